@@ -1,0 +1,55 @@
+/* The settings that decide the numbers before the encoder. A model stores all of them. */
+#ifndef SFE_DSP_FRONTEND_H
+#define SFE_DSP_FRONTEND_H
+
+#include "dsp/resampler.h"
+
+enum {
+    SFE_MAX_FRAME_LENGTH = 2048,
+    SFE_MAX_BANDS = 128,
+    SFE_MAX_CEPSTRA = 64,
+    SFE_DELTA_REACH = 4, /* frames on each side that a second delta reads */
+};
+
+typedef enum { SFE_CMVN_NONE, SFE_CMVN_CAUSAL, SFE_CMVN_UTTERANCE, SFE_CMVN_SPEAKER } sfe_cmvn_mode;
+
+typedef struct {
+    size_t rate;         /* Hz */
+    size_t frame_length; /* samples */
+    size_t frame_shift;  /* samples */
+    size_t bands;        /* mel filters */
+    size_t cepstra;      /* static values in a frame */
+    size_t context;      /* frames on each side of a window's centre */
+    size_t resampler;    /* an sfe_recipe */
+    size_t cmvn;         /* an sfe_cmvn_mode */
+    size_t cmvn_memory;  /* the causal mean's time constant, in frames */
+} sfe_frontend;
+
+/* Kaldi's defaults at 16 kHz, and 11-frame windows. */
+sfe_frontend sfe_frontend_defaults(void);
+
+/* Fails unless the settings fit each other. */
+bool sfe_frontend_check(const sfe_frontend *frontend, sfe_error *error);
+
+/* The settings as text, by index, in the fixed order of the model's id. */
+enum { SFE_FRONTEND_SETTINGS = 9, SFE_SETTING_SIZE = 24 };
+const char *sfe_frontend_name(size_t index);
+void sfe_frontend_get(const sfe_frontend *frontend, size_t index, char text[SFE_SETTING_SIZE]);
+bool sfe_frontend_set(sfe_frontend *frontend, const char *name, const char *text, sfe_error *error);
+
+/* Frames of statics on each side that one window depends on: 9 by default. */
+static inline size_t sfe_frontend_reach(const sfe_frontend *frontend) {
+    return frontend->context + SFE_DELTA_REACH;
+}
+
+/* Values in the run of statics that one window depends on: 247 by default. */
+static inline size_t sfe_frontend_span(const sfe_frontend *frontend) {
+    return (2 * sfe_frontend_reach(frontend) + 1) * frontend->cepstra;
+}
+
+/* Values in one window of statics, deltas and second deltas: 429 by default. */
+static inline size_t sfe_frontend_window(const sfe_frontend *frontend) {
+    return (2 * frontend->context + 1) * 3 * frontend->cepstra;
+}
+
+#endif

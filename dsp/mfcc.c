@@ -1,0 +1,237 @@
+#include "dsp/mfcc.h"
+
+#include "dsp/lock.h"
+#include "dsp/simd.h"
+
+#include <fftw3.h>
+#include <float.h>
+#include <math.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+enum {
+    MAX_FFT = SFE_MAX_FRAME_LENGTH,
+    MAX_BINS = MAX_FFT / 2,
+    /* A bin lies under at most two filters, and each filter is padded to whole vectors. */
+    MAX_WEIGHTS = 2 * MAX_BINS + 2 * SFE_MAX_BANDS * SFE_LANES,
+};
+
+static const float pre_emphasis = 0.97f;
+static const double lowest_hz = 20, lifter = 22;
+
+typedef struct {
+    size_t first_bin, bins;
+} filter;
+
+struct sfe_mfcc {
+    sfe_frontend frontend;
+    size_t bins; /* half the FFT's size */
+    fftwf_plan plan;
+    filter filters[SFE_MAX_BANDS];
+    float window[MAX_FFT];
+    float cosine[MAX_BINS], sine[MAX_BINS];
+    float weights[MAX_WEIGHTS];                /* of each filter in turn */
+    float dct[SFE_MAX_BANDS][SFE_MAX_CEPSTRA]; /* with the lifter multiplied in */
+};
+
+/* One frame on its way through. Each array has room for a vector that overhangs its end. */
+typedef struct {
+    alignas(64) float windowed[MAX_FFT];
+    alignas(64) float spectrum[MAX_FFT + 2 * SFE_LANES];
+    alignas(64) float power[MAX_BINS + SFE_LANES];
+    alignas(64) float energies[SFE_MAX_BANDS + SFE_LANES]; /* each band's, then the frame's */
+} workspace;
+
+static double mel(double hz) {
+    return 1127 * log(1 + hz / 700);
+}
+
+static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
+    const sfe_frontend *frontend = &mfcc->frontend;
+    const double nyquist = (double)frontend->rate / 2;
+    const double spacing = (mel(nyquist) - mel(lowest_hz)) / (double)(frontend->bands + 1);
+    float *weights = mfcc->weights;
+    for (size_t band = 0; band < frontend->bands; band++) {
+        const double centre = mel(lowest_hz) + spacing * (double)(band + 1);
+        filter *f = &mfcc->filters[band];
+        for (size_t bin = 0; bin < mfcc->bins; bin++) {
+            double weight =
+                1 - fabs(mel(nyquist * (double)bin / (double)mfcc->bins) - centre) / spacing;
+            if (weight <= 0)
+                continue;
+            if (f->bins == 0)
+                f->first_bin = bin;
+            weights[f->bins++] = (float)(weight / 4); /* power_spectrum leaves a factor of 4 */
+        }
+        if (f->bins == 0)
+            return sfe_fail(error, SFE_E_OPTION, "%zu bands are too many for frames of %zu samples",
+                            frontend->bands, frontend->frame_length);
+        f->bins = sfe_round_up(f->bins, SFE_LANES);
+        weights += f->bins;
+    }
+    return true;
+}
+
+static void make_tables(sfe_mfcc *mfcc) {
+    const sfe_frontend *frontend = &mfcc->frontend;
+    const double last = (double)frontend->frame_length - 1, bands = (double)frontend->bands;
+    for (size_t n = 0; n < frontend->frame_length; n++)
+        mfcc->window[n] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * (double)n / last), 0.85);
+    for (size_t k = 0; k < mfcc->bins; k++) {
+        mfcc->cosine[k] = (float)cos(M_PI * (double)k / (double)mfcc->bins);
+        mfcc->sine[k] = (float)sin(M_PI * (double)k / (double)mfcc->bins);
+    }
+    for (size_t k = 1; k < frontend->cepstra; k++) {
+        const double gain = sqrt(2 / bands) * (1 + lifter / 2 * sin(M_PI * (double)k / lifter));
+        for (size_t band = 0; band < frontend->bands; band++)
+            mfcc->dct[band][k] =
+                (float)(gain * cos(M_PI * (double)k * ((double)band + 0.5) / bands));
+    }
+}
+
+static bool make_plan(sfe_mfcc *mfcc, sfe_error *error) {
+    workspace work;
+    /* A measured plan would give other bits from run to run. */
+    sfe_lock();
+    mfcc->plan = fftwf_plan_dft_1d((int)mfcc->bins, (fftwf_complex *)work.windowed,
+                                   (fftwf_complex *)work.spectrum, FFTW_FORWARD, FFTW_ESTIMATE);
+    sfe_unlock();
+    return sfe_allocated(mfcc->plan, error) != NULL;
+}
+
+sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error) {
+    sfe_mfcc *mfcc = sfe_allocated(calloc(1, sizeof *mfcc), error);
+    if (!mfcc)
+        return NULL;
+    mfcc->frontend = *frontend;
+    for (mfcc->bins = 1; 2 * mfcc->bins < frontend->frame_length;)
+        mfcc->bins *= 2;
+    if (!sfe_frontend_check(frontend, error) || !make_filters(mfcc, error) ||
+        !make_plan(mfcc, error)) {
+        free(mfcc);
+        return NULL;
+    }
+    make_tables(mfcc);
+    return mfcc;
+}
+
+void sfe_mfcc_close(sfe_mfcc *mfcc) {
+    if (!mfcc)
+        return;
+    sfe_lock();
+    fftwf_destroy_plan(mfcc->plan);
+    sfe_unlock();
+    free(mfcc);
+}
+
+SFE_INLINE float mean_of(const float *samples, size_t count) {
+    sfe_vec even = {0}, odd = {0};
+    size_t n = 0;
+    for (; n + 2 * SFE_LANES <= count; n += 2 * SFE_LANES) {
+        even += sfe_load(samples + n);
+        odd += sfe_load(samples + n + SFE_LANES);
+    }
+    float sum = sfe_sum(even + odd);
+    for (; n < count; n++)
+        sum += samples[n];
+    return sum / (float)count;
+}
+
+/* Removes the mean, pre-emphasises and windows. Returns the energy after the first of these. */
+SFE_INLINE float shape_frame(const sfe_mfcc *mfcc, const float *samples, float *windowed) {
+    const size_t length = mfcc->frontend.frame_length;
+    const float mean = mean_of(samples, length);
+    sfe_vec now = sfe_load(samples) - mean, squares = now * now;
+    sfe_vec before = __builtin_shufflevector(now, now, 0, 0, 1, 2, 3, 4, 5, 6);
+    sfe_store(windowed, (now - pre_emphasis * before) * sfe_load(mfcc->window));
+    size_t n = SFE_LANES;
+    for (; n + SFE_LANES <= length; n += SFE_LANES) {
+        now = sfe_load(samples + n) - mean;
+        before = sfe_load(samples + n - 1) - mean;
+        squares += now * now;
+        sfe_store(windowed + n, (now - pre_emphasis * before) * sfe_load(mfcc->window + n));
+    }
+    float energy = sfe_sum(squares);
+    for (; n < length; n++) {
+        const float x = samples[n] - mean;
+        energy += x * x;
+        windowed[n] = (x - pre_emphasis * (samples[n - 1] - mean)) * mfcc->window[n];
+    }
+    return energy;
+}
+
+/* Four times the power in each bin. FFTW's complex transform of half the size, with even samples
+ * as real parts and odd ones as imaginary, is faster than its real one; bins k and N - k of it
+ * untangle into bin k of the real transform. */
+SFE_INLINE void power_spectrum(const sfe_mfcc *mfcc, workspace *work) {
+    const size_t bins = mfcc->bins;
+    float *z = work->spectrum;
+    fftwf_execute_dft(mfcc->plan, (fftwf_complex *)work->windowed, (fftwf_complex *)z);
+    z[2 * bins] = z[0];
+    z[2 * bins + 1] = z[1];
+    for (size_t k = 0; k < bins; k += SFE_LANES) {
+        const float *mirror = z + 2 * (bins - k - SFE_LANES + 1);
+        const sfe_vec a = sfe_load(z + 2 * k), b = sfe_load(z + 2 * k + SFE_LANES);
+        const sfe_vec c = sfe_load(mirror), d = sfe_load(mirror + SFE_LANES);
+        const sfe_vec re = __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14);
+        const sfe_vec im = __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15);
+        const sfe_vec mirror_re = __builtin_shufflevector(c, d, 14, 12, 10, 8, 6, 4, 2, 0);
+        const sfe_vec mirror_im = __builtin_shufflevector(c, d, 15, 13, 11, 9, 7, 5, 3, 1);
+        const sfe_vec odd_re = im + mirror_im, odd_im = mirror_re - re;
+        const sfe_vec cosine = sfe_load(mfcc->cosine + k), sine = sfe_load(mfcc->sine + k);
+        const sfe_vec x = re + mirror_re + (cosine * odd_re + sine * odd_im);
+        const sfe_vec y = im - mirror_im + (cosine * odd_im - sine * odd_re);
+        sfe_store(work->power + k, x * x + y * y);
+    }
+}
+
+SFE_INLINE void apply_filters(const sfe_mfcc *mfcc, workspace *work) {
+    const float *weights = mfcc->weights;
+    for (size_t band = 0; band < mfcc->frontend.bands; band++) {
+        const filter f = mfcc->filters[band];
+        sfe_vec sum = {0};
+        for (size_t i = 0; i < f.bins; i += SFE_LANES)
+            sum += sfe_load(weights + i) * sfe_load(work->power + f.first_bin + i);
+        work->energies[band] = sfe_sum(sum);
+        weights += f.bins;
+    }
+}
+
+SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *energies, float *statics) {
+    const size_t bands = mfcc->frontend.bands, count = mfcc->frontend.cepstra;
+    float logs[SFE_MAX_BANDS + SFE_LANES], cepstra[SFE_MAX_CEPSTRA];
+    for (size_t band = 0; band <= bands; band += SFE_LANES)
+        sfe_store(logs + band, sfe_log(sfe_at_least(sfe_load(energies + band), FLT_EPSILON)));
+    for (size_t k = 0; k < count; k += 2 * SFE_LANES) {
+        sfe_vec low = {0}, high = {0};
+        for (size_t band = 0; band < bands; band++) {
+            low += logs[band] * sfe_load(mfcc->dct[band] + k);
+            high += logs[band] * sfe_load(mfcc->dct[band] + k + SFE_LANES);
+        }
+        sfe_store(cepstra + k, low);
+        sfe_store(cepstra + k + SFE_LANES, high);
+    }
+    memcpy(statics, cepstra, count * sizeof *statics);
+    statics[0] = logs[bands];
+}
+
+SFE_VECTORISED static void run_frames(const sfe_mfcc *mfcc, workspace *work, const float *samples,
+                                      size_t frames, float *statics) {
+    const sfe_frontend *frontend = &mfcc->frontend;
+    for (size_t t = 0; t < frames; t++) {
+        work->energies[frontend->bands] =
+            shape_frame(mfcc, samples + t * frontend->frame_shift, work->windowed);
+        power_spectrum(mfcc, work);
+        apply_filters(mfcc, work);
+        take_cepstra(mfcc, work->energies, statics + t * frontend->cepstra);
+    }
+}
+
+void sfe_mfcc_run(const sfe_mfcc *mfcc, const float *samples, size_t frames, float *statics) {
+    const size_t length = mfcc->frontend.frame_length;
+    workspace work;
+    memset(work.windowed + length, 0, (2 * mfcc->bins - length) * sizeof(float));
+    sfe_store(work.power + mfcc->bins, (sfe_vec){0});
+    sfe_store(work.energies + mfcc->frontend.bands, (sfe_vec){0});
+    run_frames(mfcc, &work, samples, frames, statics);
+}

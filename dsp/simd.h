@@ -1,0 +1,66 @@
+/* Eight floats at a time, in the compiler's portable vector type. Each lane rounds as plain C
+ * would, so the instruction set changes no bit of a result. */
+#ifndef SFE_DSP_SIMD_H
+#define SFE_DSP_SIMD_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Compiles a function for AVX2 as well, and lets the loader choose. ThreadSanitizer cannot start
+ * a program that does so. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define SFE_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define SFE_VECTORISED
+#endif
+
+/* For the helpers of such a function, which must be compiled into each of its versions. */
+#define SFE_INLINE static inline __attribute__((always_inline))
+
+#define SFE_LANES ((size_t)8)
+
+typedef float sfe_vec __attribute__((vector_size(32)));
+typedef int32_t sfe_bits __attribute__((vector_size(32)));
+
+static inline size_t sfe_round_up(size_t value, size_t unit) {
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline size_t sfe_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+SFE_INLINE sfe_vec sfe_load(const float *from) {
+    sfe_vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+SFE_INLINE void sfe_store(float *to, sfe_vec v) {
+    memcpy(to, &v, sizeof v);
+}
+
+SFE_INLINE float sfe_sum(sfe_vec v) {
+    v += __builtin_shufflevector(v, v, 4, 5, 6, 7, 0, 1, 2, 3);
+    v += __builtin_shufflevector(v, v, 2, 3, 0, 1, 6, 7, 4, 5);
+    return v[0] + v[1];
+}
+
+SFE_INLINE sfe_vec sfe_at_least(sfe_vec v, float least) {
+    sfe_bits above = v > least;
+    return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + least)));
+}
+
+/* The natural logarithm of positive, normal numbers, to float precision. */
+SFE_INLINE sfe_vec sfe_log(sfe_vec x) {
+    /* x = m 2^e with m in [sqrt(1/2), sqrt(2)), where ln m = 2 atanh((m - 1) / (m + 1)). */
+    const int32_t root_half = 0x3f3504f3, mantissa = 0x7fffff;
+    sfe_bits shifted = (sfe_bits)x - root_half;
+    sfe_vec e = __builtin_convertvector(shifted >> 23, sfe_vec);
+    sfe_vec m = (sfe_vec)((shifted & mantissa) + root_half);
+    sfe_vec s = (m - 1.0f) / (m + 1.0f), q = s * s;
+    return e * 0.69314718f + s * (2.0f + q * (2.0f / 3 + q * (2.0f / 5 + q * (2.0f / 7))));
+}
+
+#endif

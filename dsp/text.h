@@ -1,0 +1,29 @@
+/* Small helpers for text that people type. All are safe on any thread. */
+#ifndef SFE_DSP_TEXT_H
+#define SFE_DSP_TEXT_H
+
+#include "dsp/error.h"
+
+#include <stddef.h>
+
+#define SFE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Replaces control characters, so that a user's text cannot forge a log line or drive a terminal.
+ */
+void sfe_text_disarm(char *text);
+
+/* A formatted string that the caller frees, or NULL when out of memory. */
+char *sfe_text_format(const char *format, ...) SFE_PRINTF(1, 2);
+
+/* Whether `text` ends in `ending`, in any letter case. */
+bool sfe_text_ends_with(const char *text, const char *ending);
+
+/* Parses all of `text` as a whole number from `least` to `most`. `what` names it in the error. */
+bool sfe_text_integer(const char *what, const char *text, long least, long most, long *value,
+                      sfe_error *error);
+
+/* The index of `text`, in any letter case, among NULL-terminated `names`; or -1, and an error that
+ * lists them. */
+int sfe_text_choice(const char *what, const char *text, const char *const *names, sfe_error *error);
+
+#endif
