@@ -1,0 +1,99 @@
+#include "model/corpus/extract.h"
+
+#include "dsp/source.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each block of rows should still be in the cache when the sink takes it. */
+enum { READ_BYTES = 61440, BLOCK_BYTES = 96 * 2048 };
+
+typedef struct {
+    const char *name;
+    const sfe_monitor *monitor;
+    sfe_sink sink;
+    bool sink_failed;
+    sfe_source *source;
+    sfe_stream *stream;
+    float *rows;
+    size_t room;
+} extraction;
+
+static bool append_rows(void *buffer, const float *rows, size_t count, size_t width,
+                        sfe_error *error) {
+    return sfe_buffer_append(buffer, rows, count * width * sizeof *rows, error);
+}
+
+sfe_sink sfe_sink_into(sfe_buffer *buffer) {
+    return (sfe_sink){append_rows, buffer};
+}
+
+const char *sfe_utterance_name(const sfe_utterance *utterance) {
+    return strcmp(utterance->path, "-") == 0 ? "standard input" : utterance->path;
+}
+
+static void pass_on(const extraction *job, sfe_error *warning) {
+    sfe_error_locate(warning, "%s", job->name);
+    sfe_monitor_warn(job->monitor, warning);
+}
+
+static bool drain(extraction *job, sfe_error *error) {
+    sfe_error warning;
+    if (sfe_stream_warning(job->stream, &warning))
+        pass_on(job, &warning);
+    for (size_t count = job->room; count == job->room;) {
+        if (!sfe_stream_pull(job->stream, job->rows, job->room, &count, error))
+            return false;
+        job->sink_failed =
+            !job->sink.take(job->sink.user, job->rows, count, sfe_stream_width(job->stream), error);
+        if (job->sink_failed)
+            return false;
+    }
+    return true;
+}
+
+static bool run(extraction *job, sfe_error *error) {
+    alignas(float) uint8_t bytes[READ_BYTES];
+    for (size_t size = 1; size > 0;) {
+        if (!sfe_monitor_go_on(job->monitor, error) ||
+            !sfe_source_read(job->source, bytes, sizeof bytes, &size, error))
+            return false;
+        const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
+                                : sfe_stream_finish(job->stream, error);
+        if (!taken || !drain(job, error))
+            return false;
+    }
+    sfe_error warning;
+    if (sfe_source_warning(job->source, &warning))
+        pass_on(job, &warning);
+    return true;
+}
+
+static bool begin(extraction *job, const sfe_model *model, sfe_options options,
+                  const sfe_utterance *utterance, sfe_error *error) {
+    job->source = sfe_source_open(utterance->path, options.audio.raw.encoding != 0, error);
+    if (!job->source)
+        return false;
+    const char *raw = sfe_source_raw_format(job->source);
+    if (raw && !sfe_pcm_parse(raw, &options.audio.raw, error))
+        return false;
+    job->stream = sfe_stream_new(model, &options, error);
+    if (!job->stream)
+        return false;
+    job->room = BLOCK_BYTES / sizeof(float) / sfe_stream_width(job->stream);
+    job->rows = sfe_allocated(aligned_alloc(64, BLOCK_BYTES), error);
+    return job->rows != NULL;
+}
+
+bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
+                 sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
+    extraction job = {.name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink};
+    const bool ok = begin(&job, model, *options, utterance, error) && run(&job, error);
+    if (!ok && !job.sink_failed && error->code != SFE_E_STOPPED)
+        sfe_error_locate(error, "%s", job.name);
+    free(job.rows);
+    sfe_stream_free(job.stream);
+    sfe_source_close(job.source);
+    return ok;
+}

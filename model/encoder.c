@@ -1,0 +1,72 @@
+#include "model/encoder.h"
+
+#include "dsp/simd.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Few enough that a row is still in the cache when the next step wants it. */
+enum { ROWS_AT_ONCE = 48 };
+
+const char *const sfe_form_names[] = {"split", "signed", "absolute", NULL};
+
+size_t sfe_encoder_width(const sfe_model *model, sfe_form form) {
+    const sfe_layer *top = &model->layers[model->layer_count - 1];
+    return top->kind->is_signed && form == SFE_FORM_SPLIT ? 2 * top->features : top->features;
+}
+
+SFE_VECTORISED static void shape(const sfe_batch *batch, size_t features, sfe_form form) {
+    for (size_t i = 0; i < batch->count; i++) {
+        float *restrict row = batch->out + i * batch->out_stride;
+        if (form == SFE_FORM_ABSOLUTE) {
+            for (size_t j = 0; j < features; j++)
+                row[j] = fabsf(row[j]);
+        } else if (form == SFE_FORM_SPLIT) {
+            float *restrict negative = row + features;
+            for (size_t j = 0; j < features; j++) {
+                const float positive = row[j] > 0 ? row[j] : 0;
+                negative[j] = positive - row[j];
+                row[j] = positive;
+            }
+        }
+    }
+}
+
+/* `between` has room for what each layer but the last makes of the rows. */
+static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *batch,
+                       float *between, sfe_error *error) {
+    sfe_batch step = *batch;
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const sfe_layer *layer = &model->layers[i];
+        const bool is_top = i + 1 == model->layer_count;
+        step.out = is_top ? batch->out : between;
+        step.out_stride = is_top ? batch->out_stride : layer->features;
+        if (!layer->kind->apply(layer, &step, error))
+            return false;
+        if (layer->kind->is_signed)
+            shape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
+        step.in = step.out;
+        step.in_stride = step.out_stride;
+        if (!is_top)
+            between += step.count * layer->features;
+    }
+    return true;
+}
+
+bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, sfe_error *error) {
+    size_t hidden = 0;
+    for (size_t i = 0; i + 1 < model->layer_count; i++)
+        hidden += model->layers[i].features;
+    float *between = hidden ? malloc(ROWS_AT_ONCE * hidden * sizeof *between) : NULL;
+    bool ok = !hidden || sfe_allocated(between, error);
+    for (size_t row = 0; ok && row < batch->count; row += ROWS_AT_ONCE) {
+        sfe_batch part = *batch;
+        part.first += row;
+        part.count = sfe_min(ROWS_AT_ONCE, batch->count - row);
+        part.in += row * batch->in_stride;
+        part.out += row * batch->out_stride;
+        ok = run_layers(model, form, &part, between, error);
+    }
+    free(between);
+    return ok;
+}

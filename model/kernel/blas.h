@@ -1,0 +1,13 @@
+/* The terms on which OpenBLAS gives exact, repeatable results. */
+#ifndef SFE_MODEL_KERNEL_BLAS_H
+#define SFE_MODEL_KERNEL_BLAS_H
+
+/* For the top of main: keeps OpenBLAS on the calling thread, since its own threads change bits. */
+void sfe_blas_use_one_thread(void);
+
+/* Go round every call into OpenBLAS. They lock only for its serial build, which is not reentrant.
+ */
+void sfe_blas_enter(void);
+void sfe_blas_leave(void);
+
+#endif

@@ -1,0 +1,100 @@
+#include "model/layer/layer.h"
+
+#include "dsp/deltas.h"
+#include "dsp/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised};
+
+/* With statics in the hundreds, larger weights could overflow a sum of squares. */
+static const double largest_weight = 1e9;
+
+const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part) {
+    snprintf(key, SFE_NAME_SIZE, "layer%zu.%s", index, part);
+    return key;
+}
+
+static const sfe_tensor *find(const sfe_layer_source *source, const char *part, size_t rows,
+                              size_t columns, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    return sfe_archive_find(source->archive, sfe_layer_key(key, source->index, part), rows, columns,
+                            error);
+}
+
+const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
+                                   size_t columns, sfe_error *error) {
+    source->tensors_used++;
+    return find(source, part, rows, columns, error);
+}
+
+const float *sfe_layer_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
+    for (size_t j = 0; scale && j < layer->features; j++) {
+        if (scale->values[j] < 1 / largest_weight) {
+            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
+                          scale->name);
+            return NULL;
+        }
+    }
+    return scale ? scale->values : NULL;
+}
+
+bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                       const float *bias, sfe_error *error) {
+    const float *mean = find(source, "mean", SFE_VECTOR, SFE_ANY, error)->values;
+    const float *weights = find(source, "weights", SFE_ANY, SFE_ANY, error)->values;
+    const size_t inputs = layer->inputs;
+    const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : inputs;
+    layer->product = sfe_product_open(source->kernel, depth, layer->features, error);
+    double *row = sfe_allocated(malloc((inputs + depth) * sizeof *row), error);
+    bool ok = layer->product && row;
+    for (size_t j = 0; ok && j < layer->features; j++, weights += inputs) {
+        const double gain = scale ? 1.0 / scale[j] : 1;
+        double offset = bias ? bias[j] : 0, size = 0;
+        for (size_t i = 0; i < inputs; i++) {
+            row[i] = weights[i];
+            offset -= gain * row[i] * mean[i];
+            size += gain * fabs(row[i]);
+        }
+        if (source->frontend)
+            sfe_deltas_fold(source->frontend, row, row + inputs);
+        sfe_product_set(layer->product, j, source->frontend ? row + inputs : row, gain, offset);
+        if (size + fabs(offset) > largest_weight)
+            ok = sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
+                          source->index);
+    }
+    free(row);
+    return ok;
+}
+
+bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    const char *name = sfe_archive_get(source->archive, sfe_layer_key(key, source->index, "kind"));
+    for (size_t i = 0; name && i < SFE_COUNT(kinds); i++)
+        if (strcmp(name, kinds[i]->name) == 0)
+            layer->kind = kinds[i];
+    if (!layer->kind)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is of an unknown kind, '%.60s'; it may need a newer sparsefeat",
+                        source->index, name ? name : "");
+
+    const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
+    const sfe_tensor *weights =
+        mean ? sfe_layer_tensor(source, "weights", SFE_ANY, mean->columns, error) : NULL;
+    if (!weights)
+        return false;
+    if (weights->rows > SFE_MAX_FEATURES || weights->columns > SFE_MAX_INPUTS)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is over the limit of %d features or %d inputs", source->index,
+                        SFE_MAX_FEATURES, SFE_MAX_INPUTS);
+    layer->inputs = weights->columns;
+    layer->features = weights->rows;
+    return layer->kind->load(layer, source, error);
+}
+
+void sfe_layer_free(sfe_layer *layer) {
+    sfe_product_close(layer->product);
+}

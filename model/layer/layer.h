@@ -1,0 +1,61 @@
+/* One layer of the encoder. Every kind starts with weights (x - mean), and goes on in its own way.
+ */
+#ifndef SFE_MODEL_LAYER_LAYER_H
+#define SFE_MODEL_LAYER_LAYER_H
+
+#include "dsp/frontend.h"
+#include "model/archive.h"
+#include "model/product.h"
+
+enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
+
+typedef struct sfe_layer_kind sfe_layer_kind;
+
+/* It borrows from the archive it was loaded from. Any number of threads may apply it. */
+typedef struct {
+    const sfe_layer_kind *kind;
+    size_t inputs;   /* as the file counts them: a whole window, for audio */
+    size_t features; /* outputs, before any split */
+    sfe_product *product;
+} sfe_layer;
+
+/* Where a layer's tensors come from. */
+typedef struct {
+    const sfe_archive *archive;
+    size_t index;
+    const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
+    const sfe_kernel *kernel;
+    size_t tensors_used;
+} sfe_layer_source;
+
+struct sfe_layer_kind {
+    const char *name;
+    bool is_signed;
+    /* Sets `features` and whatever `apply` needs. */
+    bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
+    /* Writes `features` values a row. Fails only for lack of memory. */
+    bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
+};
+
+extern const sfe_layer_kind sfe_layer_normalised;
+
+/* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
+bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
+void sfe_layer_free(sfe_layer *layer);
+
+/* Writes "layer<index>.<part>" and returns it. */
+const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part);
+
+/* For the kinds: the layer's tensor of that shape, or NULL. */
+const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
+                                   size_t columns, sfe_error *error);
+
+/* For the kinds: a vector of `features` positive values, or NULL. */
+const float *sfe_layer_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
+
+/* For the kinds: makes `product` compute weights (x - mean) / scale + bias. `scale` and `bias` may
+ * be NULL. Before the call, `features` is the row count of the weights. */
+bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                       const float *bias, sfe_error *error);
+
+#endif

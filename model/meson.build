@@ -1,0 +1,39 @@
+model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
+
+kernels = files('kernel/blas.c', 'kernel/kernel.c')
+if host_machine.cpu_family() == 'x86_64'
+  kernels += files('kernel/avx2.c')
+endif
+
+# The compiler does not report what the assembler includes, so the hash stands in for it.
+bundled_args = [
+  '-DSFE_BUNDLED_FOLDER="@0@"'.format(meson.current_source_dir() / 'bundled'),
+  '-DSFE_BUNDLED_HASH=' + import('fs').hash('bundled/speech-1.safetensors', 'sha1'),
+]
+configure_file(input: 'bundled/speech-1.safetensors', output: '@PLAINNAME@', copy: true)
+
+model = declare_dependency(
+  link_with: static_library(
+    'model',
+    'archive.c',
+    'bundled/bundled.c',
+    'encoder.c',
+    'files.c',
+    'layer/layer.c',
+    'layer/normalised.c',
+    'model.c',
+    'options.c',
+    'parallel.c',
+    'product.c',
+    'safetensors.c',
+    'stream.c',
+    kernels,
+    c_args: bundled_args,
+    dependencies: model_needs,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  dependencies: model_needs,
+)
+
+subdir('corpus')
+subdir('train')

@@ -1,0 +1,36 @@
+/* A model: front-end settings and encoder layers, checked in full and ready to run.
+ * docs/model-file.md defines the file. A model never changes, so threads may share it. */
+#ifndef SFE_MODEL_MODEL_H
+#define SFE_MODEL_MODEL_H
+
+#include "dsp/mfcc.h"
+#include "model/layer/layer.h"
+
+enum { SFE_MAX_LAYERS = 8, SFE_ID_LENGTH = 64 };
+
+typedef struct sfe_model {
+    sfe_archive archive;
+    char id[SFE_ID_LENGTH + 1];
+    sfe_frontend frontend;
+    sfe_mfcc *mfcc;          /* NULL if the model takes rows of a matrix, not audio */
+    const float *cmvn_prior; /* where the causal mean starts */
+    const sfe_kernel *kernel;
+    size_t layer_count;
+    sfe_layer layers[SFE_MAX_LAYERS];
+} sfe_model;
+
+/* Opens a file or, if `path` is NULL or a bundled model's name, that model. */
+sfe_model *sfe_model_load(const char *path, sfe_error *error);
+sfe_model *sfe_model_parse(const void *bytes, size_t size, sfe_error *error);
+void sfe_model_free(sfe_model *model);
+
+/* For making a model: starts an empty archive off. `frontend` is NULL for rows of a matrix. */
+bool sfe_model_begin(sfe_archive *archive, const sfe_frontend *frontend, sfe_error *error);
+
+/* A model from a copy of such an archive, with its layers so far, given its id. */
+sfe_model *sfe_model_make(const sfe_archive *archive, sfe_error *error);
+
+/* A model with no layers and no CMVN, which can give only MFCCs and deltas. */
+sfe_model *sfe_model_make_bare(const sfe_frontend *frontend, sfe_error *error);
+
+#endif

@@ -1,0 +1,149 @@
+/* An archive's bytes: the header's length, the header in JSON, then the values of each tensor. */
+#include "model/archive.h"
+
+#include "dsp/simd.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LENGTH_BYTES = 8, MAX_HEADER = 4 << 20, MAX_SIDE = 1 << 24 };
+
+static const char metadata_key[] = "__metadata__";
+
+typedef struct {
+    json_int_t begin, end;
+} extent;
+
+static bool parse_tensor(sfe_archive *archive, const char *name, json_t *entry, const uint8_t *data,
+                         size_t size, extent *place, sfe_error *error) {
+    const char *type;
+    json_t *shape;
+    json_int_t rows = 1, columns;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
+                    &place->begin, &place->end) != 0)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: a malformed entry in the header");
+    if (strcmp(type, "F32") != 0)
+        return sfe_fail(error, SFE_E_MODEL, "holds %.20s values, where F32 is needed", type);
+    const bool is_matrix = json_unpack(shape, "[I!]", &columns) != 0;
+    if ((is_matrix && json_unpack(shape, "[II!]", &rows, &columns) != 0) || rows < 1 ||
+        rows > MAX_SIDE || columns < 1 || columns > MAX_SIDE)
+        return sfe_fail(error, SFE_E_MODEL, "is not a vector or a matrix of a usable size");
+    if (place->begin < 0 || place->end < place->begin ||
+        place->end - place->begin != rows * columns * (json_int_t)sizeof(float))
+        return sfe_fail(error, SFE_E_MODEL, "damaged: its offsets do not match its shape");
+    if ((size_t)place->end > size)
+        return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends before its values do");
+
+    float *values = sfe_archive_add(archive, name, is_matrix ? (size_t)rows : SFE_VECTOR,
+                                    (size_t)columns, error);
+    if (!values)
+        return false;
+    memcpy(values, data + place->begin, (size_t)(place->end - place->begin));
+    for (json_int_t i = 0; i < rows * columns; i++)
+        if (!isfinite(values[i]))
+            return sfe_fail(error, SFE_E_MODEL, "damaged: value %lld is not finite", i);
+    return true;
+}
+
+static bool parse_tensors(sfe_archive *archive, json_t *header, const uint8_t *data, size_t size,
+                          sfe_error *error) {
+    extent places[SFE_MAX_TENSORS + 1];
+    size_t covered = 0;
+    const char *name;
+    json_t *entry;
+    json_object_foreach(header, name, entry) {
+        if (strcmp(name, metadata_key) == 0)
+            continue;
+        const size_t index = archive->count;
+        if (!parse_tensor(archive, name, entry, data, size, &places[index], error))
+            return sfe_fail_at(error, "tensor %.60s", name);
+        for (size_t i = 0; i < index; i++)
+            if (places[i].begin < places[index].end && places[index].begin < places[i].end)
+                return sfe_fail(error, SFE_E_MODEL, "damaged: tensor %s overlaps another", name);
+        covered += (size_t)(places[index].end - places[index].begin);
+    }
+    return covered == size ||
+           sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor", size - covered);
+}
+
+static bool parse_metadata(sfe_archive *archive, json_t *header, sfe_error *error) {
+    const char *key;
+    json_t *value;
+    archive->metadata = json_incref(json_object_get(header, metadata_key));
+    json_object_foreach(archive->metadata, key, value) {
+        if (!json_is_string(value))
+            return sfe_fail(error, SFE_E_MODEL, "damaged: metadata '%.60s' is not text", key);
+    }
+    return true;
+}
+
+bool sfe_archive_parse(sfe_archive *archive, const void *bytes, size_t size, sfe_error *error) {
+    const char *text = bytes;
+    uint64_t length = UINT64_MAX;
+    if (size > LENGTH_BYTES && text[LENGTH_BYTES] == '{')
+        memcpy(&length, bytes, LENGTH_BYTES);
+    if (length > MAX_HEADER)
+        return sfe_fail(error, SFE_E_MODEL, "not a safetensors file");
+    if (length > size - LENGTH_BYTES)
+        return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends inside its header");
+    json_error_t cause;
+    json_t *header = json_loadb(text + LENGTH_BYTES, length, JSON_REJECT_DUPLICATES, &cause);
+    if (!header)
+        return sfe_fail(error, SFE_E_MODEL, "damaged header: %s", cause.text);
+    const size_t data_at = LENGTH_BYTES + length;
+    bool ok =
+        parse_metadata(archive, header, error) &&
+        parse_tensors(archive, header, (const uint8_t *)bytes + data_at, size - data_at, error);
+    json_decref(header);
+    return ok;
+}
+
+bool sfe_archive_read(sfe_archive *archive, const char *path, sfe_error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe could wait for ever */
+        return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
+    sfe_buffer file = {0};
+    bool ok = sfe_file_read(path, SFE_MAX_ARCHIVE_BYTES, &file, error) &&
+              (sfe_archive_parse(archive, sfe_buffer_data(&file), sfe_buffer_size(&file), error) ||
+               sfe_fail_at(error, "%s", path));
+    sfe_buffer_free(&file);
+    return ok;
+}
+
+static char *format_header(const sfe_archive *archive) {
+    json_t *header = json_pack("{s:O}", metadata_key, archive->metadata);
+    json_int_t begin = 0;
+    bool ok = header != NULL;
+    for (size_t i = 0; ok && i < archive->count; i++) {
+        const sfe_tensor *tensor = &archive->tensors[i];
+        const json_int_t rows = (json_int_t)tensor->rows, columns = (json_int_t)tensor->columns;
+        const json_int_t end = begin + (json_int_t)sfe_tensor_bytes(tensor);
+        json_t *shape =
+            tensor->is_matrix ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
+        ok = json_object_set_new(header, tensor->name,
+                                 json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape,
+                                           "data_offsets", begin, end)) == 0;
+        begin = end;
+    }
+    char *text = ok ? json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    json_decref(header);
+    return text;
+}
+
+bool sfe_archive_write(const sfe_archive *archive, sfe_output *output, sfe_error *error) {
+    char *header = sfe_allocated(format_header(archive), error);
+    if (!header)
+        return false;
+    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
+    bool ok = sfe_output_write(output, &padded, LENGTH_BYTES, error) &&
+              sfe_output_write(output, header, strlen(header), error) &&
+              sfe_output_write(output, "        ", padded - strlen(header), error);
+    free(header);
+    for (size_t i = 0; ok && i < archive->count; i++)
+        ok = sfe_output_write(output, archive->tensors[i].values,
+                              sfe_tensor_bytes(&archive->tensors[i]), error);
+    return ok && sfe_output_commit(output, true, error);
+}

@@ -1,0 +1,39 @@
+/* The feature stream: audio bytes are pushed in, cut anywhere, and rows are pulled out as soon as
+ * their look-ahead is in. The rows do not depend on the size of any push or pull.
+ *
+ * One thread at a time. After a failure it can only be freed. */
+#ifndef SFE_MODEL_STREAM_H
+#define SFE_MODEL_STREAM_H
+
+#include "model/options.h"
+
+typedef struct sfe_stream sfe_stream;
+
+/* The model must outlive the stream. The options are copied. */
+sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error);
+void sfe_stream_free(sfe_stream *stream);
+
+/* Floats in a row. */
+size_t sfe_stream_width(const sfe_stream *stream);
+
+/* Whether the audio is known by now to need resampling. */
+bool sfe_stream_resamples(const sfe_stream *stream);
+
+/* The most audio, in seconds, that must follow a frame before its row is ready; INFINITY if rows
+ * wait for the end. It includes the resampler's lag once that is known. */
+bool sfe_stream_look_ahead(const sfe_stream *stream, double *seconds, sfe_error *error);
+
+/* Copies the bytes. The work is done by pulling, so pull between pushes to keep memory flat. */
+bool sfe_stream_push(sfe_stream *stream, const void *bytes, size_t size, sfe_error *error);
+
+/* Marks the end of the audio, which lets the last rows out. */
+bool sfe_stream_finish(sfe_stream *stream, sfe_error *error);
+
+/* Writes up to `room` rows. Fewer mean that more audio is needed or, after the end, that these
+ * are the last. */
+bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count, sfe_error *error);
+
+/* Takes the next warning that a push or the finish has raised, if there is one. */
+bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
+
+#endif

@@ -1,0 +1,59 @@
+#include "model/train/lesson.h"
+
+#include <math.h>
+
+/* Converged: the objective has moved by less than this share of itself an iteration, lately. */
+static const double tolerance = 1e-6;
+enum { LATELY = 5 };
+
+bool sfe_lesson_record(sfe_lesson *lesson, double objective, sfe_error *error) {
+    if (!sfe_buffer_append(&lesson->curve, &objective, sizeof objective, error))
+        return false;
+    const double *curve = sfe_buffer_data(&lesson->curve);
+    const size_t done = sfe_lesson_iterations(lesson);
+    if (done > LATELY &&
+        fabs(curve[done - 1 - LATELY] - objective) <= LATELY * tolerance * fabs(objective))
+        lesson->stop_reason = "converged";
+    else if (done >= lesson->max_iterations)
+        lesson->stop_reason = "iteration limit";
+    sfe_monitor_progress(&lesson->data.crew->monitor, "training", done, lesson->max_iterations);
+    return true;
+}
+
+bool sfe_lesson_store_tensor(const sfe_lesson *lesson, const char *part, size_t rows,
+                             size_t columns, const double *values, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    return sfe_archive_add_rounded(lesson->model, sfe_layer_key(key, lesson->layer, part), rows,
+                                   columns, values, error);
+}
+
+bool sfe_lesson_store_layer(const sfe_lesson *lesson, const sfe_layer_kind *kind,
+                            sfe_matrix weights, sfe_error *error) {
+    const sfe_space *space = lesson->data.space;
+    char key[SFE_NAME_SIZE];
+    sfe_matrix whole = sfe_times(weights, space->prepare);
+    const bool ok =
+        sfe_matrix_ok(whole, error) &&
+        sfe_archive_set(lesson->model, sfe_layer_key(key, lesson->layer, "kind"), kind->name,
+                        error) &&
+        sfe_lesson_store_tensor(lesson, "mean", SFE_VECTOR, whole.columns, space->input_mean.values,
+                                error) &&
+        sfe_lesson_store_tensor(lesson, "weights", whole.rows, whole.columns, whole.values, error);
+    sfe_matrix_free(&whole);
+    return ok;
+}
+
+bool sfe_lesson_store_filters(const sfe_lesson *lesson, sfe_error *error) {
+    const sfe_matrix weights = lesson->weights;
+    sfe_matrix spread = sfe_times(weights, lesson->data.space->covariance);
+    sfe_matrix scale = sfe_matrix_zeros(1, weights.rows);
+    bool ok = sfe_matrix_ok(spread, error) && sfe_matrix_ok(scale, error);
+    for (size_t j = 0; ok && j < weights.rows; j++)
+        scale.values[j] =
+            sqrt(fmax(sfe_dot(sfe_row(spread, j), sfe_row(weights, j), weights.columns), 0) + 1e-8);
+    ok = ok && sfe_lesson_store_layer(lesson, &sfe_layer_normalised, weights, error) &&
+         sfe_lesson_store_tensor(lesson, "scale", SFE_VECTOR, weights.rows, scale.values, error);
+    sfe_matrix_free(&spread);
+    sfe_matrix_free(&scale);
+    return ok;
+}

@@ -1,0 +1,118 @@
+#include "model/train/matrix.h"
+
+#include "model/kernel/blas.h"
+
+#include <assert.h>
+#include <cblas.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* OpenBLAS exports LAPACK without a header. Fortran appends the lengths of the strings. */
+void dsyevd_(const char *job, const char *triangle, const int *size, double *matrix,
+             const int *stride, double *values, double *work, const int *work_size, int *indices,
+             const int *index_count, int *status, size_t job_length, size_t triangle_length);
+
+sfe_matrix sfe_matrix_zeros(size_t rows, size_t columns) {
+    return (sfe_matrix){rows, columns, calloc(rows * columns + 1, sizeof(double))};
+}
+
+sfe_matrix sfe_matrix_identity(size_t size) {
+    sfe_matrix a = sfe_matrix_zeros(size, size);
+    for (size_t i = 0; a.values && i < size; i++)
+        sfe_row(a, i)[i] = 1;
+    return a;
+}
+
+sfe_matrix sfe_matrix_copy(sfe_matrix a) {
+    if (!a.values)
+        return a;
+    sfe_matrix copy = sfe_matrix_zeros(a.rows, a.columns);
+    if (copy.values)
+        memcpy(copy.values, a.values, sfe_matrix_size(a) * sizeof *a.values);
+    return copy;
+}
+
+void sfe_matrix_free(sfe_matrix *a) {
+    free(a->values);
+    a->values = NULL;
+}
+
+void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b) {
+    free(a->values);
+    *a = b;
+}
+
+static sfe_matrix multiply(sfe_matrix a, bool turn_a, sfe_matrix b, bool turn_b) {
+    if (!a.values || !b.values)
+        return (sfe_matrix){0};
+    const size_t depth = turn_a ? a.rows : a.columns;
+    assert(depth == (turn_b ? b.columns : b.rows));
+    sfe_matrix c = sfe_matrix_zeros(turn_a ? a.columns : a.rows, turn_b ? b.rows : b.columns);
+    if (!c.values)
+        return c;
+    sfe_blas_enter();
+    cblas_dgemm(CblasRowMajor, turn_a ? CblasTrans : CblasNoTrans,
+                turn_b ? CblasTrans : CblasNoTrans, (int)c.rows, (int)c.columns, (int)depth, 1,
+                a.values, (int)a.columns, b.values, (int)b.columns, 0, c.values, (int)c.columns);
+    sfe_blas_leave();
+    return c;
+}
+
+sfe_matrix sfe_times(sfe_matrix a, sfe_matrix b) {
+    return multiply(a, false, b, false);
+}
+
+sfe_matrix sfe_times_transposed(sfe_matrix a, sfe_matrix b) {
+    return multiply(a, false, b, true);
+}
+
+sfe_matrix sfe_transposed_times(sfe_matrix a, sfe_matrix b) {
+    return multiply(a, true, b, false);
+}
+
+sfe_matrix sfe_sandwich(sfe_matrix a, sfe_matrix b) {
+    sfe_matrix result = sfe_times(a, b);
+    sfe_matrix_replace(&result, sfe_times_transposed(result, a));
+    return result;
+}
+
+double sfe_dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+void sfe_add_scaled(double *to, double gain, const double *from, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        to[i] += gain * from[i];
+}
+
+void sfe_scale(double *values, double gain, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        values[i] *= gain;
+}
+
+sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values) {
+    const int n = (int)symmetric.rows, work_size = 1 + 6 * n + 2 * n * n, index_count = 3 + 5 * n;
+    sfe_matrix vectors = sfe_matrix_copy(symmetric);
+    double *work = malloc((size_t)work_size * sizeof *work);
+    int *indices = malloc((size_t)index_count * sizeof *indices), status = -1;
+    *values = sfe_matrix_zeros(1, symmetric.rows);
+    if (vectors.values && values->values && work && indices) {
+        /* LAPACK sorts upwards, so it is given the negated matrix. */
+        sfe_scale(vectors.values, -1, sfe_matrix_size(vectors));
+        sfe_blas_enter();
+        dsyevd_("V", "U", &n, vectors.values, &n, values->values, work, &work_size, indices,
+                &index_count, &status, 1, 1);
+        sfe_blas_leave();
+        sfe_scale(values->values, -1, values->columns);
+    }
+    free(work);
+    free(indices);
+    if (status != 0) {
+        sfe_matrix_free(&vectors);
+        sfe_matrix_free(values);
+    }
+    return vectors;
+}

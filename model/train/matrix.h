@@ -1,0 +1,52 @@
+/* Dense row-major matrices of doubles, for the small algebra around each pass over the examples.
+ *
+ * An operation that fails leaves the matrix without values, and so does any operation on such a
+ * matrix. A formula can therefore be written straight through and checked once, at its end. */
+#ifndef SFE_MODEL_TRAIN_MATRIX_H
+#define SFE_MODEL_TRAIN_MATRIX_H
+
+#include "dsp/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    size_t rows, columns;
+    double *values; /* owned by whoever made the matrix */
+} sfe_matrix;
+
+sfe_matrix sfe_matrix_zeros(size_t rows, size_t columns);
+sfe_matrix sfe_matrix_identity(size_t size);
+sfe_matrix sfe_matrix_copy(sfe_matrix a);
+void sfe_matrix_free(sfe_matrix *a);
+
+/* Frees `a` and puts `b` in its place. */
+void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b);
+
+static inline bool sfe_matrix_ok(sfe_matrix a, sfe_error *error) {
+    return sfe_allocated(a.values, error) != NULL;
+}
+
+static inline double *sfe_row(sfe_matrix a, size_t row) {
+    return a.values + row * a.columns;
+}
+
+static inline size_t sfe_matrix_size(sfe_matrix a) {
+    return a.rows * a.columns;
+}
+
+sfe_matrix sfe_times(sfe_matrix a, sfe_matrix b);            /* a b */
+sfe_matrix sfe_times_transposed(sfe_matrix a, sfe_matrix b); /* a b' */
+sfe_matrix sfe_transposed_times(sfe_matrix a, sfe_matrix b); /* a' b */
+sfe_matrix sfe_sandwich(sfe_matrix a, sfe_matrix b);         /* a b a' */
+
+double sfe_dot(const double *a, const double *b, size_t count);
+
+/* to += gain x from */
+void sfe_add_scaled(double *to, double gain, const double *from, size_t count);
+void sfe_scale(double *values, double gain, size_t count);
+
+/* Of a symmetric matrix: returns the eigenvectors as rows, largest eigenvalue first, and makes
+ * `values` a row of the eigenvalues. The caller frees both. */
+sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values);
+
+#endif

@@ -1,0 +1,111 @@
+#include "model/train/speech.h"
+
+#include "model/corpus/extract.h"
+#include "model/parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Where an utterance's frames lie among the values, after the room for repeating the first. */
+typedef struct {
+    size_t offset, frames;
+} run;
+
+typedef struct {
+    sfe_examples *examples;
+    const sfe_corpus *corpus;
+    const sfe_frontend *frontend;
+    const sfe_crew *crew;
+    sfe_options options;
+    sfe_model *model;
+    sfe_buffer statics[SFE_MAX_THREADS];
+    run *runs;
+} loading;
+
+static float *frames_of(const loading *job, size_t index) {
+    return (float *)sfe_buffer_data(&job->examples->values) + job->runs[index].offset;
+}
+
+static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    loading *job = user;
+    return index % job->crew->ranks != job->crew->rank ||
+           sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
+                       sfe_sink_into(&job->statics[worker]), &job->crew->monitor, error);
+}
+
+static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    loading *job = user;
+    sfe_buffer *statics = &job->statics[worker], *values = &job->examples->values;
+    const size_t size = sfe_buffer_size(statics), cepstra = job->frontend->cepstra;
+    const size_t margin = sfe_frontend_reach(job->frontend) * cepstra;
+    const size_t offset = sfe_buffer_size(values) / sizeof(float);
+    sfe_monitor_progress(&job->crew->monitor, "reading", index + 1, job->corpus->count);
+    if (size == 0)
+        return true;
+    float *room = sfe_buffer_room(values, size + 2 * margin * sizeof *room, error);
+    if (!room)
+        return false;
+    memcpy(room + margin, sfe_buffer_data(statics), size);
+    sfe_buffer_keep(values, size + 2 * margin * sizeof *room);
+    sfe_buffer_free(statics);
+    job->runs[index] = (run){offset + margin, size / sizeof(float) / cepstra};
+    return sfe_examples_declare(job->examples, offset, job->runs[index].frames, error);
+}
+
+static void extend_ends(const loading *job, size_t index) {
+    const size_t cepstra = job->frontend->cepstra;
+    float *first = frames_of(job, index), *last = first + (job->runs[index].frames - 1) * cepstra;
+    for (size_t i = 1; i <= sfe_frontend_reach(job->frontend); i++) {
+        memcpy(first - i * cepstra, first, cepstra * sizeof *first);
+        memcpy(last + i * cepstra, last, cepstra * sizeof *last);
+    }
+}
+
+static bool normalise(const loading *job, float *mean, sfe_error *error) {
+    const sfe_frontend *frontend = job->frontend;
+    sfe_cmvn_stats all = {0};
+    for (size_t i = 0; i < job->corpus->count; i++)
+        sfe_cmvn_count(&all, frames_of(job, i), job->runs[i].frames, frontend->cepstra);
+    sfe_crew_sum(job->crew, &all.frames, 1);
+    sfe_crew_sum(job->crew, all.sums, frontend->cepstra);
+    if (all.frames == 0)
+        return sfe_fail(error, SFE_E_DATA, "no recording is as long as one frame");
+    for (size_t k = 0; k < frontend->cepstra; k++)
+        mean[k] = (float)(all.sums[k] / all.frames);
+
+    for (size_t i = 0; i < job->corpus->count; i++) {
+        if (job->runs[i].frames == 0)
+            continue;
+        if (frontend->cmvn == SFE_CMVN_CAUSAL) {
+            sfe_cmvn cmvn = sfe_cmvn_causal(mean, frontend->cepstra, frontend->cmvn_memory);
+            sfe_cmvn_apply(&cmvn, frames_of(job, i), job->runs[i].frames);
+        }
+        extend_ends(job, i);
+    }
+    return true;
+}
+
+bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
+                     const sfe_frontend *frontend, const sfe_options *audio, const sfe_crew *crew,
+                     sfe_error *error) {
+    loading job = {.examples = examples,
+                   .corpus = corpus,
+                   .frontend = frontend,
+                   .crew = crew,
+                   .options = *audio,
+                   .model = sfe_model_make_bare(frontend, error),
+                   .runs = sfe_allocated(calloc(corpus->count, sizeof(run)), error)};
+    job.options.stages[0] = SFE_STAGE_MFCC;
+    job.options.stage_count = 1;
+    examples->width = sfe_frontend_span(frontend);
+    examples->step = frontend->cepstra;
+    const bool ok =
+        job.model && job.runs &&
+        sfe_parallel(crew->threads, corpus->count, read_utterance, keep_utterance, &job, error) &&
+        normalise(&job, mean, error);
+    for (size_t i = 0; i < SFE_MAX_THREADS; i++)
+        sfe_buffer_free(&job.statics[i]);
+    free(job.runs);
+    sfe_model_free(job.model);
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* Turns a corpus into training examples, normalised exactly as a stream would normalise them. */
+#ifndef SFE_MODEL_TRAIN_SPEECH_H
+#define SFE_MODEL_TRAIN_SPEECH_H
+
+#include "model/corpus/corpus.h"
+#include "model/options.h"
+#include "model/train/crew.h"
+#include "model/train/examples.h"
+
+/* Fills empty examples with this rank's share, and `mean` with the mean of the statics before
+ * CMVN, over all ranks. The caller frees the examples whatever the outcome. */
+bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
+                     const sfe_frontend *frontend, const sfe_options *audio, const sfe_crew *crew,
+                     sfe_error *error);
+
+#endif
