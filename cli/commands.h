@@ -1,0 +1,10 @@
+/* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
+#ifndef SFE_CLI_COMMANDS_H
+#define SFE_CLI_COMMANDS_H
+
+int stream_command(int argc, char **argv);
+int extract_command(int argc, char **argv);
+int train_command(int argc, char **argv);
+int info_command(int argc, char **argv);
+
+#endif

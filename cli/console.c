@@ -1,0 +1,118 @@
+#include "cli/console.h"
+
+#include "dsp/text.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+static atomic_bool stop_requested;
+
+/* Guarded by the lock of stderr. */
+static struct {
+    const char *task;
+    double began, began_at_fraction, drawn;
+    bool is_showing;
+} bar;
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void draw_bar(double fraction, double elapsed) {
+    enum { WIDTH = 30 };
+    const int filled = (int)(fraction * WIDTH);
+    char left[32] = "";
+    if (fraction > bar.began_at_fraction) {
+        const long seconds =
+            (long)(elapsed * (1 - fraction) / (fraction - bar.began_at_fraction) + 0.5);
+        snprintf(left, sizeof left, "  %ld:%02ld left", seconds / 60, seconds % 60);
+    }
+    fprintf(stderr, "\r%-10s [%.*s%*s] %3.0f%%%s\033[K", bar.task, filled,
+            "##############################", WIDTH - filled, "", 100 * fraction, left);
+    bar.is_showing = true;
+}
+
+static void show_progress(void *user, const char *task, double fraction) {
+    (void)user;
+    const double time = now();
+    flockfile(stderr);
+    if (!bar.task || strcmp(task, bar.task) != 0 || fraction < bar.began_at_fraction) {
+        bar.task = task;
+        bar.began = time;
+        bar.began_at_fraction = fraction;
+        bar.drawn = 0;
+    }
+    if (time - bar.drawn > 0.1) {
+        bar.drawn = time;
+        if (isatty(STDERR_FILENO))
+            draw_bar(fraction, time - bar.began);
+    }
+    funlockfile(stderr);
+}
+
+void console_clear(void) {
+    flockfile(stderr);
+    if (bar.is_showing)
+        fputs("\r\033[K", stderr);
+    bar.is_showing = false;
+    funlockfile(stderr);
+}
+
+void say(const char *format, ...) {
+    char text[1200];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    sfe_text_disarm(text);
+    flockfile(stderr);
+    console_clear();
+    fprintf(stderr, "sparsefeat: %s\n", text);
+    funlockfile(stderr);
+}
+
+static void show_warning(void *user, const sfe_error *warning) {
+    (void)user;
+    say("warning: %s", warning->text);
+}
+
+const sfe_monitor console = {show_progress, show_warning, &stop_requested, NULL};
+
+static void request_stop(int number) {
+    (void)number;
+    stop_requested = true;
+}
+
+void console_catch_signals(void) {
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < SFE_COUNT(numbers); i++) {
+        struct sigaction before;
+        /* No restart, so that a wait for input ends. What nohup has ignored stays ignored. */
+        if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = request_stop}, NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
+}
+
+void console_forget_signal(void) {
+    stop_requested = false;
+}
+
+int conclude(bool ok, const sfe_error *error) {
+    sfe_error unwritten;
+    console_clear();
+    if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
+        ok = sfe_fail_system(&unwritten, "standard output", "write");
+        error = &unwritten;
+    }
+    if (!ok)
+        say("%s", error->code == SFE_E_STOPPED ? "interrupted" : error->text);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

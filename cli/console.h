@@ -1,0 +1,25 @@
+/* What the command says on standard error, and Ctrl-C. Safe on any thread. */
+#ifndef SFE_CLI_CONSOLE_H
+#define SFE_CLI_CONSOLE_H
+
+#include "model/monitor.h"
+
+/* Draws a progress bar if standard error is a terminal, prints warnings, and stops at a signal. */
+extern const sfe_monitor console;
+
+/* SIGINT, SIGTERM and SIGHUP then only ask for a stop, so that outputs are cleaned up. */
+void console_catch_signals(void);
+
+/* Takes back a request to stop, for a command that has acted on it in another way. */
+void console_forget_signal(void);
+
+/* Prints one line, above the progress bar. */
+void say(const char *format, ...) SFE_PRINTF(1, 2);
+
+/* Removes the progress bar. */
+void console_clear(void);
+
+/* Ends a command: prints the error if it failed, and returns the exit status. */
+int conclude(bool ok, const sfe_error *error);
+
+#endif

@@ -1,0 +1,50 @@
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "dsp/text.h"
+#include "model/kernel/blas.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"stream", "send audio to the daemon and save its features", stream_command},
+    {"extract", "compute the features of a recording or a corpus, with no daemon", extract_command},
+    {"train", "learn a model from unlabelled speech", train_command},
+    {"info", "describe a model", info_command},
+};
+
+static void print_help(FILE *to) {
+    fputs("Usage: sparsefeat COMMAND [OPTIONS]\n"
+          "Learned sparse features of speech, one vector every 10 ms.\n\n",
+          to);
+    for (size_t i = 0; i < SFE_COUNT(commands); i++)
+        fprintf(to, "  %-11s%s\n", commands[i].name, commands[i].summary);
+    fputs("\nEvery command has --help and --version.\n\n"
+          "Example:\n  sparsefeat extract speech.wav -o speech.npy\n",
+          to);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0) {
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("sparsefeat " SFE_VERSION) < 0;
+    sfe_blas_use_one_thread();
+    console_catch_signals();
+    for (size_t i = 0; i < SFE_COUNT(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    usage_error("unknown command '%s'", argv[1]);
+}

@@ -1,0 +1,15 @@
+sparsefeat = executable(
+  'sparsefeat',
+  'arguments.c',
+  'common.c',
+  'console.c',
+  'extract.c',
+  'info.c',
+  'main.c',
+  'remote.c',
+  'stream.c',
+  'train.c',
+  'writer.c',
+  dependencies: [train, client],
+  install: true,
+)

@@ -1,0 +1,125 @@
+#include "cli/remote.h"
+
+#include "cli/common.h"
+#include "cli/console.h"
+#include "dsp/simd.h"
+#include "dsp/source.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdalign.h>
+#include <stdio.h>
+
+enum { READ_BYTES = 61440 };
+
+typedef struct {
+    const remote_job *job;
+    const char *name, *socket;
+    sfe_source *source;
+    sfe_client *client;
+    bool ended, done;
+} exchange;
+
+sfe_client *remote_connect(const char *path, sfe_error *error) {
+    path = path ? path : sfe_client_default_socket();
+    sfe_client *client = sfe_client_connect(path);
+    if (!client && (errno == ENOENT || errno == ECONNREFUSED))
+        sfe_error_set(error, SFE_E_SYSTEM,
+                      "%s: no daemon is listening here (%s); start sparsefeatd, or give --socket",
+                      path, strerror(errno));
+    else if (!client)
+        sfe_error_set_system(error, path, "connect");
+    return client;
+}
+
+static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
+    const sfe_sink sink = x->job->sink;
+    switch (event->kind) {
+    case SFE_EVENT_DESCRIPTION:
+        return (!x->job->described || x->job->described(sink.user, event, error)) &&
+               sink.take(sink.user, NULL, 0, event->width, error);
+    case SFE_EVENT_FRAMES:
+        return sink.take(sink.user, event->frames, event->count, event->width, error);
+    case SFE_EVENT_WARNING:
+        say("warning: %s: %s", x->name, event->text);
+        return true;
+    case SFE_EVENT_DONE:
+        x->done = true;
+        return true;
+    default:
+        return sfe_fail(
+            error, SFE_E_SYSTEM, "%s: %s",
+            event->code == SFE_FAULT_AUDIO || event->code == SFE_FAULT_LIMIT ? x->name : x->socket,
+            event->text);
+    }
+}
+
+static bool end_audio(exchange *x, sfe_error *error) {
+    sfe_error warning;
+    if (sfe_source_warning(x->source, &warning))
+        say("warning: %s: %s", x->name, warning.text);
+    x->ended = true;
+    return sfe_client_end(x->client) == 0 || sfe_fail_memory(error);
+}
+
+static bool send_audio(exchange *x, sfe_error *error) {
+    alignas(float) uint8_t bytes[READ_BYTES];
+    size_t size;
+    if (!sfe_source_read(x->source, bytes, sizeof bytes, &size, error))
+        return sfe_fail_at(error, "%s", x->name);
+    const size_t chunk = x->job->chunk_bytes ? x->job->chunk_bytes : size;
+    for (size_t at = 0; at < size; at += chunk)
+        if (sfe_client_send(x->client, bytes + at, sfe_min(chunk, size - at)) != 0)
+            return sfe_fail_memory(error);
+    return size > 0 || end_audio(x, error);
+}
+
+/* Waits for either side, and reads more audio only when the last has gone out. */
+static bool advance(exchange *x, sfe_error *error) {
+    const int input = sfe_source_descriptor(x->source);
+    const bool has_unsent = sfe_client_unsent(x->client) > 0,
+               wants_audio = !x->ended && !has_unsent;
+    if (!sfe_monitor_go_on(&console, error)) {
+        console_forget_signal();
+        return input >= 0 && !x->ended && end_audio(x, error);
+    }
+    if (wants_audio && input < 0)
+        return send_audio(x, error);
+    struct pollfd watched[] = {
+        {sfe_client_fd(x->client), has_unsent ? POLLIN | POLLOUT : POLLIN, 0},
+        {wants_audio ? input : -1, POLLIN, 0}};
+    /* The timeout covers a signal that lands between the check above and the wait. */
+    if (poll(watched, 2, 500) < 0 && errno != EINTR)
+        return sfe_fail_system(error, x->socket, "wait");
+    return !watched[1].revents || send_audio(x, error);
+}
+
+static bool begin(exchange *x, sfe_error *error) {
+    string_list settings = x->job->settings;
+    const bool headerless = options_from(&settings).audio.raw.encoding != 0;
+    char raw[64];
+    x->source = sfe_source_open(x->job->input, headerless, error);
+    if (!x->source)
+        return sfe_fail_at(error, "%s", x->name);
+    if (sfe_source_raw_format(x->source)) {
+        snprintf(raw, sizeof raw, "raw=%s", sfe_source_raw_format(x->source));
+        list_add(&settings, raw);
+    }
+    x->client = remote_connect(x->socket, error);
+    return x->client &&
+           (sfe_client_start(x->client, settings.items) == 0 || sfe_fail_memory(error));
+}
+
+bool remote_run(const remote_job *job, sfe_error *error) {
+    exchange x = {.job = job,
+                  .name = strcmp(job->input, "-") == 0 ? "standard input" : job->input,
+                  .socket = job->socket ? job->socket : sfe_client_default_socket()};
+    bool ok = begin(&x, error);
+    while (ok && !x.done) {
+        const sfe_event *event = sfe_client_next(x.client);
+        ok = event ? take_event(&x, event, error) : advance(&x, error);
+    }
+    sfe_client_close(x.client);
+    sfe_source_close(x.source);
+    return ok;
+}

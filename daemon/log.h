@@ -1,0 +1,12 @@
+/* One line on standard error. Safe on any thread. */
+#ifndef SFE_DAEMON_LOG_H
+#define SFE_DAEMON_LOG_H
+
+#include "dsp/error.h"
+
+#include <syslog.h>
+
+/* `priority` is one of syslog's. */
+void log_line(int priority, const char *format, ...) SFE_PRINTF(2, 3);
+
+#endif

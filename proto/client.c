@@ -1,0 +1,268 @@
+#include "proto/sparsefeat-client.h"
+
+#include "proto/wire.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { LONGEST_AUDIO_MESSAGE = 65536, READ_BYTES = 262144 };
+
+typedef struct {
+    uint8_t *bytes;
+    size_t head, tail, capacity;
+} queue;
+
+struct sfe_client {
+    int fd;
+    queue in, out;
+    bool failed;
+    sfe_event event;
+    uint64_t frames_received;
+    char model_id[sizeof((sfe_wire_description){0}.model_id) + 1];
+    char text[1024];
+};
+
+static size_t queued(const queue *q) {
+    return q->tail - q->head;
+}
+
+static void move_to_front(queue *q) {
+    if (q->head)
+        memmove(q->bytes, q->bytes + q->head, queued(q));
+    q->tail -= q->head;
+    q->head = 0;
+}
+
+static bool make_room(queue *q, size_t size) {
+    if (queued(q) == 0 || size > q->capacity - q->tail)
+        move_to_front(q);
+    if (size <= q->capacity - q->tail)
+        return true;
+    uint8_t *bytes = realloc(q->bytes, 2 * q->tail + size);
+    if (!bytes)
+        return false;
+    q->bytes = bytes;
+    q->capacity = 2 * q->tail + size;
+    return true;
+}
+
+static void put(queue *q, const void *bytes, size_t size) {
+    memcpy(q->bytes + q->tail, bytes, size);
+    q->tail += size;
+}
+
+/* Queues a message's head, and makes room for its payload. */
+static int begin_message(sfe_client *client, sfe_wire_type type, size_t length) {
+    const sfe_wire_head head = sfe_wire_head_of(type, length);
+    if (!make_room(&client->out, sizeof head + length))
+        return -1;
+    put(&client->out, &head, sizeof head);
+    return 0;
+}
+
+const char *sfe_client_default_socket(void) {
+    const char *path = getenv("SPARSEFEAT_SOCKET");
+    return path && *path ? path : SFE_DEFAULT_SOCKET;
+}
+
+sfe_client *sfe_client_connect(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    path = path ? path : sfe_client_default_socket();
+    if (!*path || strlen(path) >= sizeof address.sun_path) {
+        errno = *path ? ENAMETOOLONG : ENOENT;
+        return NULL;
+    }
+    memcpy(address.sun_path, path, strlen(path));
+    sfe_client *client = calloc(1, sizeof *client);
+    if (!client)
+        return NULL;
+    client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (client->fd >= 0 && connect(client->fd, (struct sockaddr *)&address, sizeof address) == 0)
+        return client;
+    const int cause = errno;
+    sfe_client_close(client);
+    errno = cause;
+    return NULL;
+}
+
+void sfe_client_close(sfe_client *client) {
+    if (!client)
+        return;
+    if (client->fd >= 0)
+        close(client->fd);
+    free(client->in.bytes);
+    free(client->out.bytes);
+    free(client);
+}
+
+int sfe_client_start(sfe_client *client, const char *const *options) {
+    size_t length = 0;
+    for (size_t i = 0; options && options[i]; i++)
+        length += strlen(options[i]) + 1;
+    if (begin_message(client, SFE_WIRE_START, length) != 0)
+        return -1;
+    for (size_t i = 0; options && options[i]; i++)
+        put(&client->out, options[i], strlen(options[i]) + 1);
+    return 0;
+}
+
+int sfe_client_send(sfe_client *client, const void *audio, size_t size) {
+    /* All the room first, so that a failure queues nothing. */
+    if (!make_room(&client->out, size + (size / LONGEST_AUDIO_MESSAGE + 1) * sizeof(sfe_wire_head)))
+        return -1;
+    for (size_t done = 0, length; done < size; done += length) {
+        length = size - done < LONGEST_AUDIO_MESSAGE ? size - done : LONGEST_AUDIO_MESSAGE;
+        begin_message(client, SFE_WIRE_AUDIO, length);
+        put(&client->out, (const uint8_t *)audio + done, length);
+    }
+    return 0;
+}
+
+int sfe_client_end(sfe_client *client) {
+    return begin_message(client, SFE_WIRE_END, 0);
+}
+
+static void write_queued(sfe_client *client) {
+    queue *out = &client->out;
+    if (queued(out) == 0)
+        return;
+    ssize_t size =
+        send(client->fd, out->bytes + out->head, queued(out), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size >= 0)
+        out->head += (size_t)size;
+    else if (errno != EAGAIN && errno != EINTR) { /* the daemon's reason is still to be read */
+        out->head = out->tail;
+        shutdown(client->fd, SHUT_WR);
+    }
+}
+
+static const sfe_event *announce(sfe_client *client, sfe_event_kind kind) {
+    client->event.kind = kind;
+    client->failed = kind == SFE_EVENT_ERROR;
+    return &client->event;
+}
+
+static const sfe_event *fail(sfe_client *client, const char *text) {
+    client->event.code = SFE_FAULT_CONNECTION;
+    client->event.text = text;
+    return announce(client, SFE_EVENT_ERROR);
+}
+
+static const sfe_event *malformed(sfe_client *client) {
+    return fail(client, "the other end does not speak version 1 of the sparsefeat protocol");
+}
+
+static const sfe_event *take_description(sfe_client *client, const uint8_t *payload,
+                                         size_t length) {
+    sfe_wire_description description;
+    if (length < sizeof description)
+        return malformed(client);
+    memcpy(&description, payload, sizeof description);
+    memcpy(client->model_id, description.model_id, sizeof description.model_id);
+    client->event = (sfe_event){.model_id = client->model_id,
+                                .width = description.width,
+                                .rate = description.rate,
+                                .frame_length = description.frame_length,
+                                .frame_shift = description.frame_shift,
+                                .look_ahead_us = description.look_ahead_us};
+    const bool usable = description.width && description.rate && description.frame_shift;
+    return usable ? announce(client, SFE_EVENT_DESCRIPTION) : malformed(client);
+}
+
+static const sfe_event *take_frames(sfe_client *client, bool done, const uint8_t *payload,
+                                    size_t length) {
+    sfe_event *event = &client->event;
+    const size_t row = event->width * sizeof(float), index = sizeof event->position;
+    if (length < index || row == 0 || (!done && (length - index) % row != 0))
+        return malformed(client);
+    memcpy(&event->position, payload, index);
+    if (event->position != client->frames_received)
+        return fail(client, "frames are missing from the stream");
+    event->frames = done ? NULL : (const float *)(payload + index);
+    event->count = done ? 0 : (length - index) / row;
+    client->frames_received = done ? 0 : client->frames_received + event->count;
+    return announce(client, done ? SFE_EVENT_DONE : SFE_EVENT_FRAMES);
+}
+
+static const sfe_event *take_text(sfe_client *client, sfe_event_kind kind, const uint8_t *payload,
+                                  size_t length) {
+    const size_t code = sizeof client->event.code;
+    if (length < code)
+        return malformed(client);
+    memcpy(&client->event.code, payload, code);
+    snprintf(client->text, sizeof client->text, "%.*s", (int)(length - code), payload + code);
+    client->event.text = client->text;
+    return announce(client, kind);
+}
+
+/* The next event among the messages that are wholly in, or NULL. */
+static const sfe_event *take_message(sfe_client *client) {
+    queue *in = &client->in;
+    sfe_wire_head head;
+    while (queued(in) >= sizeof head) {
+        memcpy(&head, in->bytes + in->head, sizeof head);
+        if (!sfe_wire_has_magic(&head) || head.length > SFE_WIRE_MAX_REPLY ||
+            (head.version != SFE_WIRE_VERSION && head.type != SFE_WIRE_ERROR))
+            return malformed(client);
+        if (queued(in) < sizeof head + head.length)
+            break;
+        if (in->head % sizeof(float) != 0) /* after a text, so that frames stay aligned */
+            move_to_front(in);
+        const uint8_t *payload = in->bytes + in->head + sizeof head;
+        in->head += sizeof head + head.length;
+        switch (head.type) {
+        case SFE_WIRE_DESCRIPTION:
+            return take_description(client, payload, head.length);
+        case SFE_WIRE_FRAMES:
+        case SFE_WIRE_DONE:
+            return take_frames(client, head.type == SFE_WIRE_DONE, payload, head.length);
+        case SFE_WIRE_WARNING:
+            return take_text(client, SFE_EVENT_WARNING, payload, head.length);
+        case SFE_WIRE_ERROR:
+            return take_text(client, SFE_EVENT_ERROR, payload, head.length);
+        default: /* a later daemon may have more to say */
+            break;
+        }
+    }
+    return NULL;
+}
+
+const sfe_event *sfe_client_next(sfe_client *client) {
+    if (client->failed)
+        return &client->event;
+    write_queued(client);
+    const sfe_event *event;
+    while (!(event = take_message(client))) {
+        queue *in = &client->in;
+        if (!make_room(in, READ_BYTES))
+            return fail(client, "out of memory");
+        ssize_t size = recv(client->fd, in->bytes + in->tail, READ_BYTES, MSG_DONTWAIT);
+        if (size < 0 && (errno == EAGAIN || errno == EINTR))
+            return NULL;
+        if (size <= 0)
+            return fail(client, "the daemon closed the connection before the stream was complete");
+        in->tail += (size_t)size;
+    }
+    return event;
+}
+
+int sfe_client_wait(sfe_client *client, int timeout_ms) {
+    struct pollfd watch = {client->fd, queued(&client->out) ? POLLIN | POLLOUT : POLLIN, 0};
+    const int ready = poll(&watch, 1, timeout_ms);
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    return ready > 0 ? 0 : -1;
+}
+
+int sfe_client_fd(const sfe_client *client) {
+    return client->fd;
+}
+
+size_t sfe_client_unsent(const sfe_client *client) {
+    return queued(&client->out);
+}
