@@ -1,0 +1,17 @@
+import pytest
+
+from programs import Daemon
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, and cannot reach a daemon that it did not start."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPARSEFEAT_SOCKET", str(tmp_path / "no-daemon"))
+
+
+@pytest.fixture(scope="session")
+def daemon():
+    """A daemon with the bundled model, shared by tests that leave it as they found it."""
+    with Daemon() as running:
+        yield running

@@ -1,0 +1,94 @@
+"""Runs the built programs. SPARSEFEAT_BUILD names the build folder."""
+
+import io
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = (ROOT / os.environ.get("SPARSEFEAT_BUILD", "build")).resolve()
+SPARSEFEAT = BUILD / "cli/sparsefeat"
+SPARSEFEATD = BUILD / "daemon/sparsefeatd"
+BUNDLED = ROOT / "model/bundled/speech-1.safetensors"
+
+
+def run(*arguments, status=0, stdin=b"", env=None, **more):
+    """Runs sparsefeat and checks its exit status. The result's stderr is text."""
+    result = subprocess.run(
+        [SPARSEFEAT, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        env={**os.environ, **(env or {})},
+        timeout=240,
+        **more,
+    )
+    result.stderr = result.stderr.decode(errors="replace")
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def refusal(*arguments, status=1, **more):
+    """The message of a run that must fail and leave no new file behind."""
+    before = set(Path().rglob("*"))
+    result = run(*arguments, status=status, **more)
+    assert set(Path().rglob("*")) == before
+    return result.stderr
+
+
+def matrix(*arguments, **more):
+    return np.load(io.BytesIO(run(*arguments, "-o", "-", **more).stdout))
+
+
+def from_environment(variable):
+    """The path in a variable; without it the test is skipped."""
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} is not set")
+    return ROOT / os.environ[variable]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+
+
+class Daemon:
+    """sparsefeatd on a socket of its own. On leaving, it must stop cleanly."""
+
+    def __init__(self, *arguments, env=None):
+        self.folder = tempfile.TemporaryDirectory()
+        self.socket = f"{self.folder.name}/socket"
+        self.log_path = Path(self.folder.name, "log")
+        with self.log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                [SPARSEFEATD, "--socket", self.socket, *map(str, arguments)],
+                stderr=log,
+                env={**os.environ, **(env or {})},
+            )
+        wait_until(self.is_listening)
+
+    def is_listening(self):
+        assert self.process.poll() is None, self.log()
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(self.socket) == 0
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self.process.terminate()
+        try:
+            assert self.process.wait(30) == 0, self.log()
+        finally:
+            self.process.kill()
+            self.folder.cleanup()

@@ -1,0 +1,153 @@
+"""The model file and the maths, written from the docs alone, in double precision."""
+
+import hashlib
+import json
+import struct
+from pathlib import Path
+
+import numpy as np
+
+SETTINGS = {
+    "rate": 16000,
+    "frame_length": 400,
+    "frame_shift": 160,
+    "bands": 23,
+    "cepstra": 13,
+    "context": 5,
+    "resampler": "soxr-hq",
+    "cmvn": "none",
+    "cmvn_memory": 200,
+}
+
+
+def read_model(path):
+    data = Path(path).read_bytes()
+    start = 8 + struct.unpack_from("<Q", data)[0]
+    header = json.loads(data[8:start])
+    metadata = header.pop("__metadata__")
+    return metadata, {
+        name: np.frombuffer(data[start:][slice(*entry["data_offsets"])], "<f4").reshape(
+            entry["shape"]
+        )
+        for name, entry in header.items()
+    }
+
+
+def model_id(metadata, tensors):
+    keys = list(SETTINGS) if metadata["input"] == "audio" else []
+    keys += sorted(key for key in metadata if key.endswith(".kind"))
+    digest = hashlib.sha256("".join(f"{key}={metadata[key]}\n" for key in keys).encode())
+    for name in sorted(tensors):
+        rows, columns = np.atleast_2d(tensors[name]).shape
+        digest.update(f"{name}={rows}x{columns}\n".encode() + tensors[name].astype("<f4").tobytes())
+    return digest.hexdigest()
+
+
+def write_model(path, metadata, tensors):
+    """Gives the model its id, unless the metadata has one."""
+    header, data = {"__metadata__": {"id": model_id(metadata, tensors), **metadata}}, b""
+    for name, values in tensors.items():
+        block = values.astype("<f4").tobytes()
+        header[name] = {
+            "dtype": "F32",
+            "shape": values.shape,
+            "data_offsets": [len(data), len(data) + len(block)],
+        }
+        data += block
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + data)
+    return path
+
+
+def random_model(features=24, seed=0, **changes):
+    """Metadata and tensors. Changes are to the front-end settings."""
+    rng = np.random.default_rng(seed)
+    settings = {**SETTINGS, **changes}
+    inputs = (2 * settings["context"] + 1) * 3 * settings["cepstra"]
+    metadata = {
+        "format": "sparsefeat model",
+        "format_version": "1",
+        "input": "audio",
+        "layer0.kind": "normalised",
+        **{k: str(v) for k, v in settings.items()},
+    }
+    tensors = {
+        "layer0.mean": rng.normal(size=inputs),
+        "layer0.weights": rng.normal(size=(features, inputs)),
+        "layer0.scale": rng.uniform(50, 200, features),
+    }
+    if settings["cmvn"] == "causal":
+        tensors["cmvn.mean"] = rng.normal(size=settings["cepstra"]) * 5
+    return metadata, {name: values.astype("<f4") for name, values in tensors.items()}
+
+
+def mfcc(samples, metadata=SETTINGS):
+    rate, length, shift, bands, cepstra = (int(metadata[key]) for key in list(SETTINGS)[:5])
+    floor, size = 2.0**-23, 1 << (length - 1).bit_length()
+    x = np.lib.stride_tricks.sliding_window_view(samples.astype(float), length)[::shift]
+    x = x - x.mean(1, keepdims=True)
+    energy = np.log(np.maximum((x * x).sum(1), floor))
+    x = (x - 0.97 * np.hstack([x[:, :1], x[:, :-1]])) * np.hanning(length) ** 0.85
+    power = np.abs(np.fft.rfft(x, size)[:, :-1]) ** 2
+    low, high, at = (
+        1127 * np.log1p(hz / 700) for hz in (20, rate / 2, np.arange(size // 2) * rate / size)
+    )
+    edges = np.linspace(low, high, bands + 2)
+    filters = np.array([np.interp(at, edges[b : b + 3], [0, 1, 0]) for b in range(bands)])
+    k = np.arange(cepstra)
+    dct = np.sqrt(2 / bands) * np.cos(np.pi * np.outer(np.arange(bands) + 0.5, k) / bands)
+    statics = np.log(np.maximum(power @ filters.T, floor)) @ dct * (1 + 11 * np.sin(np.pi * k / 22))
+    statics[:, 0] = energy
+    return statics
+
+
+def windows(statics, context):
+    def delta(c):
+        return (2 * (c[4:] - c[:-4]) + c[3:-1] - c[1:-3]) / 10
+
+    c = np.pad(statics.astype(float), ((context + 4, context + 4), (0, 0)), "edge")
+    frames = np.hstack([c[4:-4], delta(c)[2:-2], delta(delta(c))])
+    return np.hstack([frames[i : i + len(statics)] for i in range(2 * context + 1)])
+
+
+def normalised(statics, metadata, tensors, speaker=None):
+    """`speaker` is all of the speaker's statics, for a model that needs them."""
+    statics = statics.astype(float)
+    if metadata["cmvn"] == "causal":
+        mean = tensors["cmvn.mean"].astype(float)
+        for row in statics:
+            row -= mean
+            mean = mean + row / int(metadata["cmvn_memory"])
+    elif metadata["cmvn"] != "none":
+        known = statics if speaker is None else speaker.astype(float)
+        statics = (statics - known.mean(0)) / np.sqrt(np.maximum(known.var(0), 1e-4))
+    return statics
+
+
+def encode(x, metadata, tensors):
+    """The top layer's features, before any split."""
+    for index in range(sum(key.endswith(".kind") for key in metadata)):
+        own = {
+            name.split(".")[1]: values.astype(float)
+            for name, values in tensors.items()
+            if name.startswith(f"layer{index}.")
+        }
+        z = ((np.abs(x) if index else x) - own["mean"]) @ own["weights"].T
+        x = LAYERS[metadata[f"layer{index}.kind"]](z, own)
+    return x
+
+
+def unit_length(u):
+    return u / np.sqrt((u * u).sum(1, keepdims=True) + 1e-8)
+
+
+LAYERS = {"normalised": lambda z, own: unit_length(z / own["scale"])}
+
+
+def split(v):
+    return np.hstack([np.maximum(v, 0), np.maximum(-v, 0)])
+
+
+def features(statics, metadata, tensors, speaker=None):
+    x = windows(normalised(statics, metadata, tensors, speaker), int(metadata["context"]))
+    return split(encode(x, metadata, tensors))

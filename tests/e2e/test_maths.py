@@ -1,0 +1,100 @@
+"""The numbers, against Kaldi and against the plain formulas."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import reference
+from audio import BOOK, SPEECH, samples_of, saved, wav
+from programs import BUNDLED, ROOT, from_environment, matrix, run
+
+KERNELS = pytest.mark.parametrize("kernel", ["", "blas"], ids=["fastest", "blas"])
+
+
+def test_mfcc_and_deltas_are_kaldis():
+    lines = (ROOT / "tests/data/kaldi-deltas.txt").read_text().replace("]", "").splitlines()
+    kaldi = np.loadtxt(lines[1:])
+    ours = matrix("extract", SPEECH, "--stage", "deltas,mfcc")
+    assert ours.shape == (108, 52)
+    assert np.abs(ours - np.hstack([kaldi, kaldi[:, :13]])).max() < 0.01
+
+
+@KERNELS
+def test_bundled_encoder_is_the_plain_formula(kernel):
+    rows = matrix(
+        "extract",
+        next(BOOK.glob("*0880.wav")),
+        "--stage",
+        "mfcc,features",
+        env={"SPARSEFEAT_KERNEL": kernel},
+    )
+    wanted = reference.features(rows[:, :13], *reference.read_model(BUNDLED))
+    assert wanted.shape == (297, 512)
+    assert np.abs(rows[:, 13:] - wanted).max() < 1e-4
+
+
+@KERNELS
+@pytest.mark.parametrize("features, frames", [(1, 30), (7, 1), (17, 2), (100, 9), (300, 19)])
+def test_any_feature_count_and_length(kernel, features, frames):
+    model = reference.random_model(features)
+    audio = saved("a.wav", wav(samples_of(SPEECH)[4000 : 4240 + 160 * frames]))
+    rows = matrix(
+        "extract",
+        audio,
+        "--model",
+        reference.write_model("m", *model),
+        "--stage",
+        "mfcc,features",
+        env={"SPARSEFEAT_KERNEL": kernel},
+    )
+    assert rows.shape == (frames, 13 + 2 * features)
+    assert np.abs(rows[:, 13:] - reference.features(rows[:, :13], *model)).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        dict(rate=8000, frame_length=200, frame_shift=80, bands=15, context=3),
+        dict(frame_length=411, frame_shift=97, bands=40, cepstra=20, context=0),
+        dict(frame_length=512, frame_shift=512, bands=64, cepstra=64, context=7),
+        dict(cmvn="causal", cmvn_memory=30),
+        dict(cmvn="utterance"),
+    ],
+    ids=str,
+)
+def test_other_front_ends(settings):
+    metadata, tensors = reference.random_model(**settings)
+    samples = samples_of(SPEECH)
+    rows = matrix(
+        "extract",
+        saved("a.wav", wav(samples, int(metadata["rate"]))),
+        "--model",
+        reference.write_model("m", metadata, tensors),
+        "--stage",
+        "mfcc,features",
+    )
+    statics, features = np.hsplit(rows, [int(metadata["cepstra"])])
+    assert np.abs(statics - reference.mfcc(samples, metadata)).max() < 0.01
+    assert np.abs(features - reference.features(statics, metadata, tensors)).max() < 1e-4
+
+
+def test_forms_are_views_of_one_vector():
+    signed = matrix("extract", SPEECH, "--form", "signed")
+    assert np.array_equal(matrix("extract", SPEECH), reference.split(signed))
+    assert np.array_equal(matrix("extract", SPEECH, "--form", "absolute"), np.abs(signed))
+
+
+def test_a_kernel_can_be_forced():
+    assert run("info", env={"SPARSEFEAT_KERNEL": "blas"}).stdout.split()[-1] == b"blas"
+    assert "SPARSEFEAT_KERNEL" in run("info", env={"SPARSEFEAT_KERNEL": "x"}, status=1).stderr
+
+
+def test_bundled_model_beats_mfcc_on_the_yardstick():
+    shared = from_environment("SPARSEFEAT_TEST_DATA")
+    run("extract", shared / "timit-sample", "-o", "features")
+    score = subprocess.check_output(
+        [sys.executable, shared / "yardstick.py", shared / "timit-sample", "features"], text=True
+    )
+    assert float(score.split("%")[0]) >= 64.5

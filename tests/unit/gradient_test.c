@@ -1,0 +1,137 @@
+/* The one-pass objective against the paper's formula on explicit windows in double precision, and
+ * its gradient against finite differences of that formula. */
+#include "dsp/deltas.h"
+#include "model/train/lesson.h"
+#include "tests/unit/check.h"
+
+enum { COUNT = 300, FEATURES = 19, CEPSTRA = 4, ORDERS = 3 };
+
+typedef struct {
+    sfe_frontend frontend;
+    sfe_examples examples;
+    sfe_space space;
+    sfe_crew crew;
+    sfe_matrix prepared; /* a row for each example */
+} fixture;
+
+static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) {
+    sfe_error error;
+    *f = (fixture){.frontend = sfe_frontend_defaults(), .crew = {.threads = 2, .ranks = 1}};
+    f->frontend.cepstra = f->examples.step = CEPSTRA;
+    f->frontend.context = 2;
+    f->examples.width = sfe_frontend_span(&f->frontend);
+    const size_t floats = (COUNT - 1) * CEPSTRA + f->examples.width;
+    float *statics = random_floats(random, floats);
+    for (size_t i = 0; i < floats; i++)
+        statics[i] = statics[i] * (float)(1 + i % CEPSTRA) + 5;
+    require(sfe_buffer_append(&f->examples.values, statics, floats * sizeof *statics, &error) &&
+            sfe_examples_declare(&f->examples, 0, COUNT, &error) &&
+            sfe_space_fit(&f->space, &f->examples, &f->frontend, preparation, &f->crew, &error));
+
+    sfe_matrix windows = sfe_matrix_zeros(COUNT, sfe_frontend_window(&f->frontend));
+    for (size_t t = 0; t < COUNT; t++) {
+        for (size_t i = 0; i < windows.columns; i++) {
+            float frame[ORDERS * CEPSTRA];
+            sfe_deltas(statics + (t + SFE_DELTA_REACH + i / (ORDERS * CEPSTRA)) * CEPSTRA, CEPSTRA,
+                       frame);
+            sfe_row(windows, t)[i] = frame[i % (ORDERS * CEPSTRA)] - f->space.input_mean.values[i];
+        }
+    }
+    f->prepared = sfe_times_transposed(windows, f->space.prepare);
+    sfe_matrix_free(&windows);
+    free(statics);
+}
+
+static void tear_down(fixture *f) {
+    sfe_examples_free(&f->examples);
+    sfe_space_free(&f->space);
+    sfe_matrix_free(&f->prepared);
+}
+
+static double plain_sparse_filtering(sfe_matrix y, sfe_matrix weights) {
+    sfe_matrix f = sfe_times_transposed(weights, y);
+    for (size_t j = 0; j < f.rows; j++) {
+        double *row = sfe_row(f, j);
+        for (size_t i = 0; i < COUNT; i++)
+            row[i] = sqrt(row[i] * row[i] + 1e-8);
+        sfe_scale(row, 1 / sqrt(sfe_dot(row, row, COUNT)), COUNT);
+    }
+    double total = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        double sum = 0, squares = 0;
+        for (size_t j = 0; j < f.rows; j++) {
+            sum += sfe_row(f, j)[i];
+            squares += sfe_row(f, j)[i] * sfe_row(f, j)[i];
+        }
+        total += sum / sqrt(squares);
+    }
+    sfe_matrix_free(&f);
+    return total / COUNT;
+}
+
+typedef double formula(sfe_matrix y, sfe_matrix weights);
+
+static void check_lesson(const sfe_lesson *lesson, sfe_matrix y, formula *plain,
+                         sfe_random *random) {
+    sfe_error error;
+    sfe_matrix weights = sfe_matrix_zeros(FEATURES, y.columns), gradient = sfe_matrix_copy(weights);
+    const size_t size = sfe_matrix_size(weights);
+    for (size_t i = 0; i < size; i++)
+        weights.values[i] = 0.2 * sfe_random_normal(random);
+    double value;
+    require(lesson->learner->objective(lesson, weights, &value, gradient.values, &error));
+    assert_near(value, plain(y, weights), 1e-5 * fabs(value));
+
+    const double typical = sqrt(sfe_dot(gradient.values, gradient.values, size) / (double)size);
+    for (int probe = 0; probe < 40; probe++) {
+        const size_t i = pick(random, size);
+        const double step = 1e-6, at = weights.values[i];
+        weights.values[i] = at + step;
+        const double above = plain(y, weights);
+        weights.values[i] = at - step;
+        assert_near(gradient.values[i], (above - plain(y, weights)) / (2 * step), 3e-3 * typical);
+        weights.values[i] = at;
+    }
+    sfe_matrix_free(&weights);
+    sfe_matrix_free(&gradient);
+}
+
+static void check(sfe_lesson lesson, formula *plain) {
+    sfe_random random = {11};
+    for (sfe_preparation preparation = SFE_PREPARE_NONE; preparation <= SFE_PREPARE_ZCA;
+         preparation++) {
+        fixture f;
+        set_up(&f, preparation, &random);
+        for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
+            lesson.data = (sfe_data){&f.examples, &f.space, *kernel, &f.crew};
+            if ((*kernel)->is_supported())
+                check_lesson(&lesson, f.prepared, plain, &random);
+        }
+        tear_down(&f);
+    }
+}
+
+TEST(sparse_filtering) {
+    check((sfe_lesson){.learner = &sfe_sparse_filtering}, plain_sparse_filtering);
+}
+
+TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
+    sfe_random random = {2};
+    fixture f;
+    set_up(&f, SFE_PREPARE_PCA, &random);
+    sfe_matrix products = sfe_transposed_times(f.prepared, f.prepared);
+    assert_int_equal(products.rows, sfe_frontend_span(&f.frontend));
+    for (size_t i = 0; i < products.rows; i++)
+        for (size_t j = 0; j < products.rows; j++)
+            assert_near(sfe_row(products, i)[j] / COUNT, i == j, 1e-4);
+    sfe_matrix_free(&products);
+    tear_down(&f);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sparse_filtering),
+        cmocka_unit_test(whitening_gives_unit_covariance_within_the_rank_of_the_windows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,23 @@
+#include "dsp/simd.h"
+#include "tests/unit/check.h"
+
+TEST(the_logarithm_is_libms_over_the_range_of_energies) {
+    sfe_random random = {1};
+    for (int round = 0; round < 100000; round++) {
+        const float x = (float)exp(-16 + 60 * sfe_random_uniform(&random));
+        assert_near(sfe_log((sfe_vec){0} + x)[round % 8], log((double)x), 5e-6);
+    }
+}
+
+TEST(the_floor_lifts_only_what_is_below_it) {
+    const sfe_vec lifted = sfe_at_least((sfe_vec){-1, 0, 0.5f, 2, 3, 1, 0.25f, 9}, 1);
+    assert_memory_equal(&lifted, ((float[]){1, 1, 1, 2, 3, 1, 1, 9}), sizeof lifted);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_logarithm_is_libms_over_the_range_of_energies),
+        cmocka_unit_test(the_floor_lifts_only_what_is_below_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
