@@ -4,13 +4,14 @@
 #include "cli/console.h"
 #include "dsp/simd.h"
 #include "dsp/source.h"
+#include "proto/wire.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdalign.h>
 #include <stdio.h>
 
-enum { READ_BYTES = 61440 };
+enum { READ_BYTES = 61440, SETTING_SIZE = 128 };
 
 typedef struct {
     const remote_job *job;
@@ -23,7 +24,10 @@ typedef struct {
 sfe_client *remote_connect(const char *path, sfe_error *error) {
     path = path ? path : sfe_client_default_socket();
     sfe_client *client = sfe_client_connect(path);
-    if (!client && (errno == ENOENT || errno == ECONNREFUSED))
+    if (!client && errno == EACCES && strcmp(path, SFE_DEFAULT_SOCKET) == 0)
+        sfe_error_set(error, SFE_E_SYSTEM,
+                      "%s: permission denied; join the group sparsefeat, and log in again", path);
+    else if (!client && (errno == ENOENT || errno == ECONNREFUSED))
         sfe_error_set(error, SFE_E_SYSTEM,
                       "%s: no daemon is listening here (%s); start sparsefeatd, or give --socket",
                       path, strerror(errno));
@@ -94,17 +98,25 @@ static bool advance(exchange *x, sfe_error *error) {
     return !watched[1].revents || send_audio(x, error);
 }
 
+/* Adds "name=value", written into `setting`, unless the value is NULL. */
+static void add_setting(string_list *settings, char setting[static SETTING_SIZE], const char *name,
+                        const char *value) {
+    if (!value)
+        return;
+    snprintf(setting, SETTING_SIZE, "%s=%s", name, value);
+    list_add(settings, setting);
+}
+
 static bool begin(exchange *x, sfe_error *error) {
     string_list settings = x->job->settings;
     const bool headerless = options_from(&settings).audio.raw.encoding != 0;
-    char raw[64];
+    char raw[SETTING_SIZE], model[SETTING_SIZE], model_id[SETTING_SIZE];
     x->source = sfe_source_open(x->job->input, headerless, error);
     if (!x->source)
         return sfe_fail_at(error, "%s", x->name);
-    if (sfe_source_raw_format(x->source)) {
-        snprintf(raw, sizeof raw, "raw=%s", sfe_source_raw_format(x->source));
-        list_add(&settings, raw);
-    }
+    add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
+    add_setting(&settings, model, "model", x->job->model);
+    add_setting(&settings, model_id, "model-id", x->job->model_id);
     x->client = remote_connect(x->socket, error);
     return x->client &&
            (sfe_client_start(x->client, settings.items) == 0 || sfe_fail_memory(error));

@@ -7,7 +7,9 @@
 #include "proto/sparsefeat-client.h"
 
 typedef struct {
-    const char *socket; /* NULL for the default */
+    const char *socket;   /* NULL for the default */
+    const char *model;    /* the name of a served model; NULL for the default */
+    const char *model_id; /* if set, only a model whose id starts with this will do */
     const char *input;
     string_list settings;
     size_t chunk_bytes; /* the most audio in one message; 0 for as much as there is */
