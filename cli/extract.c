@@ -41,7 +41,7 @@ static bool extract_member(void *user, size_t worker, size_t index, sfe_error *e
 }
 
 static bool extract_corpus(batch *b, const char *input, size_t jobs, sfe_error *error) {
-    if (!sfe_corpus_read(&b->corpus, input, error) ||
+    if (!sfe_corpus_read(&b->corpus, input, false, error) ||
         !sfe_parallel(jobs, b->corpus.count, extract_member, NULL, b, error))
         return false;
     return b->skipped == 0 || sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings",

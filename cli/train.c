@@ -40,7 +40,7 @@ int train_command(int argc, char **argv) {
     sfe_output output = {0};
     sfe_error error;
     sfe_model *model =
-        sfe_corpus_read(&corpus, input, &error) && sfe_output_open(&output, path, &error)
+        sfe_corpus_read(&corpus, input, false, &error) && sfe_output_open(&output, path, &error)
             ? sfe_train(&recipe, &corpus, &crew, &error)
             : NULL;
     if (!model && output.file && error.code == SFE_E_DATA)

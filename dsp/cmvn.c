@@ -15,6 +15,14 @@ void sfe_cmvn_count(sfe_cmvn_stats *stats, const float *statics, size_t frames, 
     stats->frames += (double)frames;
 }
 
+void sfe_cmvn_add(sfe_cmvn_stats *stats, const sfe_cmvn_stats *more) {
+    for (size_t k = 0; k < SFE_MAX_CEPSTRA; k++) {
+        stats->sums[k] += more->sums[k];
+        stats->squares[k] += more->squares[k];
+    }
+    stats->frames += more->frames;
+}
+
 sfe_cmvn sfe_cmvn_causal(const float *prior, size_t cepstra, size_t memory) {
     sfe_cmvn cmvn = {.cepstra = cepstra, .forgetting = 1 / (double)memory};
     for (size_t k = 0; k < cepstra; k++) {

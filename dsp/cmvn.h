@@ -11,6 +11,7 @@ typedef struct {
 } sfe_cmvn_stats;
 
 void sfe_cmvn_count(sfe_cmvn_stats *stats, const float *statics, size_t frames, size_t cepstra);
+void sfe_cmvn_add(sfe_cmvn_stats *stats, const sfe_cmvn_stats *more);
 
 /* Subtracts a mean and multiplies by a gain. One thread at a time. */
 typedef struct {

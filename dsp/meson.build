@@ -19,6 +19,7 @@ dsp = declare_dependency(
     'lock.c',
     'mfcc.c',
     'pcm.c',
+    'pool.c',
     'resampler.c',
     'source.c',
     'text.c',

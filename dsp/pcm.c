@@ -93,6 +93,14 @@ bool sfe_pcm_parse(const char *text, sfe_pcm_format *format, sfe_error *error) {
     return true;
 }
 
+void sfe_pcm_describe(const sfe_pcm_format *format, char *text, size_t size) {
+    for (size_t i = 0; i < SFE_COUNT(encodings); i++) {
+        const int matters = encodings[i].bytes > 1 ? ~0 : SF_FORMAT_SUBMASK;
+        if (((encodings[i].encoding ^ format->encoding) & matters) == 0)
+            snprintf(text, size, "%s:%d:%d", encodings[i].name, format->rate, format->channels);
+    }
+}
+
 bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format,
                          sfe_error *error) {
     /* The true length: given a larger one, libsndfile can spin looking for more chunks. */

@@ -15,6 +15,9 @@ typedef struct {
 /* Parses ENCODING:RATE:CHANNELS, such as "s16le:16000:1". */
 bool sfe_pcm_parse(const char *text, sfe_pcm_format *format, sfe_error *error);
 
+/* Writes the format as sfe_pcm_parse reads it. */
+void sfe_pcm_describe(const sfe_pcm_format *format, char *text, size_t size);
+
 /* Reads the format from a whole WAV or SPHERE header. Compressed audio fails with SFE_E_CODEC. */
 bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format, sfe_error *error);
 

@@ -13,7 +13,17 @@ typedef struct sfe_source sfe_source;
 /* "-" is standard input. `headerless` says that the caller knows the format, so the bytes are not
  * looked at. */
 sfe_source *sfe_source_open(const char *path, bool headerless, sfe_error *error);
+
+/* The output of a shell command. If the command fails, so does the last read. */
+sfe_source *sfe_source_run(const char *command, sfe_error *error);
 void sfe_source_close(sfe_source *source);
+
+/* Before the first read: keeps only the audio from `start` to `end` seconds, which then comes out
+ * raw. `end` may be INFINITY. The audio must have a header. */
+bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error);
+
+/* The sample rate of a file, in Hz; 0 if it cannot be known before reading. */
+int sfe_source_rate(const sfe_source *source);
 
 /* The format of the bytes, such as "f32le:44100:2", or NULL if they pass through. */
 const char *sfe_source_raw_format(const sfe_source *source);

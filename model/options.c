@@ -18,6 +18,13 @@ sfe_options sfe_options_defaults(void) {
     return sfe_options_for(SFE_STAGE_FEATURES);
 }
 
+void sfe_options_set_speaker(sfe_options *options, const sfe_cmvn_stats *stats, size_t cepstra) {
+    options->speaker = *stats;
+    options->speaker_cepstra = cepstra;
+    if (stats->frames == 0) /* a speaker without one whole frame has nothing to normalise */
+        options->speaker.frames = 1;
+}
+
 bool sfe_options_want(const sfe_options *options, sfe_stage stage) {
     for (size_t i = 0; i < options->stage_count; i++)
         if (options->stages[i] == stage)

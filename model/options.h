@@ -28,6 +28,9 @@ sfe_options sfe_options_for(sfe_stage stage);
 /* Applies one "name=value". */
 bool sfe_options_set(sfe_options *options, const char *setting, sfe_error *error);
 
+/* Gives a speaker's statistics, for a model of `cepstra` statics. */
+void sfe_options_set_speaker(sfe_options *options, const sfe_cmvn_stats *stats, size_t cepstra);
+
 bool sfe_options_want(const sfe_options *options, sfe_stage stage);
 
 #endif

@@ -1,86 +1,143 @@
-#include "model/corpus/corpus.h"
+#include "model/corpus/layouts.h"
 
 #include "dsp/text.h"
 
-#include <errno.h>
-#include <fts.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static size_t stem_length(const char *name) {
-    static const char *const extensions[] = {".wav",  ".sph",  ".flac", ".aiff", ".aif",
-                                             ".aifc", ".w64",  ".ogg",  ".oga",  ".opus",
-                                             ".mp3",  ".rf64", ".caf",  ".au"};
-    for (size_t i = 0; i < SFE_COUNT(extensions); i++)
-        if (sfe_text_ends_with(name, extensions[i]))
-            return strlen(name) - strlen(extensions[i]);
-    return 0;
+static const char scp_prefix[] = "scp:";
+
+const char *sfe_utterance_name(const sfe_utterance *utterance) {
+    if (utterance->is_command || utterance->end > 0)
+        return utterance->key;
+    return strcmp(utterance->path, "-") == 0 ? "standard input" : utterance->path;
 }
 
-static bool add(sfe_corpus *corpus, const FTSENT *file, size_t root_length, sfe_error *error) {
-    const char *below = file->fts_path + root_length;
-    below += strspn(below, "/");
-    const sfe_utterance utterance = {
-        .key = strndup(below, stem_length(below)),
-        .path = strdup(file->fts_path),
-        .speaker = strndup(below, strlen(below) - file->fts_namelen),
-    };
-    if (utterance.key && utterance.path && utterance.speaker &&
-        sfe_buffer_append(&corpus->storage, &utterance, sizeof utterance, error)) {
-        corpus->utterances = sfe_buffer_data(&corpus->storage);
-        corpus->count++;
-        return true;
+sfe_source *sfe_utterance_open(const sfe_utterance *utterance, bool headerless, sfe_error *error) {
+    sfe_source *source = utterance->is_command
+                             ? sfe_source_run(utterance->path, error)
+                             : sfe_source_open(utterance->path, headerless, error);
+    if (utterance->end == 0 ||
+        (source && sfe_source_select(source, utterance->start, utterance->end, error)))
+        return source;
+    sfe_error_locate(error, "%s", utterance->path);
+    sfe_source_close(source);
+    return NULL;
+}
+
+static void free_strings(sfe_utterance *utterance) {
+    free(utterance->key);
+    free(utterance->path);
+    free(utterance->speaker);
+}
+
+bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error) {
+    sfe_utterance copy = *utterance;
+    copy.key = strdup(utterance->key);
+    copy.path = strdup(utterance->path);
+    copy.speaker = strdup(utterance->speaker);
+    if (!copy.key || !copy.path || !copy.speaker ||
+        !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
+        free_strings(&copy);
+        return sfe_fail_memory(error);
     }
-    free(utterance.key);
-    free(utterance.path);
-    free(utterance.speaker);
-    return sfe_fail_memory(error);
-}
-
-static bool walk(sfe_corpus *corpus, const char *root, sfe_error *error) {
-    FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return sfe_fail_system(error, root, "read");
-    bool ok = true;
-    for (FTSENT *entry; ok && (entry = fts_read(tree));) {
-        const int kind = entry->fts_info;
-        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
-            fts_set(tree, entry, FTS_SKIP);
-        } else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
-            errno = entry->fts_errno;
-            ok = sfe_fail_system(error, entry->fts_path, "read");
-        } else if ((kind == FTS_F || kind == FTS_SLNONE) && entry->fts_level > 0 &&
-                   stem_length(entry->fts_name)) {
-            ok = add(corpus, entry, strlen(root), error);
-        }
-    }
-    fts_close(tree);
-    return ok;
-}
-
-static int by_key(const void *a, const void *b) {
-    return strcmp(((const sfe_utterance *)a)->key, ((const sfe_utterance *)b)->key);
-}
-
-bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_error *error) {
-    if (!walk(corpus, path, error))
-        return false;
-    if (corpus->count == 0)
-        return sfe_fail(error, SFE_E_DATA, "%s: no audio files in this folder or below it", path);
-    qsort(corpus->utterances, corpus->count, sizeof *corpus->utterances, by_key);
-    for (size_t i = 1; i < corpus->count; i++)
-        if (by_key(&corpus->utterances[i - 1], &corpus->utterances[i]) == 0)
-            return sfe_fail(error, SFE_E_DATA, "%s and %s would have the same name",
-                            corpus->utterances[i - 1].path, corpus->utterances[i].path);
+    corpus->utterances = sfe_buffer_data(&corpus->storage);
+    corpus->count++;
     return true;
 }
 
 void sfe_corpus_free(sfe_corpus *corpus) {
-    for (size_t i = 0; i < corpus->count; i++) {
-        free(corpus->utterances[i].key);
-        free(corpus->utterances[i].path);
-        free(corpus->utterances[i].speaker);
-    }
+    for (size_t i = 0; i < corpus->count; i++)
+        free_strings(&corpus->utterances[i]);
     sfe_buffer_free(&corpus->storage);
     *corpus = (sfe_corpus){0};
+}
+
+static int by_speaker(const void *a, const void *b, void *utterances) {
+    const sfe_utterance *all = utterances;
+    return strcmp(all[*(const size_t *)a].speaker, all[*(const size_t *)b].speaker);
+}
+
+static bool number_speakers(sfe_corpus *corpus, sfe_error *error) {
+    size_t *order = sfe_allocated(calloc(corpus->count + 1, sizeof *order), error);
+    if (!order)
+        return false;
+    for (size_t i = 0; i < corpus->count; i++)
+        order[i] = i;
+    qsort_r(order, corpus->count, sizeof *order, by_speaker, corpus->utterances);
+    for (size_t i = 0; i < corpus->count; i++) {
+        corpus->speaker_count +=
+            i == 0 || by_speaker(&order[i - 1], &order[i], corpus->utterances) != 0;
+        corpus->utterances[order[i]].speaker_index = corpus->speaker_count - 1;
+    }
+    free(order);
+    return true;
+}
+
+bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool *keep,
+                       sfe_error *error) {
+    subset->is_tree = corpus->is_tree;
+    for (size_t i = 0; i < corpus->count; i++)
+        if (keep[i] && !sfe_corpus_add(subset, &corpus->utterances[i], error))
+            return false;
+    return number_speakers(subset, error);
+}
+
+/* Audio has a zero byte early on, unless its header is SPHERE's, which is text. */
+static bool is_text(const char *path) {
+    char start[512];
+    FILE *file = fopen(path, "re");
+    const size_t size = file ? fread(start, 1, sizeof start, file) : 0;
+    if (file)
+        fclose(file);
+    return size > 0 && !memchr(start, 0, size) && !memmem(start, size, "NIST_1A", 7);
+}
+
+bool sfe_is_corpus(const char *path) {
+    struct stat status;
+    if (strncmp(path, scp_prefix, strlen(scp_prefix)) == 0)
+        return true;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (sfe_audio_stem(path) || sfe_text_ends_with(path, ".raw") ||
+        sfe_text_ends_with(path, ".pcm"))
+        return false;
+    return sfe_text_ends_with(path, ".scp") || sfe_text_ends_with(path, ".txt") ||
+           sfe_text_ends_with(path, ".list") || is_text(path);
+}
+
+static bool read_folder(sfe_corpus *corpus, const char *path, bool allow_commands,
+                        sfe_error *error) {
+    char *scp = sfe_allocated(sfe_text_format("%s/wav.scp", path), error);
+    const bool ok =
+        scp && (access(scp, F_OK) == 0 ? sfe_read_kaldi(corpus, scp, path, allow_commands, error)
+                                       : sfe_read_tree(corpus, path, error));
+    free(scp);
+    return ok;
+}
+
+static bool read_layout(sfe_corpus *corpus, const char *path, bool allow_commands,
+                        sfe_error *error) {
+    struct stat status;
+    if (strncmp(path, scp_prefix, strlen(scp_prefix)) == 0)
+        return sfe_read_kaldi(corpus, path + strlen(scp_prefix), NULL, allow_commands, error);
+    if (stat(path, &status) != 0)
+        return sfe_fail_system(error, path, "read");
+    if (S_ISDIR(status.st_mode))
+        return read_folder(corpus, path, allow_commands, error);
+    if (sfe_text_ends_with(path, ".scp"))
+        return sfe_read_kaldi(corpus, path, NULL, allow_commands, error);
+    return sfe_is_corpus(path) ? sfe_read_list(corpus, path, error)
+                               : sfe_read_single(corpus, path, error);
+}
+
+bool sfe_corpus_read(sfe_corpus *corpus, const char *path, bool allow_commands, sfe_error *error) {
+    if (!read_layout(corpus, path, allow_commands, error))
+        return false;
+    if (corpus->count == 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: no audio files in it", path);
+    return number_speakers(corpus, error);
 }

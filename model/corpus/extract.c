@@ -1,10 +1,7 @@
 #include "model/corpus/extract.h"
 
-#include "dsp/source.h"
-
 #include <stdalign.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Each block of rows should still be in the cache when the sink takes it. */
 enum { READ_BYTES = 61440, BLOCK_BYTES = 96 * 2048 };
@@ -19,19 +16,6 @@ typedef struct {
     float *rows;
     size_t room;
 } extraction;
-
-static bool append_rows(void *buffer, const float *rows, size_t count, size_t width,
-                        sfe_error *error) {
-    return sfe_buffer_append(buffer, rows, count * width * sizeof *rows, error);
-}
-
-sfe_sink sfe_sink_into(sfe_buffer *buffer) {
-    return (sfe_sink){append_rows, buffer};
-}
-
-const char *sfe_utterance_name(const sfe_utterance *utterance) {
-    return strcmp(utterance->path, "-") == 0 ? "standard input" : utterance->path;
-}
 
 static void pass_on(const extraction *job, sfe_error *warning) {
     sfe_error_locate(warning, "%s", job->name);
@@ -72,7 +56,7 @@ static bool run(extraction *job, sfe_error *error) {
 
 static bool begin(extraction *job, const sfe_model *model, sfe_options options,
                   const sfe_utterance *utterance, sfe_error *error) {
-    job->source = sfe_source_open(utterance->path, options.audio.raw.encoding != 0, error);
+    job->source = sfe_utterance_open(utterance, options.audio.raw.encoding != 0, error);
     if (!job->source)
         return false;
     const char *raw = sfe_source_raw_format(job->source);
@@ -95,5 +79,16 @@ bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_u
     free(job.rows);
     sfe_stream_free(job.stream);
     sfe_source_close(job.source);
+    return ok;
+}
+
+bool sfe_extract_segments(const sfe_model *model, const sfe_options *options,
+                          const sfe_utterance *utterance, const sfe_labels *labels, sfe_sink sink,
+                          const sfe_monitor *monitor, sfe_error *error) {
+    sfe_pool *pool = sfe_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
+    const bool ok = pool &&
+                    sfe_extract(model, options, utterance, sfe_pool_sink(pool), monitor, error) &&
+                    sfe_labels_finish_pool(labels, pool, error);
+    sfe_pool_close(pool);
     return ok;
 }

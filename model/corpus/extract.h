@@ -2,25 +2,25 @@
 #ifndef SFE_MODEL_CORPUS_EXTRACT_H
 #define SFE_MODEL_CORPUS_EXTRACT_H
 
+#include "dsp/sink.h"
 #include "model/corpus/corpus.h"
+#include "model/corpus/labels.h"
 #include "model/monitor.h"
 #include "model/stream.h"
-
-/* Takes rows as they come. It is called at least once, if only with no rows, so it learns the
- * width. */
-typedef struct {
-    bool (*take)(void *user, const float *rows, size_t count, size_t width, sfe_error *error);
-    void *user;
-} sfe_sink;
-
-/* A sink that appends the floats to a buffer. */
-sfe_sink sfe_sink_into(sfe_buffer *buffer);
 
 /* Warnings and errors about the audio name it; the sink's own errors pass as they are. */
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
                  sfe_sink sink, const sfe_monitor *monitor, sfe_error *error);
 
-/* What to call the utterance in a message. */
-const char *sfe_utterance_name(const sfe_utterance *utterance);
+/* The same, but the sink takes one pooled vector for each label. */
+bool sfe_extract_segments(const sfe_model *model, const sfe_options *options,
+                          const sfe_utterance *utterance, const sfe_labels *labels, sfe_sink sink,
+                          const sfe_monitor *monitor, sfe_error *error);
+
+/* For a model with speaker CMVN: the statistics of each speaker, by index, which the caller frees;
+ * or NULL. A recording that cannot be read is left out, to be reported when it is extracted. */
+sfe_cmvn_stats *sfe_measure_speakers(const sfe_model *model, const sfe_options *options,
+                                     const sfe_corpus *corpus, size_t threads,
+                                     const sfe_monitor *monitor, sfe_error *error);
 
 #endif

@@ -1,4 +1,17 @@
 corpus = declare_dependency(
-  link_with: static_library('corpus', 'corpus.c', 'extract.c', dependencies: model),
+  link_with: static_library(
+    'corpus',
+    'columns.c',
+    'corpus.c',
+    'extract.c',
+    'kaldi.c',
+    'labels.c',
+    'lines.c',
+    'paths.c',
+    'speakers.c',
+    'textgrid.c',
+    'timit.c',
+    dependencies: model,
+  ),
   dependencies: model,
 )

@@ -1,0 +1,104 @@
+/* Label files with a segment on each line.
+ *
+ *     .PHN          START END LABEL    in samples
+ *     HTK           START END LABEL    in 100 ns; or in seconds, if any time has a decimal point
+ *     Festival      END COLOUR LABEL   in seconds, after a header that ends with a line of "#" */
+#include "model/corpus/labels.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct {
+    const char *texts[2];
+    double numbers[2];
+    bool is_number[2];
+    char *name;
+    size_t line;
+} fields;
+
+static char *unquoted(char *text) {
+    const size_t length = strlen(text);
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
+}
+
+static fields split(char *line, size_t number) {
+    /* A spreadsheet's separator is the one that follows the first number with no space inside it.
+     */
+    const size_t first = strcspn(line, " \t");
+    const char *semicolon = memchr(line, ';', first), *comma = memchr(line, ',', first);
+    const char separator = semicolon                                              ? ';'
+                           : comma && (!line[first] || comma + 1 == line + first) ? ','
+                                                                                  : ' ';
+    for (char *at = line, cuts = 0; cuts < 2 && (at = strchr(at, separator)); cuts++)
+        *at++ = ' ';
+    fields f = {.line = number};
+    for (size_t i = 0; i < 2; i++) {
+        f.texts[i] = unquoted(sfe_next_field(&line));
+        f.is_number[i] = sfe_field_number(f.texts[i], &f.numbers[i]);
+    }
+    f.name = unquoted(sfe_next_field(&line));
+    return f;
+}
+
+typedef struct {
+    sfe_buffer rows; /* of fields */
+    bool is_festival, has_decimals;
+} parsed;
+
+static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
+    for (char *line; (line = sfe_lines_next(file));) {
+        if (strcmp(line, "#") == 0) { /* what came before was Festival's header */
+            p->is_festival |= sfe_buffer_size(&p->rows) == 0;
+            continue;
+        }
+        const bool looks_numeric = isdigit((unsigned char)line[0]);
+        const fields f = split(line, file->number);
+        const bool is_header = sfe_buffer_size(&p->rows) == 0 && !looks_numeric &&
+                               !f.is_number[0] && !(f.is_number[1] && *f.name);
+        if (is_header || line[0] == '#')
+            continue;
+        if (!f.is_number[0] || !f.is_number[1])
+            return sfe_fail_line(file, error, "expected two numbers and a label, but found '%.40s'",
+                                 f.texts[f.is_number[0]]);
+        p->has_decimals |= strchr(f.texts[0], '.') || strchr(f.texts[1], '.');
+        if (!sfe_buffer_append(&p->rows, &f, sizeof f, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sfe_error *error) {
+    const fields *rows = sfe_buffer_data(&p->rows);
+    const size_t count = sfe_buffer_size(&p->rows) / sizeof *rows;
+    const double per_second = sample_rate > 0 ? sample_rate : p->has_decimals ? 1 : 1e7;
+    for (size_t i = 0; i < count; i++) {
+        const double *numbers = rows[i].numbers;
+        labels->file.number = rows[i].line;
+        for (char *c = rows[i].name; sample_rate > 0 && *c; c++) /* TIMIT comes in either case */
+            *c = (char)tolower((unsigned char)*c);
+        if (p->is_festival && sample_rate == 0
+                ? !sfe_labels_add(labels, i ? rows[i - 1].numbers[0] : 0, numbers[0], rows[i].name,
+                                  error)
+                : !sfe_labels_add(labels, numbers[0] / per_second, numbers[1] / per_second,
+                                  rows[i].name, error))
+            return false;
+    }
+    if (count > 0 && labels->segments[count - 1].end < 0.005 * (double)count)
+        return sfe_fail_line(
+            &labels->file, error,
+            "%zu segments end by %g s, so the unit must be wrong: whole numbers are "
+            "samples in a .PHN, and 100 ns in any other file",
+            count, labels->segments[count - 1].end);
+    return true;
+}
+
+bool sfe_parse_columns(sfe_labels *labels, double sample_rate, sfe_error *error) {
+    parsed p = {0};
+    const bool ok = sfe_lines_open(&labels->file, labels->path, error) &&
+                    read_rows(&labels->file, &p, error) && add_rows(labels, &p, sample_rate, error);
+    sfe_buffer_free(&p.rows);
+    return ok;
+}

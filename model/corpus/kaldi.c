@@ -1,0 +1,139 @@
+/* Kaldi's wav.scp, and the segments and utt2spk of a data folder. */
+#include "model/corpus/layouts.h"
+
+#include "dsp/text.h"
+#include "model/corpus/lines.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    char *key, *value;
+    size_t line;
+} row;
+
+/* Lines of a key and the rest. All zero is a file that is not there. */
+typedef struct {
+    char *path;
+    sfe_lines lines;
+    sfe_buffer in_order;
+    row *by_key;
+    size_t count;
+} table;
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(((const row *)a)->key, ((const row *)b)->key);
+}
+
+static bool read_table(table *t, const char *path, sfe_error *error) {
+    if (!sfe_lines_open(&t->lines, path, error))
+        return false;
+    for (char *line; (line = sfe_lines_next(&t->lines));) {
+        if (line[0] == '#')
+            continue;
+        char *key = sfe_next_field(&line);
+        if (!*line)
+            return sfe_fail_line(&t->lines, error, "'%.100s' needs a value after a space or a tab",
+                                 key);
+        if (!sfe_buffer_append(&t->in_order, &(row){key, line, t->lines.number}, sizeof(row),
+                               error))
+            return false;
+        t->count++;
+    }
+    if (t->count == 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: the file is empty", path);
+    t->by_key = sfe_allocated(malloc(t->count * sizeof(row)), error);
+    if (!t->by_key)
+        return false;
+    memcpy(t->by_key, sfe_buffer_data(&t->in_order), t->count * sizeof(row));
+    qsort(t->by_key, t->count, sizeof(row), compare_keys);
+    for (const row *r = t->by_key + 1; r < t->by_key + t->count; r++) {
+        t->lines.number = r->line;
+        if (compare_keys(r - 1, r) == 0)
+            return sfe_fail_line(&t->lines, error, "key '%.100s' is also on line %zu", r->key,
+                                 r[-1].line);
+    }
+    return true;
+}
+
+static bool read_optional(table *t, const char *folder, const char *name, sfe_error *error) {
+    if (!folder)
+        return true;
+    t->path = sfe_allocated(sfe_text_format("%s/%s", folder, name), error);
+    return t->path && (access(t->path, F_OK) != 0 || read_table(t, t->path, error));
+}
+
+static void free_table(table *t) {
+    free(t->path);
+    free(t->by_key);
+    sfe_buffer_free(&t->in_order);
+    sfe_lines_close(&t->lines);
+}
+
+static row *find(const table *t, char *key) {
+    return bsearch(&(row){.key = key}, t->by_key, t->count, sizeof(row), compare_keys);
+}
+
+typedef struct {
+    table recordings, segments, speakers;
+    bool allow_commands;
+} folder_tables;
+
+static bool take_range(folder_tables *all, char *fields, sfe_utterance *utterance, row **recording,
+                       sfe_error *error) {
+    sfe_lines *lines = &all->segments.lines;
+    char *name = sfe_next_field(&fields);
+    if (!sfe_field_number(sfe_next_field(&fields), &utterance->start) ||
+        !sfe_field_number(sfe_next_field(&fields), &utterance->end) || *fields)
+        return sfe_fail_line(lines, error, "expected UTTERANCE RECORDING START END, in seconds");
+    if (utterance->end == -1)
+        utterance->end = INFINITY;
+    if (utterance->start < 0 || utterance->end <= utterance->start)
+        return sfe_fail_line(lines, error, "the segment does not end after it starts, from 0 s on");
+    *recording = find(&all->recordings, name);
+    return *recording || sfe_fail_line(lines, error, "recording '%.100s' is not in wav.scp", name);
+}
+
+static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *error) {
+    sfe_utterance utterance = {.key = r->key, .speaker = r->key};
+    row *recording = r;
+    all->segments.lines.number = r->line;
+    if (all->segments.count && !take_range(all, r->value, &utterance, &recording, error))
+        return false;
+    if (all->speakers.count) {
+        const row *speaker = find(&all->speakers, r->key);
+        if (!speaker)
+            return sfe_fail(error, SFE_E_DATA, "%s: no speaker for '%.100s'", all->speakers.path,
+                            r->key);
+        utterance.speaker = speaker->value;
+    }
+    utterance.path = recording->value;
+    utterance.is_command = sfe_text_ends_with(recording->value, "|");
+    all->recordings.lines.number = recording->line;
+    if (utterance.is_command && !all->allow_commands)
+        return sfe_fail_line(
+            &all->recordings.lines, error,
+            "this line is a shell command; if you trust the file, give --allow-commands");
+    if (!sfe_corpus_add(corpus, &utterance, error))
+        return false;
+    if (utterance.is_command)
+        corpus->utterances[corpus->count - 1].path[strlen(utterance.path) - 1] = '\0';
+    return true;
+}
+
+bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder, bool allow_commands,
+                    sfe_error *error) {
+    folder_tables all = {.allow_commands = allow_commands};
+    bool ok = read_table(&all.recordings, scp, error) &&
+              read_optional(&all.segments, folder, "segments", error) &&
+              read_optional(&all.speakers, folder, "utt2spk", error);
+    const table *utterances = all.segments.count ? &all.segments : &all.recordings;
+    for (size_t i = 0; ok && i < utterances->count; i++)
+        ok = add_row(corpus, &all, (row *)sfe_buffer_data(&utterances->in_order) + i, error);
+    free_table(&all.recordings);
+    free_table(&all.segments);
+    free_table(&all.speakers);
+    return ok;
+}

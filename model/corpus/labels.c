@@ -1,0 +1,122 @@
+#include "model/corpus/labels.h"
+
+#include "dsp/text.h"
+#include "model/corpus/layouts.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double longest_seconds = 1e7;
+
+void sfe_labels_free(sfe_labels *labels) {
+    free(labels->path);
+    sfe_lines_close(&labels->file);
+    sfe_buffer_free(&labels->segment_storage);
+    sfe_buffer_free(&labels->label_storage);
+    *labels = (sfe_labels){0};
+}
+
+bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *name,
+                    sfe_error *error) {
+    const sfe_segment *before = labels->count ? &labels->segments[labels->count - 1] : NULL;
+    if (start < 0 || end < start || end > longest_seconds)
+        return sfe_fail_line(&labels->file, error, "a segment cannot run from %g s to %g s", start,
+                             end);
+    if (before && (start < before->start || (start < before->end && end <= before->end)))
+        return sfe_fail_line(&labels->file, error,
+                             "the segment does not come after the one before");
+    const sfe_label label = {name, labels->file.number};
+    if (!sfe_buffer_append(&labels->segment_storage, &(sfe_segment){start, end},
+                           sizeof(sfe_segment), error) ||
+        !sfe_buffer_append(&labels->label_storage, &label, sizeof label, error))
+        return false;
+    labels->segments = sfe_buffer_data(&labels->segment_storage);
+    labels->labels = sfe_buffer_data(&labels->label_storage);
+    labels->count++;
+    return true;
+}
+
+static double rate_of(const sfe_utterance *utterance) {
+    sfe_error ignored; /* whoever reads the audio will say what is wrong with it */
+    sfe_source *source = !utterance->is_command && sfe_audio_stem(utterance->path)
+                             ? sfe_source_open(utterance->path, false, &ignored)
+                             : NULL;
+    const int rate = source ? sfe_source_rate(source) : 0;
+    sfe_source_close(source);
+    return rate > 0 ? rate : 16000;
+}
+
+bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
+                     sfe_error *error) {
+    labels->path = sfe_allocated(strdup(path), error);
+    if (!labels->path)
+        return false;
+    const bool counts_samples =
+        sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
+    const bool ok = sfe_text_ends_with(path, ".textgrid")
+                        ? sfe_parse_textgrid(labels, error)
+                        : sfe_parse_columns(labels, counts_samples ? rate_of(utterance) : 0, error);
+    return ok && (labels->count > 0 || sfe_fail(error, SFE_E_DATA, "%s: no segments in it", path));
+}
+
+/* Labels of a whole recording, for a part of it: those centred in the part, from its start. */
+static void cut_to(sfe_labels *labels, const sfe_utterance *part) {
+    size_t kept = 0;
+    for (size_t i = 0; i < labels->count; i++) {
+        const sfe_segment s = labels->segments[i];
+        if ((s.start + s.end) / 2 < part->start || (s.start + s.end) / 2 >= part->end)
+            continue;
+        labels->labels[kept] = labels->labels[i];
+        labels->segments[kept++] =
+            (sfe_segment){fmax(s.start - part->start, 0), fmin(s.end, part->end) - part->start};
+    }
+    labels->count = kept;
+}
+
+/* Tries the name as it is, then in each case. Leaves the one that exists in `path`. */
+static bool exists_in_any_case(char *path) {
+    int (*const conversions[])(int) = {tolower, toupper};
+    for (size_t i = 0; access(path, F_OK) != 0; i++) {
+        if (i == SFE_COUNT(conversions))
+            return false;
+        for (char *c = basename(path); *c; c++)
+            *c = (char)conversions[i]((unsigned char)*c);
+    }
+    return true;
+}
+
+bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
+                     sfe_error *error) {
+    /* A forced aligner leaves its transcript in a .lab, so that comes last. */
+    static const char *const extensions[] = {"phn", "PHN", "TextGrid", "textgrid", "lab", "LAB"};
+    const char *audio = utterance->path, *name = basename(audio);
+    const int above = (int)(name - audio);
+    const int stem = (int)(sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name));
+    const size_t places = folder ? 1 : utterance->is_command ? 0 : 2;
+    for (size_t i = 0; i < places * SFE_COUNT(extensions); i++) {
+        const char *extension = extensions[i % SFE_COUNT(extensions)];
+        const char *sister = i < SFE_COUNT(extensions) ? "" : "../lab/";
+        char *path =
+            folder ? sfe_text_format("%s/%s.%s", folder, utterance->key, extension)
+                   : sfe_text_format("%.*s%s%.*s.%s", above, audio, sister, stem, name, extension);
+        const bool found = path && exists_in_any_case(path);
+        const bool ok = sfe_allocated(path, error) &&
+                        (!found || sfe_labels_read(labels, path, utterance, error));
+        free(path);
+        if (ok && found && !folder && utterance->end > 0)
+            cut_to(labels, utterance);
+        if (!ok || found)
+            return ok;
+    }
+    return true;
+}
+
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, sfe_error *error) {
+    if (sfe_pool_finish(pool, error))
+        return true;
+    return error->code == SFE_E_DATA &&
+           sfe_fail_at(error, "%s:%zu", labels->path, labels->labels[labels->count - 1].line);
+}

@@ -1,0 +1,186 @@
+/* Corpora that are a set of files: a folder tree, a list of paths, or one recording. */
+#include "model/corpus/layouts.h"
+
+#include "dsp/text.h"
+#include "model/corpus/lines.h"
+
+#include <errno.h>
+#include <fts.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static size_t extension_length(const char *path, size_t length) {
+    static const char *const extensions[] = {".wav",  ".sph",  ".flac", ".aiff", ".aif",
+                                             ".aifc", ".w64",  ".ogg",  ".oga",  ".opus",
+                                             ".mp3",  ".rf64", ".caf",  ".au"};
+    for (size_t i = 0; i < SFE_COUNT(extensions); i++) {
+        const size_t size = strlen(extensions[i]);
+        if (length > size && strncasecmp(path + length - size, extensions[i], size) == 0)
+            return size;
+    }
+    return 0;
+}
+
+size_t sfe_audio_stem(const char *path) {
+    const size_t length = strlen(path), stem = length - extension_length(path, length);
+    return stem == length ? 0 : stem - extension_length(path, stem);
+}
+
+/* `below` is the end of the path, from which the key is made. */
+static bool add_file(sfe_corpus *corpus, const char *path, const char *below, sfe_error *error) {
+    const size_t stem = sfe_audio_stem(below), name = strlen(basename(path));
+    sfe_utterance utterance = {.key = strndup(below, stem ? stem : strlen(below)),
+                               .path = (char *)path,
+                               .speaker = strndup(path, strlen(path) - name)};
+    const bool ok = utterance.key && utterance.speaker ? sfe_corpus_add(corpus, &utterance, error)
+                                                       : sfe_fail_memory(error);
+    free(utterance.key);
+    free(utterance.speaker);
+    return ok;
+}
+
+static int by_key(const void *first, const void *second) {
+    const sfe_utterance *a = first, *b = second;
+    const int order = strcmp(a->key, b->key);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+/* A path listed twice, and X.WAV beside its conversion X.WAV.wav, are one utterance. The conversion
+ * is the one kept, since the original may be compressed with shorten. */
+static bool is_superseded(const sfe_utterance *a, const sfe_utterance *next) {
+    const size_t length = strlen(a->path);
+    return strcmp(a->key, next->key) == 0 && strncmp(a->path, next->path, length) == 0 &&
+           (next->path[length] == '\0' || next->path[length] == '.');
+}
+
+/* A key is the end of the path's stem, so this is the end of the path. */
+static char *with_extension(const sfe_utterance *file) {
+    const size_t stem = sfe_audio_stem(file->path);
+    return stem ? file->path + stem - strlen(file->key) : file->key;
+}
+
+/* Sorts the files into the corpus. Two that would share a key, as a.wav and a.flac do, keep their
+ * extensions in it. */
+static bool settle(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
+    const sfe_utterance *all = files->utterances, *kept = NULL;
+    bool ok = true;
+    if (files->count > 0)
+        qsort(files->utterances, files->count, sizeof *all, by_key);
+    for (size_t i = 0; ok && i < files->count; i++) {
+        const sfe_utterance *next = i + 1 < files->count ? &all[i + 1] : NULL;
+        if (next && is_superseded(&all[i], next))
+            continue;
+        sfe_utterance utterance = all[i];
+        if ((next && strcmp(next->key, utterance.key) == 0) ||
+            (kept && strcmp(kept->key, utterance.key) == 0))
+            utterance.key = with_extension(&all[i]);
+        kept = &all[i];
+        ok = sfe_corpus_add(corpus, &utterance, error);
+    }
+    return ok;
+}
+
+static bool walk(sfe_corpus *files, const char *root, sfe_error *error) {
+    FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return sfe_fail_system(error, root, "read");
+    bool ok = true;
+    for (FTSENT *entry; ok && (entry = fts_read(tree));) {
+        const int kind = entry->fts_info;
+        const char *below = entry->fts_path + strlen(root);
+        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
+            fts_set(tree, entry, FTS_SKIP);
+        } else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
+            errno = entry->fts_errno;
+            ok = sfe_fail_system(error, entry->fts_path, "read");
+        } else if ((kind == FTS_F || kind == FTS_SLNONE) && sfe_audio_stem(entry->fts_name)) {
+            ok = add_file(files, entry->fts_path, below + strspn(below, "/"), error);
+        }
+    }
+    fts_close(tree);
+    return ok;
+}
+
+bool sfe_read_tree(sfe_corpus *corpus, const char *root, sfe_error *error) {
+    sfe_corpus files = {0};
+    const bool ok = walk(&files, root, error) && settle(corpus, &files, error);
+    corpus->is_tree = true;
+    sfe_corpus_free(&files);
+    return ok;
+}
+
+bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error) {
+    return add_file(corpus, path, basename(path), error);
+}
+
+/* An absolute path for the caller to free. A relative one is tried from the working folder, then
+ * from the list's. Only the folder is resolved, so that a link keeps its own name. */
+static char *locate(const char *list, const char *entry) {
+    const bool is_beside = entry[0] != '/' && access(entry, F_OK) != 0;
+    const int list_folder = is_beside ? (int)(basename(list) - list) : 0;
+    char *folder =
+        sfe_text_format("%.*s%.*s.", list_folder, list, (int)(basename(entry) - entry), entry);
+    char *real = folder ? realpath(folder, NULL) : NULL;
+    char *path = real ? sfe_text_format("%s/%s", real, basename(entry)) : strdup(entry);
+    free(folder);
+    free(real);
+    return path;
+}
+
+static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error) {
+    bool ok = true, any_exists = false;
+    for (char *line; ok && (line = sfe_lines_next(lines));) {
+        if (line[0] == '"' && strlen(line) > 1 && sfe_text_ends_with(line, "\"")) {
+            line[strlen(line) - 1] = '\0';
+            line++;
+        }
+        char *path = sfe_allocated(locate(lines->path, line), error);
+        const bool exists =
+            path && access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path));
+        const bool is_title = entries->count == 0 && !sfe_audio_stem(line);
+        ok = path &&
+             ((!exists && (is_title || line[0] == '#')) || add_file(entries, path, path, error));
+        any_exists |= exists;
+        free(path);
+    }
+    return ok &&
+           (any_exists || sfe_fail(error, SFE_E_DATA,
+                                   "%s: not audio, and as a list of paths it names no file that "
+                                   "exists (for lines of KEY PATH, write scp:%s)",
+                                   lines->path, lines->path));
+}
+
+/* The length of the folder that holds all the files that exist, so that a wrong line renames no
+ * other. */
+static size_t common_folder(const sfe_corpus *entries) {
+    const char *first = NULL;
+    size_t length = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        const char *path = entries->utterances[i].path;
+        if (access(path, F_OK) != 0)
+            continue;
+        length = first ? length : strlen(path);
+        first = first ? first : path;
+        while (length > 0 && (first[length - 1] != '/' || strncmp(first, path, length) != 0))
+            length--;
+    }
+    return length;
+}
+
+bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error) {
+    sfe_lines lines = {0};
+    sfe_corpus entries = {0}, files = {0};
+    bool ok = sfe_lines_open(&lines, path, error) && read_entries(&entries, &lines, error);
+    const size_t folder = ok ? common_folder(&entries) : 0;
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        const char *entry = entries.utterances[i].path;
+        ok = add_file(&files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error);
+    }
+    ok = ok && settle(corpus, &files, error);
+    sfe_corpus_free(&files);
+    sfe_corpus_free(&entries);
+    sfe_lines_close(&lines);
+    return ok;
+}

@@ -1,0 +1,150 @@
+/* Praat's TextGrid, long or short. Both are the same run of numbers and quoted strings; the long
+ * one has words between them. */
+#include "model/corpus/labels.h"
+
+#include "model/files.h"
+
+#include <iconv.h>
+#include <string.h>
+
+enum { MAX_BYTES = 1 << 28 };
+
+/* Praat saves as UTF-16, with a byte order mark, whenever a label is not ASCII. */
+static bool read_text(sfe_lines *file, sfe_error *error) {
+    sfe_buffer bytes = {0};
+    bool ok = sfe_file_read(file->path, MAX_BYTES, &bytes, error);
+    size_t size = sfe_buffer_size(&bytes), room = 2 * size;
+    char *from = sfe_buffer_data(&bytes),
+         *to = ok ? sfe_buffer_room(&file->text, room + 1, error) : NULL;
+    if (to) {
+        iconv_t converter = iconv_open("UTF-8", (uint8_t)from[0] >= 0xFE ? "UTF-16" : "UTF-8");
+        file->rest = to;
+        if (iconv(converter, &from, &size, &to, &room) == (size_t)-1)
+            ok = sfe_fail(error, SFE_E_DATA, "%s: not UTF-8 or UTF-16 text", file->path);
+        *to = '\0';
+        iconv_close(converter);
+    }
+    sfe_buffer_free(&bytes);
+    file->number = 1;
+    return ok && to;
+}
+
+static void step(sfe_lines *file) {
+    const char c = *file->rest++;
+    file->number += c == '\n' || (c == '\r' && *file->rest != '\n');
+}
+
+/* Cuts out the string that starts here, in which a quote is written twice. */
+static char *take_string(sfe_lines *file) {
+    char *text = file->rest++, *to = text;
+    for (; *file->rest; step(file)) {
+        if (*file->rest == '"' && *++file->rest != '"') {
+            *to = '\0';
+            return text;
+        }
+        *to++ = *file->rest;
+    }
+    return NULL;
+}
+
+/* The next value, which must be a string if `text` is given, and otherwise a number. */
+static bool next_value(sfe_lines *file, char **text, double *number, sfe_error *error) {
+    for (bool is_due = false; *file->rest;) {
+        const size_t length = strcspn(file->rest, " \t\r\n=\"");
+        char word[40];
+        double value;
+        snprintf(word, sizeof word, "%.*s", (int)(length < sizeof word ? length : sizeof word),
+                 file->rest);
+        file->rest += length;
+        if (sfe_field_number(word, &value)) {
+            if (text)
+                break;
+            *number = value;
+            return true;
+        }
+        if ((is_due && length > 0) || (*file->rest == '"' && !text))
+            break;
+        if (*file->rest == '"') {
+            *text = take_string(file);
+            return *text || sfe_fail_line(file, error, "a quoted text is not closed");
+        }
+        is_due |= *file->rest == '=';
+        if (*file->rest)
+            step(file);
+    }
+    return sfe_fail_line(file, error, "expected %s of a TextGrid",
+                         text ? "a quoted text" : "a number");
+}
+
+static bool next_text(sfe_lines *file, char **text, sfe_error *error) {
+    return next_value(file, text, NULL, error);
+}
+
+static bool next_number(sfe_lines *file, double *number, sfe_error *error) {
+    return next_value(file, NULL, number, error);
+}
+
+/* The times that a grid or a tier spans, then how many parts it has. */
+static bool next_count(sfe_lines *file, size_t *count, sfe_error *error) {
+    double value = 0;
+    for (int i = 0; i < 3; i++)
+        if (!next_number(file, &value, error))
+            return false;
+    if (value < 0 || value > MAX_BYTES)
+        return sfe_fail_line(file, error, "%g is not a count", value);
+    *count = (size_t)value;
+    return true;
+}
+
+static char *trimmed(char *text) {
+    text += strspn(text, " \t\r\n");
+    for (size_t length = strlen(text); length > 0 && strchr(" \t\r\n", text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+static bool read_tier(sfe_labels *labels, bool has_intervals, bool keep, sfe_error *error) {
+    sfe_lines *file = &labels->file;
+    size_t count;
+    if (!next_count(file, &count, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        double start, end = 0;
+        char *name;
+        if (!next_number(file, &start, error) ||
+            (has_intervals && !next_number(file, &end, error)) || !next_text(file, &name, error))
+            return false;
+        name = trimmed(name);
+        if (keep && !sfe_labels_add(labels, start, end, *name ? name : "sil", error))
+            return false;
+    }
+    return true;
+}
+
+bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
+    sfe_lines *file = &labels->file;
+    char *type, *name;
+    size_t tiers, candidates = 0;
+    file->path = labels->path;
+    if (!read_text(file, error) || !next_text(file, &type, error) ||
+        !next_text(file, &name, error) || !next_count(file, &tiers, error))
+        return false;
+    for (size_t i = 0; i < tiers; i++) {
+        if (!next_text(file, &type, error) || !next_text(file, &name, error))
+            return false;
+        const bool has_intervals = strcmp(type, "IntervalTier") == 0;
+        const bool is_phones = has_intervals && strcasestr(name, "phon");
+        candidates += has_intervals;
+        if (is_phones) { /* it displaces the first tier, which was read in case it was alone */
+            labels->count = 0;
+            sfe_buffer_free(&labels->segment_storage);
+            sfe_buffer_free(&labels->label_storage);
+            return read_tier(labels, true, true, error);
+        }
+        if (!read_tier(labels, has_intervals, has_intervals && candidates == 1, error))
+            return false;
+    }
+    return candidates <= 1 ||
+           sfe_fail(error, SFE_E_DATA, "%s: %zu interval tiers, and none is named phones",
+                    labels->path, candidates);
+}
