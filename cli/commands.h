@@ -6,5 +6,7 @@ int stream_command(int argc, char **argv);
 int extract_command(int argc, char **argv);
 int train_command(int argc, char **argv);
 int info_command(int argc, char **argv);
+int status_command(int argc, char **argv);
+int reload_command(int argc, char **argv);
 
 #endif

@@ -16,6 +16,8 @@ static const struct {
     {"extract", "compute the features of a recording or a corpus, with no daemon", extract_command},
     {"train", "learn a model from unlabelled speech", train_command},
     {"info", "describe a model", info_command},
+    {"status", "show what the daemon is serving, and how it is doing", status_command},
+    {"reload", "have the daemon load its models again", reload_command},
 };
 
 static void print_help(FILE *to) {

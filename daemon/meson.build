@@ -1,9 +1,23 @@
-sparsefeatd = executable(
-  'sparsefeatd',
-  'log.c',
-  'main.c',
-  'session.c',
-  'worker.c',
-  dependencies: [model, client, dependency('libuv')],
-  install: true,
+daemon_needs = [model, client, dependency('libuv'), dependency('libsystemd')]
+
+# All but main, so that tests can link it too.
+daemon = declare_dependency(
+  link_with: static_library(
+    'daemon',
+    'catalogue.c',
+    'door.c',
+    'listener.c',
+    'log.c',
+    'reloader.c',
+    'server.c',
+    'service.c',
+    'session.c',
+    'settings.c',
+    'worker.c',
+    dependencies: daemon_needs,
+  ),
+  dependencies: daemon_needs,
 )
+daemon_main = files('main.c')
+
+sparsefeatd = executable('sparsefeatd', daemon_main, dependencies: daemon, install: true)

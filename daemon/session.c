@@ -1,16 +1,15 @@
 #include "daemon/session.h"
 
 #include "dsp/simd.h"
-#include "proto/sparsefeat-client.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     MAX_START_BYTES = 16384,
     /* A turn's work is about 0.2 ms, and its reply fits a socket's buffer twice over. */
     TURN_ROWS = 48,
     TURN_BYTES = 100000,
-    MAX_HELD_FRAMES = 60000,
 };
 
 /* One turn: where its replies go, and what ended it. */
@@ -18,11 +17,11 @@ typedef struct {
     session *s;
     sfe_buffer *replies;
     sfe_error error;
-    bool broke_protocol;
+    uint32_t fault; /* 0 when it follows from the error's code */
 } turn;
 
-#define violation(t, ...)                                                                          \
-    ((t)->broke_protocol = true, sfe_fail(&(t)->error, SFE_E_DATA, __VA_ARGS__))
+#define fail_as(t, kind, ...) ((t)->fault = (kind), sfe_fail(&(t)->error, SFE_E_DATA, __VA_ARGS__))
+#define violation(t, ...) fail_as(t, SFE_FAULT_PROTOCOL, __VA_ARGS__)
 
 static uint32_t fault_of(sfe_code code) {
     switch (code) {
@@ -35,6 +34,8 @@ static uint32_t fault_of(sfe_code code) {
         return SFE_FAULT_LIMIT;
     case SFE_E_MODEL:
         return SFE_FAULT_MODEL;
+    case SFE_E_STOPPED:
+        return SFE_FAULT_STOPPING;
     case SFE_W_UPSAMPLED:
         return SFE_FAULT_UPSAMPLED;
     case SFE_W_TRUNCATED:
@@ -58,14 +59,42 @@ static bool reply(sfe_buffer *replies, sfe_wire_type type, const void *fixed, si
     return true;
 }
 
-void session_refuse(sfe_buffer *replies, uint32_t fault, const char *text) {
-    sfe_error ignored; /* with no memory to say why, closing the connection has to do */
-    reply(replies, SFE_WIRE_ERROR, &fault, sizeof fault, text, &ignored);
+static void drop_stream(session *s) {
+    if (s->stream)
+        s->service->counts.streams_open--;
+    sfe_stream_free(s->stream);
+    shared_model_release(s->model);
+    s->stream = NULL;
+    s->model = NULL;
+    s->ending = false;
+}
+
+static refusal refuse(session *s, uint32_t fault, const char *text) {
+    const size_t length = strlen(text);
+    refusal message = {.fault = fault};
+    message.head = sfe_wire_head_of(SFE_WIRE_ERROR, sizeof fault + sfe_round_up(length, 4));
+    memcpy(message.text, text, length);
+    const bool has_left = s->input_closed && fault == SFE_FAULT_PROTOCOL;
+    if (!s->has_failed)
+        s->service->counts.errors[has_left ? SFE_FAULT_CONNECTION : fault]++;
+    s->has_failed = true;
+    drop_stream(s);
+    return message;
+}
+
+refusal session_refuse(session *s, const sfe_error *reason) {
+    return refuse(s, fault_of(reason->code), reason->text);
+}
+
+void session_explain_full(const service *s, sfe_error *reason) {
+    sfe_error_set(reason, SFE_E_LIMIT, "the daemon is at its connection limit of %ld",
+                  s->limits.connections);
 }
 
 static bool describe(turn *t) {
     session *s = t->s;
-    const sfe_frontend *frontend = &s->model->frontend;
+    const sfe_model *model = s->model->model;
+    const sfe_frontend *frontend = &model->frontend;
     double look_ahead;
     if (!sfe_stream_look_ahead(s->stream, &look_ahead, &t->error))
         return false;
@@ -76,7 +105,7 @@ static bool describe(turn *t) {
         .frame_shift = (uint32_t)frontend->frame_shift,
         .look_ahead_us = (uint32_t)fmin(round(look_ahead * 1e6), UINT32_MAX),
     };
-    memcpy(description.model_id, s->model->id, sizeof description.model_id);
+    memcpy(description.model_id, model->id, sizeof description.model_id);
     s->lag_described = sfe_stream_resamples(s->stream);
     return reply(t->replies, SFE_WIRE_DESCRIPTION, &description, sizeof description, "", &t->error);
 }
@@ -91,18 +120,46 @@ static bool pass_on_news(turn *t) {
     return reply(t->replies, SFE_WIRE_WARNING, &fault, sizeof fault, warning.text, &t->error);
 }
 
-static bool start_stream(turn *t, const char *settings, size_t length) {
+static void apply_limits(const session *s, sfe_options *options) {
+    const limits *most = &s->service->limits;
+    const sfe_frontend *frontend = &s->model->model->frontend;
+    options->audio.max_rate = (int)most->rate;
+    options->audio.max_channels = (int)most->channels;
+    options->audio.max_header_bytes = (uint64_t)most->header_bytes;
+    options->max_held_frames =
+        ((uint64_t)most->utterance_seconds * frontend->rate + frontend->frame_shift - 1) /
+        frontend->frame_shift;
+}
+
+/* Whether `option` starts with `prefix`; if so, `value` is what follows. */
+static bool has_value(const char *option, const char *prefix, const char **value) {
+    const bool matches = strncmp(option, prefix, strlen(prefix)) == 0;
+    if (matches)
+        *value = option + strlen(prefix);
+    return matches;
+}
+
+static bool start_stream(turn *t, const char *payload, size_t length) {
     session *s = t->s;
     sfe_options options = sfe_options_defaults();
-    options.max_held_frames = MAX_HELD_FRAMES;
-    if (length > 0 && settings[length - 1] != '\0')
+    const char *name = NULL, *id = NULL;
+    if (length > 0 && payload[length - 1] != '\0')
         return violation(t, "each option of START must end with a zero byte");
-    for (size_t at = 0; at < length; at += strlen(settings + at) + 1)
-        if (!sfe_options_set(&options, settings + at, &t->error))
+    for (const char *option = payload; option < payload + length; option += strlen(option) + 1)
+        if (!has_value(option, "model=", &name) && !has_value(option, "model-id=", &id) &&
+            !sfe_options_set(&options, option, &t->error))
             return false;
-    s->stream = sfe_stream_new(s->model, &options, &t->error);
+    s->model = catalogue_take(&s->service->models, name, id, &t->error);
+    if (!s->model)
+        return false;
+    apply_limits(s, &options);
+    s->stream = sfe_stream_new(s->model->model, &options, &t->error);
+    if (!s->stream)
+        return false;
     s->frames_sent = 0;
-    return s->stream && describe(t) && pass_on_news(t);
+    s->service->counts.streams_started++;
+    s->service->counts.streams_open++;
+    return describe(t) && pass_on_news(t);
 }
 
 static bool take_audio(turn *t) {
@@ -112,31 +169,69 @@ static bool take_audio(turn *t) {
         return false;
     sfe_buffer_drop(&s->input, size);
     s->audio_due -= (uint32_t)size;
+    s->service->counts.audio_bytes += size;
     s->has_rows = true;
     return pass_on_news(t);
 }
 
+static bool send_report(turn *t) {
+    char *report = service_report(t->s->service, &t->error);
+    const bool ok = report && reply(t->replies, SFE_WIRE_REPORT, "", 0, report, &t->error);
+    free(report);
+    return ok;
+}
+
+static bool request_reload(turn *t) {
+    if (!t->s->may_reload)
+        return fail_as(t, SFE_FAULT_DENIED, "only root and the daemon's own user may reload it");
+    t->s->reload = reloader_request(&t->s->service->reloader);
+    return true;
+}
+
+static bool await_reload(turn *t, session_state *state) {
+    session *s = t->s;
+    if (!reloader_is_over(&s->service->reloader, s->reload, &t->error)) {
+        *state = SESSION_WAITING;
+        return true;
+    }
+    s->reload = 0;
+    if (t->error.code == SFE_OK)
+        return send_report(t);
+    t->fault = t->error.code == SFE_E_MEMORY ? SFE_FAULT_RESOURCES : SFE_FAULT_MODEL;
+    return false;
+}
+
 static bool check_head(turn *t, const sfe_wire_head *head) {
+    static const char *const names[] = {[SFE_WIRE_START] = "START",
+                                        [SFE_WIRE_AUDIO] = "AUDIO",
+                                        [SFE_WIRE_END] = "END",
+                                        [SFE_WIRE_RELOAD] = "RELOAD",
+                                        [SFE_WIRE_STATUS] = "STATUS"};
+    const session *s = t->s;
     if (!sfe_wire_has_magic(head))
         return violation(t, "not a sparsefeat message; to send a file, use `sparsefeat stream`");
     if (head->version != SFE_WIRE_VERSION)
         return violation(t, "protocol version %d is not supported; this daemon speaks version %d",
                          head->version, SFE_WIRE_VERSION);
-    switch (head->type) {
-    case SFE_WIRE_START:
-        if (head->length > MAX_START_BYTES)
-            return sfe_fail(&t->error, SFE_E_LIMIT, "START is over its size limit of %d bytes",
-                            MAX_START_BYTES);
-        return !t->s->stream || violation(t, "START in the middle of a stream");
-    case SFE_WIRE_AUDIO:
-        return t->s->stream || violation(t, "AUDIO before START");
-    case SFE_WIRE_END:
-        if (head->length != 0)
-            return violation(t, "END takes no payload");
-        return t->s->stream || violation(t, "END before START");
-    default:
+    if (head->type < SFE_WIRE_START || head->type > SFE_WIRE_STATUS)
         return violation(t, "unknown message type %d", head->type);
+
+    const char *name = names[head->type];
+    const bool is_start = head->type == SFE_WIRE_START, is_audio = head->type == SFE_WIRE_AUDIO;
+    const size_t longest =
+        sfe_min((size_t)s->service->limits.message_bytes, is_start ? MAX_START_BYTES : SIZE_MAX);
+    if (!is_start && !is_audio && head->length != 0)
+        return violation(t, "%s takes no payload", name);
+    if (head->length > longest)
+        return sfe_fail(&t->error, SFE_E_LIMIT, "%s is over the message size limit of %zu bytes",
+                        name, longest);
+    if (is_start && s->is_spare) {
+        session_explain_full(s->service, &t->error);
+        return false;
     }
+    if (is_audio || head->type == SFE_WIRE_END)
+        return s->stream || violation(t, "%s before START", name);
+    return !s->stream || violation(t, "%s in the middle of a stream", name);
 }
 
 /* Takes the next request, or part of one. Leaves the input as it is if more must come first. */
@@ -161,10 +256,17 @@ static bool take_request(turn *t) {
     }
     sfe_buffer_drop(&s->input, sizeof head);
     s->audio_due = head.length;
-    if (head.type == SFE_WIRE_AUDIO)
+    switch (head.type) {
+    case SFE_WIRE_END:
+        s->ending = s->has_rows = true;
+        return sfe_stream_finish(s->stream, &t->error) && pass_on_news(t);
+    case SFE_WIRE_RELOAD:
+        return request_reload(t);
+    case SFE_WIRE_STATUS:
+        return send_report(t);
+    default:
         return true;
-    s->ending = s->has_rows = true;
-    return sfe_stream_finish(s->stream, &t->error) && pass_on_news(t);
+    }
 }
 
 static bool send_frames(turn *t) {
@@ -186,26 +288,35 @@ static bool send_frames(turn *t) {
     memcpy(message + sizeof head, &s->frames_sent, sizeof s->frames_sent);
     sfe_buffer_keep(t->replies, prefix + count * row);
     s->frames_sent += count;
+    s->service->counts.frames += count;
+    s->made_frames = true;
     return true;
 }
 
 static bool close_stream(turn *t) {
     session *s = t->s;
-    sfe_stream_free(s->stream);
-    s->stream = NULL;
-    s->ending = false;
-    return reply(t->replies, SFE_WIRE_DONE, &s->frames_sent, sizeof s->frames_sent, "", &t->error);
+    if (!reply(t->replies, SFE_WIRE_DONE, &s->frames_sent, sizeof s->frames_sent, "", &t->error))
+        return false;
+    s->service->counts.streams_completed++;
+    drop_stream(s);
+    return true;
 }
 
 static bool work(turn *t, session_state *state) {
     session *s = t->s;
+    *state = SESSION_BUSY;
+    if (s->reload)
+        return await_reload(t, state);
+    if (!s->stream && s->service->is_draining)
+        return sfe_fail(&t->error, SFE_E_STOPPED, "the daemon is stopping");
     /* All the audio at hand goes in before rows come out, so that they come in large blocks. */
     for (size_t held = SIZE_MAX; !s->ending && sfe_buffer_size(&s->input) < held;) {
         held = sfe_buffer_size(&s->input);
         if (!take_request(t))
             return false;
+        if (!s->stream && sfe_buffer_size(&s->input) < held)
+            return true; /* a STATUS or a RELOAD is a turn's work */
     }
-    *state = SESSION_BUSY;
     if (s->has_rows && !send_frames(t))
         return false;
     if (s->has_rows)
@@ -226,8 +337,8 @@ session_state session_take_turn(session *s, sfe_buffer *replies) {
     session_state state;
     if (work(&t, &state))
         return state;
-    session_refuse(replies, t.broke_protocol ? SFE_FAULT_PROTOCOL : fault_of(t.error.code),
-                   t.error.text);
+    const refusal message = refuse(s, t.fault ? t.fault : fault_of(t.error.code), t.error.text);
+    sfe_buffer_append(replies, &message, refusal_size(&message), &t.error);
     return SESSION_OVER;
 }
 
@@ -236,6 +347,8 @@ bool session_receive(session *s, const void *bytes, size_t size, sfe_error *erro
 }
 
 void session_free(session *s) {
-    sfe_stream_free(s->stream);
+    if (s->stream)
+        s->service->counts.errors[SFE_FAULT_CONNECTION]++;
+    drop_stream(s);
     sfe_buffer_free(&s->input);
 }

@@ -3,37 +3,63 @@
 #ifndef SFE_DAEMON_SESSION_H
 #define SFE_DAEMON_SESSION_H
 
+#include "daemon/service.h"
 #include "model/stream.h"
 #include "proto/wire.h"
 
+enum { SESSION_REPLY_ROOM = 110000 };
+
 typedef enum {
-    SESSION_HUNGRY, /* everything received has been answered */
-    SESSION_BUSY,   /* it wants another turn before more input */
-    SESSION_OVER,   /* close the connection once the replies are written */
+    SESSION_HUNGRY,  /* everything received has been answered */
+    SESSION_BUSY,    /* it wants another turn before more input */
+    SESSION_WAITING, /* it wants another turn when a reload is over */
+    SESSION_OVER,    /* close the connection once the replies are written */
 } session_state;
 
-/* All zero but for the model is a new session. */
+/* All zero but for the first three is a new session. */
 typedef struct {
-    const sfe_model *model;
+    service *service;
+    bool may_reload;
+    bool is_spare; /* let in past the connection limit, so it may start no stream */
+
     sfe_buffer input;
     bool input_closed;
     uint32_t audio_due; /* bytes left of the AUDIO message being read */
+    uint64_t reload;    /* the ticket being waited for, or 0 */
+    bool has_failed;
 
     sfe_stream *stream; /* NULL between streams */
+    shared_model *model;
     bool lag_described;
     bool has_rows; /* may have, at least */
     bool ending;
     uint64_t frames_sent;
+    bool made_frames; /* since the owner last cleared this */
 } session;
 
+/* A stream that is still running counts as a disconnection. */
 void session_free(session *s);
 
 bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error);
 
-/* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. */
+/* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. If it
+ * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */
 session_state session_take_turn(session *s, sfe_buffer *replies);
 
-/* Appends an ERROR message with one of the SFE_FAULT codes. */
-void session_refuse(sfe_buffer *replies, uint32_t fault, const char *text);
+/* An ERROR message. It needs no allocation, so that a lack of memory can be reported too. */
+typedef struct {
+    sfe_wire_head head;
+    uint32_t fault;
+    char text[sizeof((sfe_error){0}.text)];
+} refusal;
+
+static inline size_t refusal_size(const refusal *message) {
+    return sizeof message->head + message->head.length;
+}
+
+/* Ends the session for a reason found outside it, and counts the error. */
+refusal session_refuse(session *s, const sfe_error *reason);
+
+void session_explain_full(const service *s, sfe_error *reason);
 
 #endif

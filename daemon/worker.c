@@ -1,14 +1,16 @@
 #include "daemon/worker.h"
 
-#include "daemon/log.h"
-#include "daemon/session.h"
-#include "proto/sparsefeat-client.h"
-
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+/* A spare connection has one thing to ask, and others may be waiting for its place. */
+enum { SPARE_IDLE_MS = 2000 };
 
 /* A connection reads only when its session is hungry and all its replies are written. That is the
  * back-pressure: it holds at most one read and one turn's replies. */
 typedef struct connection {
+    int fd;
     uv_pipe_t pipe;
     worker *owner;
     TAILQ_ENTRY(connection) among_all, among_busy;
@@ -16,7 +18,9 @@ typedef struct connection {
     session session;
     session_state state;
     uv_write_t write;
-    char *unwritten; /* NULL unless a write is pending */
+    uv_buf_t unwritten; /* its base is NULL unless a write is pending */
+    uint64_t active_ms; /* the loop's time at the last turn or write */
+    uint64_t read_ns;   /* when the last read was made */
 } connection;
 
 static void take_turn(connection *c);
@@ -26,9 +30,7 @@ static uv_stream_t *stream_of(connection *c) {
 }
 
 static void on_closed(uv_handle_t *handle) {
-    connection *c = handle->data;
-    session_free(&c->session);
-    free(c);
+    free(handle->data);
 }
 
 static void leave_queue(connection *c) {
@@ -42,7 +44,31 @@ static void hang_up(connection *c) {
         return;
     leave_queue(c);
     TAILQ_REMOVE(&c->owner->connections, c, among_all);
+    session_free(&c->session);
+    c->owner->load--;
+    c->owner->service->counts.connections_open--;
     uv_close((uv_handle_t *)&c->pipe, on_closed);
+}
+
+static bool send_now(int fd, const void *bytes, size_t size) {
+    return send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+/* The socket of a client that does not read is full. A larger one takes the rest of the message
+ * that was begun, and then has room for an ERROR. */
+static bool force_out_unwritten(connection *c) {
+    const size_t rest = uv_stream_get_write_queue_size(stream_of(c));
+    const int largest = INT_MAX / 2;
+    setsockopt(c->fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof largest);
+    return rest == 0 || send_now(c->fd, c->unwritten.base + c->unwritten.len - rest, rest);
+}
+
+/* Hangs up at once, leaving the reason for the client to read. */
+static void dismiss(connection *c, const sfe_error *reason) {
+    const refusal message = session_refuse(&c->session, reason);
+    if (force_out_unwritten(c) && c->state != SESSION_OVER)
+        send_now(c->fd, &message, refusal_size(&message));
+    hang_up(c);
 }
 
 /* One turn between polls, so that a live client never waits behind more than that. */
@@ -63,107 +89,232 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init(w->received, sizeof w->received);
 }
 
+static void join_queue(connection *c) {
+    uv_read_stop(stream_of(c));
+    TAILQ_INSERT_TAIL(&c->owner->busy, c, among_busy);
+    c->is_queued = true;
+    uv_idle_start(&c->owner->turns, on_idle);
+}
+
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     connection *c = stream->data;
     sfe_error error;
+    if (size == 0)
+        return;
+    c->read_ns = uv_hrtime();
     c->session.input_closed = size == UV_EOF;
-    if (size == UV_EOF ||
-        (size > 0 && session_receive(&c->session, buffer->base, (size_t)size, &error)))
-        take_turn(c);
-    else if (size != 0)
+    if (size < 0 && size != UV_EOF)
         hang_up(c);
+    else if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error))
+        dismiss(c, &error);
+    else if (size == (ssize_t)buffer->len) /* bulk, of which libuv would read 32 in a row */
+        join_queue(c);
+    else
+        take_turn(c);
 }
 
 /* What comes after a turn, once its replies are written. */
 static void carry_on(connection *c) {
-    if (c->state == SESSION_OVER) {
-        hang_up(c);
-    } else if (c->state == SESSION_HUNGRY) {
+    switch (c->state) {
+    case SESSION_HUNGRY:
+        if (c->session.made_frames)
+            service_count_latency(c->owner->service, uv_hrtime() - c->read_ns);
+        c->session.made_frames = false;
         uv_read_start(stream_of(c), lend_buffer, on_read);
-    } else {
+        break;
+    case SESSION_BUSY:
+        join_queue(c);
+        break;
+    case SESSION_WAITING:
         uv_read_stop(stream_of(c));
-        TAILQ_INSERT_TAIL(&c->owner->busy, c, among_busy);
-        c->is_queued = true;
-        uv_idle_start(&c->owner->turns, on_idle);
+        break;
+    case SESSION_OVER:
+        hang_up(c);
+        break;
     }
+}
+
+static void forget_unwritten(connection *c) {
+    free(c->unwritten.base);
+    c->unwritten.base = NULL;
 }
 
 static void on_written(uv_write_t *write, int status) {
     connection *c = write->handle->data;
-    free(c->unwritten);
-    c->unwritten = NULL;
+    forget_unwritten(c);
+    c->active_ms = uv_now(write->handle->loop);
     if (status < 0 || uv_is_closing((uv_handle_t *)&c->pipe))
         hang_up(c);
     else
         carry_on(c);
 }
 
-static bool write_later(connection *c, const char *bytes, size_t size) {
+static void write_later(connection *c, const char *bytes, size_t size) {
+    sfe_error error;
     uv_read_stop(stream_of(c));
-    c->unwritten = malloc(size);
-    if (!c->unwritten)
-        return false;
-    memcpy(c->unwritten, bytes, size);
-    const uv_buf_t rest = uv_buf_init(c->unwritten, (unsigned)size);
-    if (uv_write(&c->write, stream_of(c), &rest, 1, on_written) == 0)
-        return true;
-    free(c->unwritten);
-    c->unwritten = NULL;
-    return false;
+    c->unwritten = uv_buf_init(sfe_allocated(malloc(size), &error), (unsigned)size);
+    if (!c->unwritten.base) {
+        if (force_out_unwritten(c) && send_now(c->fd, bytes, size))
+            dismiss(c, &error);
+        hang_up(c);
+        return;
+    }
+    memcpy(c->unwritten.base, bytes, size);
+    if (uv_write(&c->write, stream_of(c), &c->unwritten, 1, on_written) != 0) {
+        forget_unwritten(c);
+        hang_up(c);
+    }
 }
 
-static bool write_replies(connection *c) {
+static void take_turn(connection *c) {
     sfe_buffer *replies = &c->owner->replies;
+    c->active_ms = uv_now(&c->owner->loop);
+    c->state = session_take_turn(&c->session, replies);
     const uv_buf_t all = uv_buf_init(sfe_buffer_data(replies), (unsigned)sfe_buffer_size(replies));
     int written = all.len ? uv_try_write(stream_of(c), &all, 1) : 0;
     written = written == UV_EAGAIN ? 0 : written;
     sfe_buffer_drop(replies, all.len);
-    return written >= 0 && ((size_t)written == all.len ||
-                            write_later(c, all.base + written, all.len - (size_t)written));
-}
-
-static void take_turn(connection *c) {
-    c->state = session_take_turn(&c->session, &c->owner->replies);
-    if (!write_replies(c))
+    if (written < 0)
         hang_up(c);
-    else if (!c->unwritten)
+    else if ((size_t)written < all.len)
+        write_later(c, all.base + written, all.len - (size_t)written);
+    else
         carry_on(c);
 }
 
-void worker_init(worker *w, uv_loop_t *loop, const sfe_model *model) {
-    w->loop = loop;
-    w->model = model;
-    w->replies = (sfe_buffer){0};
+static void attend_to(connection *c) {
+    const service *s = c->owner->service;
+    const uint64_t idle_ms = uv_now(&c->owner->loop) - c->active_ms;
+    sfe_error reason;
+    if (c->is_queued)
+        return;
+    if (c->state == SESSION_WAITING && !c->unwritten.base) {
+        take_turn(c);
+    } else if (c->session.is_spare && idle_ms >= SPARE_IDLE_MS) {
+        session_explain_full(s, &reason);
+        dismiss(c, &reason);
+    } else if (idle_ms >= 1000 * (uint64_t)s->limits.idle_seconds) {
+        sfe_error_set(&reason, SFE_E_LIMIT, "the client has %s for the idle time limit of %ld s",
+                      c->unwritten.base ? "not read its replies" : "sent nothing",
+                      s->limits.idle_seconds);
+        dismiss(c, &reason);
+    } else if (s->is_draining && !c->session.stream && !c->unwritten.base) {
+        take_turn(c); /* in which it says that the daemon is stopping */
+    }
+}
+
+static void welcome(worker *w, connection *c) {
+    uv_pipe_init(&w->loop, &c->pipe, 0);
+    c->pipe.data = c;
+    c->active_ms = uv_now(&w->loop);
+    TAILQ_INSERT_TAIL(&w->connections, c, among_all);
+    if (uv_pipe_open(&c->pipe, c->fd) == 0) {
+        carry_on(c);
+    } else {
+        close(c->fd);
+        hang_up(c);
+    }
+}
+
+static void close_all(worker *w) {
+    sfe_error reason;
+    sfe_error_set(&reason, SFE_E_STOPPED, "the daemon is stopping, and the drain time is over");
+    while (!TAILQ_EMPTY(&w->connections))
+        dismiss(TAILQ_FIRST(&w->connections), &reason);
+    uv_close((uv_handle_t *)&w->turns, NULL);
+    uv_close((uv_handle_t *)&w->wake, NULL);
+}
+
+static void on_wake(uv_async_t *wake) {
+    worker *w = wake->data;
+    TAILQ_HEAD(, connection) arrived = TAILQ_HEAD_INITIALIZER(arrived);
+    pthread_mutex_lock(&w->lock);
+    TAILQ_CONCAT(&arrived, &w->arrivals, among_all);
+    const bool must_stop = w->must_stop;
+    pthread_mutex_unlock(&w->lock);
+
+    w->has_answered = true;
+    for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
+        next = TAILQ_NEXT(c, among_all);
+        welcome(w, c);
+    }
+    if (must_stop) {
+        close_all(w);
+    } else if (atomic_exchange(&w->must_look_round, false)) {
+        for (connection *c = TAILQ_FIRST(&w->connections), *next; c; c = next) {
+            next = TAILQ_NEXT(c, among_all);
+            attend_to(c);
+        }
+    }
+}
+
+static void *run(void *argument) {
+    worker *w = argument;
+    uv_run(&w->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static void release(worker *w) {
+    uv_loop_close(&w->loop);
+    sfe_buffer_free(&w->replies);
+}
+
+bool worker_start(worker *w, service *s, sfe_error *error) {
+    w->service = s;
+    pthread_mutex_init(&w->lock, NULL);
+    TAILQ_INIT(&w->arrivals);
     TAILQ_INIT(&w->connections);
     TAILQ_INIT(&w->busy);
-    uv_idle_init(loop, &w->turns);
-    w->turns.data = w;
+    errno = -uv_loop_init(&w->loop);
+    if (errno)
+        return sfe_fail_system(error, "worker", "start");
+    /* Neither can fail: the loop has made their descriptors. */
+    uv_async_init(&w->loop, &w->wake, on_wake);
+    uv_idle_init(&w->loop, &w->turns);
+    w->wake.data = w->turns.data = w;
+    if (sfe_buffer_room(&w->replies, SESSION_REPLY_ROOM, error)) {
+        errno = pthread_create(&w->thread, NULL, run, w);
+        if (!errno)
+            return true;
+        sfe_error_set_system(error, "worker", "start a thread");
+    }
+    close_all(w);
+    run(w);
+    release(w);
+    return false;
 }
 
-void worker_accept(worker *w, uv_stream_t *listener) {
-    connection *c = calloc(1, sizeof *c);
-    if (!c) {
-        log_line(LOG_ERR, "out of memory for a connection");
-        return;
-    }
-    uv_pipe_init(w->loop, &c->pipe, 0);
-    c->pipe.data = c;
-    c->owner = w;
-    c->session.model = w->model;
-    TAILQ_INSERT_TAIL(&w->connections, c, among_all);
-    if (uv_accept(listener, stream_of(c)) == 0)
-        carry_on(c);
-    else
-        hang_up(c);
+bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
+    connection *c = sfe_allocated(malloc(sizeof *c), error);
+    if (!c)
+        return false;
+    *c = (connection){.fd = fd, .owner = w, .session = *fresh};
+    w->load++;
+    w->service->counts.connections++;
+    w->service->counts.connections_open++;
+    pthread_mutex_lock(&w->lock);
+    TAILQ_INSERT_TAIL(&w->arrivals, c, among_all);
+    pthread_mutex_unlock(&w->lock);
+    uv_async_send(&w->wake);
+    return true;
+}
+
+void worker_wake(worker *w) {
+    w->must_look_round = true;
+    uv_async_send(&w->wake);
 }
 
 void worker_stop(worker *w) {
-    for (connection *c; (c = TAILQ_FIRST(&w->connections)); hang_up(c)) {
-        if (c->unwritten)
-            continue;
-        session_refuse(&w->replies, SFE_FAULT_STOPPING, "the daemon is stopping");
-        write_replies(c);
-    }
-    sfe_buffer_free(&w->replies);
-    uv_close((uv_handle_t *)&w->turns, NULL);
+    pthread_mutex_lock(&w->lock); /* held over the call, since the worker then closes the handle */
+    w->must_stop = true;
+    uv_async_send(&w->wake);
+    pthread_mutex_unlock(&w->lock);
+    pthread_join(w->thread, NULL);
+    release(w);
+}
+
+void worker_turn_away(service *s, int fd, const sfe_error *reason) {
+    const refusal message = session_refuse(&(session){.service = s}, reason);
+    send_now(fd, &message, refusal_size(&message));
+    close(fd);
 }

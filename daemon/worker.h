@@ -1,30 +1,48 @@
-/* One libuv loop and its connections. A frame costs microseconds, so it is computed on the loop,
- * and connections with more to do take bounded turns. Only the loop's thread may call these. */
+/* A thread with one libuv loop and its connections. A frame costs microseconds, so it is computed
+ * on the loop, and connections with more to do take bounded turns. These are for other threads. */
 #ifndef SFE_DAEMON_WORKER_H
 #define SFE_DAEMON_WORKER_H
 
-#include "model/model.h"
+#include "daemon/session.h"
 
 #include <sys/queue.h>
 #include <uv.h>
 
 typedef struct {
-    uv_loop_t *loop;
-    const sfe_model *model;
+    atomic_size_t load;       /* connections */
+    atomic_bool has_answered; /* set at each wake-up */
+
+    pthread_mutex_t lock; /* for the next two */
+    TAILQ_HEAD(, connection) arrivals;
+    bool must_stop;
+
+    service *service;
+    pthread_t thread;
+    uv_loop_t loop;
+    uv_async_t wake;
     uv_idle_t turns;
     TAILQ_HEAD(, connection) connections, busy;
+    atomic_bool must_look_round;
 
     /* Lent to one connection at a time, so that a waiting connection holds no large buffer. */
     char received[61440];
     sfe_buffer replies;
 } worker;
 
-void worker_init(worker *w, uv_loop_t *loop, const sfe_model *model);
+/* `w` is all zero. After a failure it needs no stopping. */
+bool worker_start(worker *w, service *s, sfe_error *error);
 
-/* Serves the client that is waiting at `listener`. */
-void worker_accept(worker *w, uv_stream_t *listener);
+/* Serves the client at `fd`, a non-blocking socket that stays the caller's only on failure. */
+bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error);
 
-/* Tells every client that the daemon is stopping, and closes all handles. */
+/* Has the worker attend to idle clients, finished reloads and a drain. It has no timer of its own,
+ * so a chunk of audio costs it nothing but a read and a write. */
+void worker_wake(worker *w);
+
+/* Tells every client that the daemon is stopping, and waits for the thread to end. */
 void worker_stop(worker *w);
+
+/* Tells a client that no worker will serve why not, and closes `fd`. */
+void worker_turn_away(service *s, int fd, const sfe_error *reason);
 
 #endif

@@ -45,6 +45,7 @@ enum {
     SFE_FAULT_MODEL = 5,
     SFE_FAULT_RESOURCES = 6,
     SFE_FAULT_STOPPING = 7,
+    SFE_FAULT_DENIED = 8,
     SFE_FAULT_UPSAMPLED = 101,
     SFE_FAULT_TRUNCATED = 102
 };
@@ -80,7 +81,7 @@ sfe_client *sfe_client_connect(const char *path);
 void sfe_client_close(sfe_client *client);
 
 /* Starts a stream. `options` is NULL, or NULL-terminated "name=value" strings such as
- * "raw=s16le:16000:1" and "stage=mfcc". */
+ * "raw=s16le:16000:1", "stage=mfcc" and "model=NAME". */
 int sfe_client_start(sfe_client *client, const char *const *options);
 
 /* Queues a copy of audio bytes, which may be cut anywhere. To keep memory flat, send only while

@@ -17,12 +17,15 @@ typedef enum {
     SFE_WIRE_START = 1,
     SFE_WIRE_AUDIO = 2,
     SFE_WIRE_END = 3,
+    SFE_WIRE_RELOAD = 4,
+    SFE_WIRE_STATUS = 5,
 
     SFE_WIRE_DESCRIPTION = 129,
     SFE_WIRE_FRAMES = 130,
     SFE_WIRE_DONE = 131,
     SFE_WIRE_WARNING = 132,
     SFE_WIRE_ERROR = 133,
+    SFE_WIRE_REPORT = 134,
 } sfe_wire_type;
 
 /* The build is for little-endian hosts only, and these have no padding, so they are their bytes. */

@@ -1,0 +1,102 @@
+#include "daemon/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+static int new_socket(void) {
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static bool is_at(const char *path, const struct stat *file) {
+    struct stat found;
+    return lstat(path, &found) == 0 && found.st_dev == file->st_dev && found.st_ino == file->st_ino;
+}
+
+static bool adopt(listener *l, int count, sfe_error *error) {
+    socklen_t size = sizeof l->address - 1;
+    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
+        return sfe_fail(error, SFE_E_SYSTEM,
+                        "socket activation must pass exactly one listening Unix stream socket");
+    l->fd = SD_LISTEN_FDS_START;
+    return getsockname(l->fd, (struct sockaddr *)&l->address, &size) == 0 ||
+           sfe_fail_system(error, "the socket from systemd", "use");
+}
+
+static bool clear_place(const struct sockaddr_un *address, sfe_error *error) {
+    const char *path = address->sun_path;
+    struct stat file;
+    if (lstat(path, &file) != 0)
+        return true; /* if something else is wrong, bind says what */
+    if (!S_ISSOCK(file.st_mode))
+        return sfe_fail(error, SFE_E_SYSTEM, "%s: already exists, and is not a socket", path);
+    const int probe = new_socket();
+    if (probe < 0)
+        return sfe_fail_system(error, path, "listen");
+    const int answer =
+        connect(probe, (const struct sockaddr *)address, sizeof *address) ? errno : 0;
+    close(probe);
+    if (answer == 0 || answer == EAGAIN)
+        return sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is already listening here", path);
+    errno = answer;
+    return (answer == ECONNREFUSED && unlink(path) == 0) ||
+           sfe_fail_system(error, path, "replace the socket");
+}
+
+static bool bind_and_listen(listener *l, sfe_error *error) {
+    const char *path = l->address.sun_path;
+    umask(0117); /* the file is born with mode 0660 */
+    l->fd = new_socket();
+    l->is_ours = l->fd >= 0 &&
+                 bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) == 0 &&
+                 lstat(path, &l->file) == 0;
+    return (l->is_ours && listen(l->fd, SOMAXCONN) == 0) || sfe_fail_system(error, path, "listen");
+}
+
+/* Between bind and listen a socket looks stale, so daemons that start together need a lock. */
+static bool create(listener *l, sfe_error *error) {
+    const char *path = l->address.sun_path;
+    char lock_path[sizeof l->address.sun_path + sizeof ".lock"];
+    snprintf(lock_path, sizeof lock_path, "%s.lock", path);
+    const int lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (lock < 0)
+        return sfe_fail_system(error, path, "listen");
+    struct stat file;
+    const bool is_locked =
+        flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &file) == 0 && is_at(lock_path, &file);
+    const bool ok =
+        is_locked ? clear_place(&l->address, error) && bind_and_listen(l, error)
+                  : sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
+    if (is_locked && file.st_size == 0) /* one with contents is somebody else's */
+        unlink(lock_path);
+    close(lock);
+    return ok;
+}
+
+bool listener_open(listener *l, const char *path, sfe_error *error) {
+    *l = (listener){.fd = -1, .address.sun_family = AF_UNIX};
+    const int passed = sd_listen_fds(0);
+    if (passed != 0)
+        return adopt(l, passed, error);
+    if (strlen(path) >= sizeof l->address.sun_path)
+        return sfe_fail(error, SFE_E_SYSTEM,
+                        "%.200s: too long for a socket's path, which has at most %zu bytes", path,
+                        sizeof l->address.sun_path - 1);
+    memcpy(l->address.sun_path, path, strlen(path));
+    return create(l, error);
+}
+
+void listener_close(listener *l) {
+    /* While it still listens, no other daemon will have taken the path for stale. */
+    if (l->is_ours && is_at(l->address.sun_path, &l->file))
+        unlink(l->address.sun_path);
+    if (l->fd >= 0)
+        close(l->fd);
+    l->fd = -1;
+    l->is_ours = false;
+}

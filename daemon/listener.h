@@ -1,0 +1,24 @@
+/* The listening socket: the one that systemd passed, or else one of our own. */
+#ifndef SFE_DAEMON_LISTENER_H
+#define SFE_DAEMON_LISTENER_H
+
+#include "dsp/error.h"
+
+#include <sys/stat.h>
+#include <sys/un.h>
+
+typedef struct {
+    int fd; /* -1 when closed */
+    struct sockaddr_un address;
+    bool is_ours;
+    struct stat file; /* if it is ours */
+} listener;
+
+/* Replaces a stale socket at `path`, and nothing else. It sets the umask, so call it before any
+ * other thread creates files. */
+bool listener_open(listener *l, const char *path, sfe_error *error);
+
+/* Removes the socket's file, if that is still the one we made. May be called again. */
+void listener_close(listener *l);
+
+#endif

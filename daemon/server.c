@@ -1,0 +1,224 @@
+#include "daemon/server.h"
+
+#include "daemon/door.h"
+#include "daemon/listener.h"
+#include "daemon/log.h"
+#include "dsp/simd.h"
+#include "dsp/text.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+enum { TICK_MS = 500, DRAIN_TICK_MS = 10, STUCK_TICKS = 4, LAST_SECONDS = 10 };
+
+static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
+
+typedef struct {
+    const command_line *given;
+    settings *settings; /* as at the start */
+    service service;
+    worker *workers;
+    long workers_started;
+    listener listener;
+    door door;
+
+    uv_loop_t loop;
+    uv_signal_t signals[SFE_COUNT(signal_numbers)];
+    uv_timer_t tick;
+    bool has_watchdog;
+    uint64_t missed_ticks; /* in a row, by some worker */
+    uint64_t drain_deadline;
+    char status[128]; /* as last told to systemd */
+} server;
+
+static void wake_workers(void *user) {
+    server *s = user;
+    for (long i = 0; i < s->workers_started; i++)
+        worker_wake(&s->workers[i]);
+}
+
+static void log_models(server *s) {
+    model_list list = catalogue_take_all(&s->service.models);
+    for (size_t i = 0; i < list.count; i++) {
+        const sfe_model *model = list.entries[i].shared->model;
+        log_line(LOG_INFO, "serving model %s (id %.12s) on %s with the %s kernel",
+                 list.entries[i].name, model->id, s->listener.address.sun_path,
+                 model->kernel->name);
+    }
+    model_list_release(&list);
+}
+
+static bool needs_restart(const settings *old, const settings *fresh) {
+    return strcmp(old->socket, fresh->socket) != 0 || old->workers != fresh->workers ||
+           memcmp(&old->limits, &fresh->limits, sizeof old->limits) != 0;
+}
+
+static bool reload(void *user, sfe_error *error) {
+    server *s = user;
+    sd_notify(0, "RELOADING=1");
+    settings *fresh = settings_read(s->given, error);
+    const bool ok = fresh && catalogue_load(&s->service.models, fresh, error);
+    if (ok) {
+        s->service.counts.reloads_succeeded++;
+        log_models(s);
+    } else {
+        s->service.counts.reloads_failed++;
+        sfe_error_locate(error, "reload failed, and the old models are still served");
+        log_line(LOG_ERR, "%s", error->text);
+    }
+    if (ok && needs_restart(s->settings, fresh))
+        log_line(LOG_WARNING, "a reload changes only models; the other changes need a restart");
+    free(fresh);
+    sd_notify(0, "READY=1");
+    return ok;
+}
+
+static void tell_status(server *s) {
+    const counters *counts = &s->service.counts;
+    char status[sizeof s->status];
+    snprintf(status, sizeof status, "STATUS=%s; streams: %" PRIu64 " open, %" PRIu64 " completed",
+             s->service.is_draining ? "Draining" : "Serving", (uint64_t)counts->streams_open,
+             (uint64_t)counts->streams_completed);
+    if (strcmp(status, s->status) != 0)
+        sd_notify(0, status);
+    memcpy(s->status, status, sizeof status);
+}
+
+/* The watchdog is fed only when every worker has answered a wake-up since it was last fed. */
+static void check_workers(server *s) {
+    for (long i = 0; i < s->workers_started; i++) {
+        if (s->workers[i].has_answered)
+            continue;
+        if (++s->missed_ticks == STUCK_TICKS && !s->service.is_draining)
+            log_line(LOG_WARNING, "worker %ld is not answering", i);
+        return;
+    }
+    s->missed_ticks = 0;
+    for (long i = 0; i < s->workers_started; i++)
+        s->workers[i].has_answered = false;
+    if (s->has_watchdog)
+        sd_notify(0, "WATCHDOG=1");
+}
+
+static void on_tick(uv_timer_t *tick) {
+    server *s = tick->loop->data;
+    check_workers(s);
+    wake_workers(s);
+    door_retry(&s->door);
+    tell_status(s);
+    if (s->service.is_draining &&
+        (s->service.counts.connections_open == 0 || uv_now(&s->loop) >= s->drain_deadline))
+        uv_stop(&s->loop);
+}
+
+static void drain(server *s) {
+    const long seconds = s->service.limits.drain_seconds;
+    const uint64_t streams = s->service.counts.streams_open;
+    door_close(&s->door);
+    listener_close(&s->listener);
+    s->service.is_draining = true;
+    s->drain_deadline = uv_now(&s->loop) + 1000 * (uint64_t)seconds;
+    sd_notifyf(0, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%ld000000", seconds + LAST_SECONDS);
+    if (streams > 0)
+        log_line(LOG_INFO, "stopping: waiting up to %ld s for open streams (%" PRIu64 ")", seconds,
+                 streams);
+    uv_timer_start(&s->tick, on_tick, 0, DRAIN_TICK_MS);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    server *s = handle->loop->data;
+    if (number == SIGHUP)
+        reloader_request(&s->service.reloader);
+    else if (s->service.is_draining)
+        uv_stop(&s->loop);
+    else
+        drain(s);
+}
+
+static bool start_threads(server *s, sfe_error *error) {
+    reloader *r = &s->service.reloader;
+    s->workers = sfe_allocated(calloc((size_t)s->service.workers, sizeof *s->workers), error);
+    if (!s->workers)
+        return false;
+    for (; s->workers_started < s->service.workers; s->workers_started++)
+        if (!worker_start(&s->workers[s->workers_started], &s->service, error))
+            return false;
+    *r = (reloader){.reload = reload, .finished = wake_workers, .user = s};
+    return reloader_start(r, error);
+}
+
+static bool start(server *s, sfe_error *error) {
+    s->settings = settings_read(s->given, error);
+    if (!s->settings)
+        return false;
+    s->service.limits = s->settings->limits;
+    s->service.workers = s->settings->workers;
+    s->service.began_ns = uv_hrtime();
+    if (!door_fit_descriptors(&s->service, error) ||
+        !catalogue_load(&s->service.models, s->settings, error) || !start_threads(s, error) ||
+        !listener_open(&s->listener, s->settings->socket, error) ||
+        !door_open(&s->door, &s->loop, s->listener.fd, &s->service, s->workers, error))
+        return false;
+
+    uint64_t watchdog_us;
+    s->has_watchdog = sd_watchdog_enabled(0, &watchdog_us) > 0;
+    const uint64_t tick_ms = s->has_watchdog ? sfe_min(TICK_MS, watchdog_us / 4000 + 1) : TICK_MS;
+    uv_timer_start(&s->tick, on_tick, 0, tick_ms);
+    log_models(s);
+    sd_notify(0, "READY=1");
+    return true;
+}
+
+/* Copes with a start that failed half-way. */
+static void stop(server *s) {
+    const uint64_t cut_short = s->service.counts.streams_open;
+    alarm(LAST_SECONDS); /* a stuck thread must not keep the process alive */
+    if (cut_short > 0)
+        log_line(LOG_WARNING, "stopping: cutting open streams short (%" PRIu64 ")", cut_short);
+    door_close(&s->door);
+    listener_close(&s->listener);
+    reloader_stop(&s->service.reloader);
+    for (long i = 0; i < s->workers_started; i++)
+        worker_stop(&s->workers[i]);
+    model_list_release(&s->service.models.list);
+    free(s->workers);
+    free(s->settings);
+
+    sigset_t late; /* closing a handle makes its signal fatal again */
+    sigemptyset(&late);
+    for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++)
+        sigaddset(&late, signal_numbers[i]);
+    pthread_sigmask(SIG_BLOCK, &late, NULL);
+    for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++)
+        uv_close((uv_handle_t *)&s->signals[i], NULL);
+    uv_close((uv_handle_t *)&s->tick, NULL);
+    uv_run(&s->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&s->loop);
+    alarm(0);
+}
+
+bool server_run(const command_line *given, sfe_error *error) {
+    server s = {
+        .given = given, .service.models.lock = PTHREAD_MUTEX_INITIALIZER, .listener.fd = -1};
+    const int status = uv_loop_init(&s.loop);
+    if (status != 0)
+        return sfe_fail(error, SFE_E_SYSTEM, "cannot start: %s", uv_strerror(status));
+    s.loop.data = &s;
+    uv_timer_init(&s.loop, &s.tick);
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++) {
+        uv_signal_init(&s.loop, &s.signals[i]);
+        uv_signal_start(&s.signals[i], on_signal, signal_numbers[i]);
+    }
+    const bool ok = start(&s, error);
+    if (ok)
+        uv_run(&s.loop, UV_RUN_DEFAULT);
+    else
+        sd_notifyf(0, "STATUS=%s", error->text);
+    stop(&s);
+    return ok;
+}

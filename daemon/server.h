@@ -1,0 +1,10 @@
+/* The daemon's life: start-up, signals, reloads, what it tells systemd, and the drain. */
+#ifndef SFE_DAEMON_SERVER_H
+#define SFE_DAEMON_SERVER_H
+
+#include "daemon/settings.h"
+
+/* Serves until SIGTERM or SIGINT. Call it once, on the main thread. */
+bool server_run(const command_line *given, sfe_error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* What all sessions share, and the report of it. Safe on any thread once the workers have started:
+ * the plain members no longer change then. */
+#ifndef SFE_DAEMON_SERVICE_H
+#define SFE_DAEMON_SERVICE_H
+
+#include "daemon/catalogue.h"
+#include "daemon/reloader.h"
+#include "proto/sparsefeat-client.h"
+
+enum { FAULT_KINDS = SFE_FAULT_DENIED + 1, LATENCY_BUCKETS = 13 };
+
+typedef _Atomic uint64_t counter;
+
+typedef struct {
+    counter connections_open, connections;
+    counter streams_open, streams_started, streams_completed;
+    counter frames, audio_bytes;
+    counter reloads_succeeded, reloads_failed;
+    counter errors[FAULT_KINDS]; /* by SFE_FAULT code; a client that vanishes is ..._CONNECTION */
+    counter latencies[LATENCY_BUCKETS], latency_sum_us;
+} counters;
+
+typedef struct {
+    limits limits;
+    long workers;
+    uint64_t began_ns; /* by uv_hrtime */
+    catalogue models;
+    reloader reloader;
+    atomic_bool is_draining;
+    counters counts;
+} service;
+
+void service_count_latency(service *s, uint64_t nanoseconds);
+
+/* The JSON that docs/protocol.md defines, which the caller frees; or NULL. */
+char *service_report(service *s, sfe_error *error);
+
+#endif
