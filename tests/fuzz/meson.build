@@ -1,0 +1,13 @@
+# scripts/fuzz builds everything with libFuzzer's coverage. Other builds replay the seeds.
+fuzzing = '-fsanitize=fuzzer-no-link' in get_option('c_args')
+
+foreach target, needs : {'audio': model, 'model': model, 'protocol': daemon}
+  executable(
+    'fuzz-' + target,
+    target + '.c',
+    'fuzz.c',
+    fuzzing ? [] : 'replay.c',
+    dependencies: needs,
+    link_args: fuzzing ? '-fsanitize=fuzzer' : [],
+  )
+endforeach

@@ -1,0 +1,87 @@
+"""Usage: seeds.py FOLDER
+Writes the seed corpus, a folder for each target. An input that once found a fault belongs here."""
+
+import struct
+import sys
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
+from reference import SETTINGS, write_model  # noqa: E402
+from wire import AUDIO, END, RAW, message, start, whole_stream  # noqa: E402
+
+TONE = sweep()[:600]
+RELOAD, STATUS = 4, 5
+
+
+def audio_seeds():
+    data = chunk(b"data", TONE.tobytes())
+    guid = bytes.fromhex("0100000000001000800000aa00389b71")
+    extensible = fmt(bits=24, tag=0xFFFE) + struct.pack("<HHI", 22, 24, 4) + guid
+    sizes = struct.pack("<QQQI", 0, TONE.nbytes, len(TONE), 0)
+    return {
+        "plain": wav(TONE),
+        "resampled": wav(TONE[:300], 8000),
+        "stereo-float": wav((TONE.reshape(-1, 2) / 32768).astype("<f4")),
+        "mu-law": riff(chunk(b"fmt ", fmt(bits=8, tag=7)), chunk(b"LIST", b"odd"), data),
+        "extensible": riff(chunk(b"fmt ", extensible), data),
+        "big-endian": riff(
+            chunk(b"fmt ", fmt(order=">"), order=">"),
+            chunk(b"data", TONE.tobytes(), order=">"),
+            magic=b"RIFX",
+            order=">",
+        ),
+        "rf64": riff(
+            chunk(b"ds64", sizes),
+            chunk(b"fmt ", fmt()),
+            chunk(b"data", TONE.tobytes(), length=0xFFFFFFFF),
+            magic=b"RF64",
+        ),
+        "sphere": sphere(TONE),
+    }
+
+
+def protocol_seeds():
+    pcm = TONE.tobytes()
+    return {
+        "wav": whole_stream(wav(TONE), "stage=features,deltas,mfcc", "form=signed"),
+        "two-streams": 2 * whole_stream(pcm, RAW, "model=speech-1"),
+        "resampled": whole_stream(pcm[:400], "raw=s16be:8000:2", "channel=1", "strict-rate=0"),
+        "pieces": start(RAW) + 3 * message(AUDIO, pcm[:301]) + message(END),
+        "by-id": start("model-id=0123456789abcdef"),
+        "statistics": start("cmvn-stats=[[1.5, 2, 10], [3, 4e2, 0]]"),
+        "control": message(STATUS) + message(RELOAD) + whole_stream(b"", RAW),
+    }
+
+
+def model_seed(path, layers, **changes):
+    small = {"frame_length": 64, "frame_shift": 64, "bands": 4, "cepstra": 2, "context": 1}
+    metadata = {"format": "sparsefeat model", "format_version": 1, "input": "audio"}
+    metadata |= SETTINGS | small | changes
+    tensors = {"cmvn.mean": np.zeros(2)} if metadata["cmvn"] == "causal" else {}
+    random, inputs = np.random.default_rng(1), 18
+    for i in range(layers):
+        metadata[f"layer{i}.kind"] = "normalised"
+        tensors[f"layer{i}.mean"] = random.normal(size=inputs)
+        tensors[f"layer{i}.weights"] = random.normal(size=(3, inputs))
+        tensors[f"layer{i}.scale"] = np.ones(3)
+        inputs = 3
+    write_model(path, {key: str(value) for key, value in metadata.items()}, tensors)
+
+
+def main(folder):
+    for target in ["audio", "model", "protocol"]:
+        (folder / target).mkdir(parents=True, exist_ok=True)
+    for target, seeds in [("audio", audio_seeds()), ("protocol", protocol_seeds())]:
+        for name, data in seeds.items():
+            (folder / target / name).write_bytes(b"\x06" + data)
+    model_seed(folder / "model/plain", 1)
+    model_seed(folder / "model/causal", 2, cmvn="causal", rate=8000)
+    model_seed(folder / "model/utterance", 1, cmvn="utterance")
+    model_seed(folder / "model/matrix", 1, input="matrix")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
