@@ -1,91 +1,105 @@
+#include "cli/batch.h"
+#include "cli/cmvn_stats.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/console.h"
-#include "cli/writer.h"
 #include "dsp/text.h"
 #include "model/parallel.h"
 
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
-typedef struct {
-    sfe_model *model;
-    sfe_options options;
-    sfe_corpus corpus;
-    const char *output;
-    file_format format;
-    atomic_size_t done, skipped;
-} batch;
+enum { MAX_SHARDS = 1000000 };
 
-static bool extract_to(const batch *b, const sfe_utterance *utterance, const char *path,
-                       sfe_error *error) {
-    writer w;
-    const bool ok = writer_open(&w, path, b->format, error) &&
-                    sfe_extract(b->model, &b->options, utterance, writer_sink(&w), &console, error);
-    return writer_close(&w, ok, error);
+static void parse_shard(const char *text, batch *b) {
+    char *slash;
+    long count;
+    sfe_error ignored;
+    const long number = strtol(text, &slash, 10);
+    if (*slash != '/' || !sfe_text_integer("", slash + 1, 1, MAX_SHARDS, &count, &ignored) ||
+        number < 1 || number > count)
+        usage_error("--shard must be I/N, with I from 1 to N, not '%s'", text);
+    b->shard = (size_t)number - 1;
+    b->shard_count = (size_t)count;
 }
 
-static bool extract_member(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)worker;
-    batch *b = user;
-    const sfe_utterance *utterance = &b->corpus.utterances[index];
-    char *path = sfe_text_format("%s/%s%s", b->output, utterance->key, format_extension(b->format));
-    bool ok = sfe_allocated(path, error) && sfe_file_make_parents(path, error);
-    if (ok && !extract_to(b, utterance, path, error)) {
-        ok = error->code != SFE_E_STOPPED;
-        b->skipped++;
-        say("%s", error->text);
-    }
-    free(path);
-    sfe_monitor_progress(&console, "extracting", ++b->done, b->corpus.count);
+/* The files that name a corpus's audio, which a script file might be mistyped for. */
+static void protect_lists(const destination *output, const char *corpus) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/wav.scp", corpus);
+    destination_protect(output, strncmp(corpus, "scp:", 4) == 0 ? corpus + 4 : path);
+}
+
+static bool run_corpus(const batch *b, const char *path, bool allow_commands, sfe_error *error) {
+    sfe_corpus corpus = {0};
+    const bool ok = sfe_corpus_read(&corpus, path, allow_commands, error) &&
+                    batch_run_corpus(b, &corpus, error);
+    sfe_corpus_free(&corpus);
     return ok;
-}
-
-static bool extract_corpus(batch *b, const char *input, size_t jobs, sfe_error *error) {
-    if (!sfe_corpus_read(&b->corpus, input, false, error) ||
-        !sfe_parallel(jobs, b->corpus.count, extract_member, NULL, b, error))
-        return false;
-    return b->skipped == 0 || sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings",
-                                       (size_t)b->skipped, b->corpus.count);
 }
 
 int extract_command(int argc, char **argv) {
     batch b = {0};
     string_list settings = {0};
-    const char *model = NULL;
+    const char *output = NULL, *model_path = NULL, *stats = NULL, *shard = NULL;
     int format = FORMAT_FROM_NAME;
     long jobs = 1;
+    bool allow_commands = false;
     const option options[] = {
-        output_option(&b.output, "a file, - for standard output, or a folder for a corpus"),
+        output_option(&output, "a file or -; a folder for a corpus; or a Kaldi table:\n"
+                               "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
         format_option(&format),
-        model_option(&model),
+        model_option(&model_path),
         stage_option(&settings),
         form_option(&settings),
+        {"labels", "PATH",
+         "give one vector for each segment of this label file;\nfor a corpus, a folder of them",
+         .text = &b.labels},
+        cmvn_stats_option(&stats),
         raw_option(&settings),
         channel_option(&settings),
         strict_rate_option(&settings),
         {"jobs", "N", "recordings to work on at once (default: 1)", .letter = 'j', .number = &jobs,
          .least = 1, .most = SFE_MAX_THREADS},
+        {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
+        {"allow-commands", NULL, "run the lines of wav.scp that end in |", .flag = &allow_commands},
         {0},
     };
     const syntax command = {
         "INPUT -o OUTPUT",
         1,
         1,
-        "Compute the features of a recording, standard input (-) or a folder tree.",
-        "sparsefeat extract speech.wav -o speech.npy",
+        "Compute the features of a recording, standard input (-) or a corpus: a "
+        "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.",
+        "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         options};
-    char *input = parse_arguments(argc, argv, &command)[0];
+    const char *input = parse_arguments(argc, argv, &command)[0];
+    const bool is_corpus = sfe_is_corpus(input);
+    if (shard && !is_corpus)
+        usage_error("--shard needs a corpus, and %s is not one", input);
+    if (b.labels && is_corpus != is_folder(b.labels))
+        usage_error("--labels must be %s, and %s is not",
+                    is_corpus ? "a folder for a corpus" : "a file for one recording", b.labels);
+    parse_shard(shard ? shard : "1/1", &b);
+    destination to = destination_parse(output, format, is_corpus);
+    const char *const inputs[] = {input, model_path, stats, b.labels};
+    for (size_t i = 0; i < SFE_COUNT(inputs); i++)
+        destination_protect(&to, inputs[i]);
+    protect_lists(&to, input);
+    add_cmvn_stats(&settings, stats);
     b.options = options_from(&settings);
-    b.format = format_for(is_folder(input) ? "" : b.output, format);
-    refuse_overwriting(input, b.output);
-    refuse_overwriting(model, b.output);
+    b.jobs = (size_t)jobs;
+    b.output = &to;
 
     sfe_error error;
-    b.model = sfe_model_load(model, &error);
-    const bool ok = b.model && (is_folder(input) ? extract_corpus(&b, input, (size_t)jobs, &error)
-                                                 : extract_to(&b, &(sfe_utterance){.path = input},
-                                                              b.output, &error));
-    sfe_corpus_free(&b.corpus);
-    sfe_model_free(b.model);
+    sfe_model *model = sfe_model_load(model_path, &error);
+    if (!model)
+        return conclude(false, &error);
+    b.model = model;
+    to.row_seconds = (double)model->frontend.frame_shift / (double)model->frontend.rate;
+    const bool ok = is_corpus ? run_corpus(&b, input, allow_commands, &error)
+                              : batch_run_recording(&b, input, &error);
+    sfe_model_free(model);
     return conclude(ok, &error);
 }

@@ -1,18 +1,58 @@
+#include "cli/cmvn_stats.h"
 #include "cli/commands.h"
 #include "cli/common.h"
 #include "cli/console.h"
+#include "cli/destination.h"
 #include "cli/remote.h"
-#include "cli/writer.h"
 
 #include <limits.h>
 
+/* Takes the daemon's frames to the output, through a pool if there are labels. */
+typedef struct {
+    remote_job job;
+    destination *to;
+    sfe_labels labels;
+    sfe_pool *pool;
+    sfe_sink sink;
+} relay;
+
+static bool take_description(void *user, const sfe_event *description, sfe_error *error) {
+    relay *r = user;
+    r->to->row_seconds = (double)description->frame_shift / description->rate;
+    if (!r->labels.path || r->pool)
+        return true;
+    const sfe_frontend framing = {.rate = description->rate,
+                                  .frame_length = description->frame_length,
+                                  .frame_shift = description->frame_shift};
+    r->pool = sfe_pool_open(&framing, r->labels.segments, r->labels.count, r->sink, error);
+    return r->pool != NULL;
+}
+
+static bool take_frames(void *user, const float *rows, size_t count, size_t width,
+                        sfe_error *error) {
+    const relay *r = user;
+    const sfe_sink sink = r->pool ? sfe_pool_sink(r->pool) : r->sink;
+    return sink.take(sink.user, rows, count, width, error);
+}
+
+static bool run_relay(void *user, sfe_sink sink, sfe_error *error) {
+    relay *r = user;
+    r->sink = sink;
+    r->job.sink = (sfe_sink){take_frames, r};
+    r->job.described = take_description;
+    const bool ok = remote_run(&r->job, error) &&
+                    (!r->pool || sfe_labels_finish_pool(&r->labels, r->pool, error));
+    sfe_pool_close(r->pool);
+    return ok;
+}
+
 int stream_command(int argc, char **argv) {
     remote_job job = {0};
-    const char *output = NULL;
+    const char *output = NULL, *labels = NULL, *stats = NULL;
     int format = FORMAT_FROM_NAME;
     long chunk_bytes = 0;
     const option options[] = {
-        output_option(&output, "where the features go; - is standard output"),
+        output_option(&output, "a file, - for standard output, or a Kaldi table"),
         format_option(&format),
         socket_option(&job.socket),
         {"model", "NAME", "which of the daemon's models (default: its first)", .text = &job.model},
@@ -20,6 +60,8 @@ int stream_command(int argc, char **argv) {
          .text = &job.model_id},
         stage_option(&job.settings),
         form_option(&job.settings),
+        {"labels", "FILE", "give one vector for each segment of this label file", .text = &labels},
+        cmvn_stats_option(&stats),
         raw_option(&job.settings),
         channel_option(&job.settings),
         strict_rate_option(&job.settings),
@@ -38,12 +80,17 @@ int stream_command(int argc, char **argv) {
     job.input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
     options_from(&job.settings);
-    refuse_overwriting(job.input, output);
+    destination to = destination_parse(output, format, false);
+    destination_protect(&to, job.input);
+    destination_protect(&to, labels);
+    destination_protect(&to, stats);
+    add_cmvn_stats(&job.settings, stats);
 
-    writer w;
+    relay r = {.job = job, .to = &to};
     sfe_error error;
-    job.sink = writer_sink(&w);
-    const bool ok =
-        writer_open(&w, output, format_for(output, format), &error) && remote_run(&job, &error);
-    return conclude(writer_close(&w, ok, &error), &error);
+    const sfe_utterance recording = {.path = (char *)job.input};
+    const bool ok = (!labels || sfe_labels_read(&r.labels, labels, &recording, &error)) &&
+                    destination_put_only(&to, job.input, run_relay, &r, &error);
+    sfe_labels_free(&r.labels);
+    return conclude(ok, &error);
 }

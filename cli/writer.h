@@ -3,13 +3,15 @@
 #define SFE_CLI_WRITER_H
 
 #include "cli/arguments.h"
+#include "cli/record.h"
 #include "model/corpus/extract.h"
-#include "model/files.h"
 
-typedef enum { FORMAT_NPY, FORMAT_CSV, FORMAT_RAW } file_format;
 enum { FORMAT_FROM_NAME = -1 };
 
 option format_option(int *format);
+
+/* The format that the path's extension stands for, or FORMAT_FROM_NAME if there is none. */
+int format_named_by(const char *path);
 
 /* Settles FORMAT_FROM_NAME by the path's extension. Exits if that is wrong usage. */
 file_format format_for(const char *path, int format);
@@ -17,13 +19,10 @@ file_format format_for(const char *path, int format);
 /* With its dot. */
 const char *format_extension(file_format format);
 
-/* All zero is a closed writer. */
+/* All zero is a closed writer. An open one must not move. */
 typedef struct {
-    file_format format;
     sfe_output output;
-    FILE *spool; /* holds the rows back when a pipe needs their count first */
-    size_t width;
-    uint64_t rows;
+    record record;
 } writer;
 
 bool writer_open(writer *w, const char *path, file_format format, sfe_error *error);

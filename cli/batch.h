@@ -1,0 +1,23 @@
+/* Computes features in this process, for one recording or for a corpus. */
+#ifndef SFE_CLI_BATCH_H
+#define SFE_CLI_BATCH_H
+
+#include "cli/destination.h"
+
+typedef struct {
+    const sfe_model *model;
+    sfe_options options;
+    const char *labels; /* NULL for frames; else a file for a recording, a folder for a corpus */
+    destination *output;
+
+    /* For a corpus: */
+    size_t jobs;
+    size_t shard, shard_count; /* from 0 */
+} batch;
+
+bool batch_run_recording(const batch *b, const char *path, sfe_error *error);
+
+/* Names and skips each utterance that is at fault, and then fails, with the rest written. */
+bool batch_run_corpus(const batch *b, const sfe_corpus *corpus, sfe_error *error);
+
+#endif

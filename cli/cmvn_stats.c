@@ -1,0 +1,110 @@
+#include "cli/cmvn_stats.h"
+
+#include "cli/console.h"
+#include "model/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_VALUES = 2 * (SFE_MAX_CEPSTRA + 1), MAX_BYTES = 32 * MAX_VALUES, HEAD_BYTES = 15 };
+
+/* Two rows. */
+typedef struct {
+    double values[MAX_VALUES];
+    size_t count;
+} statistics;
+
+option cmvn_stats_option(const char **path) {
+    return (option){"cmvn-stats", "FILE",
+                    "the speaker's CMVN statistics: a Kaldi matrix, or\nFILE:OFFSET from cmvn.scp",
+                    .text = path};
+}
+
+static bool read_bytes(const char *place, char bytes[static MAX_BYTES], size_t *size,
+                       sfe_error *error) {
+    const char *colon = strrchr(place, ':');
+    const bool has_offset = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
+    char *path = strndup(place, has_offset ? (size_t)(colon - place) : strlen(place));
+    FILE *file = path ? fopen(path, "re") : NULL;
+    bool ok = file && (!has_offset || fseeko(file, strtoll(colon + 1, NULL, 10), SEEK_SET) == 0);
+    *size = ok ? fread(bytes, 1, MAX_BYTES - 1, file) : 0;
+    bytes[*size] = '\0';
+    ok = (ok && !ferror(file)) || sfe_fail_system(error, place, "read");
+    if (file)
+        fclose(file);
+    free(path);
+    return ok;
+}
+
+static bool parse_binary(const char *bytes, size_t size, statistics *stats) {
+    uint32_t rows, columns;
+    if (size < HEAD_BYTES ||
+        (memcmp(bytes, "\0BDM \4", 6) != 0 && memcmp(bytes, "\0BFM \4", 6) != 0))
+        return false;
+    memcpy(&rows, bytes + 6, sizeof rows);
+    memcpy(&columns, bytes + 11, sizeof columns);
+    const size_t stride = bytes[2] == 'D' ? sizeof(double) : sizeof(float);
+    stats->count = (size_t)rows * columns;
+    if (rows != 2 || stats->count > MAX_VALUES || size < HEAD_BYTES + stats->count * stride)
+        return false;
+    for (size_t i = 0; i < stats->count; i++) {
+        union {
+            float narrow;
+            double wide;
+        } value;
+        memcpy(&value, bytes + HEAD_BYTES + i * stride, stride);
+        stats->values[i] = stride == sizeof(double) ? value.wide : value.narrow;
+    }
+    return true;
+}
+
+static bool parse_text(const char *text, statistics *stats) {
+    static const char blanks[] = " \t\r\n";
+    size_t first_row = 0;
+    text += strspn(text, blanks);
+    if (*text++ != '[')
+        return false;
+    for (char *end; *(text += strspn(text, blanks)) != ']'; text = end) {
+        const double value = strtod(text, &end);
+        if (end == text || stats->count == MAX_VALUES)
+            return false;
+        stats->values[stats->count++] = value;
+        if (!first_row && strchr("\r\n", end[strspn(end, " \t")]))
+            first_row = stats->count;
+    }
+    return first_row > 0 && stats->count == 2 * first_row;
+}
+
+static bool read_setting(const char *path, char setting[static MAX_BYTES], sfe_error *error) {
+    char bytes[MAX_BYTES];
+    size_t size;
+    statistics stats = {0};
+    if (!read_bytes(path, bytes, &size, error))
+        return false;
+    if (!(bytes[0] ? parse_text(bytes, &stats) : parse_binary(bytes, size, &stats)))
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: not a Kaldi matrix of CMVN statistics, with two rows; for one in an "
+                        "archive, give FILE:OFFSET as cmvn.scp does",
+                        path);
+    char *end = stpcpy(setting, "cmvn-stats=[[");
+    for (size_t i = 0; i < stats.count; i++)
+        end += sprintf(end, "%s%.17g",
+                       i == 0                 ? ""
+                       : 2 * i == stats.count ? "],["
+                                              : ",",
+                       stats.values[i]);
+    stpcpy(end, "]]");
+    sfe_options trial = sfe_options_defaults();
+    return sfe_options_set(&trial, setting, error) || sfe_fail_at(error, "%s", path);
+}
+
+void add_cmvn_stats(string_list *settings, const char *path) {
+    static char setting[MAX_BYTES];
+    sfe_error error;
+    if (!path)
+        return;
+    if (!read_setting(path, setting, &error))
+        exit(conclude(false, &error));
+    list_add(settings, setting);
+}
