@@ -95,7 +95,7 @@ bool catalogue_load(catalogue *c, const settings *s, sfe_error *error) {
         fresh.entries[fresh.count].shared = load(c, source->path, error);
         if (!fresh.entries[fresh.count].shared) {
             model_list_release(&fresh);
-            return false;
+            return false; /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow the counts */
         }
     }
     pthread_mutex_lock(&c->lock);

@@ -152,7 +152,7 @@ static void on_written(uv_write_t *write, int status) {
 static void write_later(connection *c, const char *bytes, size_t size) {
     sfe_error error;
     uv_read_stop(stream_of(c));
-    c->unwritten = uv_buf_init(sfe_allocated(malloc(size), &error), (unsigned)size);
+    c->unwritten = (uv_buf_t){.base = sfe_allocated(malloc(size), &error), .len = size};
     if (!c->unwritten.base) {
         if (force_out_unwritten(c) && send_now(c->fd, bytes, size))
             dismiss(c, &error);
@@ -188,7 +188,10 @@ static void attend_to(connection *c) {
     sfe_error reason;
     if (c->is_queued)
         return;
-    if (c->state == SESSION_WAITING && !c->unwritten.base) {
+    /* The session itself finds that its reload is over, or that the daemon is stopping. */
+    const bool may_have_news =
+        c->state == SESSION_WAITING || (s->is_draining && !c->session.stream);
+    if (may_have_news && !c->unwritten.base) {
         take_turn(c);
     } else if (c->session.is_spare && idle_ms >= SPARE_IDLE_MS) {
         session_explain_full(s, &reason);
@@ -198,8 +201,6 @@ static void attend_to(connection *c) {
                       c->unwritten.base ? "not read its replies" : "sent nothing",
                       s->limits.idle_seconds);
         dismiss(c, &reason);
-    } else if (s->is_draining && !c->session.stream && !c->unwritten.base) {
-        take_turn(c); /* in which it says that the daemon is stopping */
     }
 }
 
