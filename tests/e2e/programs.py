@@ -1,6 +1,7 @@
 """Runs the built programs. SPARSEFEAT_BUILD names the build folder."""
 
 import io
+import json
 import os
 import socket
 import subprocess
@@ -15,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("SPARSEFEAT_BUILD", "build")).resolve()
 SPARSEFEAT = BUILD / "cli/sparsefeat"
 SPARSEFEATD = BUILD / "daemon/sparsefeatd"
+RIGGED = BUILD / "tests/e2e/sparsefeatd-rigged"
 BUNDLED = ROOT / "model/bundled/speech-1.safetensors"
 
 
@@ -62,17 +64,26 @@ def wait_until(condition, seconds=30):
 class Daemon:
     """sparsefeatd on a socket of its own. On leaving, it must stop cleanly."""
 
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, socket=None, command=(SPARSEFEATD,), until="serving"):
+        """Waits until the log holds `until`."""
         self.folder = tempfile.TemporaryDirectory()
-        self.socket = f"{self.folder.name}/socket"
+        self.socket = socket or f"{self.folder.name}/socket"
         self.log_path = Path(self.folder.name, "log")
+        inherited = {name: value for name, value in os.environ.items() if name != "NOTIFY_SOCKET"}
         with self.log_path.open("w") as log:
             self.process = subprocess.Popen(
-                [SPARSEFEATD, "--socket", self.socket, *map(str, arguments)],
+                [*command, "--socket", self.socket, *map(str, arguments)],
                 stderr=log,
-                env={**os.environ, **(env or {})},
+                env={**inherited, **(env or {})},
             )
-        wait_until(self.is_listening)
+        self.wait_for_log(until)
+
+    def wait_for_log(self, text):
+        wait_until(lambda: self.process.poll() is not None or text in self.log())
+        assert text in self.log(), self.log()
+
+    def status(self):
+        return json.loads(run("status", "--socket", self.socket, "--format", "json").stdout)
 
     def is_listening(self):
         assert self.process.poll() is None, self.log()

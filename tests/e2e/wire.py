@@ -1,13 +1,16 @@
 """A client written from docs/protocol.md alone, which can also misbehave."""
 
+import fcntl
+import json
 import socket
 import struct
+import termios
 import threading
 
 import numpy as np
 
-START, AUDIO, END = 1, 2, 3
-DESCRIPTION, FRAMES, DONE, WARNING, ERROR = range(129, 134)
+START, AUDIO, END, RELOAD, STATUS = range(1, 6)
+DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT = range(129, 135)
 RAW = "raw=s16le:16000:1"
 
 
@@ -54,6 +57,45 @@ class Connection(socket.socket):
         if kind == DESCRIPTION:
             self.width = struct.unpack_from("<I", payload)[0]
         return kind, payload
+
+    def report(self):
+        kind, payload = self.receive()
+        assert kind == REPORT
+        return json.loads(payload.rstrip(b"\0"))
+
+    def ask(self, request):
+        self.sendall(message(request))
+        return self.report()
+
+    def begin(self, *options):
+        """Starts a stream, and gives the id of its model."""
+        self.sendall(start(*options))
+        kind, payload = self.receive()
+        assert kind == DESCRIPTION
+        return payload[20:84].decode()
+
+    def stuff(self, requests):
+        """Sends what the socket will take without waiting, and gives the rest."""
+        self.setblocking(False)
+        try:
+            while requests:
+                requests = requests[self.send(requests) :]
+        except (BlockingIOError, BrokenPipeError, ConnectionResetError):
+            pass
+        self.settimeout(60)
+        return requests
+
+    def waiting(self):
+        """Bytes that have arrived and not been read."""
+        return struct.unpack("i", fcntl.ioctl(self, termios.FIONREAD, bytes(4)))[0]
+
+    def refusal(self, requests=b""):
+        """The code and text of the ERROR that must come before any DONE."""
+        try:
+            self.exchange(requests)
+        except Refused as refused:
+            return refused.code, str(refused)
+        raise AssertionError("the stream was completed")
 
     def collect(self, count=0):
         """The frames up to DONE, of which `count` have been received already."""

@@ -24,7 +24,7 @@ static void tell_nobody(void *user) {
 
 static service *the_service(void) {
     static service shared = {.models.lock = PTHREAD_MUTEX_INITIALIZER,
-                             .reloader = {reload_nothing, tell_nobody}};
+                             .reloader = {.reload = reload_nothing, .finished = tell_nobody}};
     if (shared.models.list.count == 0) {
         sfe_error error;
         settings *defaults = settings_read(&(command_line){0}, &error);

@@ -10,10 +10,9 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402
-from wire import AUDIO, END, RAW, message, start, whole_stream  # noqa: E402
+from wire import AUDIO, END, RAW, RELOAD, STATUS, message, start, whole_stream  # noqa: E402
 
 TONE = sweep()[:600]
-RELOAD, STATUS = 4, 5
 
 
 def audio_seeds():

@@ -1,0 +1,69 @@
+/* Linked around the daemon's own code, to bring about what no client can. Each variable is
+ * optional:
+ *
+ *   RIG_FAIL=N    the Nth allocation by our code fails, and standard error says so
+ *   RIG_COUNT=N   the counters, and each stream's frame index, start at N
+ *   RIG_STALL=F   a turn outside a stream is stuck for as long as the file F exists */
+#include "daemon/worker.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define WRAP(type, name, ...)                                                                      \
+    type __real_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__);                                                               \
+    type __wrap_##name(__VA_ARGS__)
+
+static uint64_t number(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static bool fails(void) {
+    static counter allocations;
+    if (++allocations != number("RIG_FAIL"))
+        return false;
+    fputs("rig: an allocation failed\n", stderr);
+    errno = ENOMEM;
+    return true;
+}
+
+WRAP(void *, malloc, size_t size) {
+    return fails() ? NULL : __real_malloc(size);
+}
+
+WRAP(void *, calloc, size_t count, size_t size) {
+    return fails() ? NULL : __real_calloc(count, size);
+}
+
+WRAP(void *, realloc, void *memory, size_t size) {
+    return fails() ? NULL : __real_realloc(memory, size);
+}
+
+WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
+    return fails() ? NULL : __real_aligned_alloc(alignment, size);
+}
+
+/* The report's values come from Jansson's allocations, which are checked as one. */
+WRAP(char *, json_dumps, const void *json, size_t flags) {
+    return fails() ? NULL : __real_json_dumps(json, flags);
+}
+
+WRAP(bool, worker_start, worker *w, service *s, sfe_error *error) {
+    counters *counts = &s->counts;
+    counts->connections = counts->streams_started = counts->streams_completed = counts->frames =
+        counts->audio_bytes = counts->errors[SFE_FAULT_OPTION] = counts->latencies[0] =
+            number("RIG_COUNT");
+    return __real_worker_start(w, s, error);
+}
+
+WRAP(session_state, session_take_turn, session *s, sfe_buffer *replies) {
+    const char *stall = getenv("RIG_STALL");
+    if (stall && !s->stream && access(stall, F_OK) == 0)
+        for (fputs("rig: stuck\n", stderr); access(stall, F_OK) == 0;)
+            usleep(10000);
+    if (s->stream && s->frames_sent == 0)
+        s->frames_sent = number("RIG_COUNT");
+    return __real_session_take_turn(s, replies);
+}

@@ -1,0 +1,69 @@
+"""Fails each of the daemon's allocations in turn. The sanitisers judge crashes and leaks."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import reference
+from audio import saved, sweep, wav
+from programs import RIGGED, Daemon, wait_until
+from wire import RELOAD, STATUS, Connection, Refused, message, whole_stream
+
+FAILED = "rig: an allocation failed"
+
+
+def put_model(seed):
+    """Two layers, since only then does encoding allocate."""
+    metadata, tensors = reference.random_model(seed=seed, cmvn="causal")
+    tensors["layer1.mean"] = np.zeros(24)
+    tensors["layer1.weights"] = np.random.default_rng(seed).normal(size=(600, 24))
+    tensors["layer1.scale"] = np.ones(600)
+    reference.write_model("m", {**metadata, "layer1.kind": "normalised"}, tensors)
+
+
+def stream(daemon):
+    """It resamples, and its replies overfill the socket, so that the daemon has to keep some."""
+    with Connection(daemon.socket) as client:
+        client.stuff(whole_stream(wav(sweep(8000), 8000), "stage=features,mfcc"))
+        wait_until(lambda: FAILED in daemon.log() or client.waiting() > 150000)
+        return client.collect().tobytes()
+
+
+def reload(daemon):
+    put_model(2)
+    with Connection(daemon.socket) as client:
+        client.stuff(message(RELOAD) + message(STATUS))
+        return client.report()["models"], client.report()["models"]
+
+
+@pytest.mark.parametrize("half", [1, 2])
+def test_every_failed_allocation_is_reported_and_survived(half):
+    conf = saved("conf", "model = m")
+    put_model(1)
+    with Daemon("--config", conf) as daemon:
+        expected = {step: step(daemon) for step in [stream, reload]}
+
+    reached = set()
+    for number in itertools.count(half, 2):
+        put_model(1)
+        daemon = Daemon(
+            "--config", conf, command=[RIGGED], env={"RIG_FAIL": str(number)}, until="\n"
+        )
+        if FAILED in daemon.log():
+            with daemon.folder:
+                assert daemon.process.wait(30) == 1, daemon.log()
+                assert daemon.log().endswith("out of memory\n")
+            reached.add("start")
+            continue
+        with daemon:
+            for step in [stream, reload]:
+                try:
+                    assert step(daemon) == expected[step]
+                except Refused as refused:
+                    assert refused.code == 6 and "out of memory" in str(refused)
+                    reached.add(step.__name__)
+                    assert step(daemon) == expected[step]
+            if FAILED not in daemon.log():
+                break
+    assert reached == {"start", "stream", "reload"}

@@ -1,0 +1,198 @@
+"""Limits, and clients that do not behave."""
+
+import os
+import resource
+import signal
+import struct
+import subprocess
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import reference
+from audio import SPEECH, chunk, fmt, riff, sweep, wav
+from programs import SPARSEFEAT, SPARSEFEATD, Daemon, matrix, refusal, wait_until
+from wire import AUDIO, END, RAW, STATUS, Connection, message, start, whole_stream
+
+
+def audio_head(length):
+    return start(RAW) + message(AUDIO)[:4] + struct.pack("<I", length)
+
+
+def padded(junk):
+    return riff(chunk(b"fmt ", fmt()), chunk(b"JUNK", bytes(junk)), chunk(b"data", bytes(800)))
+
+
+@pytest.mark.parametrize(
+    "option, within, past, said",
+    [
+        (
+            "--max-message-bytes=2000",
+            whole_stream(bytes(2000), RAW),
+            audio_head(2001),
+            "AUDIO is over the message size limit of 2000 bytes",
+        ),
+        (
+            "--max-header-bytes=2000",
+            whole_stream(padded(1900)),
+            start() + message(AUDIO, padded(2000)[:44]),
+            "header size limit of 2000 bytes",
+        ),
+        (
+            "--max-channels=2",
+            whole_stream(wav(np.zeros((400, 2), "<i2"))),
+            start("raw=s16le:16000:3"),
+            "channel limit of 2",
+        ),
+        (
+            "--max-rate=22050",
+            whole_stream(wav(sweep(22050), 22050)),
+            start() + message(AUDIO, wav(sweep(22051), 22051)[:44]),
+            "sample rate limits, 4000 to 22050 Hz",
+        ),
+        (
+            "--max-utterance-seconds=1",
+            whole_stream(bytes(32000), RAW),
+            start(RAW) + message(AUDIO, bytes(34000)),
+            "utterance length limit of 1 s",
+        ),
+    ],
+    ids=["message", "header", "channels", "rate", "utterance"],
+)
+def test_a_limit_is_named_as_soon_as_it_is_passed(option, within, past, said):
+    reference.write_model("m", *reference.random_model(cmvn="utterance"))
+    with Daemon(option, "--model", "m") as daemon, Connection(daemon.socket) as client:
+        assert len(client.exchange(within)) > 0
+        code, text = client.refusal(past)
+        assert code == 4 and said in text
+
+
+def test_a_full_daemon_says_so_and_still_gives_its_status():
+    full = (4, "the daemon is at its connection limit of 2")
+    with Daemon("--max-connections", 2, "--workers", 2) as daemon, ExitStack() as stack:
+        first, second = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
+        assert full[1] in refusal("stream", "--socket", daemon.socket, SPEECH, "-o", "out.npy")
+        assert daemon.status()["errors"]["limit"] == 1
+        crowd = [stack.enter_context(Connection(daemon.socket)) for _ in range(20)]
+        assert [client.refusal() for client in crowd] == 20 * [full]
+        second.close()
+        wait_until(lambda: first.ask(STATUS)["connections_open"] == 1)
+        assert len(matrix("stream", "--socket", daemon.socket, SPEECH)) == 108
+        assert daemon.log().count("turning clients away") == 1
+
+
+def test_a_low_limit_on_descriptors_lowers_the_limit_on_connections():
+    with Daemon(command=["prlimit", "--nofile=30:60", SPARSEFEATD]) as daemon, ExitStack() as stack:
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(80)]
+        limit = clients[0].ask(STATUS)["connections_limit"]
+        assert 10 < limit < 60 and f"lowers max-connections to {limit}" in daemon.log()
+        assert all(client.begin(RAW) for client in clients[:limit])
+        assert {client.refusal(start())[0] for client in clients[limit:]} == {4}
+
+
+def test_with_no_descriptor_left_clients_are_told_and_streams_go_on():
+    with Daemon() as daemon, Connection(daemon.socket) as running:
+        pid = daemon.process.pid
+        running.begin(RAW)
+        used = {int(name) for name in os.listdir(f"/proc/{pid}/fd")}
+        usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (min({*range(999)} - used), usual[1]))
+        for _ in range(20):
+            with Connection(daemon.socket) as client:
+                code, text = client.refusal(start())
+                assert code == 6 and "Too many open files" in text
+        assert len(running.exchange(message(AUDIO, bytes(1120)) + message(END))) == 2
+
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, usual[1]))  # not even one in reserve
+        with Connection(daemon.socket) as patient:
+            assert running.ask(STATUS)["errors"]["resources"] == 20
+            time.sleep(0.1)
+            resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
+            assert len(patient.exchange(whole_stream(bytes(1120), RAW))) == 2
+
+
+def test_idle_clients_and_one_that_never_reads_are_dropped_with_the_reason():
+    with Daemon("--max-idle-seconds", 2) as daemon, ExitStack() as stack:
+        mute, paused, deaf = (stack.enter_context(Connection(daemon.socket)) for _ in range(3))
+        paused.sendall(start(RAW) + message(AUDIO, bytes(8000))[:100])
+        assert deaf.stuff(whole_stream(bytes(10**7), RAW)), "back-pressure"
+        wait_until(lambda: daemon.status()["errors"]["limit"] == 3)
+        for client, fault in [
+            (mute, "sent nothing"),
+            (paused, "sent nothing"),
+            (deaf, "not read its replies"),
+        ]:
+            assert client.refusal() == (4, f"the client has {fault} for the idle time limit of 2 s")
+        assert daemon.status()["frames"] < 1000
+
+
+def test_a_client_that_trickles_is_not_idle_and_delays_nobody():
+    requests = whole_stream(wav(sweep()[:560]), "stage=deltas")
+    with Daemon("--max-idle-seconds", 3) as daemon, Connection(daemon.socket) as slow:
+        for at in range(len(requests)):
+            slow.sendall(requests[at : at + 1])
+            time.sleep(0.003)
+            if at == 3:
+                with Connection(daemon.socket) as other:
+                    expected = other.exchange(requests)
+        assert len(expected) == 2 and np.array_equal(slow.collect(), expected)
+
+
+def sockets_of(process):
+    return {path for path in Path(f"/proc/{process.pid}/fd").iterdir() if path.is_socket()}
+
+
+def test_clients_killed_in_mid_stream_leave_nothing_behind():
+    with Daemon("--workers", 2) as daemon, Connection(daemon.socket) as watcher:
+        watcher.ask(STATUS)
+        sockets = sockets_of(daemon.process)
+        command = [SPARSEFEAT, "stream", "--socket", daemon.socket, "--raw", "s16le:16000:1", "-"]
+        for seconds in [1, 5]:  # between chunks, and with replies that it has not read
+            with subprocess.Popen(
+                [*command, "-o", "-", "--format", "raw"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pipesize=1 << 18,
+            ) as client:
+                client.stdin.write(bytes(32000 * seconds))
+                client.stdin.flush()
+                assert client.stdout.read(89 * 2048)
+                client.kill()
+        wait_until(lambda: watcher.ask(STATUS)["connections_open"] == 1)
+        status = watcher.ask(STATUS)
+        assert (status["streams_open"], status["streams_completed"]) == (0, 0)
+        assert {kind: n for kind, n in status["errors"].items() if n} == {"disconnected": 2}
+        wait_until(lambda: sockets_of(daemon.process) == sockets)
+
+
+def is_stopped(process):
+    threads = Path(f"/proc/{process.pid}/task").glob("*/stat")
+    return all(path.read_text().split()[2] == "T" for path in threads)
+
+
+@pytest.mark.parametrize("options", [["stage=mfcc"], []], ids=["answered", "held"])
+def test_a_live_client_does_not_wait_for_a_bulk_backlog(options):
+    """The daemon is paused while both send, so the order of its work shows in its counters."""
+    reference.write_model("m", *reference.random_model(cmvn="utterance"))
+    with Daemon("--model", "m") as daemon, ExitStack() as stack:
+        bulk, live = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
+        live.ask(STATUS)
+        bulk.begin(RAW, *options)
+        daemon.process.send_signal(signal.SIGSTOP)
+        stack.callback(daemon.process.send_signal, signal.SIGCONT)
+        wait_until(lambda: is_stopped(daemon.process))
+        assert not bulk.stuff(message(AUDIO, bytes(160000)) + message(END))
+        live.sendall(message(STATUS))
+        daemon.process.send_signal(signal.SIGCONT)
+        status = live.report()
+        assert status["frames"] <= 96 and status["audio_bytes"] <= 65536
+        assert len(bulk.collect()) == 498
+
+
+def test_a_flood_of_status_requests_gets_back_pressure(daemon):
+    with Connection(daemon.socket) as client:
+        assert client.stuff(10**5 * message(STATUS))
+        assert all(client.report()["workers"] == 1 for _ in range(500))
