@@ -18,7 +18,8 @@ typedef struct connection {
     session session;
     session_state state;
     uv_write_t write;
-    uv_buf_t unwritten; /* its base is NULL unless a write is pending */
+    char *unwritten; /* NULL unless a write is pending */
+    size_t unwritten_size;
     uint64_t active_ms; /* the loop's time at the last turn or write */
     uint64_t read_ns;   /* when the last read was made */
 } connection;
@@ -60,7 +61,7 @@ static bool force_out_unwritten(connection *c) {
     const size_t rest = uv_stream_get_write_queue_size(stream_of(c));
     const int largest = INT_MAX / 2;
     setsockopt(c->fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof largest);
-    return rest == 0 || send_now(c->fd, c->unwritten.base + c->unwritten.len - rest, rest);
+    return rest == 0 || send_now(c->fd, c->unwritten + c->unwritten_size - rest, rest);
 }
 
 /* Hangs up at once, leaving the reason for the client to read. */
@@ -135,8 +136,8 @@ static void carry_on(connection *c) {
 }
 
 static void forget_unwritten(connection *c) {
-    free(c->unwritten.base);
-    c->unwritten.base = NULL;
+    free(c->unwritten);
+    c->unwritten = NULL;
 }
 
 static void on_written(uv_write_t *write, int status) {
@@ -152,15 +153,17 @@ static void on_written(uv_write_t *write, int status) {
 static void write_later(connection *c, const char *bytes, size_t size) {
     sfe_error error;
     uv_read_stop(stream_of(c));
-    c->unwritten = (uv_buf_t){.base = sfe_allocated(malloc(size), &error), .len = size};
-    if (!c->unwritten.base) {
+    c->unwritten = sfe_allocated(malloc(size), &error);
+    c->unwritten_size = size;
+    if (!c->unwritten) {
         if (force_out_unwritten(c) && send_now(c->fd, bytes, size))
             dismiss(c, &error);
         hang_up(c);
         return;
     }
-    memcpy(c->unwritten.base, bytes, size);
-    if (uv_write(&c->write, stream_of(c), &c->unwritten, 1, on_written) != 0) {
+    memcpy(c->unwritten, bytes, size);
+    const uv_buf_t rest = uv_buf_init(c->unwritten, (unsigned)size);
+    if (uv_write(&c->write, stream_of(c), &rest, 1, on_written) != 0) {
         forget_unwritten(c);
         hang_up(c);
     }
@@ -191,14 +194,14 @@ static void attend_to(connection *c) {
     /* The session itself finds that its reload is over, or that the daemon is stopping. */
     const bool may_have_news =
         c->state == SESSION_WAITING || (s->is_draining && !c->session.stream);
-    if (may_have_news && !c->unwritten.base) {
+    if (may_have_news && !c->unwritten) {
         take_turn(c);
     } else if (c->session.is_spare && idle_ms >= SPARE_IDLE_MS) {
         session_explain_full(s, &reason);
         dismiss(c, &reason);
     } else if (idle_ms >= 1000 * (uint64_t)s->limits.idle_seconds) {
         sfe_error_set(&reason, SFE_E_LIMIT, "the client has %s for the idle time limit of %ld s",
-                      c->unwritten.base ? "not read its replies" : "sent nothing",
+                      c->unwritten ? "not read its replies" : "sent nothing",
                       s->limits.idle_seconds);
         dismiss(c, &reason);
     }
