@@ -35,5 +35,16 @@ model = declare_dependency(
   dependencies: model_needs,
 )
 
+libsparsefeat = shared_library(
+  'sparsefeat',
+  'sparsefeat.c',
+  dependencies: model,
+  link_args: '-Wl,--exclude-libs,ALL',
+  version: '0.1.0',
+  install: true,
+)
+install_headers('sparsefeat.h')
+import('pkgconfig').generate(libsparsefeat, description: 'Learned sparse speech features, in-process')
+
 subdir('corpus')
 subdir('train')
