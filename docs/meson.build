@@ -1,0 +1,3 @@
+if get_option('tests').enabled()
+  subdir('examples')
+endif
