@@ -5,6 +5,10 @@
 int stream_command(int argc, char **argv);
 int extract_command(int argc, char **argv);
 int train_command(int argc, char **argv);
+int eval_command(int argc, char **argv);
+int classify_command(int argc, char **argv);
+int transform_command(int argc, char **argv);
+int plot_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int status_command(int argc, char **argv);
 int reload_command(int argc, char **argv);

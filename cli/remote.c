@@ -18,6 +18,7 @@ typedef struct {
     const char *name, *socket;
     sfe_source *source;
     sfe_client *client;
+    sfe_pool *pool;
     bool ended, done;
 } exchange;
 
@@ -36,20 +37,36 @@ sfe_client *remote_connect(const char *path, sfe_error *error) {
     return client;
 }
 
+static bool take_frames(const exchange *x, const sfe_event *event, sfe_error *error) {
+    const sfe_sink sink = x->pool ? sfe_pool_sink(x->pool) : x->job->sink;
+    return sink.take(sink.user, event->frames, event->count, event->width, error);
+}
+
+static bool take_description(exchange *x, const sfe_event *event, sfe_error *error) {
+    const remote_job *job = x->job;
+    const sfe_frontend framing = {.rate = event->rate,
+                                  .frame_length = event->frame_length,
+                                  .frame_shift = event->frame_shift};
+    if (job->row_seconds)
+        *job->row_seconds = (double)event->frame_shift / event->rate;
+    if (job->labels && !x->pool)
+        x->pool =
+            sfe_pool_open(&framing, job->labels->segments, job->labels->count, job->sink, error);
+    return (x->pool || !job->labels) && take_frames(x, event, error);
+}
+
 static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
-    const sfe_sink sink = x->job->sink;
     switch (event->kind) {
     case SFE_EVENT_DESCRIPTION:
-        return (!x->job->described || x->job->described(sink.user, event, error)) &&
-               sink.take(sink.user, NULL, 0, event->width, error);
+        return take_description(x, event, error);
     case SFE_EVENT_FRAMES:
-        return sink.take(sink.user, event->frames, event->count, event->width, error);
+        return take_frames(x, event, error);
     case SFE_EVENT_WARNING:
         say("warning: %s: %s", x->name, event->text);
         return true;
     case SFE_EVENT_DONE:
         x->done = true;
-        return true;
+        return !x->pool || sfe_labels_finish_pool(x->job->labels, x->pool, error);
     default:
         return sfe_fail(
             error, SFE_E_SYSTEM, "%s: %s",
@@ -131,6 +148,7 @@ bool remote_run(const remote_job *job, sfe_error *error) {
         const sfe_event *event = sfe_client_next(x.client);
         ok = event ? take_event(&x, event, error) : advance(&x, error);
     }
+    sfe_pool_close(x.pool);
     sfe_client_close(x.client);
     sfe_source_close(x.source);
     return ok;

@@ -12,10 +12,10 @@ typedef struct {
     const char *model_id; /* if set, only a model whose id starts with this will do */
     const char *input;
     string_list settings;
-    size_t chunk_bytes; /* the most audio in one message; 0 for as much as there is */
+    size_t chunk_bytes;       /* the most audio in one message; 0 for as much as there is */
+    const sfe_labels *labels; /* if set, the sink takes one pooled vector for each */
     sfe_sink sink;
-    /* If set, is given the sink's `user` and each description, and may refuse it. */
-    bool (*described)(void *user, const sfe_event *description, sfe_error *error);
+    double *row_seconds; /* if set, is given the frame shift before the sink is first called */
 } remote_job;
 
 /* For live input, such as a pipe from a microphone, the first Ctrl-C is the end of the audio. */

@@ -7,43 +7,10 @@
 
 #include <limits.h>
 
-/* Takes the daemon's frames to the output, through a pool if there are labels. */
-typedef struct {
-    remote_job job;
-    destination *to;
-    sfe_labels labels;
-    sfe_pool *pool;
-    sfe_sink sink;
-} relay;
-
-static bool take_description(void *user, const sfe_event *description, sfe_error *error) {
-    relay *r = user;
-    r->to->row_seconds = (double)description->frame_shift / description->rate;
-    if (!r->labels.path || r->pool)
-        return true;
-    const sfe_frontend framing = {.rate = description->rate,
-                                  .frame_length = description->frame_length,
-                                  .frame_shift = description->frame_shift};
-    r->pool = sfe_pool_open(&framing, r->labels.segments, r->labels.count, r->sink, error);
-    return r->pool != NULL;
-}
-
-static bool take_frames(void *user, const float *rows, size_t count, size_t width,
-                        sfe_error *error) {
-    const relay *r = user;
-    const sfe_sink sink = r->pool ? sfe_pool_sink(r->pool) : r->sink;
-    return sink.take(sink.user, rows, count, width, error);
-}
-
-static bool run_relay(void *user, sfe_sink sink, sfe_error *error) {
-    relay *r = user;
-    r->sink = sink;
-    r->job.sink = (sfe_sink){take_frames, r};
-    r->job.described = take_description;
-    const bool ok = remote_run(&r->job, error) &&
-                    (!r->pool || sfe_labels_finish_pool(&r->labels, r->pool, error));
-    sfe_pool_close(r->pool);
-    return ok;
+static bool run_job(void *user, sfe_sink sink, sfe_error *error) {
+    remote_job *job = user;
+    job->sink = sink;
+    return remote_run(job, error);
 }
 
 int stream_command(int argc, char **argv) {
@@ -86,11 +53,13 @@ int stream_command(int argc, char **argv) {
     destination_protect(&to, stats);
     add_cmvn_stats(&job.settings, stats);
 
-    relay r = {.job = job, .to = &to};
+    sfe_labels segments = {0};
+    job.labels = labels ? &segments : NULL;
+    job.row_seconds = &to.row_seconds;
     sfe_error error;
     const sfe_utterance recording = {.path = (char *)job.input};
-    const bool ok = (!labels || sfe_labels_read(&r.labels, labels, &recording, &error)) &&
-                    destination_put_only(&to, job.input, run_relay, &r, &error);
-    sfe_labels_free(&r.labels);
+    const bool ok = (!labels || sfe_labels_read(&segments, labels, &recording, &error)) &&
+                    destination_put_only(&to, job.input, run_job, &job, &error);
+    sfe_labels_free(&segments);
     return conclude(ok, &error);
 }

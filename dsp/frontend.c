@@ -21,7 +21,7 @@ static const struct {
     {FIELD(bands), 3, SFE_MAX_BANDS, NULL},
     {FIELD(cepstra), 1, SFE_MAX_CEPSTRA, NULL},
     {FIELD(context), 0, 20, NULL},
-    {FIELD(resampler), 0, 0, sfe_recipe_names},
+    {FIELD(resampler), 0, 0, sfe_soxr_recipe_names},
     {FIELD(cmvn), 0, 0, cmvn_names},
     {FIELD(cmvn_memory), 2, 1000000, NULL},
 };

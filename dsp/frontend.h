@@ -20,7 +20,7 @@ typedef struct {
     size_t bands;        /* mel filters */
     size_t cepstra;      /* static values in a frame */
     size_t context;      /* frames on each side of a window's centre */
-    size_t resampler;    /* an sfe_recipe */
+    size_t resampler;    /* an sfe_soxr_recipe */
     size_t cmvn;         /* an sfe_cmvn_mode */
     size_t cmvn_memory;  /* the causal mean's time constant, in frames */
 } sfe_frontend;

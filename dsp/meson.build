@@ -22,6 +22,7 @@ dsp = declare_dependency(
     'pool.c',
     'resampler.c',
     'source.c',
+    'spectrogram.c',
     'text.c',
     include_directories: root,
     dependencies: dsp_needs,

@@ -72,21 +72,24 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
     return true;
 }
 
+double sfe_mfcc_cosine(const sfe_frontend *frontend, size_t k, size_t band) {
+    const double bands = (double)frontend->bands;
+    const double gain = sqrt(2 / bands) * (1 + lifter / 2 * sin(M_PI * (double)k / lifter));
+    return gain * cos(M_PI * (double)k * ((double)band + 0.5) / bands);
+}
+
 static void make_tables(sfe_mfcc *mfcc) {
     const sfe_frontend *frontend = &mfcc->frontend;
-    const double last = (double)frontend->frame_length - 1, bands = (double)frontend->bands;
+    const double last = (double)frontend->frame_length - 1;
     for (size_t n = 0; n < frontend->frame_length; n++)
         mfcc->window[n] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * (double)n / last), 0.85);
     for (size_t k = 0; k < mfcc->bins; k++) {
         mfcc->cosine[k] = (float)cos(M_PI * (double)k / (double)mfcc->bins);
         mfcc->sine[k] = (float)sin(M_PI * (double)k / (double)mfcc->bins);
     }
-    for (size_t k = 1; k < frontend->cepstra; k++) {
-        const double gain = sqrt(2 / bands) * (1 + lifter / 2 * sin(M_PI * (double)k / lifter));
-        for (size_t band = 0; band < frontend->bands; band++)
-            mfcc->dct[band][k] =
-                (float)(gain * cos(M_PI * (double)k * ((double)band + 0.5) / bands));
-    }
+    for (size_t band = 0; band < frontend->bands; band++)
+        for (size_t k = 1; k < frontend->cepstra; k++)
+            mfcc->dct[band][k] = (float)sfe_mfcc_cosine(frontend, k, band);
 }
 
 static bool make_plan(sfe_mfcc *mfcc, sfe_error *error) {

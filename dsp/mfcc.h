@@ -14,4 +14,7 @@ void sfe_mfcc_close(sfe_mfcc *mfcc);
  * `samples`, which are at 16-bit scale. */
 void sfe_mfcc_run(const sfe_mfcc *mfcc, const float *samples, size_t frames, float *statics);
 
+/* The weight of a band's log energy in cepstrum k, which is not 0: the DCT, times the lifter. */
+double sfe_mfcc_cosine(const sfe_frontend *frontend, size_t k, size_t band);
+
 #endif

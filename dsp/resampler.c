@@ -5,9 +5,10 @@
 #include <math.h>
 #include <soxr.h>
 
-const char *const sfe_recipe_names[] = {"soxr-lq", "soxr-mq", "soxr-hq", "soxr-vhq", NULL};
+const char *const sfe_soxr_recipe_names[] = {"soxr-lq", "soxr-mq", "soxr-hq", "soxr-vhq", NULL};
 
-sfe_resampler *sfe_resampler_open(int from_hz, int to_hz, sfe_recipe recipe, sfe_error *error) {
+sfe_resampler *sfe_resampler_open(int from_hz, int to_hz, sfe_soxr_recipe recipe,
+                                  sfe_error *error) {
     static const unsigned long qualities[] = {SOXR_LQ, SOXR_MQ, SOXR_HQ, SOXR_VHQ};
     const soxr_quality_spec_t quality = soxr_quality_spec(qualities[recipe], 0);
     const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
@@ -41,7 +42,7 @@ bool sfe_resampler_run(sfe_resampler *resampler, const float *samples, size_t co
     return true;
 }
 
-bool sfe_resampler_lag(int from_hz, int to_hz, sfe_recipe recipe, double *seconds,
+bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *seconds,
                        sfe_error *error) {
     /* soxr works in blocks, so the lag is a sawtooth. Half a second spans several teeth. */
     enum { STEPS = 500, MOST_IN_A_STEP = 1024 };

@@ -47,6 +47,18 @@ SFE_INLINE float sfe_sum(sfe_vec v) {
     return v[0] + v[1];
 }
 
+/* Summed in an order that depends only on the count. */
+SFE_INLINE float sfe_dot_floats(const float *a, const float *b, size_t count) {
+    sfe_vec sums = {0};
+    size_t i = 0;
+    for (; i + SFE_LANES <= count; i += SFE_LANES)
+        sums += sfe_load(a + i) * sfe_load(b + i);
+    float sum = sfe_sum(sums);
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
 SFE_INLINE sfe_vec sfe_at_least(sfe_vec v, float least) {
     sfe_bits above = v > least;
     return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + least)));
@@ -61,6 +73,44 @@ SFE_INLINE sfe_vec sfe_log(sfe_vec x) {
     sfe_vec m = (sfe_vec)((shifted & mantissa) + root_half);
     sfe_vec s = (m - 1.0f) / (m + 1.0f), q = s * s;
     return e * 0.69314718f + s * (2.0f + q * (2.0f / 3 + q * (2.0f / 5 + q * (2.0f / 7))));
+}
+
+/* e^x for x <= 0, to float precision; below -60 it stays at e^-60. */
+SFE_INLINE sfe_vec sfe_exp(sfe_vec x) {
+    /* x = n ln 2 + r with |r| <= ln 2 / 2. ln 2 is split, so that the first product is exact. */
+    x = sfe_at_least(x, -60);
+    const sfe_bits n = __builtin_convertvector(x * 1.44269504f - 0.5f, sfe_bits);
+    const sfe_vec whole = __builtin_convertvector(n, sfe_vec);
+    const sfe_vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
+    const sfe_vec tail = 1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720)));
+    return (1.0f + r * (1.0f + r * (0.5f + r * tail))) * (sfe_vec)((n + 127) << 23);
+}
+
+SFE_INLINE sfe_vec sfe_abs(sfe_vec x) {
+    return (sfe_vec)((sfe_bits)x & INT32_MAX);
+}
+
+/* `size`, which is not negative, with the sign of `x`. */
+SFE_INLINE sfe_vec sfe_signed_as(sfe_vec size, sfe_vec x) {
+    return (sfe_vec)((sfe_bits)size | ((sfe_bits)x & INT32_MIN));
+}
+
+SFE_INLINE sfe_vec sfe_tanh(sfe_vec x) {
+    const sfe_vec e = sfe_exp(-2.0f * sfe_abs(x));
+    return sfe_signed_as((1.0f - e) / (1.0f + e), x);
+}
+
+SFE_INLINE sfe_vec sfe_sigmoid(sfe_vec x) {
+    return 0.5f + 0.5f * sfe_tanh(0.5f * x);
+}
+
+/* Applies one of these functions to `count` floats in place. */
+SFE_INLINE void sfe_map(sfe_vec (*function)(sfe_vec), float *values, size_t count) {
+    size_t i = 0;
+    for (; i + SFE_LANES <= count; i += SFE_LANES)
+        sfe_store(values + i, function(sfe_load(values + i)));
+    for (; i < count; i++)
+        values[i] = function((sfe_vec){0} + values[i])[0];
 }
 
 #endif

@@ -18,16 +18,10 @@ void sfe_archive_free(sfe_archive *archive) {
 
 bool sfe_archive_copy(sfe_archive *archive, const sfe_archive *original, sfe_error *error) {
     archive->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
-    for (size_t i = 0; archive->metadata && i < original->count; i++) {
-        const sfe_tensor *tensor = &original->tensors[i];
-        float *values =
-            sfe_archive_add(archive, tensor->name, tensor->is_matrix ? tensor->rows : SFE_VECTOR,
-                            tensor->columns, error);
-        if (!values)
-            return false;
-        memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
-    }
-    return archive->metadata != NULL;
+    bool ok = archive->metadata != NULL;
+    for (size_t i = 0; ok && i < original->count; i++)
+        ok = sfe_archive_add_copy(archive, &original->tensors[i], error);
+    return ok;
 }
 
 const char *sfe_archive_get(const sfe_archive *archive, const char *key) {
@@ -82,6 +76,14 @@ float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size
         archive->tensors[at] = archive->tensors[at - 1];
     archive->tensors[at] = tensor;
     return tensor.values;
+}
+
+bool sfe_archive_add_copy(sfe_archive *archive, const sfe_tensor *tensor, sfe_error *error) {
+    const size_t rows = tensor->is_matrix ? tensor->rows : SFE_VECTOR;
+    float *values = sfe_archive_add(archive, tensor->name, rows, tensor->columns, error);
+    if (values)
+        memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
+    return values != NULL;
 }
 
 bool sfe_archive_add_rounded(sfe_archive *archive, const char *name, size_t rows, size_t columns,

@@ -47,6 +47,8 @@ bool sfe_archive_check_format(const sfe_archive *archive, const char *format, lo
 float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size_t columns,
                        sfe_error *error);
 
+bool sfe_archive_add_copy(sfe_archive *archive, const sfe_tensor *tensor, sfe_error *error);
+
 /* Adds a tensor, rounding its values from double. */
 bool sfe_archive_add_rounded(sfe_archive *archive, const char *name, size_t rows, size_t columns,
                              const double *values, sfe_error *error);

@@ -21,6 +21,9 @@ model = declare_dependency(
     'files.c',
     'layer/layer.c',
     'layer/normalised.c',
+    'layer/sigmoid.c',
+    'layer/sparse_code.c',
+    'layer/triangle.c',
     'model.c',
     'options.c',
     'parallel.c',
@@ -48,3 +51,4 @@ import('pkgconfig').generate(libsparsefeat, description: 'Learned sparse speech 
 
 subdir('corpus')
 subdir('train')
+subdir('eval')

@@ -32,6 +32,19 @@ bool sfe_options_want(const sfe_options *options, sfe_stage stage) {
     return false;
 }
 
+size_t sfe_stage_width(const sfe_options *options, const sfe_model *model, sfe_stage stage) {
+    if (stage == SFE_STAGE_FEATURES)
+        return sfe_encoder_width(model, options->form);
+    return (stage == SFE_STAGE_DELTAS ? 3 : 1) * model->frontend.cepstra;
+}
+
+size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {
+    size_t width = 0;
+    for (size_t i = 0; i < options->stage_count; i++)
+        width += sfe_stage_width(options, model, options->stages[i]);
+    return width;
+}
+
 static bool set_stage(sfe_options *options, const char *list, sfe_error *error) {
     static const char *const names[] = {"mfcc", "deltas", "features", NULL};
     options->stage_count = 0;

@@ -33,4 +33,8 @@ void sfe_options_set_speaker(sfe_options *options, const sfe_cmvn_stats *stats, 
 
 bool sfe_options_want(const sfe_options *options, sfe_stage stage);
 
+/* Floats that one stage gives in a row, and that all those wanted give. */
+size_t sfe_stage_width(const sfe_options *options, const sfe_model *model, sfe_stage stage);
+size_t sfe_options_width(const sfe_options *options, const sfe_model *model);
+
 #endif

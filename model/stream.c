@@ -33,12 +33,6 @@ struct sfe_stream {
     sfe_error warning;
 };
 
-static size_t stage_width(const sfe_stream *stream, sfe_stage stage) {
-    if (stage == SFE_STAGE_FEATURES)
-        return sfe_encoder_width(stream->model, stream->options.form);
-    return (stage == SFE_STAGE_DELTAS ? 3 : 1) * stream->model->frontend.cepstra;
-}
-
 static size_t frame_bytes(const sfe_stream *stream) {
     return stream->model->frontend.cepstra * sizeof(float);
 }
@@ -84,7 +78,7 @@ static bool notice_rate(sfe_stream *stream, sfe_error *error) {
         sfe_error_set(&stream->warning, SFE_W_UPSAMPLED,
                       "upsampling from %d Hz to the model's %d Hz: the bands above %d Hz are empty",
                       from, to, from / 2);
-    stream->resampler = sfe_resampler_open(from, to, (sfe_recipe)frontend->resampler, error);
+    stream->resampler = sfe_resampler_open(from, to, (sfe_soxr_recipe)frontend->resampler, error);
     return stream->resampler != NULL;
 }
 
@@ -92,8 +86,7 @@ static bool begin(sfe_stream *stream, sfe_error *error) {
     const sfe_options *options = &stream->options;
     if (!stream->model->mfcc)
         return sfe_fail(error, SFE_E_MODEL, "the model takes rows of a matrix, not audio");
-    for (size_t i = 0; i < options->stage_count; i++)
-        stream->width += stage_width(stream, options->stages[i]);
+    stream->width = sfe_options_width(options, stream->model);
     stream->keeps_normalised = sfe_options_want(options, SFE_STAGE_FEATURES);
     stream->keeps_plain = !stream->keeps_normalised || options->stage_count > 1;
     if (stream->keeps_normalised)
@@ -142,7 +135,7 @@ bool sfe_stream_look_ahead(const sfe_stream *stream, double *seconds, sfe_error 
     double lag = stream->waits_for_end ? INFINITY : 0;
     if (stream->resampler && !stream->waits_for_end &&
         !sfe_resampler_lag(sfe_decoder_rate(stream->decoder), (int)frontend->rate,
-                           (sfe_recipe)frontend->resampler, &lag, error))
+                           (sfe_soxr_recipe)frontend->resampler, &lag, error))
         return false;
     *seconds = lag + (double)(stream->reach * frontend->frame_shift) / (double)frontend->rate;
     return true;
@@ -302,7 +295,7 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
     for (size_t i = 0; n > 0 && i < stream->options.stage_count; i++) {
         if (!write_stage(stream, stream->options.stages[i], rows, n, error))
             return false;
-        rows += stage_width(stream, stream->options.stages[i]);
+        rows += sfe_stage_width(&stream->options, stream->model, stream->options.stages[i]);
     }
     sfe_buffer_drop(&stream->plain, stream->keeps_plain ? n * frame_bytes(stream) : 0);
     sfe_buffer_drop(&stream->normalised, stream->keeps_normalised ? n * frame_bytes(stream) : 0);

@@ -7,6 +7,7 @@ corpus = declare_dependency(
     'kaldi.c',
     'labels.c',
     'lines.c',
+    'npy.c',
     'paths.c',
     'speakers.c',
     'textgrid.c',

@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised};
+static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_log,
+                                              &sfe_layer_sigmoid, &sfe_layer_triangle,
+                                              &sfe_layer_sparse_code};
 
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;
@@ -28,18 +30,6 @@ const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, s
                                    size_t columns, sfe_error *error) {
     source->tensors_used++;
     return find(source, part, rows, columns, error);
-}
-
-const float *sfe_layer_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
-    for (size_t j = 0; scale && j < layer->features; j++) {
-        if (scale->values[j] < 1 / largest_weight) {
-            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
-                          scale->name);
-            return NULL;
-        }
-    }
-    return scale ? scale->values : NULL;
 }
 
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
@@ -97,4 +87,5 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
 
 void sfe_layer_free(sfe_layer *layer) {
     sfe_product_close(layer->product);
+    sfe_product_close(layer->second);
 }

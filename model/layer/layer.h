@@ -17,6 +17,8 @@ typedef struct {
     size_t inputs;   /* as the file counts them: a whole window, for audio */
     size_t features; /* outputs, before any split */
     sfe_product *product;
+    sfe_product *second;      /* of the kinds that need one */
+    const sfe_tensor *own[2]; /* whatever else the kind reads as it runs */
 } sfe_layer;
 
 /* Where a layer's tensors come from. */
@@ -37,7 +39,8 @@ struct sfe_layer_kind {
     bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
 };
 
-extern const sfe_layer_kind sfe_layer_normalised;
+extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_sigmoid,
+    sfe_layer_triangle, sfe_layer_sparse_code;
 
 /* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
 bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
@@ -49,9 +52,6 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 /* For the kinds: the layer's tensor of that shape, or NULL. */
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
-
-/* For the kinds: a vector of `features` positive values, or NULL. */
-const float *sfe_layer_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
 
 /* For the kinds: makes `product` compute weights (x - mean) / scale + bias. `scale` and `bias` may
  * be NULL. Before the call, `features` is the row count of the weights. */

@@ -1,4 +1,5 @@
-/* The sparse-filtering encoder: each feature at unit RMS, then each frame at unit length. */
+/* The sparse-filtering encoder: each feature at unit RMS, then each frame at unit length. The log
+ * kind first takes log(1 + z^2), and keeps the sign of z. */
 #include "model/layer/layer.h"
 
 #include "dsp/simd.h"
@@ -6,24 +7,27 @@
 #include <math.h>
 
 SFE_VECTORISED static void normalise(const sfe_batch *batch, size_t features) {
-    const size_t whole = features / SFE_LANES * SFE_LANES;
     for (size_t i = 0; i < batch->count; i++) {
         float *row = batch->out + i * batch->out_stride;
-        sfe_vec squares = {0};
-        for (size_t j = 0; j < whole; j += SFE_LANES)
-            squares += sfe_load(row + j) * sfe_load(row + j);
-        float sum = sfe_sum(squares);
-        for (size_t j = whole; j < features; j++)
-            sum += row[j] * row[j];
-        const float gain = 1 / sqrtf(sum + 1e-8f);
+        const float gain = 1 / sqrtf(sfe_dot_floats(row, row, features) + 1e-8f);
         for (size_t j = 0; j < features; j++)
             row[j] *= gain;
     }
 }
 
+static bool load_scale(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
+    for (size_t j = 0; scale && j < layer->features; j++)
+        if (scale->values[j] < 1e-9f)
+            return sfe_fail(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
+                            scale->name);
+    layer->own[0] = scale;
+    return scale != NULL;
+}
+
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    const float *scale = sfe_layer_scale(layer, source, error);
-    return scale && sfe_layer_project(layer, source, scale, NULL, error);
+    return load_scale(layer, source, error) &&
+           sfe_layer_project(layer, source, layer->own[0]->values, NULL, error);
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
@@ -33,4 +37,30 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     return true;
 }
 
+SFE_INLINE sfe_vec signed_log(sfe_vec z) {
+    return sfe_signed_as(sfe_log(1.0f + z * z), z);
+}
+
+SFE_VECTORISED static void compress(const sfe_batch *batch, const sfe_tensor *scale) {
+    for (size_t i = 0; i < batch->count; i++) {
+        float *row = batch->out + i * batch->out_stride;
+        sfe_map(signed_log, row, scale->columns);
+        for (size_t j = 0; j < scale->columns; j++)
+            row[j] /= scale->values[j];
+    }
+}
+
+static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    return load_scale(layer, source, error) && sfe_layer_project(layer, source, NULL, NULL, error);
+}
+
+static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+    (void)error;
+    sfe_product_run(layer->product, batch);
+    compress(batch, layer->own[0]);
+    normalise(batch, layer->features);
+    return true;
+}
+
+const sfe_layer_kind sfe_layer_log = {"log", true, load_log, apply_log};
 const sfe_layer_kind sfe_layer_normalised = {"normalised", true, load, apply};

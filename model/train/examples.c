@@ -13,6 +13,35 @@ bool sfe_examples_declare(sfe_examples *examples, size_t offset, size_t count, s
     return true;
 }
 
+bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, size_t stride,
+                         const sfe_model *below, sfe_error *error) {
+    const size_t width = below ? sfe_encoder_width(below, SFE_FORM_ABSOLUTE) : examples->width;
+    const size_t total = (examples->count + stride - 1) / stride;
+    float *out = sfe_buffer_room(&sample->values, total * width * sizeof *out, error);
+    if (!out)
+        return false;
+    sample->width = sample->step = width;
+    for (size_t tile = 0, seen = 0, count; tile < sfe_examples_tile_count(examples);
+         tile++, seen += count) {
+        const float *rows = sfe_examples_tile(examples, tile, &count);
+        const size_t skipped = sfe_round_up(seen, stride) - seen;
+        if (skipped >= count)
+            continue;
+        const sfe_batch batch = {.count = (count - skipped + stride - 1) / stride,
+                                 .in = rows + skipped * examples->step,
+                                 .in_stride = stride * examples->step,
+                                 .out = out,
+                                 .out_stride = width};
+        if (below && !sfe_encode(below, SFE_FORM_ABSOLUTE, &batch, error))
+            return false;
+        for (size_t i = 0; !below && i < batch.count; i++)
+            memcpy(out + i * width, batch.in + i * batch.in_stride, width * sizeof *out);
+        out += batch.count * width;
+    }
+    sfe_buffer_keep(&sample->values, total * width * sizeof *out);
+    return sfe_examples_declare(sample, 0, total, error);
+}
+
 void sfe_examples_free(sfe_examples *examples) {
     sfe_buffer_free(&examples->values);
     sfe_buffer_free(&examples->tiles);

@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_TRAIN_EXAMPLES_H
 #define SFE_MODEL_TRAIN_EXAMPLES_H
 
-#include "dsp/buffer.h"
+#include "model/encoder.h"
 
 /* Consecutive examples: few enough to stay in the cache through one step of a pass. */
 enum { SFE_TILE_ROWS = 120 };
@@ -22,6 +22,11 @@ typedef struct {
 
 /* Declares `count` examples from `offset` floats into the values. */
 bool sfe_examples_declare(sfe_examples *examples, size_t offset, size_t count, sfe_error *error);
+
+/* Fills empty examples with a copy of every `stride`th one or, given the layers `below`, with the
+ * size of the features that those make of it. */
+bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, size_t stride,
+                         const sfe_model *below, sfe_error *error);
 void sfe_examples_free(sfe_examples *examples);
 
 static inline size_t sfe_examples_tile_count(const sfe_examples *examples) {

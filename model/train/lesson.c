@@ -1,23 +1,27 @@
 #include "model/train/lesson.h"
 
+#include "model/train/checkpoint.h"
+
 #include <math.h>
 
-/* Converged: the objective has moved by less than this share of itself an iteration, lately. */
-static const double tolerance = 1e-6;
+/* One short step is no sign of convergence. */
 enum { LATELY = 5 };
 
 bool sfe_lesson_record(sfe_lesson *lesson, double objective, sfe_error *error) {
+    if (!isfinite(objective))
+        return sfe_fail(error, SFE_E_DATA, "training diverged: the objective is not finite");
     if (!sfe_buffer_append(&lesson->curve, &objective, sizeof objective, error))
         return false;
     const double *curve = sfe_buffer_data(&lesson->curve);
-    const size_t done = sfe_lesson_iterations(lesson);
-    if (done > LATELY &&
-        fabs(curve[done - 1 - LATELY] - objective) <= LATELY * tolerance * fabs(objective))
+    const size_t done = sfe_lesson_iterations(lesson), limit = (size_t)lesson->recipe->iterations;
+    if (done > LATELY && fabs(curve[done - 1 - LATELY] - objective) <=
+                             LATELY * lesson->recipe->tolerance * fabs(objective))
         lesson->stop_reason = "converged";
-    else if (done >= lesson->max_iterations)
+    else if (done >= limit)
         lesson->stop_reason = "iteration limit";
-    sfe_monitor_progress(&lesson->data.crew->monitor, "training", done, lesson->max_iterations);
-    return true;
+    sfe_monitor_progress(&lesson->data.crew->monitor, "training", lesson->layer * limit + done,
+                         lesson->recipe->layer_count * limit);
+    return lesson->stop_reason || sfe_checkpoint_if_due(lesson, error);
 }
 
 bool sfe_lesson_store_tensor(const sfe_lesson *lesson, const char *part, size_t rows,
@@ -53,7 +57,6 @@ bool sfe_lesson_store_filters(const sfe_lesson *lesson, sfe_error *error) {
             sqrt(fmax(sfe_dot(sfe_row(spread, j), sfe_row(weights, j), weights.columns), 0) + 1e-8);
     ok = ok && sfe_lesson_store_layer(lesson, &sfe_layer_normalised, weights, error) &&
          sfe_lesson_store_tensor(lesson, "scale", SFE_VECTOR, weights.rows, scale.values, error);
-    sfe_matrix_free(&spread);
-    sfe_matrix_free(&scale);
+    sfe_matrices_free(&spread, &scale);
     return ok;
 }

@@ -3,22 +3,22 @@
 #ifndef SFE_MODEL_TRAIN_LESSON_H
 #define SFE_MODEL_TRAIN_LESSON_H
 
-#include "model/layer/layer.h"
 #include "model/train/pass.h"
+#include "model/train/recipe.h"
 
-typedef struct sfe_learner sfe_learner;
-
-typedef struct {
-    const sfe_learner *learner;
+typedef struct sfe_lesson {
+    const sfe_recipe *recipe; /* with the learner's choices filled in */
     sfe_data data;
-    size_t max_iterations;
 
-    sfe_matrix weights;      /* features by dimensions; random, with unit rows, at the start */
+    /* Features by dimensions, then a column of biases if the learner has them. At the start the
+     * filters are random, of unit length, and the biases zero. */
+    sfe_matrix weights;
     sfe_buffer curve;        /* the objective after each iteration, as doubles */
     const char *stop_reason; /* NULL while training goes on */
 
     sfe_archive *model; /* where the layer goes */
     size_t layer;
+    double checkpoint_due; /* monotonic seconds */
 } sfe_lesson;
 
 /* The mean objective over the examples, and its gradient, shaped as the weights are. */
@@ -27,15 +27,31 @@ typedef bool sfe_objective(const sfe_lesson *lesson, sfe_matrix weights, double 
 
 struct sfe_learner {
     const char *name;
-    size_t iterations; /* the default limit */
-    sfe_objective *objective;
+
+    /* What a recipe gets unless it says otherwise. A sparsity of 0 means that there is no such
+     * setting. */
+    long iterations; /* on speech */
+    long max_examples;
+    sfe_preparation matrix_preparation; /* speech is tapered */
+    double sparsity;
+
+    bool has_biases;
+    bool stays_within_rank; /* cannot learn more features than the data's rank */
+
+    sfe_objective *objective; /* if `learn` is sfe_lesson_minimise */
     /* Improves the weights, recording each iteration, until there is a stop reason. */
     bool (*learn)(sfe_lesson *lesson, sfe_error *error);
     /* Adds the layer to the model. */
     bool (*store)(const sfe_lesson *lesson, sfe_error *error);
 };
 
-extern const sfe_learner sfe_sparse_filtering;
+extern const sfe_learner sfe_sparse_filtering, sfe_rica, sfe_ica, sfe_sparse_autoencoder,
+    sfe_sparse_coding, sfe_kmeans, sfe_random_filters;
+
+/* RICA's penalty. Adds `weight` times the mean squared error, for each dimension, of rebuilding the
+ * examples from filters of unit length, and adds its gradient. */
+bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double weight,
+                            double *value, double *gradient, sfe_error *error);
 
 static inline size_t sfe_lesson_iterations(const sfe_lesson *lesson) {
     return sfe_buffer_size(&lesson->curve) / sizeof(double);

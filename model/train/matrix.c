@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <cblas.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,11 @@ sfe_matrix sfe_matrix_copy(sfe_matrix a) {
 void sfe_matrix_free(sfe_matrix *a) {
     free(a->values);
     a->values = NULL;
+}
+
+void sfe_matrix_free_each(sfe_matrix *const *list) {
+    while (*list)
+        sfe_matrix_free(*list++);
 }
 
 void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b) {
@@ -115,4 +121,42 @@ sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values) {
         sfe_matrix_free(values);
     }
     return vectors;
+}
+
+size_t sfe_rank(sfe_matrix eigenvalues) {
+    size_t rank = eigenvalues.values ? eigenvalues.columns : 0;
+    while (rank > 1 && eigenvalues.values[rank - 1] < 1e-9 * eigenvalues.values[0])
+        rank--;
+    return rank;
+}
+
+double sfe_effective_rank(sfe_matrix covariance) {
+    sfe_matrix values, vectors = sfe_eigen(covariance, &values);
+    double entropy = values.values ? 0 : NAN;
+    const double total = values.values ? sfe_trace(covariance) : 0;
+    for (size_t i = 0; values.values && i < values.columns && values.values[i] > 0; i++)
+        entropy -= values.values[i] / total * log(values.values[i] / total);
+    sfe_matrices_free(&values, &vectors);
+    return exp(entropy);
+}
+
+double sfe_trace(sfe_matrix a) {
+    double sum = 0;
+    for (size_t i = 0; i < a.rows; i++)
+        sum += sfe_row(a, i)[i];
+    return sum;
+}
+
+void sfe_normalise_rows(sfe_matrix a) {
+    for (size_t i = 0; a.values && i < a.rows; i++) {
+        const double length = sqrt(sfe_dot(sfe_row(a, i), sfe_row(a, i), a.columns));
+        sfe_scale(sfe_row(a, i), length > 0 ? 1 / length : 0, a.columns);
+    }
+}
+
+sfe_matrix sfe_matrix_corner(sfe_matrix a, size_t rows, size_t columns) {
+    sfe_matrix corner = a.values ? sfe_matrix_zeros(rows, columns) : a;
+    for (size_t i = 0; corner.values && i < rows; i++)
+        memcpy(sfe_row(corner, i), sfe_row(a, i), columns * sizeof *a.values);
+    return corner;
 }

@@ -19,6 +19,10 @@ sfe_matrix sfe_matrix_identity(size_t size);
 sfe_matrix sfe_matrix_copy(sfe_matrix a);
 void sfe_matrix_free(sfe_matrix *a);
 
+/* Takes pointers to any number of matrices. */
+#define sfe_matrices_free(...) sfe_matrix_free_each((sfe_matrix *[]){__VA_ARGS__, NULL})
+void sfe_matrix_free_each(sfe_matrix *const *list);
+
 /* Frees `a` and puts `b` in its place. */
 void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b);
 
@@ -48,5 +52,19 @@ void sfe_scale(double *values, double gain, size_t count);
 /* Of a symmetric matrix: returns the eigenvectors as rows, largest eigenvalue first, and makes
  * `values` a row of the eigenvalues. The caller frees both. */
 sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values);
+
+/* Of eigenvalues, largest first: how many stand above the rounding of floats. */
+size_t sfe_rank(sfe_matrix eigenvalues);
+
+/* Of a covariance: e to the entropy of its eigenvalues' shares. NAN when out of memory. */
+double sfe_effective_rank(sfe_matrix covariance);
+
+double sfe_trace(sfe_matrix a);
+
+/* Scales each row to length 1, unless it is zero. */
+void sfe_normalise_rows(sfe_matrix a);
+
+/* A copy of the first columns of the first rows. */
+sfe_matrix sfe_matrix_corner(sfe_matrix a, size_t rows, size_t columns);
 
 #endif

@@ -17,11 +17,12 @@ static double evaluate(void *user, const double *x, double *gradient, int count,
     const sfe_lesson *lesson = s->lesson;
     const sfe_matrix weights = {lesson->weights.rows, lesson->weights.columns, (double *)x};
     double value = NAN;
-    s->failed =
-        s->failed || !lesson->learner->objective(lesson, weights, &value, gradient, s->error);
-    if (!s->failed && !isfinite(value))
-        s->failed =
-            !sfe_fail(s->error, SFE_E_DATA, "training diverged: the objective is not finite");
+    s->failed = s->failed ||
+                !lesson->recipe->learner->objective(lesson, weights, &value, gradient, s->error);
+    if (!s->failed && !isfinite(value)) {
+        sfe_error_set(s->error, SFE_E_DATA, "training diverged: the objective is not finite");
+        s->failed = true;
+    }
     if (!s->failed)
         return value;
     /* This callback cannot cancel, but a flat landscape ends the search at once. */

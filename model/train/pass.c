@@ -1,7 +1,5 @@
 #include "model/train/pass.h"
 
-#include "dsp/simd.h"
-#include "model/product.h"
 #include "model/train/sweep.h"
 
 #include <stdlib.h>
@@ -20,6 +18,35 @@ SFE_VECTORISED static void add_rows(float *restrict sums, const sfe_activations 
             sums[j] += z->values[i * z->stride + j];
 }
 
+/* Adds x r' to `sums`, for each row x of `rows` and r of `tile`. */
+static void add_outer(const sfe_data *data, const sfe_activations *z, const float *rows,
+                      size_t width, size_t step, const float *tile, float *sums) {
+    data->kernel->multiply(&(sfe_multiplication){
+        .rows = width,
+        .depth = z->count,
+        .columns = z->features,
+        .left = rows,
+        .left_row = 1,
+        .left_step = step,
+        .right = tile,
+        .right_panel = SFE_PANEL,
+        .right_step = z->stride,
+        .start = sums,
+        .start_row = z->stride,
+        .out = sums,
+        .out_row = z->stride,
+    });
+}
+
+void sfe_pass_add_products(const sfe_data *data, const sfe_activations *z, const float *tile) {
+    add_outer(data, z, tile, z->features, z->stride, tile, z->quick_sums);
+}
+
+sfe_matrix sfe_pass_products(const sfe_pass_result *result, size_t features) {
+    const sfe_matrix padded = {features, sfe_pass_stride(features), result->quick_sums};
+    return sfe_matrix_corner(padded, features, features);
+}
+
 static void visit(const void *user, const sfe_sweep_step *step) {
     const passing *job = user;
     const sfe_examples *examples = job->data->examples;
@@ -36,33 +63,31 @@ static void visit(const void *user, const sfe_sweep_step *step) {
                     &(sfe_batch){0, step->count, step->first, examples->step, z.values, stride});
     job->pass->respond(job->pass->user, &z);
     add_rows(response_sums, &z);
-    if (job->pass->sums_only)
-        return;
-    job->data->kernel->multiply(&(sfe_multiplication){
-        .rows = examples->width,
-        .depth = step->count,
-        .columns = job->features,
-        .left = step->first,
-        .left_row = 1,
-        .left_step = examples->step,
-        .right = z.values,
-        .right_panel = SFE_PANEL,
-        .right_step = stride,
-        .start = step->quick_sums,
-        .start_row = stride,
-        .out = step->quick_sums,
-        .out_row = stride,
-    });
+    if (!job->pass->sums_only)
+        add_outer(job->data, &z, step->first, examples->width, examples->step, z.values,
+                  step->quick_sums);
+}
+
+/* Computes weights (x - centre), where a NULL centre is zero. */
+static sfe_product *centred_product(const sfe_data *data, sfe_matrix weights, const double *centre,
+                                    sfe_error *error) {
+    sfe_product *product =
+        sfe_matrix_ok(weights, error)
+            ? sfe_product_open(data->kernel, weights.columns, weights.rows, error)
+            : NULL;
+    for (size_t j = 0; product && j < weights.rows; j++)
+        sfe_product_set(product, j, sfe_row(weights, j), 1,
+                        centre ? -sfe_dot(sfe_row(weights, j), centre, weights.columns) : 0);
+    return product;
+}
+
+sfe_product *sfe_pass_product(const sfe_data *data, sfe_matrix weights, sfe_error *error) {
+    return centred_product(data, weights, NULL, error);
 }
 
 static sfe_product *fold(const sfe_data *data, sfe_matrix weights, sfe_error *error) {
     sfe_matrix folded = sfe_times(weights, data->space->basis);
-    sfe_product *product = sfe_matrix_ok(folded, error)
-                               ? sfe_product_open(data->kernel, folded.columns, folded.rows, error)
-                               : NULL;
-    for (size_t j = 0; product && j < folded.rows; j++)
-        sfe_product_set(product, j, sfe_row(folded, j), 1,
-                        -sfe_dot(sfe_row(folded, j), data->space->mean.values, folded.columns));
+    sfe_product *product = centred_product(data, folded, data->space->mean.values, error);
     sfe_matrix_free(&folded);
     return product;
 }
@@ -80,8 +105,7 @@ static sfe_matrix unfold(const passing *job, const double *products, const doubl
 
 bool sfe_pass_run(const sfe_pass *pass, const sfe_data *data, sfe_matrix weights,
                   sfe_pass_result *result, sfe_error *error) {
-    /* An odd number of panels, so that the rows do not all meet in one set of the cache. */
-    const size_t stride = sfe_round_up(weights.rows, SFE_PANEL) | SFE_PANEL;
+    const size_t stride = sfe_pass_stride(weights.rows);
     const size_t products = data->examples->width * stride;
     const passing job = {pass, data, fold(data, weights, error), weights.rows, stride};
     const sfe_sweep sweep = {

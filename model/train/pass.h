@@ -5,7 +5,8 @@
 #ifndef SFE_MODEL_TRAIN_PASS_H
 #define SFE_MODEL_TRAIN_PASS_H
 
-#include "model/kernel/kernel.h"
+#include "dsp/simd.h"
+#include "model/product.h"
 #include "model/train/space.h"
 
 /* What a learner learns from. */
@@ -36,8 +37,8 @@ typedef struct {
 /* Means over all examples, of all ranks. */
 typedef struct {
     sfe_matrix correlation; /* of r y': features by dimensions */
-    const double *response; /* of r */
-    const double *sums, *quick_sums;
+    double *response;       /* of r */
+    double *sums, *quick_sums;
     double *storage;
 } sfe_pass_result;
 
@@ -45,5 +46,20 @@ typedef struct {
 bool sfe_pass_run(const sfe_pass *pass, const sfe_data *data, sfe_matrix weights,
                   sfe_pass_result *result, sfe_error *error);
 void sfe_pass_free(sfe_pass_result *result);
+
+/* The stride of the activations: an odd number of panels, so that the rows do not all meet in one
+ * set of the cache. */
+static inline size_t sfe_pass_stride(size_t features) {
+    return sfe_round_up(features, SFE_PANEL) | SFE_PANEL;
+}
+
+/* For a `respond`: adds h h' for each row h of a tile to the first features x stride quick sums. */
+void sfe_pass_add_products(const sfe_data *data, const sfe_activations *z, const float *tile);
+
+/* The means of those products, features by features. */
+sfe_matrix sfe_pass_products(const sfe_pass_result *result, size_t features);
+
+/* A matrix laid out for a `respond` to multiply by, which the caller closes; or NULL. */
+sfe_product *sfe_pass_product(const sfe_data *data, sfe_matrix weights, sfe_error *error);
 
 #endif

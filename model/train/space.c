@@ -11,9 +11,6 @@
 
 const char *const sfe_preparation_names[] = {"none", "standardise", "taper", "pca", "zca", NULL};
 
-/* Relative to the largest. Below it lies the rounding of floats, which whitening must not raise. */
-static const double least_eigenvalue = 1e-9;
-
 static void add_values(const void *user, const sfe_sweep_step *step) {
     const sfe_examples *examples = user;
     for (size_t i = 0; i < step->count; i++)
@@ -89,16 +86,23 @@ static double largest_variance(sfe_matrix covariance) {
     return largest;
 }
 
-/* A diagonal matrix. An input that never varies gets no weight. */
+/* A diagonal matrix that leaves a mean variance of 1, so that penalties suit data of any scale.
+ * Except with no preparation, an input that never varies gets no weight. */
 static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
                             sfe_preparation preparation) {
     const double least = 1e-12 * largest_variance(covariance);
     sfe_matrix weights = sfe_matrix_identity(covariance.rows);
-    for (size_t i = 0; weights.values && preparation != SFE_PREPARE_NONE && i < weights.rows; i++) {
+    double total = 0;
+    for (size_t i = 0; weights.values && i < weights.rows; i++) {
         const double variance = sfe_row(covariance, i)[i];
         const double shape = preparation == SFE_PREPARE_TAPER ? taper(frontend, i) : 1;
-        sfe_row(weights, i)[i] = variance > least ? shape / sqrt(variance) : 0;
+        double *weight = &sfe_row(weights, i)[i];
+        if (preparation != SFE_PREPARE_NONE)
+            *weight = variance > least ? shape / sqrt(variance) : 0;
+        total += *weight * *weight * variance;
     }
+    if (weights.values)
+        sfe_scale(weights.values, sqrt((double)weights.rows / total), sfe_matrix_size(weights));
     return weights;
 }
 
@@ -106,16 +110,13 @@ static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
 static sfe_matrix whitening(sfe_matrix first, sfe_matrix covariance, bool rotate_back) {
     sfe_matrix correlation = sfe_sandwich(first, covariance), variances;
     sfe_matrix axes = sfe_eigen(correlation, &variances);
-    while (axes.values && variances.values[axes.rows - 1] < least_eigenvalue * variances.values[0])
-        axes.rows--;
+    axes.rows = sfe_rank(variances);
     sfe_matrix result = sfe_times(axes, first);
     for (size_t i = 0; result.values && i < result.rows; i++)
         sfe_scale(sfe_row(result, i), 1 / sqrt(variances.values[i]), result.columns);
     if (rotate_back)
         sfe_matrix_replace(&result, sfe_transposed_times(axes, result));
-    sfe_matrix_free(&correlation);
-    sfe_matrix_free(&variances);
-    sfe_matrix_free(&axes);
+    sfe_matrices_free(&correlation, &variances, &axes);
     return result;
 }
 
@@ -133,8 +134,7 @@ static bool prepare(sfe_space *space, sfe_matrix held, const sfe_frontend *front
         frontend ? sfe_times_transposed(space->mean, map) : sfe_matrix_copy(space->mean);
     space->basis = frontend ? sfe_times(space->prepare, map) : sfe_matrix_copy(space->prepare);
     space->covariance = sfe_sandwich(space->basis, held);
-    sfe_matrix_free(&map);
-    sfe_matrix_free(&covariance);
+    sfe_matrices_free(&map, &covariance);
     return sfe_matrix_ok(space->input_mean, error) && sfe_matrix_ok(space->covariance, error);
 }
 
@@ -156,9 +156,6 @@ bool sfe_space_fit(sfe_space *space, const sfe_examples *examples, const sfe_fro
 }
 
 void sfe_space_free(sfe_space *space) {
-    sfe_matrix_free(&space->mean);
-    sfe_matrix_free(&space->input_mean);
-    sfe_matrix_free(&space->prepare);
-    sfe_matrix_free(&space->basis);
-    sfe_matrix_free(&space->covariance);
+    sfe_matrices_free(&space->mean, &space->input_mean, &space->prepare, &space->basis,
+                      &space->covariance);
 }

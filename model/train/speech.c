@@ -28,7 +28,11 @@ static float *frames_of(const loading *job, size_t index) {
 
 static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     loading *job = user;
-    return index % job->crew->ranks != job->crew->rank ||
+    /* A speaker's statistics need all of that speaker's recordings in one place. */
+    const size_t share = job->frontend->cmvn == SFE_CMVN_SPEAKER
+                             ? job->corpus->utterances[index].speaker_index
+                             : index;
+    return share % job->crew->ranks != job->crew->rank ||
            sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
                        sfe_sink_into(&job->statics[worker]), &job->crew->monitor, error);
 }
@@ -61,27 +65,51 @@ static void extend_ends(const loading *job, size_t index) {
     }
 }
 
-static bool normalise(const loading *job, float *mean, sfe_error *error) {
-    const sfe_frontend *frontend = job->frontend;
+static void count_frames(const loading *job, size_t index, sfe_cmvn_stats *stats) {
+    if (job->runs[index].frames > 0)
+        sfe_cmvn_count(stats, frames_of(job, index), job->runs[index].frames,
+                       job->frontend->cepstra);
+}
+
+static bool find_mean(const loading *job, float *mean, sfe_error *error) {
     sfe_cmvn_stats all = {0};
     for (size_t i = 0; i < job->corpus->count; i++)
-        sfe_cmvn_count(&all, frames_of(job, i), job->runs[i].frames, frontend->cepstra);
+        count_frames(job, i, &all);
     sfe_crew_sum(job->crew, &all.frames, 1);
-    sfe_crew_sum(job->crew, all.sums, frontend->cepstra);
+    sfe_crew_sum(job->crew, all.sums, job->frontend->cepstra);
     if (all.frames == 0)
         return sfe_fail(error, SFE_E_DATA, "no recording is as long as one frame");
-    for (size_t k = 0; k < frontend->cepstra; k++)
+    for (size_t k = 0; k < job->frontend->cepstra; k++)
         mean[k] = (float)(all.sums[k] / all.frames);
+    return true;
+}
+
+static bool normalise(const loading *job, const float *mean, sfe_error *error) {
+    const sfe_frontend *frontend = job->frontend;
+    const sfe_utterance *utterances = job->corpus->utterances;
+    const bool by_speaker = frontend->cmvn == SFE_CMVN_SPEAKER;
+    sfe_cmvn_stats *speakers =
+        calloc(by_speaker ? job->corpus->speaker_count : 1, sizeof *speakers);
+    if (!sfe_allocated(speakers, error))
+        return false;
+    for (size_t i = 0; by_speaker && i < job->corpus->count; i++)
+        count_frames(job, i, &speakers[utterances[i].speaker_index]);
 
     for (size_t i = 0; i < job->corpus->count; i++) {
         if (job->runs[i].frames == 0)
             continue;
-        if (frontend->cmvn == SFE_CMVN_CAUSAL) {
-            sfe_cmvn cmvn = sfe_cmvn_causal(mean, frontend->cepstra, frontend->cmvn_memory);
+        sfe_cmvn_stats own = {0};
+        count_frames(job, i, &own);
+        sfe_cmvn cmvn =
+            frontend->cmvn == SFE_CMVN_CAUSAL
+                ? sfe_cmvn_causal(mean, frontend->cepstra, frontend->cmvn_memory)
+                : sfe_cmvn_fixed(by_speaker ? &speakers[utterances[i].speaker_index] : &own,
+                                 frontend->cepstra);
+        if (frontend->cmvn != SFE_CMVN_NONE)
             sfe_cmvn_apply(&cmvn, frames_of(job, i), job->runs[i].frames);
-        }
         extend_ends(job, i);
     }
+    free(speakers);
     return true;
 }
 
@@ -102,7 +130,7 @@ bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const 
     const bool ok =
         job.model && job.runs &&
         sfe_parallel(crew->threads, corpus->count, read_utterance, keep_utterance, &job, error) &&
-        normalise(&job, mean, error);
+        find_mean(&job, mean, error) && normalise(&job, mean, error);
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)
         sfe_buffer_free(&job.statics[i]);
     free(job.runs);

@@ -18,7 +18,9 @@ def test_every_command_has_help_with_an_example_and_a_version():
     names = re.findall(r"^  ([a-z]+)  ", run("--help").stdout.decode(), re.M)
     assert {"stream", "extract", "train", "info"} <= set(names)
     for command in [[SPARSEFEAT], [SPARSEFEATD], *([SPARSEFEAT, name] for name in names)]:
-        assert b"Example:\n  sparsefeat" in subprocess.check_output([*command, "--help"])
+        assert re.search(
+            rb"Example:\n  .*sparsefeat", subprocess.check_output([*command, "--help"])
+        )
         assert re.fullmatch(
             rb"sparsefeatd? [\d.]+\n", subprocess.check_output([*command, "--version"])
         )

@@ -25,7 +25,7 @@ def test_training_makes_features_sparser_at_unit_rms():
         )
         u = (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T / tensors["layer0.scale"]
         assert np.allclose(u.mean(0), 0, atol=1e-4) and np.allclose((u * u).mean(0), 1, atol=1e-4)
-        assert (metadata["iterations"], metadata["examples"]) == (str(iterations), str(len(x)))
+        assert (metadata["iterations_run"], metadata["examples"]) == (str(iterations), str(len(x)))
         costs.append(np.abs(reference.unit_length(u)).sum(1).mean())
     assert costs[1] < 0.97 * costs[0]
 

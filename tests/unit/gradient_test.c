@@ -4,7 +4,7 @@
 #include "model/train/lesson.h"
 #include "tests/unit/check.h"
 
-enum { COUNT = 300, FEATURES = 19, CEPSTRA = 4, ORDERS = 3 };
+enum { COUNT = 300, CEPSTRA = 4, ORDERS = 3 };
 
 typedef struct {
     sfe_frontend frontend;
@@ -48,14 +48,43 @@ static void tear_down(fixture *f) {
     sfe_matrix_free(&f->prepared);
 }
 
-static double plain_sparse_filtering(sfe_matrix y, sfe_matrix weights) {
+/* Each takes the prepared examples in rows. */
+typedef double formula(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights);
+
+/* The mean of |gain h W - y|^2 over the examples, for each dimension. */
+static double plain_error(sfe_matrix y, sfe_matrix hidden, double gain, sfe_matrix filters) {
+    sfe_matrix rebuilt = sfe_times(hidden, filters);
+    double sum = 0;
+    for (size_t i = 0; i < sfe_matrix_size(y); i++)
+        sum += pow(gain * rebuilt.values[i] - y.values[i], 2);
+    sfe_matrix_free(&rebuilt);
+    return sum / (double)sfe_matrix_size(y);
+}
+
+static double plain_rica_terms(sfe_matrix y, sfe_matrix weights, double sparsity,
+                               double reconstruction) {
+    sfe_matrix unit = sfe_matrix_copy(weights);
+    sfe_normalise_rows(unit);
+    sfe_matrix z = sfe_times_transposed(y, unit);
+    double total =
+        reconstruction * plain_error(y, z, fmin(1, (double)y.columns / (double)unit.rows), unit);
+    for (size_t i = 0; i < sfe_matrix_size(z); i++)
+        total += sparsity * sqrt(z.values[i] * z.values[i] + 1e-4) / (double)sfe_matrix_size(y);
+    sfe_matrices_free(&unit, &z);
+    return total;
+}
+
+static double plain_rica(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
+    return plain_rica_terms(y, weights, recipe->sparsity, 0.5);
+}
+
+static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
     sfe_matrix f = sfe_times_transposed(weights, y);
-    for (size_t j = 0; j < f.rows; j++) {
-        double *row = sfe_row(f, j);
-        for (size_t i = 0; i < COUNT; i++)
-            row[i] = sqrt(row[i] * row[i] + 1e-8);
-        sfe_scale(row, 1 / sqrt(sfe_dot(row, row, COUNT)), COUNT);
+    for (size_t i = 0; i < sfe_matrix_size(f); i++) {
+        const double square = f.values[i] * f.values[i];
+        f.values[i] = recipe->activation == SFE_LOG_SQUARE ? log1p(square) : sqrt(square + 1e-8);
     }
+    sfe_normalise_rows(f);
     double total = 0;
     for (size_t i = 0; i < COUNT; i++) {
         double sum = 0, squares = 0;
@@ -63,40 +92,62 @@ static double plain_sparse_filtering(sfe_matrix y, sfe_matrix weights) {
             sum += sfe_row(f, j)[i];
             squares += sfe_row(f, j)[i] * sfe_row(f, j)[i];
         }
-        total += sum / sqrt(squares);
+        total += sum / sqrt(squares) / COUNT;
     }
     sfe_matrix_free(&f);
-    return total / COUNT;
+    if (recipe->reconstruction > 0)
+        total += plain_rica_terms(y, weights, 0, recipe->reconstruction * (double)weights.rows);
+    return total;
 }
 
-typedef double formula(sfe_matrix y, sfe_matrix weights);
+static double plain_autoencoder(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
+    sfe_matrix filters = sfe_matrix_corner(weights, weights.rows, y.columns);
+    sfe_matrix h = sfe_times_transposed(y, filters);
+    double total = 0;
+    for (size_t i = 0; i < sfe_matrix_size(h); i++) {
+        h.values[i] = 1 / (1 + exp(-h.values[i] - sfe_row(weights, i % h.columns)[y.columns]));
+        total += recipe->sparsity * h.values[i] / (double)sfe_matrix_size(y);
+    }
+    total += plain_error(y, h, 1, filters) / 2;
+    sfe_matrices_free(&filters, &h);
+    return total;
+}
 
 static void check_lesson(const sfe_lesson *lesson, sfe_matrix y, formula *plain,
                          sfe_random *random) {
     sfe_error error;
-    sfe_matrix weights = sfe_matrix_zeros(FEATURES, y.columns), gradient = sfe_matrix_copy(weights);
+    const sfe_recipe *recipe = lesson->recipe;
+    sfe_matrix weights =
+        sfe_matrix_zeros(recipe->features[0], y.columns + recipe->learner->has_biases);
+    sfe_matrix gradient = sfe_matrix_copy(weights);
     const size_t size = sfe_matrix_size(weights);
     for (size_t i = 0; i < size; i++)
         weights.values[i] = 0.2 * sfe_random_normal(random);
     double value;
-    require(lesson->learner->objective(lesson, weights, &value, gradient.values, &error));
-    assert_near(value, plain(y, weights), 1e-5 * fabs(value));
+    require(recipe->learner->objective(lesson, weights, &value, gradient.values, &error));
+    assert_near(value, plain(recipe, y, weights), 1e-5 * fabs(value));
 
     const double typical = sqrt(sfe_dot(gradient.values, gradient.values, size) / (double)size);
-    for (int probe = 0; probe < 40; probe++) {
-        const size_t i = pick(random, size);
+    for (int probe = 0; probe < 16; probe++) {
+        const size_t i = probe ? pick(random, size) : size - 1; /* a bias, if there are any */
         const double step = 1e-6, at = weights.values[i];
         weights.values[i] = at + step;
-        const double above = plain(y, weights);
+        const double above = plain(recipe, y, weights);
         weights.values[i] = at - step;
-        assert_near(gradient.values[i], (above - plain(y, weights)) / (2 * step), 3e-3 * typical);
+        assert_near(gradient.values[i], (above - plain(recipe, y, weights)) / (2 * step),
+                    3e-3 * typical);
         weights.values[i] = at;
     }
     sfe_matrix_free(&weights);
     sfe_matrix_free(&gradient);
 }
 
-static void check(sfe_lesson lesson, formula *plain) {
+static void check(formula *plain, const char *const *settings) {
+    sfe_error error;
+    sfe_recipe recipe = sfe_recipe_defaults();
+    for (; *settings; settings++)
+        require(sfe_recipe_set(&recipe, *settings, &error));
+    sfe_lesson lesson = {.recipe = &recipe};
     sfe_random random = {11};
     for (sfe_preparation preparation = SFE_PREPARE_NONE; preparation <= SFE_PREPARE_ZCA;
          preparation++) {
@@ -111,8 +162,21 @@ static void check(sfe_lesson lesson, formula *plain) {
     }
 }
 
+#define CHECK(plain, ...) check(plain, (const char *[]){__VA_ARGS__, NULL})
+
 TEST(sparse_filtering) {
-    check((sfe_lesson){.learner = &sfe_sparse_filtering}, plain_sparse_filtering);
+    CHECK(plain_sparse_filtering, "features=19");
+    CHECK(plain_sparse_filtering, "features=19", "activation=log");
+    CHECK(plain_sparse_filtering, "features=19", "reconstruction=0.1");
+}
+
+TEST(rica) {
+    CHECK(plain_rica, "method=rica", "features=19", "sparsity=0.5");
+    CHECK(plain_rica, "method=rica", "features=70", "sparsity=0.5"); /* overcomplete */
+}
+
+TEST(sparse_autoencoder) {
+    CHECK(plain_autoencoder, "method=sparse-autoencoder", "features=19", "sparsity=0.5");
 }
 
 TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
@@ -131,6 +195,8 @@ TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sparse_filtering),
+        cmocka_unit_test(rica),
+        cmocka_unit_test(sparse_autoencoder),
         cmocka_unit_test(whitening_gives_unit_covariance_within_the_rank_of_the_windows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

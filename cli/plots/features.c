@@ -1,0 +1,128 @@
+/* A recording's phone labels, its spectrogram and its features, on one time axis. */
+#include "cli/plots/plots.h"
+
+#include "cli/console.h"
+#include "dsp/spectrogram.h"
+#include "model/corpus/extract.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    sfe_labels labels;
+    sfe_spectrogram spectrogram;
+    sfe_buffer features; /* signed */
+} recording;
+
+static bool load(recording *r, const plot_request *request, sfe_error *error) {
+    const sfe_model *model = request->model;
+    const sfe_utterance whole = {.path = (char *)request->input};
+    sfe_utterance part = whole;
+    part.key = whole.path;
+    part.start = request->start;
+    part.end = request->start + request->seconds;
+    sfe_options options = request->audio;
+    options.form = SFE_FORM_SIGNED;
+    if (model->frontend.cmvn == SFE_CMVN_SPEAKER) { /* one recording is its own speaker */
+        const sfe_corpus alone = {&part, .count = 1, .speaker_count = 1};
+        sfe_cmvn_stats *stats = sfe_measure_speakers(model, &options, &alone, 1, &console, error);
+        if (!stats)
+            return false;
+        sfe_options_set_speaker(&options, stats, model->frontend.cepstra);
+        free(stats);
+    }
+    if (!(request->labels ? sfe_labels_read(&r->labels, request->labels, &whole, error)
+                          : sfe_labels_find(&r->labels, &whole, NULL, error)))
+        return false;
+    sfe_source *source = sfe_utterance_open(&part, false, error);
+    const bool ok =
+        source &&
+        sfe_extract(model, &options, &part, sfe_sink_into(&r->features), &console, error) &&
+        sfe_spectrogram_make(&r->spectrogram, source, options.audio, (int)model->frontend.rate,
+                             error);
+    sfe_source_close(source);
+    if (ok &&
+        (sfe_buffer_size(&r->features) == 0 || sfe_buffer_size(&r->spectrogram.decibels) == 0))
+        return sfe_fail(error, SFE_E_DATA, "%s: too short to draw", request->input);
+    return ok;
+}
+
+static void draw_labels(cairo_t *cr, box b, const sfe_labels *labels, axis time) {
+    const double scale = b.width / (time.to - time.from);
+    draw_axes(cr, b, (axis){0}, (axis){0});
+    draw_text(cr, b.x - 8, b.y + b.height / 2, 1, "phones");
+    cairo_save(cr);
+    cairo_rectangle(cr, b.x, b.y, b.width, b.height);
+    cairo_clip(cr);
+    cairo_set_font_size(cr, 11);
+    for (size_t i = 0; i < labels->count; i++) {
+        const sfe_segment s = labels->segments[i];
+        if (s.end < time.from || s.start > time.to)
+            continue;
+        const double left = b.x + (fmax(s.start, time.from) - time.from) * scale;
+        const double right = b.x + (fmin(s.end, time.to) - time.from) * scale;
+        cairo_set_source_rgb(cr, 0.75, 0.75, 0.75);
+        draw_line(cr, right, b.y, right, b.y + b.height);
+        cairo_set_source_rgb(cr, 0, 0, 0);
+        /* On two lines in turn, so that short neighbours do not run together. */
+        draw_text(cr, (left + right) / 2, b.y + b.height * (i % 2 ? 0.72 : 0.28), 0.5,
+                  labels->labels[i].name);
+    }
+    cairo_restore(cr);
+}
+
+static void draw_spectrogram(cairo_t *cr, box b, const sfe_spectrogram *spectrogram) {
+    enum { RANGE_DB = 60 };
+    const size_t count = sfe_buffer_size(&spectrogram->decibels) / sizeof(float);
+    image picture = {sfe_buffer_data(&spectrogram->decibels),
+                     count / SFE_SPECTROGRAM_BINS,
+                     SFE_SPECTROGRAM_BINS,
+                     SFE_SPECTROGRAM_BINS,
+                     1,
+                     0,
+                     RANGE_DB,
+                     WHITE_TO_DARK};
+    for (size_t i = 0; i < count; i++)
+        picture.high = fmax(picture.high, picture.values[i]);
+    picture.low = picture.high - RANGE_DB;
+    draw_image(cr, b, picture);
+    draw_axes(cr, b, (axis){0}, (axis){"frequency (kHz)", 0, spectrogram->top_hz / 1000, false});
+    draw_colour_bar(cr, b, picture, "power (dB)");
+}
+
+static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_model *model,
+                          axis time) {
+    const size_t width = sfe_encoder_width(model, SFE_FORM_SIGNED),
+                 count = sfe_buffer_size(&r->features) / sizeof(float);
+    const float *values = sfe_buffer_data(&r->features);
+    const bool is_signed = model->layers[model->layer_count - 1].kind->is_signed;
+    double squares = 1e-12;
+    for (size_t i = 0; i < count; i++)
+        squares += (double)values[i] * values[i];
+    const double limit = 3.5 * sqrt(squares / (double)count);
+    const image picture = {
+        values, count / width,          width, (long)width,
+        1,      is_signed ? -limit : 0, limit, is_signed ? BLUE_TO_RED : WHITE_TO_DARK};
+    draw_image(cr, b, picture);
+    draw_axes(cr, b, time, (axis){"feature", -0.5, (double)width - 0.5, true});
+    draw_colour_bar(cr, b, picture, is_signed ? "value, before the split" : "value");
+}
+
+bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
+    recording r = {0};
+    const bool ok = load(&r, request, error);
+    if (ok) {
+        const axis time = {"time (s)", request->start, request->start + r.spectrogram.seconds,
+                           false};
+        const double top = r.labels.count ? 58 : 16;
+        cairo_t *cr = canvas_begin(c, 1080, top + 484);
+        if (r.labels.count)
+            draw_labels(cr, (box){76, 14, 900, 36}, &r.labels, time);
+        draw_spectrogram(cr, (box){76, top, 900, 160}, &r.spectrogram);
+        draw_features(cr, (box){76, top + 176, 900, 256}, &r, request->model, time);
+    }
+    sfe_labels_free(&r.labels);
+    sfe_buffer_free(&r.spectrogram.decibels);
+    sfe_buffer_free(&r.features);
+    return ok;
+}

@@ -1,0 +1,189 @@
+/* The first layer's filters as tiles: time by mel band for audio, and images for a matrix. For the
+ * second layer, each unit is a column of the filters that it weighs most. */
+#include "cli/plots/plots.h"
+
+#include "dsp/deltas.h"
+#include "dsp/simd.h"
+#include "model/train/matrix.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_TILES = 1024, POOLING_UNITS = 20, POOLED_FILTERS = 6, GAP = 4, LEFT = 76, TOP = 44 };
+
+typedef struct {
+    size_t count, columns, rows;
+    float *values; /* each tile row by row, from the bottom, scaled to at most 1 */
+    palette colours;
+} tiles;
+
+static sfe_matrix tensor_of(const sfe_model *model, size_t layer, const char *part) {
+    char key[SFE_NAME_SIZE];
+    sfe_error absent;
+    const sfe_tensor *tensor = sfe_archive_find(&model->archive, sfe_layer_key(key, layer, part),
+                                                SFE_ANY, SFE_ANY, &absent);
+    sfe_matrix matrix = tensor ? sfe_matrix_zeros(tensor->rows, tensor->columns) : (sfe_matrix){0};
+    for (size_t i = 0; tensor && matrix.values && i < sfe_matrix_size(matrix); i++)
+        matrix.values[i] = tensor->values[i];
+    return matrix;
+}
+
+/* Each feature's weights on the layer's input. */
+static sfe_matrix filters_of(const sfe_model *model, size_t layer) {
+    sfe_matrix weights = tensor_of(model, layer, "weights"),
+               centroids = tensor_of(model, layer, "centroids");
+    if (centroids.rows > 0)
+        sfe_matrix_replace(&weights, sfe_times(centroids, weights));
+    sfe_matrix_free(&centroids);
+    return weights;
+}
+
+/* The weights on log mel energies that a filter on windows amounts to. */
+static void unfold_to_mel(const sfe_frontend *frontend, const double *filter, double *folded,
+                          float *tile) {
+    const size_t frames = 2 * sfe_frontend_reach(frontend) + 1;
+    sfe_deltas_fold(frontend, filter, folded);
+    for (size_t band = 0; band < frontend->bands; band++)
+        for (size_t t = 0; t < frames; t++)
+            for (size_t k = 0; k < frontend->cepstra;
+                 k++) /* the log energy rises with every band */
+                tile[band * frames + t] +=
+                    (float)(folded[t * frontend->cepstra + k] *
+                            (k ? sfe_mfcc_cosine(frontend, k, band) : 1 / (double)frontend->bands));
+}
+
+static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error) {
+    const sfe_model *model = request->model;
+    const size_t inputs = model->layers[0].inputs;
+    *t = (tiles){model->layers[0].features, 2 * sfe_frontend_reach(&model->frontend) + 1,
+                 model->frontend.bands, NULL, BLUE_TO_RED};
+    if (model->mfcc)
+        return true;
+    t->columns = request->tile_width ? request->tile_width : (size_t)lround(sqrt((double)inputs));
+    t->rows = inputs / t->columns;
+    t->colours = BLACK_TO_WHITE;
+    return (t->rows * t->columns == inputs && (request->tile_width || t->rows == t->columns)) ||
+           sfe_fail(error, SFE_E_OPTION,
+                    "filters of %zu values need a --tile-width that divides that", inputs);
+}
+
+static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
+    const size_t size = t->columns * t->rows;
+    sfe_matrix filters = filters_of(model, 0),
+               folded = sfe_matrix_zeros(1, sfe_frontend_span(&model->frontend));
+    t->values = sfe_allocated(calloc(t->count * size, sizeof(float)), error);
+    const bool ok = t->values && sfe_matrix_ok(filters, error) && sfe_matrix_ok(folded, error);
+    for (size_t j = 0; ok && j < t->count; j++) {
+        float *tile = t->values + j * size, largest = 1e-30f;
+        if (model->mfcc)
+            unfold_to_mel(&model->frontend, sfe_row(filters, j), folded.values, tile);
+        for (size_t i = 0; !model->mfcc && i < size; i++) /* an image starts at its top */
+            tile[(t->rows - 1 - i / t->columns) * t->columns + i % t->columns] =
+                (float)sfe_row(filters, j)[i];
+        for (size_t i = 0; i < size; i++)
+            largest = fmaxf(largest, fabsf(tile[i]));
+        for (size_t i = 0; i < size; i++)
+            tile[i] /= largest;
+    }
+    sfe_matrices_free(&filters, &folded);
+    return ok;
+}
+
+static image image_of(const tiles *t, size_t index) {
+    return (image){t->values + index * t->columns * t->rows,
+                   t->columns,
+                   t->rows,
+                   1,
+                   (long)t->columns,
+                   -1,
+                   1,
+                   t->colours};
+}
+
+/* The first filter again, large, to show what a tile's axes are. */
+static void draw_key(cairo_t *cr, box b, const tiles *t, const sfe_model *model) {
+    const sfe_frontend *frontend = &model->frontend;
+    const double reach =
+        model->mfcc ? 500.0 * (double)(t->columns * frontend->frame_shift) / (double)frontend->rate
+                    : 0;
+    const double columns = (double)t->columns, rows = (double)t->rows;
+    draw_title(cr, b, "Filter 0");
+    draw_image(cr, b, image_of(t, 0));
+    if (model->mfcc)
+        draw_axes(cr, b, (axis){"time from the frame (ms)", -reach, reach, true},
+                  (axis){"mel band", -0.5, rows - 0.5, true});
+    else
+        draw_axes(cr, b, (axis){"column", -0.5, columns - 0.5, true},
+                  (axis){"row", rows - 0.5, -0.5, true});
+    draw_colour_bar(cr, b, image_of(t, 0), "weight, over the filter's largest");
+}
+
+/* `order` lists the filters row by row, from the top. */
+static void draw_grid(canvas *c, const tiles *t, const sfe_model *model, const size_t *order,
+                      size_t count, size_t across, bool is_pooling) {
+    const double longest = fmax((double)t->columns, (double)t->rows),
+                 zoom = longest > 48 ? 48 / longest : floor(48 / longest);
+    const double width = ceil((double)t->columns * zoom), height = ceil((double)t->rows * zoom);
+    const size_t down = (count + across - 1) / across;
+    const box grid = {LEFT, TOP, (double)across * (width + GAP), (double)down * (height + GAP)};
+    cairo_t *cr = canvas_begin(c, grid.width + LEFT + 400, fmax(grid.height, 200) + TOP + 56);
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = i / across, column = i % across;
+        draw_image(cr,
+                   (box){LEFT + GAP / 2.0 + (double)column * (width + GAP),
+                         TOP + GAP / 2.0 + (double)row * (height + GAP), width, height},
+                   image_of(t, order[i]));
+    }
+    draw_title(cr, grid, is_pooling ? "Filters pooled by the layer above" : "Filters");
+    draw_axes(cr, grid,
+              (axis){is_pooling ? "unit of layer 1" : "column", -0.5, (double)across - 0.5, true},
+              (axis){is_pooling ? "rank of the weight" : "row", (double)down - 0.5, -0.5, true});
+    draw_key(cr, (box){grid.width + LEFT + 100, TOP, 190, 200}, t, model);
+}
+
+/* A unit's sign is arbitrary, so its strongest weight sets it. */
+static void rank_inputs(double *weights, size_t count, size_t *order, size_t stride) {
+    double strongest = 0;
+    for (size_t k = 0; k < count; k++)
+        strongest = fabs(weights[k]) > fabs(strongest) ? weights[k] : strongest;
+    sfe_scale(weights, strongest, count);
+    for (size_t rank = 0; rank < sfe_min(POOLED_FILTERS, count); rank++) {
+        size_t best = 0;
+        for (size_t k = 0; k < count; k++)
+            best = weights[k] > weights[best] ? k : best;
+        order[rank * stride] = best;
+        weights[best] = -INFINITY;
+    }
+}
+
+static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_error *error) {
+    size_t order[POOLING_UNITS * POOLED_FILTERS] = {0};
+    sfe_matrix weights = filters_of(model, 1);
+    if (!sfe_matrix_ok(weights, error))
+        return false;
+    const size_t units = sfe_min(POOLING_UNITS, weights.rows);
+    for (size_t unit = 0; unit < units; unit++)
+        rank_inputs(sfe_row(weights, unit), weights.columns, order + unit, units);
+    if (units > 0)
+        draw_grid(c, t, model, order, units * sfe_min(POOLED_FILTERS, t->count), units, true);
+    sfe_matrix_free(&weights);
+    return true;
+}
+
+bool plot_filters(const plot_request *request, canvas *c, sfe_error *error) {
+    if (request->layer > 1)
+        return sfe_fail(error, SFE_E_OPTION, "only the filters of layers 0 and 1 can be drawn");
+    tiles t;
+    bool ok = shape_tiles(&t, request, error) && fill_tiles(&t, request->model, error);
+    if (ok && request->layer == 1) {
+        ok = draw_pooling(c, &t, request->model, error);
+    } else if (ok) {
+        size_t order[MOST_TILES];
+        const size_t count = sfe_min(t.count, MOST_TILES);
+        for (size_t i = 0; i < count; i++)
+            order[i] = i;
+        draw_grid(c, &t, request->model, order, count, (size_t)ceil(sqrt((double)count)), false);
+    }
+    free(t.values);
+    return ok;
+}

@@ -1,0 +1,24 @@
+/* The pictures. Each begins the canvas at the size that it needs. */
+#ifndef SFE_CLI_PLOTS_PLOTS_H
+#define SFE_CLI_PLOTS_PLOTS_H
+
+#include "cli/plots/canvas.h"
+#include "model/options.h"
+
+typedef struct {
+    const char *input; /* a recording or a report */
+    const sfe_model *model;
+    sfe_options audio;
+    const char *labels;    /* NULL looks beside the recording */
+    double start, seconds; /* of the recording */
+    size_t layer;
+    size_t tile_width; /* 0 for square tiles */
+    const char *row;   /* of the report; NULL for the first model's */
+} plot_request;
+
+bool plot_features(const plot_request *request, canvas *c, sfe_error *error);
+bool plot_filters(const plot_request *request, canvas *c, sfe_error *error);
+bool plot_curve(const plot_request *request, canvas *c, sfe_error *error);
+bool plot_confusion(const plot_request *request, canvas *c, sfe_error *error);
+
+#endif

@@ -1,0 +1,126 @@
+#include "model/corpus/npy.h"
+
+#include "dsp/simd.h"
+#include "dsp/text.h"
+#include "model/files.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const size_t max_file_bytes = (size_t)16 << 30;
+/* Beyond it, sums of squares would overflow a float. */
+static const double largest_value = 1e9;
+
+#define READER(name, type)                                                                         \
+    static double name(const uint8_t *bytes) {                                                     \
+        type value;                                                                                \
+        memcpy(&value, bytes, sizeof value);                                                       \
+        return (double)value;                                                                      \
+    }
+READER(read_f4, float)
+READER(read_f8, double)
+READER(read_u1, uint8_t)
+READER(read_u2, uint16_t)
+READER(read_i2, int16_t)
+READER(read_i4, int32_t)
+READER(read_i8, int64_t)
+
+typedef struct {
+    const char *descr;
+    size_t size;
+    double (*read)(const uint8_t *bytes);
+} value_type;
+
+static const value_type types[] = {
+    {"'<f4'", 4, read_f4}, {"'<f8'", 8, read_f8}, {"'|u1'", 1, read_u1}, {"'<u2'", 2, read_u2},
+    {"'<i2'", 2, read_i2}, {"'<i4'", 4, read_i4}, {"'<i8'", 8, read_i8},
+};
+
+static bool parse_shape(const char *header, sfe_table *table, sfe_error *error) {
+    const char *shape = strstr(header, "'shape'");
+    char *at = shape ? strchr(shape, '(') : NULL;
+    size_t sides[3] = {0}, count = 0;
+    while (at && count < 3 && *(at += strspn(at, "(, ")) != ')')
+        sides[count++] = strtoul(at, &at, 10);
+    if (count != 2 || sides[1] == 0)
+        return sfe_fail(error, SFE_E_DATA,
+                        "not a matrix: it needs two axes, with an example in each row");
+    table->rows = sides[0];
+    table->columns = sides[1];
+    return true;
+}
+
+static bool convert(sfe_table *table, const value_type *type, bool by_columns, const uint8_t *data,
+                    size_t size, sfe_error *error) {
+    const size_t rows = table->rows, columns = table->columns;
+    if (rows > size / type->size / columns)
+        return sfe_fail(error, SFE_E_DATA, "truncated: too short for %zu x %zu values", rows,
+                        columns);
+    float *values = sfe_buffer_room(&table->values, rows * columns * sizeof *values, error);
+    if (!values)
+        return false;
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t k = 0; k < columns; k++) {
+            const double value =
+                type->read(data + (by_columns ? k * rows + i : i * columns + k) * type->size);
+            if (!(fabs(value) <= largest_value))
+                return sfe_fail(error, SFE_E_DATA, "the value at [%zu, %zu] is %g; the limit is %g",
+                                i, k, value, largest_value);
+            values[i * columns + k] = (float)value;
+        }
+    }
+    sfe_buffer_keep(&table->values, rows * columns * sizeof *values);
+    return true;
+}
+
+static bool parse(sfe_table *table, uint8_t *bytes, size_t size, sfe_error *error) {
+    if (size < 12 || memcmp(bytes, "\x93NUMPY", 6) != 0)
+        return sfe_fail(error, SFE_E_DATA, "not a .npy file");
+    const size_t header_at = bytes[6] == 1 ? 10 : 12;
+    uint32_t length = 0;
+    memcpy(&length, bytes + 8, header_at - 8);
+    if (length == 0 || length > size - header_at)
+        return sfe_fail(error, SFE_E_DATA, "truncated: the file ends inside its header");
+    char *header = (char *)bytes + header_at;
+    header[length - 1] = '\0';
+    for (size_t i = 0; i < SFE_COUNT(types); i++)
+        if (strstr(header, types[i].descr))
+            return parse_shape(header, table, error) &&
+                   convert(table, &types[i], strstr(header, "True") != NULL,
+                           bytes + header_at + length, size - header_at - length, error);
+    return sfe_fail(error, SFE_E_DATA, "its dtype is not read; save it with .astype('float32')");
+}
+
+bool sfe_npy_read(sfe_table *table, const char *path, sfe_error *error) {
+    sfe_buffer file = {0};
+    const bool ok = sfe_file_read(path, max_file_bytes, &file, error) &&
+                    (parse(table, sfe_buffer_data(&file), sfe_buffer_size(&file), error) ||
+                     sfe_fail_at(error, "%s", path));
+    sfe_buffer_free(&file);
+    return ok;
+}
+
+bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,
+                   const sfe_monitor *monitor, sfe_error *error) {
+    enum { ROWS_AT_ONCE = 96 };
+    if (model->mfcc)
+        return sfe_fail(error, SFE_E_MODEL, "%s: the model takes audio, not a matrix", path);
+    const size_t inputs = model->layers[0].inputs, width = sfe_encoder_width(model, form);
+    sfe_table table = {0};
+    float *out = sfe_allocated(malloc(ROWS_AT_ONCE * width * sizeof *out), error);
+    bool ok = out && sfe_npy_read(&table, path, error);
+    if (ok && table.columns != inputs)
+        ok = sfe_fail(error, SFE_E_DATA, "%s: its rows have %zu values, and the model takes %zu",
+                      path, table.columns, inputs);
+    for (size_t row = 0; ok && row <= table.rows; row += ROWS_AT_ONCE) {
+        const float *in = (const float *)sfe_buffer_data(&table.values) + row * inputs;
+        const sfe_batch batch = {row,  sfe_min(ROWS_AT_ONCE, table.rows - row), in, inputs, out,
+                                 width};
+        ok = sfe_monitor_go_on(monitor, error) && sfe_encode(model, form, &batch, error) &&
+             sink.take(sink.user, out, batch.count, width, error);
+    }
+    sfe_buffer_free(&table.values);
+    free(out);
+    return ok;
+}

@@ -1,0 +1,183 @@
+#include "model/eval/classifier.h"
+
+#include "dsp/simd.h"
+#include "model/kernel/blas.h"
+#include "model/parallel.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { FORMAT_VERSION = 1, ROWS_AT_ONCE = 256 };
+static const char format_name[] = "sparsefeat classifier";
+
+bool sfe_classifier_allocate(sfe_classifier *classifier, size_t width, size_t class_count,
+                             size_t support_count, sfe_error *error) {
+    sfe_archive *archive = &classifier->archive;
+    const size_t pairs = sfe_pair_count(class_count);
+    classifier->width = width;
+    classifier->class_count = class_count;
+    classifier->terms = support_count ? support_count : width;
+    classifier->mean = sfe_archive_add(archive, "mean", SFE_VECTOR, width, error);
+    classifier->gain = sfe_archive_add(archive, "gain", SFE_VECTOR, width, error);
+    classifier->weights = sfe_archive_add(archive, "weights", pairs, classifier->terms, error);
+    classifier->bias = sfe_archive_add(archive, "bias", SFE_VECTOR, pairs, error);
+    if (support_count)
+        classifier->support = sfe_archive_add(archive, "support", support_count, width, error);
+    return archive->count == (support_count ? 5 : 4);
+}
+
+void sfe_classifier_free(sfe_classifier *classifier) {
+    sfe_archive_free(&classifier->archive);
+    classifier->support = NULL;
+}
+
+void sfe_classifier_standardise(const sfe_classifier *classifier, const float *vector, float *out) {
+    for (size_t k = 0; k < classifier->width; k++)
+        out[k] = (vector[k] - classifier->mean[k]) * classifier->gain[k];
+}
+
+/* out = a b', where both have `depth` columns. */
+static void multiply(const float *a, size_t a_rows, const float *b, size_t b_rows, size_t depth,
+                     float *out) {
+    sfe_blas_enter();
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)a_rows, (int)b_rows, (int)depth, 1, a,
+                (int)depth, b, (int)depth, 0, out, (int)b_rows);
+    sfe_blas_leave();
+}
+
+bool sfe_classifier_compare(const sfe_classifier *classifier, const float *vectors, size_t count,
+                            float *similarities, sfe_error *error) {
+    const size_t width = classifier->width, terms = classifier->terms;
+    float *squares = sfe_allocated(malloc(terms * sizeof *squares), error);
+    if (!squares)
+        return false;
+    for (size_t j = 0; j < terms; j++)
+        squares[j] =
+            sfe_dot_floats(classifier->support + j * width, classifier->support + j * width, width);
+    multiply(vectors, count, classifier->support, terms, width, similarities);
+    for (size_t i = 0; i < count; i++, similarities += terms, vectors += width) {
+        const float own = sfe_dot_floats(vectors, vectors, width);
+        for (size_t j = 0; j < terms; j++)
+            similarities[j] = expf(similarities[j] - (own + squares[j]) / 2);
+    }
+    free(squares);
+    return true;
+}
+
+static uint8_t vote(const sfe_classifier *classifier, const float *scores) {
+    unsigned votes[SFE_MAX_CLASSES] = {0};
+    size_t winner = 0;
+    for (size_t a = 0, pair = 0; a < classifier->class_count; a++) {
+        for (size_t b = a + 1; b < classifier->class_count; b++, pair++)
+            votes[scores[pair] + classifier->bias[pair] > 0 ? a : b]++;
+        winner = votes[a] > votes[winner] ? a : winner;
+    }
+    return (uint8_t)winner;
+}
+
+typedef struct {
+    const sfe_classifier *classifier;
+    const float *vectors;
+    const size_t *rows;
+    size_t count;
+    uint8_t *classes;
+} prediction;
+
+static bool predict_block(void *user, size_t worker, size_t block, sfe_error *error) {
+    (void)worker;
+    const prediction *job = user;
+    const sfe_classifier *classifier = job->classifier;
+    const size_t first = block * ROWS_AT_ONCE, count = sfe_min(ROWS_AT_ONCE, job->count - first);
+    const size_t width = classifier->width, terms = classifier->terms,
+                 pairs = sfe_pair_count(classifier->class_count);
+    float *standard =
+        sfe_allocated(malloc(count * (width + terms + pairs) * sizeof *standard), error);
+    if (!standard)
+        return false;
+    float *similarities = standard + count * width, *scores = similarities + count * terms;
+    for (size_t i = 0; i < count; i++)
+        sfe_classifier_standardise(
+            classifier, job->vectors + (job->rows ? job->rows[first + i] : first + i) * width,
+            standard + i * width);
+    const bool ok = !classifier->support ||
+                    sfe_classifier_compare(classifier, standard, count, similarities, error);
+    if (ok)
+        multiply(classifier->support ? similarities : standard, count, classifier->weights, pairs,
+                 terms, scores);
+    for (size_t i = 0; ok && i < count; i++)
+        job->classes[first + i] = vote(classifier, scores + i * pairs);
+    free(standard);
+    return ok;
+}
+
+bool sfe_classifier_predict(const sfe_classifier *classifier, const float *vectors,
+                            const size_t *rows, size_t count, size_t threads, uint8_t *classes,
+                            sfe_error *error) {
+    prediction job = {classifier, vectors, rows, count, classes};
+    return sfe_parallel(threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, predict_block, NULL,
+                        &job, error);
+}
+
+static const char *class_key(char key[SFE_NAME_SIZE], size_t index) {
+    snprintf(key, SFE_NAME_SIZE, "class%zu", index);
+    return key;
+}
+
+bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset,
+                          const char *model_id, sfe_output *output, sfe_error *error) {
+    sfe_archive *archive = &classifier->archive;
+    char key[SFE_NAME_SIZE];
+    bool ok = sfe_archive_set(archive, "format", format_name, error) &&
+              sfe_archive_set_number(archive, "format_version", FORMAT_VERSION, error) &&
+              sfe_archive_set(archive, "kernel", classifier->support ? "rbf" : "linear", error) &&
+              sfe_archive_set(archive, "phones", dataset->folds_phones ? "timit" : "as labelled",
+                              error) &&
+              sfe_archive_set(archive, "model_id", model_id, error);
+    for (size_t c = 0; ok && c < classifier->class_count; c++)
+        ok = sfe_archive_set(archive, class_key(key, c),
+                             dataset->scored.names[dataset->scored_as[c]], error);
+    return ok && sfe_archive_write(archive, output, error);
+}
+
+static bool find(const sfe_classifier *classifier, const char *name, size_t rows, size_t columns,
+                 float **values, sfe_error *error) {
+    const sfe_tensor *tensor = sfe_archive_find(&classifier->archive, name, rows, columns, error);
+    *values = tensor ? tensor->values : NULL;
+    return tensor != NULL;
+}
+
+static bool interpret(sfe_classifier *c, sfe_error *error) {
+    const sfe_archive *archive = &c->archive;
+    char key[SFE_NAME_SIZE];
+    if (!sfe_archive_check_format(archive, format_name, FORMAT_VERSION, error))
+        return false;
+    while (c->class_count < SFE_MAX_CLASSES &&
+           (c->names[c->class_count] = sfe_archive_get(archive, class_key(key, c->class_count))))
+        c->class_count++;
+    const char *kernel = sfe_archive_get(archive, "kernel"),
+               *phones = sfe_archive_get(archive, "phones");
+    c->model_id = sfe_archive_get(archive, "model_id");
+    if (!kernel || !phones || !c->model_id || c->class_count < 2)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: its metadata is not complete");
+    c->folds_phones = strcmp(phones, "timit") == 0;
+
+    const size_t pairs = sfe_pair_count(c->class_count);
+    const sfe_tensor *mean = sfe_archive_find(archive, "mean", SFE_VECTOR, SFE_ANY, error);
+    const sfe_tensor *weights = sfe_archive_find(archive, "weights", pairs, SFE_ANY, error);
+    if (!mean || !weights)
+        return false;
+    c->mean = mean->values;
+    c->width = mean->columns;
+    c->terms = weights->columns;
+    const bool is_rbf = strcmp(kernel, "rbf") == 0;
+    return find(c, "weights", pairs, is_rbf ? c->terms : c->width, &c->weights, error) &&
+           find(c, "gain", SFE_VECTOR, c->width, &c->gain, error) &&
+           find(c, "bias", SFE_VECTOR, pairs, &c->bias, error) &&
+           (!is_rbf || find(c, "support", c->terms, c->width, &c->support, error));
+}
+
+bool sfe_classifier_read(sfe_classifier *classifier, const char *path, sfe_error *error) {
+    return sfe_archive_read(&classifier->archive, path, error) &&
+           (interpret(classifier, error) || sfe_fail_at(error, "%s", path));
+}

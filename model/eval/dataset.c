@@ -1,0 +1,196 @@
+#include "model/eval/dataset.h"
+
+#include "dsp/simd.h"
+#include "dsp/text.h"
+#include "model/corpus/timit.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+void sfe_dataset_free(sfe_dataset *dataset) {
+    for (size_t i = 0; dataset->labels && i <= dataset->corpus.count; i++)
+        sfe_labels_free(&dataset->labels[i]);
+    free(dataset->labels);
+    free(dataset->first_row);
+    free(dataset->classes);
+    sfe_corpus_free(&dataset->corpus);
+}
+
+static bool has_standard_sets(const sfe_corpus *corpus, size_t counts[SFE_TIMIT_OTHER_TEST + 1]) {
+    for (size_t i = 0; i < corpus->count; i++)
+        counts[sfe_timit_set_of(&corpus->utterances[i])]++;
+    return counts[SFE_TIMIT_DEV] && counts[SFE_TIMIT_CORE] &&
+           counts[SFE_TIMIT_TRAIN] + counts[SFE_TIMIT_UNSORTED];
+}
+
+/* Keeps the utterances that have a part and have labels. */
+static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
+                   sfe_error *error) {
+    size_t counts[SFE_TIMIT_OTHER_TEST + 1] = {0}, kept = 0;
+    const bool is_standard = has_standard_sets(corpus, counts);
+    bool *keep = sfe_allocated(calloc(corpus->count, sizeof *keep), error);
+    sfe_labels *labels = sfe_allocated(calloc(corpus->count + 1, sizeof *labels), error);
+    bool ok = keep && labels;
+    for (size_t i = 0; ok && i < corpus->count; i++) {
+        const sfe_utterance *utterance = &corpus->utterances[i];
+        const sfe_timit_set set = sfe_timit_set_of(utterance);
+        const bool is_sa = sfe_timit_is_sa(utterance);
+        dataset->dropped_sa += is_sa;
+        if (is_sa || (is_standard && (set == SFE_TIMIT_NOT || set == SFE_TIMIT_OTHER_TEST)))
+            continue;
+        ok = sfe_labels_find(&labels[kept], utterance, label_folder, error);
+        keep[i] = labels[kept].path != NULL;
+        dataset->unlabelled += !keep[i];
+        kept += keep[i];
+    }
+    ok = ok && sfe_corpus_subset(&dataset->corpus, corpus, keep, error);
+    free(keep);
+    if (ok) {
+        dataset->labels = labels;
+        return true;
+    }
+    for (size_t i = 0; labels && i <= kept; i++)
+        sfe_labels_free(&labels[i]);
+    free(labels);
+    return false;
+}
+
+#define refuse_label(labels, label, error, ...)                                                    \
+    (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
+     sfe_fail_at(error, "%s:%zu", (labels)->path, (label)->line))
+
+/* Whether the labels are meant to be TIMIT's. In a .PHN, one that is not is then a mistake. */
+static bool uses_timit_phones(const sfe_dataset *dataset) {
+    bool is_marked = false;
+    for (size_t i = 0; i < dataset->corpus.count; i++) {
+        const sfe_labels *labels = &dataset->labels[i];
+        is_marked |= sfe_timit_set_of(&dataset->corpus.utterances[i]) != SFE_TIMIT_NOT;
+        for (size_t j = 0; j < labels->count; j++) {
+            const char *trained, *scored;
+            is_marked |= strcmp(labels->labels[j].name, "h#") == 0;
+            if (!sfe_text_ends_with(labels->path, ".phn") &&
+                !sfe_timit_fold(labels->labels[j].name, &trained, &scored))
+                return false;
+        }
+    }
+    return is_marked;
+}
+
+/* The index of the name, or of the place where it belongs. */
+static size_t place_of(const sfe_names *names, const char *name) {
+    size_t at = 0;
+    while (at < names->count && strcmp(names->names[at], name) < 0)
+        at++;
+    return at;
+}
+
+static bool add_name(sfe_names *names, const char *name, sfe_error *error) {
+    const size_t at = place_of(names, name);
+    if (at < names->count && strcmp(names->names[at], name) == 0)
+        return true;
+    json_t *text = json_string(name);
+    const bool is_utf8 = text != NULL;
+    json_decref(text);
+    if (!is_utf8)
+        return sfe_fail(error, SFE_E_DATA, "the label is not UTF-8");
+    if (names->count == SFE_MAX_CLASSES)
+        return sfe_fail(error, SFE_E_DATA,
+                        "over the limit of %d classes; are these words, not phones?",
+                        SFE_MAX_CLASSES);
+    memmove(names->names + at + 1, names->names + at, (names->count++ - at) * sizeof name);
+    names->names[at] = name;
+    return true;
+}
+
+/* Gives each label its trained name, and drops those that have none. */
+static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *error) {
+    size_t kept = 0;
+    for (size_t j = 0; j < labels->count; j++) {
+        const sfe_label *label = &labels->labels[j];
+        const char *trained = label->name, *scored = label->name;
+        if (!*label->name)
+            return refuse_label(labels, label, error, "the segment has no label");
+        if (dataset->folds_phones && !sfe_timit_fold(label->name, &trained, &scored))
+            return refuse_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
+                                label->name);
+        if (!trained)
+            continue;
+        if (!add_name(&dataset->trained, trained, error) ||
+            !add_name(&dataset->scored, scored, error))
+            return sfe_fail_at(error, "%s:%zu", labels->path, label->line);
+        labels->segments[kept] = labels->segments[j];
+        labels->labels[kept++] = (sfe_label){trained, label->line};
+    }
+    labels->count = kept;
+    return true;
+}
+
+static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
+    const size_t count = dataset->corpus.count;
+    dataset->folds_phones = uses_timit_phones(dataset);
+    dataset->first_row = sfe_allocated(calloc(count + 1, sizeof(size_t)), error);
+    if (!dataset->first_row)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!take_names(dataset, &dataset->labels[i], error))
+            return false;
+        dataset->first_row[i + 1] = dataset->first_row[i] + dataset->labels[i].count;
+    }
+    if (dataset->trained.count < 2)
+        return sfe_fail(error, SFE_E_DATA, "the labels have fewer than two classes");
+    for (size_t c = 0; c < dataset->trained.count; c++) {
+        const char *trained = dataset->trained.names[c], *scored = trained;
+        if (dataset->folds_phones)
+            sfe_timit_fold(trained, &trained, &scored);
+        dataset->scored_as[c] = (uint8_t)place_of(&dataset->scored, scored);
+    }
+    uint8_t *class = dataset->classes = sfe_allocated(malloc(dataset->first_row[count] + 1), error);
+    for (size_t i = 0; class && i < count; i++)
+        for (size_t j = 0; j < dataset->labels[i].count; j++)
+            *class ++ = (uint8_t)place_of(&dataset->trained, dataset->labels[i].labels[j].name);
+    return dataset->classes != NULL;
+}
+
+bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
+                      size_t folds, sfe_error *error) {
+    if (!gather(dataset, corpus, label_folder, error))
+        return false;
+    const size_t utterances = dataset->corpus.count, speakers = dataset->corpus.speaker_count;
+    if (utterances < 3)
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "%zu recordings have labels (.PHN, .TextGrid or .lab), and training, tuning and "
+            "testing need one each",
+            utterances);
+    if (has_standard_sets(&dataset->corpus, (size_t[SFE_TIMIT_OTHER_TEST + 1]){0})) {
+        dataset->split = SFE_SPLIT_STANDARD;
+        dataset->folds = 1;
+    } else {
+        const bool by_speaker = speakers > 1 && speakers < utterances;
+        dataset->split = by_speaker ? SFE_SPLIT_BY_SPEAKER : SFE_SPLIT_BY_UTTERANCE;
+        dataset->folds = sfe_min(folds, by_speaker ? speakers : utterances);
+    }
+    return number_classes(dataset, error);
+}
+
+sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t utterance) {
+    enum { ONE_TUNES_IN = 4 };
+    const sfe_utterance *u = &dataset->corpus.utterances[utterance];
+    if (dataset->split == SFE_SPLIT_STANDARD) {
+        const sfe_timit_set set = sfe_timit_set_of(u);
+        return set == SFE_TIMIT_CORE  ? SFE_IS_TESTED
+               : set == SFE_TIMIT_DEV ? SFE_TUNES
+                                      : SFE_TRAINS;
+    }
+    const bool by_speaker = dataset->split == SFE_SPLIT_BY_SPEAKER;
+    const size_t unit = by_speaker ? u->speaker_index : utterance, folds = dataset->folds;
+    if (unit % folds == fold)
+        return SFE_IS_TESTED;
+    /* Its place among the units that are not tested. With too few speakers to spare one, utterances
+     * of them all tune. */
+    const size_t tested_before = fold == SFE_NO_FOLD ? 0 : (unit + folds - 1 - fold) / folds;
+    const size_t place = by_speaker && dataset->corpus.speaker_count < ONE_TUNES_IN
+                             ? utterance
+                             : unit - tested_before;
+    return place % ONE_TUNES_IN == 1 ? SFE_TUNES : SFE_TRAINS;
+}

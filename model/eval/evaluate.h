@@ -1,0 +1,40 @@
+/* Phone classification accuracy of one kind of features on a dataset. */
+#ifndef SFE_MODEL_EVAL_EVALUATE_H
+#define SFE_MODEL_EVAL_EVALUATE_H
+
+#include "model/eval/svm.h"
+#include "model/train/recipe.h"
+
+enum { SFE_MAX_FOLDS = 20 };
+
+typedef struct {
+    const sfe_dataset *dataset;
+    sfe_svm_kernel kernel;
+    double cost;         /* C; 0 tunes it in each fold */
+    size_t max_segments; /* that a classifier learns from */
+    sfe_crew crew;
+} sfe_trial;
+
+typedef struct {
+    const char *name; /* for the progress report */
+    sfe_options options;
+    const sfe_model *model;
+    const sfe_recipe *refit; /* if set, trains a model in each fold, without those who are tested */
+} sfe_contender;
+
+typedef struct {
+    size_t width;
+    size_t right, total;
+    double costs[SFE_MAX_FOLDS];
+    uint32_t confusion[SFE_MAX_CLASSES][SFE_MAX_CLASSES]; /* by scored class: true, then guessed */
+} sfe_score;
+
+/* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all who may train; the
+ * caller frees it whatever the outcome. There is none to give for a contender that is refitted. */
+bool sfe_evaluate(const sfe_trial *trial, const sfe_contender *contender, sfe_score *score,
+                  sfe_classifier *classifier, sfe_error *error);
+
+/* Wilson's 95% interval for the accuracy, as fractions. */
+void sfe_score_interval(const sfe_score *score, double *low, double *high);
+
+#endif

@@ -1,0 +1,16 @@
+eval_needs = [train, cc.find_library('linear'), cc.find_library('svm')]
+
+evaluation = declare_dependency(
+  link_with: static_library(
+    'eval',
+    'classifier.c',
+    'dataset.c',
+    'evaluate.c',
+    'linear.c',
+    'measures.c',
+    'rbf.c',
+    'svm.c',
+    dependencies: eval_needs,
+  ),
+  dependencies: eval_needs,
+)

@@ -1,0 +1,103 @@
+/* libsvm is given the whole kernel matrix, which one matrix product makes far faster than its own
+ * loop would. The price is 16 bytes for each pair of segments. */
+#include "model/eval/svm.h"
+
+#include "dsp/simd.h"
+#include "model/parallel.h"
+
+#include <libsvm/svm.h>
+#include <stdlib.h>
+
+enum { ROWS_AT_ONCE = 256 };
+
+typedef struct {
+    const sfe_svm_problem *problem;
+    sfe_classifier *classifiers;
+    struct svm_node *nodes;
+    struct svm_problem matrix;
+} fitting;
+
+static void stay_quiet(const char *text) {
+    (void)text;
+}
+
+static bool fill_rows(void *user, size_t worker, size_t block, sfe_error *error) {
+    (void)worker;
+    const fitting *job = user;
+    const sfe_svm_problem *problem = job->problem;
+    const size_t total = problem->count, first = block * ROWS_AT_ONCE,
+                 count = sfe_min(ROWS_AT_ONCE, total - first);
+    float *values = sfe_allocated(malloc(count * total * sizeof *values), error);
+    const bool ok =
+        values && sfe_monitor_go_on(problem->monitor, error) &&
+        sfe_classifier_compare(job->classifiers, job->classifiers->support + first * problem->width,
+                               count, values, error);
+    for (size_t i = first; ok && i < first + count; i++) {
+        struct svm_node *row = job->matrix.x[i] = job->nodes + i * (total + 2);
+        job->matrix.y[i] = problem->classes[problem->rows[i]];
+        row[0] = (struct svm_node){0, (double)i + 1};
+        for (size_t j = 0; j < total; j++)
+            row[j + 1] = (struct svm_node){(int)j + 1, values[(i - first) * total + j]};
+        row[total + 1].index = -1;
+    }
+    free(values);
+    return ok;
+}
+
+/* libsvm keeps the support vectors class by class. For the pair (a, b), those of a have their
+ * weights in row b - 1 of its coefficients, and those of b in row a. */
+static void take_weights(const struct svm_model *model, sfe_classifier *classifier) {
+    int starts[SFE_MAX_CLASSES + 1] = {0};
+    for (int c = 0; c < model->nr_class; c++)
+        starts[c + 1] = starts[c] + model->nSV[c];
+    for (int a = 0, its_pair = 0; a < model->nr_class; a++) {
+        for (int b = a + 1; b < model->nr_class; b++, its_pair++) {
+            const size_t pair = sfe_pair_index(classifier->class_count, (size_t)model->label[a],
+                                               (size_t)model->label[b]);
+            float *weights = classifier->weights + pair * classifier->terms;
+            for (int v = starts[a]; v < starts[a + 1]; v++)
+                weights[model->sv_indices[v] - 1] = (float)model->sv_coef[b - 1][v];
+            for (int v = starts[b]; v < starts[b + 1]; v++)
+                weights[model->sv_indices[v] - 1] = (float)model->sv_coef[a][v];
+            classifier->bias[pair] = (float)-model->rho[its_pair];
+        }
+    }
+}
+
+static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) {
+    (void)worker;
+    const fitting *job = user;
+    const struct svm_parameter parameters = {.svm_type = C_SVC,
+                                             .kernel_type = PRECOMPUTED,
+                                             .cache_size = 100,
+                                             .eps = 1e-3,
+                                             .C = job->problem->costs[index],
+                                             .shrinking = 1};
+    struct svm_model *model = svm_train(&job->matrix, &parameters);
+    take_weights(model, &job->classifiers[index]);
+    svm_free_and_destroy_model(&model);
+    return sfe_monitor_go_on(job->problem->monitor, error);
+}
+
+bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers,
+                     sfe_error *error) {
+    const size_t count = problem->count, width = problem->width;
+    for (size_t c = 0; c < problem->cost_count; c++)
+        for (size_t i = 0; i < count; i++)
+            sfe_classifier_standardise(&classifiers[c], problem->vectors + problem->rows[i] * width,
+                                       classifiers[c].support + i * width);
+    fitting job = {problem,
+                   classifiers,
+                   calloc(count, (count + 2) * sizeof(struct svm_node)),
+                   {(int)count, calloc(count, sizeof(double)), calloc(count, sizeof(void *))}};
+    svm_set_print_string_function(stay_quiet);
+    const bool ok =
+        ((job.nodes && job.matrix.x && job.matrix.y) || sfe_fail_memory(error)) &&
+        sfe_parallel(problem->threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, fill_rows, NULL,
+                     &job, error) &&
+        sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, &job, error);
+    free(job.nodes);
+    free(job.matrix.x);
+    free(job.matrix.y);
+    return ok;
+}

@@ -1,0 +1,79 @@
+/* Lloyd's k-means. The weights are the centroids, and the objective is the mean squared distance to
+ * the nearest, for each dimension. */
+#include "model/train/lesson.h"
+
+/* The nearest centroid c has the largest c y - |c|^2 / 2. It responds with 1, the others with 0. */
+static void respond(const void *user, const sfe_activations *z) {
+    const double *half_squares = user;
+    for (size_t i = 0; i < z->count; i++) {
+        float *row = z->values + i * z->stride;
+        size_t nearest = 0;
+        double best = row[0] - half_squares[0];
+        for (size_t j = 1; j < z->features; j++) {
+            if (row[j] - half_squares[j] > best) {
+                best = row[j] - half_squares[j];
+                nearest = j;
+            }
+        }
+        z->sums[0] += best;
+        memset(row, 0, z->features * sizeof *row);
+        row[nearest] = 1;
+    }
+}
+
+/* A centroid that has no examples moves next to the one that has most, to share them. */
+static void move_centroids(sfe_matrix centroids, sfe_matrix sums, double *shares) {
+    for (size_t j = 0; j < centroids.rows; j++)
+        for (size_t k = 0; shares[j] > 0 && k < centroids.columns; k++)
+            sfe_row(centroids, j)[k] = sfe_row(sums, j)[k] / shares[j];
+    for (size_t j = 0; j < centroids.rows; j++) {
+        if (shares[j] > 0)
+            continue;
+        size_t fullest = 0;
+        for (size_t other = 0; other < centroids.rows; other++)
+            fullest = shares[other] > shares[fullest] ? other : fullest;
+        sfe_scale(sfe_row(centroids, j), 0.01, centroids.columns);
+        sfe_add_scaled(sfe_row(centroids, j), 0.99, sfe_row(centroids, fullest), centroids.columns);
+        shares[j] = shares[fullest] /= 2;
+    }
+}
+
+static bool learn(sfe_lesson *lesson, sfe_error *error) {
+    const sfe_matrix centroids = lesson->weights;
+    const double spread = sfe_trace(lesson->data.space->covariance);
+    sfe_matrix half_squares = sfe_matrix_zeros(1, centroids.rows);
+    const sfe_pass pass = {respond, half_squares.values, .sum_count = 1};
+    bool ok = sfe_matrix_ok(half_squares, error);
+    while (ok && !lesson->stop_reason) {
+        for (size_t j = 0; j < centroids.rows; j++)
+            half_squares.values[j] =
+                sfe_dot(sfe_row(centroids, j), sfe_row(centroids, j), centroids.columns) / 2;
+        sfe_pass_result means;
+        ok = sfe_pass_run(&pass, &lesson->data, centroids, &means, error);
+        if (ok)
+            move_centroids(centroids, means.correlation, means.response);
+        ok = ok && sfe_lesson_record(
+                       lesson, (spread - 2 * means.sums[0]) / (double)centroids.columns, error);
+        sfe_pass_free(&means);
+    }
+    sfe_matrix_free(&half_squares);
+    return ok;
+}
+
+static bool store(const sfe_lesson *lesson, sfe_error *error) {
+    const sfe_matrix centroids = lesson->weights;
+    sfe_matrix unchanged = sfe_matrix_identity(centroids.columns);
+    const bool ok = sfe_lesson_store_layer(lesson, &sfe_layer_triangle, unchanged, error) &&
+                    sfe_lesson_store_tensor(lesson, "centroids", centroids.rows, centroids.columns,
+                                            centroids.values, error);
+    sfe_matrix_free(&unchanged);
+    return ok;
+}
+
+const sfe_learner sfe_kmeans = {
+    .name = "kmeans",
+    .iterations = 30,
+    .max_examples = 100000,
+    .learn = learn,
+    .store = store,
+};

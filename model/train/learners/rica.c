@@ -1,0 +1,87 @@
+/* Reconstruction ICA (Le and others, 2011): an L1 penalty on the responses of unit-length filters,
+ * and in place of ICA's orthogonality, the error of rebuilding each example from them. */
+#include "model/train/lesson.h"
+
+#include <math.h>
+
+static const float epsilon = 1e-4f;
+
+/* Adds `gain` times a slope in the unit filters to the gradient in the weights they come from. */
+static void add_through_length(sfe_matrix weights, sfe_matrix slope, double gain,
+                               double *gradient) {
+    for (size_t j = 0, n = weights.columns; j < weights.rows; j++, gradient += n) {
+        const double *w = sfe_row(weights, j), squares = sfe_dot(w, w, n);
+        sfe_add_scaled(gradient, gain / sqrt(squares), sfe_row(slope, j), n);
+        sfe_add_scaled(gradient, -gain / sqrt(squares) * sfe_dot(sfe_row(slope, j), w, n) / squares,
+                       w, n);
+    }
+}
+
+/* The error is trace (a U'U - I) C (a U'U - I), so it needs only the covariance. More unit filters
+ * than dimensions would overshoot, which the gain a undoes. */
+bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double weight,
+                            double *value, double *gradient, sfe_error *error) {
+    const double dimensions = (double)weights.columns,
+                 a = fmin(1, dimensions / (double)weights.rows);
+    sfe_matrix unit = sfe_matrix_copy(weights);
+    sfe_normalise_rows(unit);
+    sfe_matrix spread = sfe_times(unit, space->covariance);
+    sfe_matrix gram = sfe_times_transposed(unit, unit),
+               responses = sfe_times_transposed(spread, unit);
+    sfe_matrix slope = sfe_times(gram, spread), other_half = sfe_times(responses, unit);
+    const bool ok = sfe_matrix_ok(slope, error) && sfe_matrix_ok(other_half, error);
+    if (ok) {
+        *value += weight / dimensions *
+                  (sfe_trace(space->covariance) - 2 * a * sfe_trace(responses) +
+                   a * a * sfe_dot(gram.values, responses.values, sfe_matrix_size(gram)));
+        sfe_add_scaled(slope.values, 1, other_half.values, sfe_matrix_size(slope));
+        sfe_add_scaled(slope.values, -2 / a, spread.values, sfe_matrix_size(slope));
+        add_through_length(weights, slope, 2 * a * a * weight / dimensions, gradient);
+    }
+    sfe_matrices_free(&unit, &spread, &gram, &responses, &slope, &other_half);
+    return ok;
+}
+
+SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
+    (void)user;
+    for (size_t i = 0; i < z->count; i++) {
+        float *restrict row = z->values + i * z->stride, sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t j = 0; j < z->features; j++) {
+            const float size = sqrtf(row[j] * row[j] + epsilon);
+            sum += size;
+            row[j] /= size;
+        }
+        z->sums[0] += sum;
+    }
+}
+
+/* (sparsity |z|_1 + error / 2) / dimensions */
+static bool objective(const sfe_lesson *lesson, sfe_matrix weights, double *value, double *gradient,
+                      sfe_error *error) {
+    const double gain = lesson->recipe->sparsity / (double)weights.columns;
+    sfe_matrix unit = sfe_matrix_copy(weights);
+    sfe_normalise_rows(unit);
+    sfe_pass_result means;
+    const bool ok =
+        sfe_pass_run(&(sfe_pass){respond, .sum_count = 1}, &lesson->data, unit, &means, error);
+    if (ok) {
+        *value = gain * means.sums[0];
+        memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
+        add_through_length(weights, means.correlation, gain, gradient);
+    }
+    sfe_pass_free(&means);
+    sfe_matrix_free(&unit);
+    return ok && sfe_add_reconstruction(lesson->data.space, weights, 0.5, value, gradient, error);
+}
+
+const sfe_learner sfe_rica = {
+    .name = "rica",
+    .iterations = 30,
+    .max_examples = 100000,
+    .matrix_preparation = SFE_PREPARE_ZCA,
+    .sparsity = 0.3,
+    .objective = objective,
+    .learn = sfe_lesson_minimise,
+    .store = sfe_lesson_store_filters,
+};
