@@ -44,3 +44,7 @@ ranks_mpi = files('ranks_mpi.c')
 if mpi.found()
   executable('sparsefeat-mpi', ranks_mpi, dependencies: [commands, mpi], install: true)
 endif
+
+completions = get_option('datadir') / 'bash-completion/completions'
+install_data('completion.bash', rename: 'sparsefeat', install_dir: completions)
+install_symlink('sparsefeatd', pointing_to: 'sparsefeat', install_dir: completions)

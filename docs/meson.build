@@ -1,3 +1,4 @@
+subdir('man')
 if get_option('tests').enabled()
   subdir('examples')
 endif

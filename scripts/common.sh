@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 # shellcheck disable=SC2034
 build_packages=(
-    build-essential meson ninja-build pkg-config
+    build-essential meson ninja-build pkg-config scdoc
     libfftw3-dev libjansson-dev liblbfgs-dev libopenblas-pthread-dev libsndfile1-dev libsoxr-dev
     libcairo2-dev liblinear-dev libsvm-dev libsystemd-dev libuv1-dev nettle-dev
 )

@@ -14,6 +14,9 @@ check() {
     [[ -f /lib/systemd/system/sparsefeatd.socket && -f /etc/sparsefeat/sparsefeatd.conf ]]
     [[ -z $(find /etc/systemd -name 'sparsefeat*') ]]
 
+    [[ -f /usr/share/man/man1/sparsefeat.1.gz && -f /usr/share/man/man8/sparsefeatd.8.gz ]]
+    [[ -f /usr/share/bash-completion/completions/sparsefeatd ]]
+
     export SPARSEFEAT_SOCKET=/tmp/socket
     sparsefeatd --config /etc/sparsefeat/sparsefeatd.conf &
     timeout 30 sh -c 'until sparsefeat status >/dev/null 2>&1; do sleep 0.1; done'

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from audio import SPEECH
+from audio import SPEECH, saved
 from programs import ROOT, wait_until
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--no-cache-dir", "--disable-pip-version-check"]
@@ -36,7 +36,7 @@ def url(tmp_path_factory):
 def prefix(url, tmp_path_factory):
     clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("prefix")
     call("git", "clone", "--quiet", url, clone)
-    call("meson", "setup", "build", "--prefix", prefix, "--libdir=lib", cwd=clone)
+    call("meson", "setup", "build", "--prefix", prefix, "--libdir=lib", "-Dmpi=disabled", cwd=clone)
     call("meson", "install", "-C", "build", cwd=clone)
     shutil.rmtree(clone)
     return prefix
@@ -102,3 +102,31 @@ def test_the_python_package(url, prefix, expected, through_wheel):
     call(sys.executable, "-c", program, env={**os.environ, "PYTHONPATH": "site"})
     assert Path("rows").read_bytes() == expected.tobytes()
     assert Path("site/sparsefeat/py.typed").exists()
+
+
+def blocks_of(page, language):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(f"^```{language}\n(.*?)^```", text, re.M | re.S)
+
+
+@pytest.mark.parametrize("page", ["commands.md", "libraries.md", "python.md"])
+def test_the_commands_in_a_page(page, url, prefix, monkeypatch):
+    """All but the Debian package's, which has a step of its own."""
+    call("git", "clone", "--quiet", url, "checkout")
+    monkeypatch.chdir("checkout")
+    monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
+    for stem in ["speech", "recordings/a"]:
+        saved(f"{stem}.wav", SPEECH.read_bytes())
+        saved(f"{stem}.phn", "0 4000 h#\n4000 9000 t\n")
+    saved("data/train/wav.scp", "".join(f"u{index} speech.wav\n" for index in range(5)))
+    if page == "python.md":
+        call(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
+        saved("venv/bin/pip", '#!/bin/sh\nexec python -m pip "$@"\n').chmod(0o755)
+        saved("venv/pip.conf", "[global]\nno-index=1\nno-cache-dir=0\nno-build-isolation=0\n")
+        monkeypatch.setenv("PATH", str(Path("venv/bin").absolute()), prepend=os.pathsep)
+    scripts = [block for block in blocks_of(page, "sh") if "scripts/package" not in block]
+    assert scripts
+    for script in scripts:
+        call("bash", "-eo", "pipefail", "-c", script)
+    for program in blocks_of(page, "python"):
+        call("python", "-c", program)

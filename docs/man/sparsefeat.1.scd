@@ -1,0 +1,295 @@
+sparsefeat(1)
+
+# NAME
+
+sparsefeat - learned sparse features of speech, one vector every 10 ms
+
+# SYNOPSIS
+
+*sparsefeat* _COMMAND_ [_OPTIONS_] ...
+
+# DESCRIPTION
+
+Computes Kaldi's MFCCs and deltas, and encodes each window of them as a sparse
+vector. A trained model is built in. *stream*, *classify*, *status* and *reload*
+talk to *sparsefeatd*(8); the other commands need no daemon.
+
+Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
+FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a text
+file of paths, a Kaldi data folder or *scp:*_FILE_. Labels are a .PHN, .lab or
+TextGrid file. *-* is standard input or output. Progress and warnings go to
+standard error. A failure leaves an older output file as it was.
+
+Every command takes *-h*, *--help*, which also gives its defaults, and
+*--version*.
+
+# SHARED OPTIONS
+
+Each command below says which of these it takes.
+
+*--socket* _PATH_
+	The daemon's socket.
+
+*--stage* _LIST_
+	*mfcc*, *deltas* or *features*, the default. A comma list is joined side by
+	side.
+
+*--form* _FORM_
+	*split*, the default, gives the positive and negative parts side by side.
+	*signed* and *absolute* are half as wide.
+
+*--cmvn-stats* _FILE_
+	The speaker's statistics, for a model with speaker or utterance CMVN: a
+	binary or text Kaldi matrix, or _FILE_:_OFFSET_ as in cmvn.scp.
+
+*--raw* _ENCODING_:_RATE_:_CHANNELS_
+	The audio has no header. For example, s16le:16000:1.
+
+*--channel* _N_
+	Take this channel, from 0, rather than the average of all.
+
+*--strict-rate*
+	Refuse audio that would need resampling.
+
+*--allow-commands*
+	Run the lines of wav.scp that end in a pipe, through the shell.
+
+*-j*, *--jobs* _N_
+	Threads to use. The number changes no result.
+
+# COMMANDS
+
+## stream INPUT -o OUTPUT
+
+Sends a recording to the daemon and saves its features. With live input, Ctrl-C
+ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
+*--cmvn-stats*, *--raw*, *--channel* and *--strict-rate*.
+
+*-o*, *--output* _PATH_, *--format* _FORMAT_
+	As for *extract*. csv and raw are written as the frames arrive.
+
+*--model* _NAME_
+	Which of the daemon's models to use.
+
+*--model-id* _ID_
+	Use the model whose id starts with these 8 or more digits, or fail.
+
+*--labels* _FILE_
+	Give one pooled vector for each segment, rather than frames.
+
+*--chunk-bytes* _N_
+	Send at most this much audio in a message.
+
+## extract INPUT -o OUTPUT
+
+Computes the features of a recording or a corpus. In a corpus, a bad recording
+is named and skipped, the rest is written, and the exit status is 1. Takes
+*--stage*, *--form*, *--cmvn-stats*, *--raw*, *--channel*, *--strict-rate*,
+*--allow-commands* and *--jobs*.
+
+*-o*, *--output* _PATH_
+	A file for a recording, or a folder for a corpus. Either may instead go to a
+	Kaldi table: *ark:*_FILE_, *ark,t:*_FILE_ or *ark,scp:*_FILE_,_FILE_.
+
+*--format* _FORMAT_
+	*npy*, *csv*, *raw* (float32) or *htk*. By default it follows the extension,
+	or is npy if there is none.
+
+*--model* _FILE_
+	The model, if not the bundled one.
+
+*--labels* _PATH_
+	Give one pooled vector for each segment. For a recording, this is a label
+	file. For a corpus, it is a folder that is searched by key, before the
+	place beside the audio.
+
+*--shard* _I_/_N_
+	Do only part _I_, from 1, of the corpus cut into _N_ runs.
+
+## train CORPUS -o MODEL
+
+Learns a model from unlabelled speech, or from the rows of a .npy matrix. Takes
+*--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
+
+*-o*, *--output* _PATH_
+	The model file to write.
+
+*--method* _NAME_
+	*sparse-filtering*, *rica*, *ica*, *sparse-autoencoder*, *sparse-coding*,
+	*kmeans* or *random*.
+
+*--features* _N_[,_N_...]
+	The features to learn, for each layer.
+
+*--seed* _N_
+	The seed of the starting weights.
+
+*--iterations* _N_, *--tolerance* _X_
+	A layer stops after this many iterations, or when its objective changes by
+	less than this fraction.
+
+*--max-examples* _N_
+	Learn from an even sample of at most this many; 0 is all.
+
+*--prepare* _HOW_
+	What is done to the input first: *none*, *standardise*, *taper*, *pca* or
+	*zca*.
+
+*--activation* _NAME_, *--reconstruction* _X_
+	For sparse filtering: *soft-absolute* or *log*, and the weight of RICA's
+	penalty.
+
+*--sparsity* _X_, *--steps* _N_
+	The weight of the L1 penalty, and sparse coding's FISTA steps.
+
+*--cmvn* _MODE_, *--cmvn-memory* _N_
+	*none*, *causal*, *utterance* or *speaker*, and the frames that causal CMVN
+	remembers.
+
+*--rate* _HZ_, *--resampler* _NAME_
+	The model's sample rate, and the soxr recipe for audio at another.
+
+*--frame-length* _N_, *--frame-shift* _N_
+	The framing, in samples.
+
+*--bands* _N_, *--cepstra* _N_, *--context* _N_
+	Mel filters, statics in a frame, and frames on each side of a window's
+	centre.
+
+*--resume*
+	Go on from _MODEL_.checkpoint.
+
+*--mpi*
+	Share the work among the ranks of *mpirun*(1). This needs a build from
+	source with Open MPI.
+
+## eval CORPUS
+
+Classifies the phones of a labelled corpus from MFCCs, random weights, the model
+and MFCCs plus the model, and prints the accuracies. Takes *--channel*,
+*--strict-rate*, *--allow-commands* and *--jobs*.
+
+*--model* _FILE_
+	A model to score. Repeat it for several.
+
+*--labels* _FOLDER_
+	Where the labels are, if not beside the audio.
+
+*--rows* _LIST_
+	Which of *mfcc*, *random*, *model* and *both* to score.
+
+*--kernel* _NAME_, *--cost* _C_
+	The SVM's kernel, *linear* or *rbf*, and its C, which is otherwise tuned.
+
+*--folds* _N_
+	The folds of a corpus that has no standard sets.
+
+*--refit*
+	Train each model's recipe afresh in each fold.
+
+*--max-segments* _N_
+	Learn from a sample of at most this many.
+
+*--json*
+	Print the report as JSON, with the confusion matrices.
+
+*--confusion* _FILE_, *--save-classifier* _FILE_
+	Write the first model's confusion matrix as CSV, or its classifier.
+
+## classify INPUT
+
+Streams a recording through the daemon, and prints the start, end and phone of
+each given segment. Takes *--socket*, *--cmvn-stats*, *--raw*, *--channel* and
+*--strict-rate*.
+
+*--classifier* _FILE_
+	Required. A classifier that *eval* saved, for a model that the daemon serves.
+
+*--labels* _FILE_
+	The segments, if they are not beside the audio.
+
+*-o*, *--output* _PATH_
+	Where the labels go, if not to standard output.
+
+## transform MATRIX -o OUTPUT
+
+Encodes each row of a .npy matrix. Takes *--form*.
+
+*--model* _FILE_
+	Required. A model that was trained on a matrix.
+
+*-o*, *--output* _PATH_, *--format* _FORMAT_
+	The file to write, in one of the formats of *extract*.
+
+## plot KIND [INPUT] -o PICTURE
+
+Draws the *features* of a recording, a model's *filters*, its training *curve*,
+or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*.
+
+*-o*, *--output* _PATH_, *--format* _FORMAT_
+	The picture: *png* or *svg*, by default as the extension says.
+
+*--model* _FILE_
+	The model, if not the bundled one.
+
+*--labels* _FILE_, *--start* _SECONDS_, *--seconds* _SECONDS_
+	For features: the phones to mark, where to begin, and the most to show.
+
+*--layer* _N_
+	For filters and curve: which layer, from 0.
+
+*--tile-width* _N_
+	For the filters of a matrix: the width of each image.
+
+*--row* _NAME_
+	For confusion: which row of the report.
+
+## info [MODEL]
+
+Checks a model and describes it. Takes *--allow-commands*.
+
+*--model* _FILE_
+	The same as _MODEL_.
+
+*--data* _CORPUS_
+	Also measure sparsity, dispersal and effective rank on this audio or matrix.
+
+## status
+
+Shows the daemon's models, streams, errors and latency. Takes *--socket*.
+
+*--format* _FORMAT_
+	*text*, *json* or *prometheus*.
+
+## reload
+
+Has the daemon load its models again. Only root and the daemon's user may. If one
+file is bad, nothing changes. Takes *--socket*.
+
+# ENVIRONMENT
+
+*SPARSEFEAT_SOCKET*
+	The daemon's socket, in place of /run/sparsefeat.sock.
+
+*SPARSEFEAT_KERNEL*
+	*avx2* or *blas*, in place of the fastest matrix kernel.
+
+*TMPDIR*
+	Where a long recording's features wait, when they cannot be written straight
+	to their place.
+
+# EXIT STATUS
+
+0 when done, 1 on failure, and 2 for wrong usage.
+
+# EXAMPLES
+
+```
+sparsefeat extract speech.wav -o speech.npy
+sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4
+```
+
+# SEE ALSO
+
+*sparsefeatd*(8). The full manual is the docs folder of the source, which the
+Debian package puts in /usr/share/doc/sparsefeat.
