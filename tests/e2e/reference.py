@@ -141,7 +141,29 @@ def unit_length(u):
     return u / np.sqrt((u * u).sum(1, keepdims=True) + 1e-8)
 
 
-LAYERS = {"normalised": lambda z, own: unit_length(z / own["scale"])}
+def triangle(z, own):
+    distances = np.linalg.norm(z[:, None] - own["centroids"], axis=2)
+    return np.maximum(distances.mean(1, keepdims=True) - distances, 0)
+
+
+def sparse_code(z, own):
+    penalty, size, steps = own["fista"]
+    code, ahead, t = 0 * z, 0 * z, 1
+    for _ in range(int(steps)):
+        moved = ahead + size * (z - ahead @ own["gram"])
+        shrunk = np.sign(moved) * np.maximum(np.abs(moved) - size * penalty, 0)
+        after = (1 + np.sqrt(1 + 4 * t * t)) / 2
+        code, ahead, t = shrunk, shrunk + (t - 1) / after * (shrunk - code), after
+    return code
+
+
+LAYERS = {
+    "normalised": lambda z, own: unit_length(z / own["scale"]),
+    "log": lambda z, own: unit_length(np.sign(z) * np.log1p(z * z) / own["scale"]),
+    "sigmoid": lambda z, own: 1 / (1 + np.exp(-z - own["bias"])),
+    "triangle": triangle,
+    "sparse-code": sparse_code,
+}
 
 
 def split(v):
@@ -150,4 +172,6 @@ def split(v):
 
 def features(statics, metadata, tensors, speaker=None):
     x = windows(normalised(statics, metadata, tensors, speaker), int(metadata["context"]))
-    return split(encode(x, metadata, tensors))
+    v = encode(x, metadata, tensors)
+    top = max(key for key in metadata if key.endswith(".kind"))
+    return v if metadata[top] in ("sigmoid", "triangle") else split(v)

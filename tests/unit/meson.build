@@ -10,3 +10,17 @@ library_test = executable(
   dependencies: [cmocka, dependency('threads')],
 )
 test('library', library_test)
+
+if mpi.found()
+  test(
+    'ranks',
+    find_program('mpirun'),
+    args: [
+      '-n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1'.split(),
+      '--mca btl self,vader --mca oob_tcp_if_include lo'.split(),
+      executable('ranks_test', 'ranks_test.c', ranks_mpi, dependencies: [train, mpi, cmocka]),
+    ],
+    env: {'ASAN_OPTIONS': 'detect_leaks=0'}, # Open MPI keeps what it allocates
+    timeout: 120,
+  )
+endif

@@ -1,0 +1,64 @@
+/* Under mpirun: the objective and gradient over every rank's share are those of one process. */
+#include "cli/ranks.h"
+#include "model/train/lesson.h"
+#include "tests/unit/check.h"
+
+enum { COUNT = 9001, FEATURES = 40 };
+
+static sfe_crew crew = {.threads = 1};
+
+static double evaluate(const sfe_crew *among, sfe_matrix *gradient) {
+    sfe_random random = {4};
+    sfe_error error;
+    sfe_recipe recipe = sfe_recipe_defaults();
+    require(sfe_recipe_settle(&recipe, true, &error));
+    sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
+                             .step = recipe.frontend.cepstra};
+    const size_t floats = COUNT * examples.step + examples.width;
+    const size_t first = COUNT * among->rank / among->ranks,
+                 stop = COUNT * (among->rank + 1) / among->ranks;
+    float *statics = random_floats(&random, floats);
+    sfe_space space = {0};
+    require(sfe_buffer_append(&examples.values, statics, floats * sizeof *statics, &error) &&
+            sfe_examples_declare(&examples, first * examples.step, stop - first, &error) &&
+            sfe_space_fit(&space, &examples, &recipe.frontend, SFE_PREPARE_TAPER, among, &error));
+
+    const sfe_lesson lesson = {.recipe = &recipe,
+                               .data = {&examples, &space, sfe_kernel_choose(&error), among}};
+    sfe_matrix weights = sfe_matrix_zeros(FEATURES, space.dimensions);
+    *gradient = sfe_matrix_copy(weights);
+    for (size_t i = 0; i < sfe_matrix_size(weights); i++)
+        weights.values[i] = sfe_random_normal(&random);
+    double value;
+    require(recipe.learner->objective(&lesson, weights, &value, gradient->values, &error));
+    sfe_matrix_free(&weights);
+    sfe_space_free(&space);
+    sfe_examples_free(&examples);
+    free(statics);
+    return value;
+}
+
+TEST(ranks_together_are_one_process) {
+    assert_int_equal(crew.ranks, 2);
+    sfe_matrix alone, shared;
+    const double value = evaluate(&(sfe_crew){.threads = 1, .ranks = 1}, &alone);
+    const double difference = fabs(evaluate(&crew, &shared) / value - 1);
+    const size_t size = sfe_matrix_size(alone);
+    sfe_add_scaled(shared.values, -1, alone.values, size);
+    const double distance = sqrt(sfe_dot(shared.values, shared.values, size) /
+                                 sfe_dot(alone.values, alone.values, size));
+    print_message("relative differences: objective %.1e, gradient %.1e\n", difference, distance);
+    assert_true(difference < 1e-5 && distance < 1e-5);
+    sfe_matrices_free(&alone, &shared);
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    sfe_error error;
+    if (!ranks_join(&crew, argv, &error))
+        return EXIT_FAILURE;
+    const struct CMUnitTest tests[] = {cmocka_unit_test(ranks_together_are_one_process)};
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    ranks_leave(failures == 0);
+    return failures;
+}
