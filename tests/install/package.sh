@@ -19,6 +19,7 @@ check() {
 
     export SPARSEFEAT_SOCKET=/tmp/socket
     sparsefeatd --config /etc/sparsefeat/sparsefeatd.conf &
+    local daemon=$!
     timeout 30 sh -c 'until sparsefeat status >/dev/null 2>&1; do sleep 0.1; done'
     sparsefeat stream "$speech" -o streamed.f32
     sparsefeat extract "$speech" -o - --format raw | cmp - streamed.f32
@@ -28,8 +29,8 @@ check() {
         cc "/usr/share/doc/sparsefeat/examples/${pair%:*}.c" "${flags[@]}" -o example
         ./example <"$speech" | cmp - streamed.f32
     done
-    kill $!
-    wait $!
+    kill "$daemon"
+    wait "$daemon"
 
     dpkg --purge sparsefeat
     find /.changes -name '*sparsefeat*' -not -type c | diff /dev/null -
