@@ -3,6 +3,8 @@ model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('n
 kernels = files('kernel/blas.c', 'kernel/kernel.c')
 if host_machine.cpu_family() == 'x86_64'
   kernels += files('kernel/avx2.c')
+elif host_machine.cpu_family() == 'aarch64'
+  kernels += files('kernel/neon.c')
 endif
 
 # The compiler does not report what the assembler includes, so the hash stands in for it.

@@ -7,6 +7,8 @@
 const sfe_kernel *const sfe_kernels[] = {
 #ifdef __x86_64__
     &sfe_kernel_avx2,
+#elif defined(__aarch64__)
+    &sfe_kernel_neon,
 #endif
     &sfe_kernel_blas,
     NULL,

@@ -39,7 +39,7 @@ typedef struct {
     void (*multiply)(const sfe_multiplication *job); /* safe on any thread */
 } sfe_kernel;
 
-extern const sfe_kernel sfe_kernel_avx2, sfe_kernel_blas;
+extern const sfe_kernel sfe_kernel_avx2, sfe_kernel_neon, sfe_kernel_blas;
 
 /* The kernels built for this architecture, fastest first; NULL-terminated. */
 extern const sfe_kernel *const sfe_kernels[];

@@ -24,3 +24,5 @@ if mpi.found()
     timeout: 120,
   )
 endif
+
+test('fused', executable('fused_test', 'fused_test.c', dependencies: model))
