@@ -3,4 +3,5 @@ if cmocka.found()
   subdir('e2e')
   subdir('fuzz')
   subdir('unit')
+  subdir('bench')
 endif

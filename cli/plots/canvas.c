@@ -73,9 +73,9 @@ void draw_line(cairo_t *cr, double x0, double y0, double x1, double y1) {
 
 typedef enum { BELOW, LEFT, RIGHT } side;
 
-/* 1, 2 or 5 times a power of ten, about 60 pixels apart. */
+/* 1, 2 or 5 times a power of ten, about 50 pixels or more apart. */
 static double tick_step(axis a, double length) {
-    const double rough = fabs(a.to - a.from) / fmax(length / 60, 2),
+    const double rough = fabs(a.to - a.from) / fmax(length / 50, 4),
                  power = pow(10, floor(log10(rough)));
     const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
     return a.whole ? fmax(step, 1) : step;

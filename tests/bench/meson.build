@@ -1,0 +1,2 @@
+executable('load', 'load.c', dependencies: [model, client])
+executable('probe', 'probe.c', dependencies: train)

@@ -1,0 +1,117 @@
+/* Times what no command shows on its own, and prints JSON.
+ *
+ *     probe STATICS.f32 WINDOWS THREADS
+ *
+ * That is one evaluation of the paper's objective and its gradient, and the two floors of the
+ * design: a core's rate of multiply-adds from its first-level cache, and the FFT. */
+#include "model/files.h"
+#include "model/kernel/blas.h"
+#include "model/train/lesson.h"
+#include "model/train/random.h"
+
+#include <fftw3.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { ROUNDS = 7, FEATURES = 256 };
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double best_seconds(void (*work)(const void *user), const void *user, int calls) {
+    double best = INFINITY;
+    for (int round = 0; round < ROUNDS; round++) {
+        const double began = now();
+        for (int call = 0; call < calls; call++)
+            work(user);
+        best = fmin(best, (now() - began) / calls);
+    }
+    return best;
+}
+
+static void check(bool ok, const sfe_error *error) {
+    if (ok)
+        return;
+    fprintf(stderr, "%s\n", error->text);
+    exit(EXIT_FAILURE);
+}
+
+static void evaluate(const void *user) {
+    const sfe_lesson *lesson = user;
+    sfe_matrix gradient = sfe_matrix_copy(lesson->weights);
+    sfe_error error;
+    check(lesson->recipe->learner->objective(lesson, lesson->weights, &(double){0}, gradient.values,
+                                             &error),
+          &error);
+    sfe_matrix_free(&gradient);
+}
+
+static double time_objective(const sfe_kernel *kernel, const char *path, size_t windows,
+                             size_t threads) {
+    const sfe_recipe recipe = {.learner = &sfe_sparse_filtering,
+                               .frontend = sfe_frontend_defaults()};
+    const sfe_crew crew = {.threads = threads, .ranks = 1};
+    sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
+                             .step = recipe.frontend.cepstra};
+    sfe_space space = {0};
+    sfe_error error = {.text = "too few statics"};
+    check(sfe_file_read(path, 1 << 30, &examples.values, &error) &&
+              sfe_buffer_size(&examples.values) >=
+                  (windows * examples.step + examples.width) * sizeof(float) &&
+              sfe_examples_declare(&examples, 0, windows, &error) &&
+              sfe_space_fit(&space, &examples, &recipe.frontend, SFE_PREPARE_STANDARDISE, &crew,
+                            &error),
+          &error);
+    sfe_lesson lesson = {.recipe = &recipe,
+                         .data = {&examples, &space, kernel, &crew},
+                         .weights = sfe_matrix_zeros(FEATURES, space.dimensions)};
+    sfe_random random = {1};
+    for (size_t i = 0; i < sfe_matrix_size(lesson.weights); i++)
+        lesson.weights.values[i] = sfe_random_normal(&random);
+    return best_seconds(evaluate, &lesson, 1);
+}
+
+enum { ROWS = 6, DEPTH = 2048 };
+
+/* One tile on operands that never move, so nothing but the multiply-adds takes time. */
+static void multiply_in_cache(const void *kernel) {
+    alignas(64) static const float zeros[SFE_PANEL];
+    float out[ROWS * SFE_PANEL];
+    ((const sfe_kernel *)kernel)
+        ->multiply(&(sfe_multiplication){.rows = ROWS,
+                                         .depth = DEPTH,
+                                         .columns = SFE_PANEL,
+                                         .left = zeros,
+                                         .left_row = 1,
+                                         .right = zeros,
+                                         .start = zeros,
+                                         .out = out,
+                                         .out_row = SFE_PANEL});
+}
+
+static void transform(const void *plan) {
+    fftwf_execute((fftwf_plan)plan);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4)
+        return fputs("usage: probe STATICS WINDOWS THREADS\n", stderr), 2;
+    sfe_error error;
+    sfe_blas_use_one_thread();
+    const sfe_kernel *kernel = sfe_kernel_choose(&error);
+    check(kernel, &error);
+    alignas(64) static fftwf_complex in[256], out[256];
+    const double fft = best_seconds(
+        transform, fftwf_plan_dft_1d(256, in, out, FFTW_FORWARD, FFTW_ESTIMATE), 50000);
+    check(kernel->packs, &(sfe_error){.text = "the floor is measured on a fused kernel"});
+    const double peak =
+        2.0 * ROWS * DEPTH * SFE_PANEL / best_seconds(multiply_in_cache, kernel, 5000);
+    const double objective =
+        time_objective(kernel, argv[1], strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
+    printf("{\"fft_s\": %g, \"peak_flops\": %g, \"objective_s\": %g}\n", fft, peak, objective);
+    return EXIT_SUCCESS;
+}

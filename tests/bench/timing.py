@@ -1,0 +1,64 @@
+"""What the benchmarks share. Import it first: it puts the tests' helpers on the path."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
+
+FESTVOX = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
+CORES = sorted(os.sched_getaffinity(0))
+ONE_THREAD = {name: "1" for name in ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"]}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+    output: str
+
+
+def measured(command, cores=CORES[:2], env=ONE_THREAD):
+    """Runs a shell command on those cores. GNU time gives its memory, apart from ours."""
+    began = time.perf_counter()
+    result = subprocess.run(
+        ["/usr/bin/time", "-f", "%U %S %M", "bash", "-o", "pipefail", "-c", command],
+        capture_output=True,
+        text=True,
+        env={**os.environ, **env},
+        preexec_fn=lambda: os.sched_setaffinity(0, cores),
+    )
+    assert result.returncode == 0, result.stderr
+    user, system, kibibytes = map(float, result.stderr.split()[-3:])
+    return Cost(time.perf_counter() - began, user + system, kibibytes / 1024, result.stdout)
+
+
+def repeated(folder, copies):
+    """festvox-ru several times over, each copy its own speaker."""
+    Path(folder).mkdir()
+    for copy in range(copies):
+        Path(folder, f"{copy:02}").symlink_to(FESTVOX)
+    return folder
+
+
+def table(*rows):
+    """Prints Markdown; the first row is the heading."""
+    print(f"\n| {' | '.join(rows[0])} |\n{'|---' * len(rows[0])}|")
+    for row in rows[1:]:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def main(sections):
+    """Runs the sections that the arguments name, or all, in a scratch folder."""
+    by_name = {section.__name__: section for section in sections}
+    unknown = set(sys.argv[1:]) - set(by_name)
+    if unknown:
+        sys.exit(f"the sections are: {' '.join(by_name)}")
+    for name in sys.argv[1:] or by_name:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.chdir(scratch)
+            by_name[name]()
