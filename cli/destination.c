@@ -4,9 +4,12 @@
 #include "dsp/text.h"
 #include "model/corpus/layouts.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { MAX_NAME_BYTES = NAME_MAX - 4 }; /* leaves room for the extension */
 
 destination destination_parse(const char *output, int format, bool is_for_corpus) {
     destination d = {.path = output};
@@ -77,6 +80,9 @@ static bool check_stays_below(const char *key, const char *folder, sfe_error *er
                 error, SFE_E_DATA,
                 "the key '%s' is not a plain path below %s; rename it, or write ark:FILE", key,
                 folder);
+        if (length > MAX_NAME_BYTES)
+            return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a file's name",
+                            key);
         if (!part[length])
             return true;
     }

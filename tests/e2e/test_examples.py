@@ -20,10 +20,14 @@ def as_if_installed(in_own_folder, daemon, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "proto/python"))
 
 
-@pytest.mark.parametrize("name", ["client", "in_process"])
-def test_c_programs(name):
+@pytest.mark.parametrize("name", ["client", "in_process", "bare_client.py"])
+def test_audio_in_and_floats_out(name, daemon):
     def run(audio):
-        return subprocess.run([BUILD / "docs/examples" / name], input=audio, capture_output=True)
+        is_script = name.endswith(".py")
+        command = (
+            [EXAMPLES / name, daemon.socket] if is_script else [BUILD / "docs/examples" / name]
+        )
+        return subprocess.run(command, input=audio, capture_output=True)
 
     audio = wav(np.resize(samples_of(SPEECH), 80000), 8000)
     good, bad = run(audio), run(b"this is not audio of any kind")

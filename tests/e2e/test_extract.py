@@ -153,9 +153,10 @@ def test_commands_run_only_when_allowed():
 
 def test_a_key_never_leads_out_of_the_folder(tmp_path):
     keys = ["../up", "a/../../up", f"{tmp_path}/absolute", "./fine", "a//b", "..fine", "x/fine"]
+    keys.insert(0, "long" * 63)
     saved("wav.scp", "".join(f"{key} {SPEECH}\n" for key in keys))
     said = run("extract", "scp:wav.scp", "-o", "out", status=1).stderr
-    assert "'../up' is not a plain path" in said and "skipped 5 of 7" in said
+    assert "'../up' is not a plain path" in said and "skipped 6 of 8" in said
     assert sorted(map(str, Path().rglob("*.npy"))) == ["out/..fine.npy", "out/x/fine.npy"]
 
 
