@@ -32,6 +32,16 @@ SFE_VECTORISED static void shape(const sfe_batch *batch, size_t features, sfe_fo
     }
 }
 
+SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
+    int overflowed = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const float *row = batch->out + i * batch->out_stride;
+        for (size_t j = 0; j < features; j++)
+            overflowed |= !isfinite(row[j]);
+    }
+    return !overflowed;
+}
+
 /* `between` has room for what each layer but the last makes of the rows. */
 static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *batch,
                        float *between, sfe_error *error) {
@@ -43,6 +53,10 @@ static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *b
         step.out_stride = is_top ? batch->out_stride : layer->features;
         if (!layer->kind->apply(layer, &step, error))
             return false;
+        /* Loading cannot rule it out: an iteration may diverge, and layers multiply their gains. */
+        if (!is_finite(&step, layer->features))
+            return sfe_fail(error, SFE_E_MODEL, "layer %zu of the model overflows on this input",
+                            i);
         if (layer->kind->is_signed)
             shape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
         step.in = step.out;

@@ -9,6 +9,7 @@ import pytest
 
 import reference
 from audio import SPEECH, samples_of, sweep, wav
+from layers import add_layer
 from programs import BUNDLED, Daemon, matrix
 from wire import (
     AUDIO,
@@ -98,6 +99,17 @@ def test_an_error_ends_only_the_connection_at_fault(daemon, requests, code, text
         with pytest.raises((EOFError, ConnectionResetError)):
             client.receive()
         assert len(bystander.exchange(message(AUDIO, bytes(620)) + message(END))) == 2
+
+
+def test_a_model_that_overflows_gives_an_error_and_no_frames():
+    metadata, tensors = reference.random_model()
+    add_layer(metadata, tensors, "sparse-code", 24, 8)
+    tensors["layer1.fista"] = np.array([0, 1e9, 9])
+    with Daemon("--model", reference.write_model("m", metadata, tensors)) as daemon:
+        with Connection(daemon.socket) as client:
+            said = client.refusal(whole_stream(SPEECH.read_bytes()))
+        assert said == (5, "layer 1 of the model overflows on this input")
+        assert daemon.status()["frames"] == 0
 
 
 def test_a_stream_without_end_is_not_called_done(daemon):
