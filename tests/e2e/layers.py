@@ -1,4 +1,4 @@
-"""Small layers of every kind, with made-up values, for tests that need them only to load and run."""
+"""Small layers of every kind, for tests that need them only to load and run."""
 
 import numpy as np
 

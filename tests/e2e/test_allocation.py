@@ -2,11 +2,11 @@
 
 import itertools
 
-import numpy as np
 import pytest
 
 import reference
 from audio import saved, sweep, wav
+from layers import KINDS, add_layer
 from programs import RIGGED, Daemon, wait_until
 from wire import RELOAD, STATUS, Connection, Refused, message, whole_stream
 
@@ -14,12 +14,12 @@ FAILED = "rig: an allocation failed"
 
 
 def put_model(seed):
-    """Two layers, since only then does encoding allocate."""
+    """Every kind of layer, and a wide one on top."""
     metadata, tensors = reference.random_model(seed=seed, cmvn="causal")
-    tensors["layer1.mean"] = np.zeros(24)
-    tensors["layer1.weights"] = np.random.default_rng(seed).normal(size=(600, 24))
-    tensors["layer1.scale"] = np.ones(600)
-    reference.write_model("m", {**metadata, "layer1.kind": "normalised"}, tensors)
+    for kind in KINDS[1:]:
+        add_layer(metadata, tensors, kind, 24, 24)
+    add_layer(metadata, tensors, "normalised", 24, 600)
+    reference.write_model("m", metadata, tensors)
 
 
 def stream(daemon):

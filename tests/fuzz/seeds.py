@@ -9,6 +9,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
+from layers import KINDS, add_layer  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402
 from wire import AUDIO, END, RAW, RELOAD, STATUS, message, start, whole_stream  # noqa: E402
 
@@ -55,18 +56,14 @@ def protocol_seeds():
     }
 
 
-def model_seed(path, layers, **changes):
+def model_seed(path, kinds, values=(), **changes):
     small = {"frame_length": 64, "frame_shift": 64, "bands": 4, "cepstra": 2, "context": 1}
     metadata = {"format": "sparsefeat model", "format_version": 1, "input": "audio"}
     metadata |= SETTINGS | small | changes
     tensors = {"cmvn.mean": np.zeros(2)} if metadata["cmvn"] == "causal" else {}
-    random, inputs = np.random.default_rng(1), 18
-    for i in range(layers):
-        metadata[f"layer{i}.kind"] = "normalised"
-        tensors[f"layer{i}.mean"] = random.normal(size=inputs)
-        tensors[f"layer{i}.weights"] = random.normal(size=(3, inputs))
-        tensors[f"layer{i}.scale"] = np.ones(3)
-        inputs = 3
+    for i, kind in enumerate(kinds):
+        add_layer(metadata, tensors, kind, 3 if i else 18, 3)
+    tensors.update(values)
     write_model(path, {key: str(value) for key, value in metadata.items()}, tensors)
 
 
@@ -76,10 +73,13 @@ def main(folder):
     for target, seeds in [("audio", audio_seeds()), ("protocol", protocol_seeds())]:
         for name, data in seeds.items():
             (folder / target / name).write_bytes(b"\x06" + data)
-    model_seed(folder / "model/plain", 1)
-    model_seed(folder / "model/causal", 2, cmvn="causal", rate=8000)
-    model_seed(folder / "model/utterance", 1, cmvn="utterance")
-    model_seed(folder / "model/matrix", 1, input="matrix")
+    for kind in KINDS:
+        model_seed(folder / "model" / kind, [kind])
+    model_seed(folder / "model/diverges", ["sparse-code"], {"layer0.fista": np.array([0, 1e9, 9])})
+    model_seed(folder / "model/far", ["triangle"], {"layer0.centroids": np.eye(3) * 1e30})
+    model_seed(folder / "model/causal", KINDS[::-1], cmvn="causal", rate=8000)
+    model_seed(folder / "model/utterance", KINDS[:1], cmvn="utterance")
+    model_seed(folder / "model/matrix", KINDS[:1], input="matrix")
 
 
 if __name__ == "__main__":
