@@ -29,10 +29,10 @@ static fields split(char *line, size_t number) {
      */
     const size_t first = strcspn(line, " \t");
     const char *semicolon = memchr(line, ';', first), *comma = memchr(line, ',', first);
-    const char separator = semicolon                                              ? ';'
-                           : comma && (!line[first] || comma + 1 == line + first) ? ','
-                                                                                  : ' ';
-    for (char *at = line, cuts = 0; cuts < 2 && (at = strchr(at, separator)); cuts++)
+    const bool comma_parts = comma && (!line[first] || comma + 1 == line + first);
+    const int separator = semicolon ? ';' : comma_parts ? ',' : ' ';
+    char *at = line;
+    for (int cuts = 0; cuts < 2 && (at = strchr(at, separator)); cuts++)
         *at++ = ' ';
     fields f = {.line = number};
     for (size_t i = 0; i < 2; i++) {

@@ -62,9 +62,11 @@ static bool next_value(sfe_lines *file, char **text, double *number, sfe_error *
             *number = value;
             return true;
         }
-        if ((is_due && length > 0) || (*file->rest == '"' && !text))
+        if (is_due && length > 0)
             break;
         if (*file->rest == '"') {
+            if (!text)
+                break;
             *text = take_string(file);
             return *text || sfe_fail_line(file, error, "a quoted text is not closed");
         }

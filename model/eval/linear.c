@@ -40,8 +40,9 @@ typedef struct {
  * same SVM, in a fraction of the time. */
 typedef struct {
     size_t count, width;
-    float *vectors;  /* X: standardised, each ending with a 1 whose weight is the bias */
-    float *factor;   /* L; NULL if it is not used */
+    float *vectors; /* X: standardised, each ending with a 1 whose weight is the bias */
+    float *factor;  /* L */
+    bool is_factorised;
     float *solution; /* room for `width`, twice */
     struct feature_node *nodes;
     struct problem given;
@@ -60,7 +61,8 @@ static pair lay_out(void *memory, size_t count, size_t width) {
     p.given.x = (struct feature_node **)(p.given.y + count);
     p.vectors = (float *)(p.given.x + count);
     p.solution = p.vectors + count * width;
-    p.factor = count < width ? p.solution + 2 * width : NULL;
+    p.factor = p.solution + 2 * width;
+    p.is_factorised = count < width;
     return p;
 }
 
@@ -74,17 +76,16 @@ static void factorise(pair *p) {
         p->factor[i * p->count + i] += 1e-3f;
     spotrf_("U", &count, p->factor, &count, &status, 1); /* upper to Fortran is lower here */
     sfe_blas_leave();
-    if (status != 0)
-        p->factor = NULL;
+    p->is_factorised = status == 0;
 }
 
 static void fill_nodes(pair *p) {
     struct feature_node *node = p->nodes;
-    p->given.n = (int)(p->factor ? p->count : p->width);
+    p->given.n = (int)(p->is_factorised ? p->count : p->width);
     for (size_t i = 0; i < p->count; i++) {
-        const float *row = p->factor ? p->factor + i * p->count : p->vectors + i * p->width;
+        const float *row = p->is_factorised ? p->factor + i * p->count : p->vectors + i * p->width;
         p->given.x[i] = node;
-        for (size_t k = 0; k < (p->factor ? i + 1 : p->width); k++)
+        for (size_t k = 0; k < (p->is_factorised ? i + 1 : p->width); k++)
             *node++ = (struct feature_node){(int)k + 1, row[k]};
         node++->index = -1;
     }
@@ -95,11 +96,11 @@ static void solve(const pair *p, double cost, float *weights, float *bias) {
     const int count = (int)p->count, width = (int)p->width;
     shuffling = (sfe_random){1};
     struct model *model = train(&p->given, &parameters);
-    float *found = p->factor ? p->solution + width : p->solution;
+    float *found = p->is_factorised ? p->solution + width : p->solution;
     for (int k = 0; k < p->given.n; k++)
         found[k] = (float)model->w[k];
     free_and_destroy_model(&model);
-    if (p->factor) { /* weights v on the rows of L are X' L'^-1 v on the vectors */
+    if (p->is_factorised) { /* weights v on the rows of L are X' L'^-1 v on the vectors */
         sfe_blas_enter();
         cblas_strsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, count, p->factor, count,
                     found, 1);
@@ -133,7 +134,7 @@ static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) 
         p.vectors[i * p.width + width] = 1;
         p.given.y[i] = i < firsts ? 1 : -1;
     }
-    if (p.factor)
+    if (p.is_factorised)
         factorise(&p);
     fill_nodes(&p);
     const size_t at = sfe_pair_index(problem->class_count, a, b);

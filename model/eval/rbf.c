@@ -5,6 +5,7 @@
 #include "dsp/simd.h"
 #include "model/parallel.h"
 
+#include <assert.h>
 #include <libsvm/svm.h>
 #include <stdlib.h>
 
@@ -82,6 +83,7 @@ static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) 
 bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers,
                      sfe_error *error) {
     const size_t count = problem->count, width = problem->width;
+    assert(count > 0);
     for (size_t c = 0; c < problem->cost_count; c++)
         for (size_t i = 0; i < count; i++)
             sfe_classifier_standardise(&classifiers[c], problem->vectors + problem->rows[i] * width,
