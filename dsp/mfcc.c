@@ -173,13 +173,14 @@ SFE_INLINE void power_spectrum(const sfe_mfcc *mfcc, workspace *work) {
     z[2 * bins] = z[0];
     z[2 * bins + 1] = z[1];
     for (size_t k = 0; k < bins; k += SFE_LANES) {
-        const float *mirror = z + 2 * (bins - k - SFE_LANES + 1);
-        const sfe_vec a = sfe_load(z + 2 * k), b = sfe_load(z + 2 * k + SFE_LANES);
-        const sfe_vec c = sfe_load(mirror), d = sfe_load(mirror + SFE_LANES);
-        const sfe_vec re = __builtin_shufflevector(a, b, 0, 2, 4, 6, 8, 10, 12, 14);
-        const sfe_vec im = __builtin_shufflevector(a, b, 1, 3, 5, 7, 9, 11, 13, 15);
-        const sfe_vec mirror_re = __builtin_shufflevector(c, d, 14, 12, 10, 8, 6, 4, 2, 0);
-        const sfe_vec mirror_im = __builtin_shufflevector(c, d, 15, 13, 11, 9, 7, 5, 3, 1);
+        /* Loaded so that no shuffle crosses the middle of a vector, which would be slow. */
+        const float *up = z + 2 * k, *down = z + 2 * (bins - k - SFE_LANES + 1);
+        const sfe_vec a = sfe_load_halves(up, up + 8), b = sfe_load_halves(up + 4, up + 12);
+        const sfe_vec c = sfe_load_halves(down + 12, down + 4), d = sfe_load_halves(down + 8, down);
+        const sfe_vec re = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
+        const sfe_vec im = __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+        const sfe_vec mirror_re = __builtin_shufflevector(c, d, 2, 0, 10, 8, 6, 4, 14, 12);
+        const sfe_vec mirror_im = __builtin_shufflevector(c, d, 3, 1, 11, 9, 7, 5, 15, 13);
         const sfe_vec odd_re = im + mirror_im, odd_im = mirror_re - re;
         const sfe_vec cosine = sfe_load(mfcc->cosine + k), sine = sfe_load(mfcc->sine + k);
         const sfe_vec x = re + mirror_re + (cosine * odd_re + sine * odd_im);

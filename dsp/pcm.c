@@ -1,6 +1,7 @@
 #include "dsp/pcm.h"
 
 #include "dsp/lock.h"
+#include "dsp/simd.h"
 #include "dsp/text.h"
 
 #include <limits.h>
@@ -33,7 +34,7 @@ typedef struct {
 } view;
 
 struct sfe_pcm {
-    SNDFILE *file;
+    SNDFILE *file; /* NULL for s16le, which is too common to pay for a scalar loop and 15 KiB */
     view view;
     size_t stride;
 };
@@ -142,6 +143,8 @@ sfe_pcm *sfe_pcm_open(const sfe_pcm_format *format, sfe_error *error) {
                     .channels = format->channels};
     pcm->view.stated_length = INT64_MAX;
     pcm->stride = sfe_pcm_stride(format);
+    if (format->encoding == LITTLE(PCM_16))
+        return pcm;
     pcm->file = open_view(&pcm->view, &info, error);
     if (pcm->file)
         return pcm;
@@ -150,12 +153,25 @@ sfe_pcm *sfe_pcm_open(const sfe_pcm_format *format, sfe_error *error) {
 }
 
 void sfe_pcm_close(sfe_pcm *pcm) {
-    if (pcm)
+    if (pcm && pcm->file)
         sf_close(pcm->file);
     free(pcm);
 }
 
+SFE_VECTORISED static void convert_s16le(const uint8_t *restrict bytes, size_t count,
+                                         float *restrict samples) {
+    for (size_t i = 0; i < count; i++) {
+        int16_t value;
+        memcpy(&value, bytes + i * sizeof value, sizeof value);
+        samples[i] = (float)value / 32768;
+    }
+}
+
 void sfe_pcm_convert(sfe_pcm *pcm, const void *bytes, size_t count, float *samples) {
+    if (!pcm->file) {
+        convert_s16le(bytes, count * pcm->stride / sizeof(int16_t), samples);
+        return;
+    }
     pcm->view.bytes = bytes;
     pcm->view.size = (sf_count_t)(count * pcm->stride);
     pcm->view.at = 0;

@@ -1,4 +1,4 @@
-/* Sample formats that can be cut at any byte, and their conversion to float by libsndfile. */
+/* Sample formats that can be cut at any byte, and their conversion to float. */
 #ifndef SFE_DSP_PCM_H
 #define SFE_DSP_PCM_H
 

@@ -37,6 +37,14 @@ SFE_INLINE sfe_vec sfe_load(const float *from) {
     return v;
 }
 
+/* Four floats from each of two places. */
+SFE_INLINE sfe_vec sfe_load_halves(const float *low, const float *high) {
+    float __attribute__((vector_size(16))) a, b;
+    memcpy(&a, low, sizeof a);
+    memcpy(&b, high, sizeof b);
+    return __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
 SFE_INLINE void sfe_store(float *to, sfe_vec v) {
     memcpy(to, &v, sizeof v);
 }
