@@ -46,12 +46,12 @@ def evaluation():
         for i, path in enumerate(paths):
             Path("corpus", folder, f"sx{i}.wav").symlink_to(path)
             saved(f"corpus/{folder}/sx{i}.lab", (FESTVOX / "lab" / f"{path.stem}.lab").read_bytes())
-    rows = [["Kernel", "Training segments", "Seconds", "MiB"]]
+    rows = [["Kernel", "Training segments", "CPU seconds", "MiB"]]
     for kernel in ["linear", "rbf"]:
         cost = measured(f"{SPARSEFEAT} eval corpus --rows both --kernel {kernel} --json")
         report = json.loads(cost.output)
         used = report["max_segments"] or report["sets"]["train"]["segments"]
-        rows.append([kernel, used, f"{cost.seconds:.0f}", f"{cost.mebibytes:.0f}"])
+        rows.append([kernel, used, f"{cost.cpu_seconds:.0f}", f"{cost.mebibytes:.0f}"])
     table(*rows)
 
 
@@ -115,7 +115,7 @@ def save_patches(images, side, count):
 
 
 def orientations(filters):
-    """Each filter's mean direction in frequency, as a complex number: length 1 is one orientation."""
+    """Each filter's mean direction in frequency, as a complex number; length 1 if it has one."""
     power = np.abs(np.fft.fft2(filters.reshape(-1, 16, 16))) ** 2
     doubled = np.exp(2j * np.arctan2(*np.meshgrid(np.fft.fftfreq(16), np.fft.fftfreq(16))))
     return (power * doubled).sum((1, 2)) / power.sum((1, 2))
@@ -146,10 +146,9 @@ def images():
     def apart(a, b):
         return np.degrees(np.median(np.abs(np.angle(a / b))) / 2)
 
-    print(
-        f"\nTrained in {cost.cpu_seconds:.0f} CPU s. {np.mean(np.abs(first) > 0.5):.0%} of the filters are oriented. Filters pooled "
-        f"together differ by a median of {apart(pooled[:, 1:], pooled[:, :1]):.0f} degrees; any two, by {apart(first[:, None], first):.0f}."
-    )
+    print(f"\nTrained in {cost.cpu_seconds:.0f} CPU s. Median angle between two filters:")
+    print(f"{apart(pooled[:, 1:], pooled[:, :1]):.0f} degrees if pooled together, ", end="")
+    print(f"{apart(first[:, None], first):.0f} for any two.")
 
 
 def convergence():

@@ -38,7 +38,7 @@ def set_up():
     return np.concatenate([samples_of(path) for path in RECORDINGS])
 
 
-def best(command, cores=CORES[:1], rounds=3):
+def best(command, cores=CORES[:1], rounds=5):
     """The least seconds, or NaN for a peer that is not installed."""
     if not shutil.which(command.split()[0]):
         print(f"skipped: {command.split()[0]} is not installed")
@@ -102,7 +102,8 @@ def batch():
 
     mfcc = best(f"{extract} --stage mfcc -o ark:out")
     compare("MFCC, to a file", mfcc, "compute-mfcc-feats", best(f"{KALDI_MFCC} ark:out", rounds=2))
-    sphinx = f"sphinx_fe -c names -di {FESTVOX}/wav -ei wav -do out -eo mfc -mswav yes -remove_noise no -remove_silence no"
+    sphinx = f"sphinx_fe -c names -di {FESTVOX}/wav -ei wav -do out -eo mfc -mswav yes"
+    sphinx += " -remove_noise no -remove_silence no"
     compare(
         "MFCC, to files",
         best(f"{extract} --stage mfcc -o out"),
@@ -141,19 +142,18 @@ def batch():
         measured(f"{SPARSEFEAT} extract scp:{name}.scp -o ark:/dev/null", CORES[:1])
         for name in ["wav", "ten"]
     )
-    print(
-        f"\nTo a file, {len(samples) / 16000 / ours['to a file']:.0f} times real time. Ten times the input: "
-        f"{ten.seconds / once.seconds:.1f} times the time; {once.mebibytes:.0f} MiB, then {ten.mebibytes:.0f} MiB."
-    )
+    print(f"\nTo a file, {len(samples) / 16000 / ours['to a file']:.0f} times real time.")
+    print(f"Ten times the input takes {ten.seconds / once.seconds:.1f} times as long, ", end="")
+    print(f"and {ten.mebibytes:.0f} MiB against {once.mebibytes:.0f}.")
 
 
 def load(daemon, streams, chunk_ms, seconds):
     samples = np.concatenate([samples_of(path) for path in RECORDINGS[:9]])[: 16000 * seconds]
     saved("audio", samples.tobytes())
     measured(f"{SPARSEFEAT} extract audio --raw s16le:16000:1 -o features.f32")
-    command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {seconds} audio features.f32"
+    command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {seconds}"
     before = daemon_seconds(daemon)
-    result = json.loads(measured(command, CORES[1:2]).output)
+    result = json.loads(measured(f"{command} audio features.f32", CORES[1:2]).output)
     assert result["wrong"] == 0, "the daemon gave other bytes than extract"
     busy = (daemon_seconds(daemon) - before) / seconds
     held = result["whole"] == streams and result["p99_ms"] < 10

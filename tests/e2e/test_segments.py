@@ -1,9 +1,11 @@
 """One vector for each labelled segment, from extract and from stream."""
 
+import runpy
+
 import numpy as np
 
 from audio import SPEECH, saved
-from programs import matrix, refusal, run
+from programs import from_environment, matrix, refusal, run
 from tables import assert_same, read_ark
 
 SEGMENTS = [(1000, 4000), (4000, 7300), (9000, 15000)]
@@ -46,3 +48,18 @@ def test_labels_of_a_longer_recording_are_refused(daemon):
     options = [SPEECH, "--labels", saved("a.phn", LABELS + "90000 99000 iy\n"), "-o", "a.npy"]
     assert "a.phn:4" in refusal("extract", *options)
     assert "a.phn:4" in refusal("stream", *options, "--socket", daemon.socket)
+
+
+def test_vectors_are_the_yardsticks():
+    shared = from_environment("SPARSEFEAT_TEST_DATA")
+    segment_vector = runpy.run_path(str(shared / "yardstick.py"))["segment_vector"]
+    corpus = shared / "timit-sample"
+    run("extract", corpus, "--stage", "deltas", "-o", "frames")
+    run("extract", corpus, "--stage", "deltas", "--labels", corpus, "-o", "vectors")
+    files = list(corpus.glob("*/*.phn"))
+    assert len(files) == 120
+    for path in files:
+        name = path.relative_to(corpus).with_suffix(".npy")
+        frames = np.load(f"frames/{name}")
+        wanted = [segment_vector(frames, *row) for row in np.loadtxt(path, int, usecols=(0, 1))]
+        assert np.abs(np.load(f"vectors/{name}") - wanted).max() < 1e-4
