@@ -272,7 +272,7 @@ file is bad, nothing changes. Takes *--socket*.
 	The daemon's socket, in place of /run/sparsefeat.sock.
 
 *SPARSEFEAT_KERNEL*
-	*avx2* or *blas*, in place of the fastest matrix kernel.
+	*avx2*, *neon* or *blas*, in place of the fastest matrix kernel.
 
 *TMPDIR*
 	Where a long recording's features wait, when they cannot be written straight
