@@ -121,12 +121,23 @@ Learns a model from unlabelled speech, or from the rows of a .npy matrix. Takes
 *--features* _N_[,_N_...]
 	The features to learn, for each layer.
 
+*--plain*
+	The paper's recipe, with nothing added for speech.
+
 *--seed* _N_
 	The seed of the starting weights.
+
+*--start* _HOW_, *--offsets* _X_
+	Starting filters that are *dense*, or *local* in frequency; and the largest
+	constant added to a feature, in its standard deviations.
 
 *--iterations* _N_, *--tolerance* _X_
 	A layer stops after this many iterations, or when its objective changes by
 	less than this fraction.
+
+*--drift* _X_
+	A layer also stops when its filters have moved this far from their start;
+	0 is never.
 
 *--max-examples* _N_
 	Learn from an even sample of at most this many; 0 is all.

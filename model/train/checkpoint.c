@@ -45,7 +45,8 @@ static bool check_same_run(const sfe_archive *checkpoint, const sfe_archive *mod
     json_t *value;
     json_object_foreach(model->metadata, key, value) {
         const char *then = sfe_archive_get(checkpoint, key), *now = json_string_value(value);
-        const bool may_differ = strncmp(key, "format", 6) == 0 || strcmp(key, "iterations") == 0;
+        const bool may_differ = strncmp(key, "format", 6) == 0 || strcmp(key, "iterations") == 0 ||
+                                strcmp(key, "drift") == 0;
         if (!may_differ && (!then || strcmp(then, now) != 0))
             return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", key,
                             then ? then : "unset", now);

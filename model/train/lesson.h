@@ -12,7 +12,7 @@ typedef struct sfe_lesson {
 
     /* Features by dimensions, then a column of biases if the learner has them. At the start the
      * filters are random, of unit length, and the biases zero. */
-    sfe_matrix weights;
+    sfe_matrix start, weights;
     sfe_buffer curve;        /* the objective after each iteration, as doubles */
     const char *stop_reason; /* NULL while training goes on */
 
@@ -72,7 +72,8 @@ bool sfe_lesson_store_layer(const sfe_lesson *lesson, const sfe_layer_kind *kind
 bool sfe_lesson_store_tensor(const sfe_lesson *lesson, const char *part, size_t rows,
                              size_t columns, const double *values, sfe_error *error);
 
-/* A `store` for linear filters, served by the sparse-filtering encoder. */
+/* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
+ * offsets. */
 bool sfe_lesson_store_filters(const sfe_lesson *lesson, sfe_error *error);
 
 #endif

@@ -3,6 +3,7 @@
 #include "dsp/text.h"
 #include "model/layer/sparse_code.h"
 #include "model/train/lesson.h"
+#include "model/train/offsets.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ static const sfe_learner *const learners[] = {
 };
 
 static const char *const activations[] = {"soft-absolute", "log", NULL};
+static const char *const starts[] = {"dense", "local", NULL};
 
 /* A long, or a double if it has neither a range nor choices. */
 typedef struct {
@@ -30,6 +32,9 @@ static const setting settings[] = {
     {FIELD(iterations), .most = 1000000},
     {FIELD(max_examples), .most = LONG_MAX},
     {FIELD(tolerance), .most = 0},
+    {FIELD(drift), .most = 0},
+    {FIELD(start), .choices = starts},
+    {FIELD(offsets), .most = 0},
     {"prepare", offsetof(sfe_recipe, preparation), .choices = sfe_preparation_names},
     {FIELD(activation), .choices = activations},
     {FIELD(reconstruction), .most = 0},
@@ -44,7 +49,7 @@ static bool is_real(const setting *s) {
 void sfe_recipe_switch(sfe_recipe *recipe, const sfe_learner *learner) {
     recipe->learner = learner;
     recipe->iterations = recipe->max_examples = recipe->activation = recipe->steps = SFE_UNSET;
-    recipe->reconstruction = recipe->sparsity = SFE_UNSET;
+    recipe->drift = recipe->reconstruction = recipe->sparsity = SFE_UNSET;
 }
 
 sfe_recipe sfe_recipe_defaults(void) {
@@ -52,6 +57,8 @@ sfe_recipe sfe_recipe_defaults(void) {
                          .layer_count = 1,
                          .seed = 1,
                          .tolerance = 1e-6,
+                         .start = SFE_UNSET,
+                         .offsets = SFE_UNSET,
                          .preparation = SFE_UNSET,
                          .frontend = sfe_frontend_defaults(),
                          .audio = sfe_options_defaults()};
@@ -104,9 +111,12 @@ static bool set_named(sfe_recipe *recipe, const char *name, const char *value, s
         return set_method(recipe, value, error);
     if (strcmp(name, "features") == 0)
         return set_features(recipe, value, error);
+    if (strcmp(name, "plain") == 0)
+        return sfe_text_integer(name, value, 0, 1, &recipe->plain, error);
     for (size_t i = 0; i < SFE_COUNT(settings); i++)
         if (strcmp(name, settings[i].name) == 0)
             return set_value(recipe, &settings[i], value, error);
+    recipe->cmvn_given |= strcmp(name, "cmvn") == 0;
     sfe_frontend *frontend = &recipe->frontend;
     const size_t old_rate = frontend->rate;
     if (!sfe_frontend_set(frontend, name, value, error))
@@ -125,6 +135,33 @@ bool sfe_recipe_set(sfe_recipe *recipe, const char *text, sfe_error *error) {
     return set_named(recipe, name, text + length + (text[length] != '\0'), error);
 }
 
+/* What sparse filtering gets on speech, and so its untrained baseline too. docs/accuracy.md
+ * measures each part. */
+static bool settle_speech(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
+    const sfe_learner *learner = recipe->learner;
+    const bool suits =
+        is_audio && (learner == &sfe_sparse_filtering || learner == &sfe_random_filters);
+    const bool wanted = suits && !recipe->plain;
+    const bool has_bands = is_audio && recipe->preparation != SFE_PREPARE_PCA;
+    const bool takes_offsets = suits && recipe->activation != SFE_LOG_SQUARE &&
+                               recipe->frontend.context >= SFE_OFFSETS_LEAST_CONTEXT;
+    if (recipe->start == SFE_START_LOCAL && !has_bands)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "a local start is only for windows of audio, without pca");
+    if (recipe->offsets > 0 && !takes_offsets)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "offsets are only for soft-absolute sparse filtering or random weights, on "
+                        "audio with a context of %d or more",
+                        SFE_OFFSETS_LEAST_CONTEXT);
+    if (recipe->start < 0)
+        recipe->start = wanted && has_bands ? SFE_START_LOCAL : SFE_START_DENSE;
+    if (recipe->offsets < 0)
+        recipe->offsets = wanted && takes_offsets ? 1 : 0;
+    if (recipe->drift < 0)
+        recipe->drift = wanted && recipe->iterations < 0 ? 0.2 : 0;
+    return true;
+}
+
 bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
     const bool filters = learner == &sfe_sparse_filtering, codes = learner == &sfe_sparse_coding;
@@ -138,10 +175,16 @@ bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
                         misplaced);
     if (!is_audio && recipe->preparation == SFE_PREPARE_TAPER)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
+    if (!recipe->cmvn_given)
+        recipe->frontend.cmvn = recipe->plain ? SFE_CMVN_NONE : SFE_CMVN_CAUSAL;
     if (recipe->preparation < 0)
-        recipe->preparation = is_audio ? SFE_PREPARE_TAPER : learner->matrix_preparation;
+        recipe->preparation = !is_audio       ? learner->matrix_preparation
+                              : recipe->plain ? SFE_PREPARE_STANDARDISE
+                                              : SFE_PREPARE_TAPER;
+    if (!settle_speech(recipe, is_audio, error))
+        return false;
     if (recipe->iterations < 0)
-        recipe->iterations = is_audio ? learner->iterations : 200;
+        recipe->iterations = is_audio && !recipe->plain ? learner->iterations : 200;
     if (recipe->max_examples < 0)
         recipe->max_examples = learner->max_examples;
     if (recipe->sparsity < 0 && learner->sparsity > 0)
@@ -180,7 +223,7 @@ bool sfe_recipe_store(const sfe_recipe *recipe, sfe_archive *model, sfe_error *e
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, sfe_error *error) {
     *recipe = sfe_recipe_defaults();
     recipe->frontend = model->frontend;
-    recipe->features_given = true;
+    recipe->features_given = recipe->cmvn_given = true;
     recipe->layer_count = model->layer_count;
     for (size_t i = 0; i < model->layer_count; i++)
         recipe->features[i] = model->layers[i].features;

@@ -12,22 +12,31 @@ enum { SFE_UNSET = -1 }; /* leaves a setting to the learner */
 
 typedef enum { SFE_SOFT_ABSOLUTE, SFE_LOG_SQUARE } sfe_activation;
 
+typedef enum {
+    SFE_START_DENSE, /* normal weights on every input */
+    SFE_START_LOCAL, /* each filter of the first layer looks at one stretch of the mel scale */
+} sfe_start;
+
 typedef struct {
     const sfe_learner *learner;
     size_t features[SFE_MAX_LAYERS], layer_count;
-    bool features_given;
+    bool features_given, cmvn_given;
     long seed;
     long iterations, max_examples; /* for each layer; 0 examples is no limit */
     double tolerance;              /* converged below this relative change in an iteration */
-    long preparation;              /* an sfe_preparation */
-    long activation;               /* an sfe_activation, for sparse filtering */
-    double reconstruction;         /* for sparse filtering */
+    double drift;          /* stops once the filters are this far from their start; 0 is no limit */
+    long start;            /* an sfe_start */
+    double offsets;        /* the largest in the first layer, in standard deviations of a feature */
+    long preparation;      /* an sfe_preparation */
+    long activation;       /* an sfe_activation, for sparse filtering */
+    double reconstruction; /* for sparse filtering */
     double sparsity;
     long steps; /* of FISTA, for sparse coding */
     sfe_frontend frontend;
 
     /* These are not stored. */
-    sfe_options audio;      /* how to read the recordings */
+    long plain;        /* if 1, what is unset follows the paper, with nothing added for speech */
+    sfe_options audio; /* how to read the recordings */
     const char *checkpoint; /* a path, or NULL for none */
     bool resume;
 } sfe_recipe;

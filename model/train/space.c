@@ -76,7 +76,7 @@ static double taper(const sfe_frontend *frontend, size_t input) {
     const size_t k = input % frontend->cepstra, order = input / frontend->cepstra % 3;
     const size_t frame = input / frontend->cepstra / 3;
     const double offset = (double)frame - (double)frontend->context;
-    return exp(-offset * offset / 18) / sqrt(1 + (double)k / 3) * by_order[order];
+    return exp(-offset * offset / 18) / (1 + (double)k / 3) * by_order[order];
 }
 
 static double largest_variance(sfe_matrix covariance) {

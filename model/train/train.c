@@ -1,8 +1,8 @@
 #include "model/train/train.h"
 
 #include "model/train/checkpoint.h"
-#include "model/train/random.h"
 #include "model/train/speech.h"
+#include "model/train/start.h"
 
 #include <stdlib.h>
 
@@ -17,18 +17,6 @@ typedef struct {
     size_t example_count; /* over all ranks */
     sfe_archive model, checkpoint;
 } course;
-
-static sfe_matrix random_filters(const sfe_lesson *lesson, size_t features) {
-    const size_t dimensions = lesson->data.space->dimensions;
-    sfe_random random = {(uint64_t)lesson->recipe->seed + (lesson->layer << 48)};
-    sfe_matrix weights =
-        sfe_matrix_zeros(features, dimensions + lesson->recipe->learner->has_biases);
-    for (size_t j = 0; weights.values && j < features; j++)
-        for (size_t k = 0; k < dimensions; k++)
-            sfe_row(weights, j)[k] = sfe_random_normal(&random);
-    sfe_normalise_rows(weights);
-    return weights;
-}
 
 static bool count_features(const sfe_lesson *lesson, size_t *features, sfe_error *error) {
     const sfe_recipe *recipe = lesson->recipe;
@@ -70,7 +58,8 @@ static bool teach(course *c, sfe_lesson *lesson, sfe_error *error) {
     size_t features;
     if (!count_features(lesson, &features, error))
         return false;
-    lesson->weights = random_filters(lesson, features);
+    lesson->start = sfe_start_filters(lesson, features);
+    lesson->weights = sfe_matrix_copy(lesson->start);
     if (!sfe_matrix_ok(lesson->weights, error) ||
         (c->checkpoint.count && !sfe_checkpoint_restore(&c->checkpoint, lesson, error)))
         return false;
@@ -119,7 +108,7 @@ static bool add_layer(course *c, size_t layer, sfe_error *error) {
                     sfe_space_fit(&space, lesson.data.examples, layer ? NULL : c->frontend,
                                   preparation, c->crew, error) &&
                     teach(c, &lesson, error);
-    sfe_matrix_free(&lesson.weights);
+    sfe_matrices_free(&lesson.start, &lesson.weights);
     sfe_buffer_free(&lesson.curve);
     sfe_space_free(&space);
     sfe_examples_free(&sample);

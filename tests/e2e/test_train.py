@@ -4,9 +4,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import reference
-from audio import BOOK, SPEECH, saved, sweep, wav
+from audio import BOOK, SPEECH, samples_of, saved, sweep, wav
 from programs import SPARSEFEAT, matrix, refusal, run
 
 
@@ -15,19 +16,94 @@ def trained(*options, corpus=BOOK, name="m"):
     return reference.read_model(name)
 
 
+def responses(*options):
+    """A model's notes, and its u for each frame that it was trained on."""
+    metadata, tensors = trained(*options)
+    statics = [matrix("extract", path, "--stage", "mfcc") for path in sorted(BOOK.glob("*.wav"))]
+    x = np.vstack(
+        [reference.windows(reference.normalised(s, metadata, tensors), 5) for s in statics]
+    )
+    return (
+        metadata,
+        (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T / tensors["layer0.scale"],
+    )
+
+
 def test_training_makes_features_sparser_at_unit_rms():
-    statics = [matrix("extract", path, "--stage", "mfcc") for path in BOOK.glob("*.wav")]
     costs = []
     for iterations in (0, 8):
-        metadata, tensors = trained("--iterations", iterations)
-        x = np.vstack(
-            [reference.windows(reference.normalised(s, metadata, tensors), 5) for s in statics]
-        )
-        u = (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T / tensors["layer0.scale"]
+        metadata, u = responses("--iterations", iterations, "--offsets", 0)
         assert np.allclose(u.mean(0), 0, atol=1e-4) and np.allclose((u * u).mean(0), 1, atol=1e-4)
-        assert (metadata["iterations_run"], metadata["examples"]) == (str(iterations), str(len(x)))
+        assert (metadata["iterations_run"], metadata["examples"]) == (str(iterations), str(len(u)))
         costs.append(np.abs(reference.unit_length(u)).sum(1).mean())
     assert costs[1] < 0.97 * costs[0]
+
+
+def test_offsets_add_a_bounded_constant_and_keep_unit_rms():
+    _, centred = responses("--offsets", 0)
+    _, u = responses("--offsets", 2)
+    offsets = u.mean(0) / u.std(0)
+    np.testing.assert_allclose(u / u.std(0) - offsets, centred, atol=1e-3)
+    np.testing.assert_allclose((u * u).mean(0), 1, atol=1e-3)
+    assert -2 < offsets.min() < -1 and 1 < offsets.max() < 2
+
+
+def test_training_stops_at_the_first_iteration_past_the_drift_limit():
+    metadata, last = responses("--drift", 0.3, "--iterations", 200)
+    assert metadata["stop_reason"] == "drift limit"
+    _, start = responses("--iterations", 0)
+    _, before = responses("--iterations", int(metadata["iterations_run"]) - 1)
+    drifts = [1 - np.corrcoef(start.T, u.T).diagonal(20).mean() for u in (before, last)]
+    assert drifts[0] < 0.3 <= drifts[1]
+    assert trained()[0]["stop_reason"] == "drift limit"
+
+
+def test_local_filters_climb_the_mel_scale():
+    def misplacement(start):
+        _, tensors = trained("--method", "random", "--prepare", "none", "--start", start)
+        places = (np.arange(23) + 0.5) / 23
+        cosines = np.cos(np.pi * np.outer(np.arange(1, 13), places))
+        power = ((tensors["layer0.weights"].reshape(20, 33, 13)[..., 1:] @ cosines) ** 2).sum(1)
+        return np.abs(places[power.argmax(1)] - (np.arange(20) + 0.5) / 20).mean()
+
+    assert misplacement("local") < 0.08 and misplacement("dense") > 0.2
+
+
+def test_the_features_forget_the_recording_level():
+    samples = np.tile(samples_of(SPEECH), 10)[: 20 * 16000].astype("<f4") / 32768
+    paths = [saved(f"{gain}.wav", wav(samples * gain)) for gain in (1, 0.1)]
+
+    def change(*options):
+        loud, quiet = (matrix("extract", path, *options)[-100:] for path in paths)
+        return np.abs(loud - quiet).max()
+
+    trained(name="default")
+    trained("--cmvn", "none", name="none")
+    assert max(change(), change("--model", "default")) < 0.01
+    assert change("--model", "none") > 0.1
+
+
+def test_plain_is_the_papers_recipe():
+    paper = "--cmvn none --prepare standardise --start dense --offsets 0 --iterations 200".split()
+    trained("--max-examples", 200, "--plain", name="a")
+    trained("--max-examples", 200, *paper, name="b")
+    assert Path("a").read_bytes() == Path("b").read_bytes()
+    assert trained("--cmvn", "causal", "--plain", "--iterations", 0)[0]["cmvn"] == "causal"
+
+
+@pytest.mark.parametrize(
+    "setting, obstacle, fallback",
+    [
+        ("start=local", "--prepare=pca", "dense"),
+        ("offsets=1", "--context=1", "0"),
+        ("offsets=1", "--activation=log", "0"),
+        ("offsets=1", "--method=kmeans", "0"),
+    ],
+)
+def test_what_cannot_apply_is_left_out_or_if_asked_for_refused(setting, obstacle, fallback):
+    name = setting.split("=")[0]
+    assert name in refusal("train", BOOK, "-o", "m", f"--{setting}", obstacle, status=2)
+    assert trained(obstacle, "--iterations", 1)[0][name] == fallback
 
 
 def test_the_seed_decides_the_bytes_and_the_thread_count_does_not():

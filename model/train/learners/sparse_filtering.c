@@ -128,15 +128,15 @@ static bool objective(const sfe_lesson *lesson, sfe_matrix weights, double *valu
 }
 
 static bool store(const sfe_lesson *lesson, sfe_error *error) {
+    if (lesson->recipe->activation != SFE_LOG_SQUARE)
+        return sfe_lesson_store_filters(lesson, error);
     const size_t features = lesson->weights.rows;
     norms n;
     sfe_matrix scale = sfe_matrix_zeros(1, features);
     bool ok = measure_norms(&n, lesson, lesson->weights, error) && sfe_matrix_ok(scale, error);
     for (size_t j = 0; ok && j < features; j++)
         scale.values[j] = 1 / (double)n.gains[j];
-    ok = ok &&
-         sfe_lesson_store_layer(lesson, n.is_log ? &sfe_layer_log : &sfe_layer_normalised,
-                                lesson->weights, error) &&
+    ok = ok && sfe_lesson_store_layer(lesson, &sfe_layer_log, lesson->weights, error) &&
          sfe_lesson_store_tensor(lesson, "scale", SFE_VECTOR, features, scale.values, error);
     sfe_matrix_free(&scale);
     free_norms(&n);
@@ -144,10 +144,10 @@ static bool store(const sfe_lesson *lesson, sfe_error *error) {
 }
 
 /* On speech the filters collapse onto a few directions long before the objective converges, and
- * accuracy falls with them; hence so few iterations. */
+ * accuracy falls with them; hence the drift limit, and so few iterations behind it. */
 const sfe_learner sfe_sparse_filtering = {
     .name = "sparse-filtering",
-    .iterations = 10,
+    .iterations = 20,
     .objective = objective,
     .learn = sfe_lesson_minimise,
     .store = store,

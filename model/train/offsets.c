@@ -1,0 +1,31 @@
+#include "model/train/offsets.h"
+
+#include "dsp/text.h"
+#include "model/train/random.h"
+
+/* Far enough that offsets take only small weights, which leave a filter's picture as it was. */
+static const double mean_shift = 100;
+
+void sfe_offsets_add(const sfe_recipe *recipe, sfe_matrix weights, double *mean, double *scale) {
+    /* The central delta of the energy, less the statics that it is made of, is always zero. */
+    const size_t cepstra = recipe->frontend.cepstra, frame = 3 * cepstra;
+    const size_t centre = recipe->frontend.context * frame;
+    const size_t inputs[] = {centre + cepstra, centre - 2 * frame, centre - frame, centre + frame,
+                             centre + 2 * frame};
+    static const double unseen[] = {1, 0.2, 0.1, -0.1, -0.2};
+    const double square = sfe_dot(unseen, unseen, SFE_COUNT(unseen));
+
+    for (size_t i = 0; i < SFE_COUNT(unseen); i++)
+        mean[inputs[i]] -= mean_shift * unseen[i];
+    sfe_random random = {~(uint64_t)recipe->seed};
+    for (size_t j = 0; j < weights.rows; j++) {
+        double *filter = sfe_row(weights, j);
+        const double offset = recipe->offsets * scale[j] * (2 * sfe_random_uniform(&random) - 1);
+        double missing = offset / mean_shift;
+        for (size_t i = 0; i < SFE_COUNT(unseen); i++)
+            missing -= filter[inputs[i]] * unseen[i];
+        for (size_t i = 0; i < SFE_COUNT(unseen); i++)
+            filter[inputs[i]] += missing * unseen[i] / square;
+        scale[j] = hypot(scale[j], offset);
+    }
+}
