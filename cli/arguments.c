@@ -118,6 +118,8 @@ static void take_options(int argc, char **argv, const syntax *command) {
             exit(puts("sparsefeat " SFE_VERSION) < 0);
         if (code == ':')
             usage_error("%s needs a value", argv[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
+            usage_error("unknown option '-%c'", optopt);
         if (code == '?')
             usage_error("unknown option '%s'", argv[optind - 1]);
         for (const option *o = command->options; o->name; o++)

@@ -27,7 +27,6 @@ static bool find_labels(sfe_labels *labels, const task *t, sfe_error *error) {
     if (!t->is_in_corpus)
         return sfe_labels_read(labels, place, t->utterance, error);
     return sfe_labels_find(labels, t->utterance, place, error) &&
-           (labels->path || sfe_labels_find(labels, t->utterance, NULL, error)) &&
            (labels->path || sfe_fail(error, SFE_E_DATA, "%s: no labels for it, in %s or beside it",
                                      sfe_utterance_name(t->utterance), place));
 }
@@ -60,7 +59,7 @@ static bool can_be_read_twice(const char *path) {
 }
 
 bool batch_run_recording(const batch *b, const char *path, sfe_error *error) {
-    sfe_utterance utterance = {.path = (char *)path};
+    sfe_utterance utterance = {.path = (char *)path, .raw_rate = b->options.audio.raw.rate};
     sfe_model model = *b->model;
     batch own = *b;
     own.model = &model;

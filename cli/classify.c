@@ -49,14 +49,17 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
     return true;
 }
 
-static bool read_segments(labelling *job, const char *path, const char *audio, sfe_error *error) {
-    const sfe_utterance recording = {.path = (char *)audio};
-    if (path)
-        return sfe_labels_read(&job->labels, path, &recording, error);
-    return sfe_labels_find(&job->labels, &recording, NULL, error) &&
-           (job->labels.path ||
-            sfe_fail(error, SFE_E_DATA,
-                     "%s: no label file beside it; give the segments with --labels", audio));
+static bool read_segments(labelling *job, const char *path, const sfe_utterance *recording,
+                          const char *output, sfe_error *error) {
+    if (!(path ? sfe_labels_read(&job->labels, path, recording, error)
+               : sfe_labels_find(&job->labels, recording, NULL, error)))
+        return false;
+    if (!job->labels.path)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: no label file beside it; give the segments with --labels",
+                        recording->path);
+    return !sfe_is_same_file(job->labels.path, output) ||
+           sfe_fail(error, SFE_E_OPTION, "%s is both the given labels and the output", output);
 }
 
 int classify_command(int argc, char **argv) {
@@ -85,15 +88,15 @@ int classify_command(int argc, char **argv) {
         "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
         options};
     remote.input = parse_arguments(argc, argv, &command)[0];
-    options_from(&remote.settings);
+    const sfe_utterance recording = {.path = (char *)remote.input,
+                                     .raw_rate = options_from(&remote.settings).audio.raw.rate};
     refuse_overwriting(remote.input, output);
-    refuse_overwriting(labels, output);
     refuse_overwriting(job.path, output);
     add_cmvn_stats(&remote.settings, stats);
 
     sfe_error error;
     bool ok = sfe_classifier_read(&job.classifier, job.path, &error) &&
-              read_segments(&job, labels, remote.input, &error);
+              read_segments(&job, labels, &recording, output, &error);
     remote.model_id = job.classifier.model_id;
     ok = ok && sfe_output_open(&job.output, output, &error) && remote_run(&remote, &error) &&
          sfe_output_commit(&job.output, false, &error);

@@ -1,5 +1,7 @@
 #include "cli/common.h"
 
+#include "model/files.h"
+
 #include <sys/stat.h>
 
 option stage_option(string_list *settings) {
@@ -42,6 +44,10 @@ option socket_option(const char **path) {
                     .text = path};
 }
 
+option allow_commands_option(bool *flag) {
+    return (option){"allow-commands", NULL, "run the lines of wav.scp that end in |", .flag = flag};
+}
+
 sfe_options options_from(const string_list *settings) {
     sfe_options options = sfe_options_defaults();
     sfe_error error;
@@ -52,9 +58,7 @@ sfe_options options_from(const string_list *settings) {
 }
 
 void refuse_overwriting(const char *input, const char *output) {
-    struct stat from, to;
-    if (input && stat(input, &from) == 0 && stat(output, &to) == 0 && S_ISREG(from.st_mode) &&
-        from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+    if (input && output && sfe_is_same_file(input, output))
         usage_error("%s is both an input and the output", output);
 }
 

@@ -15,11 +15,12 @@ option strict_rate_option(string_list *settings);
 option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
+option allow_commands_option(bool *flag);
 
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
 
-/* Exits if writing `output` would destroy `input`. */
+/* Exits if writing `output` would destroy `input`. Either may be NULL. */
 void refuse_overwriting(const char *input, const char *output);
 
 bool is_folder(const char *path);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 static atomic_bool stop_requested;
+static atomic_int last_signal;
 
 /* Guarded by the lock of stderr. */
 static struct {
@@ -86,12 +87,12 @@ static void show_warning(void *user, const sfe_error *warning) {
 const sfe_monitor console = {show_progress, show_warning, &stop_requested, NULL};
 
 static void request_stop(int number) {
-    (void)number;
+    last_signal = number;
     stop_requested = true;
 }
 
 void console_catch_signals(void) {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < SFE_COUNT(numbers); i++) {
         struct sigaction before;
         /* No restart, so that a wait for input ends. What nohup has ignored stays ignored. */
@@ -112,7 +113,11 @@ int conclude(bool ok, const sfe_error *error) {
         ok = sfe_fail_system(&unwritten, "standard output", "write");
         error = &unwritten;
     }
-    if (!ok)
+    if (!ok && last_signal != SIGPIPE)
         say("%s", error->code == SFE_E_STOPPED ? "interrupted" : error->text);
+    if (!ok && last_signal) { /* a shell goes on with its loop unless the signal is what ended us */
+        signal(last_signal, SIG_DFL);
+        raise(last_signal);
+    }
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

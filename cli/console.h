@@ -7,7 +7,7 @@
 /* Draws a progress bar if standard error is a terminal, prints warnings, and stops at a signal. */
 extern const sfe_monitor console;
 
-/* SIGINT, SIGTERM and SIGHUP then only ask for a stop, so that outputs are cleaned up. */
+/* SIGINT, SIGTERM, SIGHUP and SIGPIPE then only ask for a stop, so that outputs are cleaned up. */
 void console_catch_signals(void);
 
 /* Takes back a request to stop, for a command that has acted on it in another way. */
@@ -19,7 +19,8 @@ void say(const char *format, ...) SFE_PRINTF(1, 2);
 /* Removes the progress bar. */
 void console_clear(void);
 
-/* Ends a command: prints the error if it failed, and returns the exit status. */
+/* Ends a command: prints the error if it failed, and returns the exit status. If it failed after a
+ * signal, that signal ends the process. */
 int conclude(bool ok, const sfe_error *error);
 
 #endif

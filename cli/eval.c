@@ -93,6 +93,22 @@ static bool load_models(study *s, sfe_error *error) {
     return true;
 }
 
+/* Does nothing if `path` is NULL. */
+static bool open_output(const study *s, const sfe_corpus *corpus, const char *input,
+                        const char *path, sfe_output *output, sfe_error *error) {
+    if (!path)
+        return true;
+    const sfe_dataset *dataset = s->trial.dataset;
+    bool is_input = false;
+    for (size_t i = 0; i < s->paths.count; i++)
+        is_input |= sfe_is_same_file(s->paths.items[i], path);
+    for (size_t i = 0; i < dataset->corpus.count; i++)
+        is_input |= sfe_is_same_file(dataset->labels[i].path, path);
+    if (is_input)
+        return sfe_fail(error, SFE_E_OPTION, "%s is both an input and the output", path);
+    return sfe_corpus_protect(corpus, input, path, error) && sfe_output_open(output, path, error);
+}
+
 static bool add_rows(study *s, sfe_error *error) {
     s->report = sfe_allocated(report_begin(&s->trial), error);
     bool ok = s->report != NULL;
@@ -105,17 +121,13 @@ static bool add_rows(study *s, sfe_error *error) {
 
 static void choose_rows(bool *wanted, const char *list) {
     static const char *const names[] = {"mfcc", "random", "model", "both", NULL};
-    do {
-        char name[16];
+    for (char name[SFE_ITEM_SIZE]; sfe_text_next_item(&list, name);) {
         sfe_error error;
-        const size_t length = strcspn(list, ",");
-        snprintf(name, sizeof name, "%.*s", (int)length, list);
         const int kind = sfe_text_choice("row", name, names, &error);
         if (kind < 0)
             usage_error("%s", error.text);
         wanted[kind] = true;
-        list += length;
-    } while (*list++);
+    }
 }
 
 static size_t segment_limit(sfe_svm_kernel kernel, long asked) {
@@ -153,8 +165,7 @@ int eval_command(int argc, char **argv) {
          .text = &saved},
         channel_option(&audio),
         strict_rate_option(&audio),
-        {"allow-commands", NULL, "run the lines of wav.scp that end in a pipe",
-         .flag = &allow_commands},
+        allow_commands_option(&allow_commands),
         {"jobs", "N", "threads, which change no result (default: all cores)", .letter = 'j',
          .number = &jobs, .least = 1, .most = SFE_MAX_THREADS},
         {0},
@@ -174,8 +185,10 @@ int eval_command(int argc, char **argv) {
     if (saved && s.refit)
         usage_error(
             "--save-classifier needs one model to pin, and --refit makes one for each fold");
-    for (size_t i = 0; saved && i < s.paths.count; i++)
-        refuse_overwriting(s.paths.items[i], saved);
+    if (labels && !is_folder(labels))
+        usage_error("--labels must be a folder, and %s is not", labels);
+    if (confusion && saved && sfe_is_same_file(confusion, saved))
+        usage_error("--confusion and --save-classifier name the same file");
     sfe_corpus corpus = {0};
     sfe_dataset dataset = {0};
     s.audio = options_from(&audio);
@@ -185,12 +198,12 @@ int eval_command(int argc, char **argv) {
     s.trial.crew.threads = (size_t)jobs;
 
     sfe_error error;
-    const bool ok = load_models(&s, &error) &&
-                    sfe_corpus_read(&corpus, input, allow_commands, &error) &&
-                    (sfe_dataset_read(&dataset, &corpus, labels, (size_t)folds, &error) ||
-                     sfe_fail_at(&error, "%s", input)) &&
-                    (!confusion || sfe_output_open(&s.confusion, confusion, &error)) &&
-                    (!saved || sfe_output_open(&s.saved, saved, &error)) && add_rows(&s, &error);
+    const bool ok =
+        load_models(&s, &error) && sfe_corpus_read(&corpus, input, allow_commands, &error) &&
+        (sfe_dataset_read(&dataset, &corpus, labels, (size_t)folds, &error) ||
+         sfe_fail_at(&error, "%s", input)) &&
+        open_output(&s, &corpus, input, confusion, &s.confusion, &error) &&
+        open_output(&s, &corpus, input, saved, &s.saved, &error) && add_rows(&s, &error);
     console_clear();
     if (ok && json && json_dumpf(s.report, stdout, JSON_REAL_PRECISION(10)) == 0)
         putchar('\n');

@@ -6,7 +6,6 @@
 #include "dsp/text.h"
 #include "model/parallel.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,16 +23,11 @@ static void parse_shard(const char *text, batch *b) {
     b->shard_count = (size_t)count;
 }
 
-/* The files that name a corpus's audio, which a script file might be mistyped for. */
-static void protect_lists(const destination *output, const char *corpus) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/wav.scp", corpus);
-    destination_protect(output, strncmp(corpus, "scp:", 4) == 0 ? corpus + 4 : path);
-}
-
 static bool run_corpus(const batch *b, const char *path, bool allow_commands, sfe_error *error) {
     sfe_corpus corpus = {0};
     const bool ok = sfe_corpus_read(&corpus, path, allow_commands, error) &&
+                    sfe_corpus_protect(&corpus, path, b->output->table_paths.archive, error) &&
+                    sfe_corpus_protect(&corpus, path, b->output->table_paths.script, error) &&
                     batch_run_corpus(b, &corpus, error);
     sfe_corpus_free(&corpus);
     return ok;
@@ -63,7 +57,7 @@ int extract_command(int argc, char **argv) {
         {"jobs", "N", "recordings to work on at once (default: 1)", .letter = 'j', .number = &jobs,
          .least = 1, .most = SFE_MAX_THREADS},
         {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
-        {"allow-commands", NULL, "run the lines of wav.scp that end in |", .flag = &allow_commands},
+        allow_commands_option(&allow_commands),
         {0},
     };
     const syntax command = {
@@ -86,7 +80,6 @@ int extract_command(int argc, char **argv) {
     const char *const inputs[] = {input, model_path, stats, b.labels};
     for (size_t i = 0; i < SFE_COUNT(inputs); i++)
         destination_protect(&to, inputs[i]);
-    protect_lists(&to, input);
     add_cmvn_stats(&settings, stats);
     b.options = options_from(&settings);
     b.jobs = (size_t)jobs;

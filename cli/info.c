@@ -76,8 +76,7 @@ int info_command(int argc, char **argv) {
         {"data", "CORPUS",
          "measure sparsity, dispersal and effective rank on this\naudio, or on this .npy matrix",
          .text = &data},
-        {"allow-commands", NULL, "run the lines of wav.scp that end in a pipe",
-         .flag = &allow_commands},
+        allow_commands_option(&allow_commands),
         {0},
     };
     const syntax command = {"[MODEL]",

@@ -66,7 +66,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
         return true;
     case SFE_EVENT_DONE:
         x->done = true;
-        return !x->pool || sfe_labels_finish_pool(x->job->labels, x->pool, error);
+        return !x->pool || sfe_labels_finish_pool(x->job->labels, x->pool, &console, error);
     default:
         return sfe_fail(
             error, SFE_E_SYSTEM, "%s: %s",

@@ -41,7 +41,8 @@ json_t *report_begin(const sfe_trial *trial) {
     for (size_t c = 0; c < dataset->scored.count; c++)
         json_array_append_new(classes, json_string(dataset->scored.names[c]));
     const bool samples = trial->max_segments < sfe_dataset_rows(dataset);
-    return json_pack("{s:s, s:I, s:o, s:I, s:I, s:b, s:I, s:o, s:s, s:b, s:o, s:[]}", "split",
+    return json_pack("{s:b, s:s, s:I, s:o, s:I, s:I, s:b, s:I, s:o, s:s, s:b, s:o, s:[]}",
+                     "speakers_are_folders", dataset->corpus.has_folder_speakers, "split",
                      splits[dataset->split], "folds", (json_int_t)dataset->folds, "sets", sets,
                      "sa_utterances_dropped", (json_int_t)dataset->dropped_sa,
                      "unlabelled_utterances", (json_int_t)dataset->unlabelled, "timit_folding",
@@ -96,8 +97,12 @@ static void print_policy(const json_t *report) {
     if (is_standard)
         printf("%-12sTIMIT's standard sets; the accuracy is on the core test\n", "split");
     else
-        printf("%-12s%lld folds by %s; each segment is tested once\n", "split",
-               count_of(report, "folds"), split);
+        printf("%-12s%lld folds by %s%s; each segment is tested once\n", "split",
+               count_of(report, "folds"), split,
+               strcmp(split, "speaker") == 0 &&
+                       json_is_true(json_object_get(report, "speakers_are_folders"))
+                   ? ", taking each folder of recordings for one"
+                   : "");
     printf("%-12s%s SVM, one against one; C %s", "classifier", text_of(report, "kernel"),
            !json_is_true(json_object_get(report, "c_tuned")) ? "as given"
            : is_standard                                     ? "tuned on dev"

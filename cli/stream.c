@@ -46,7 +46,7 @@ int stream_command(int argc, char **argv) {
         options};
     job.input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
-    options_from(&job.settings);
+    const int raw_rate = options_from(&job.settings).audio.raw.rate;
     destination to = destination_parse(output, format, false);
     destination_protect(&to, job.input);
     destination_protect(&to, labels);
@@ -57,7 +57,7 @@ int stream_command(int argc, char **argv) {
     job.labels = labels ? &segments : NULL;
     job.row_seconds = &to.row_seconds;
     sfe_error error;
-    const sfe_utterance recording = {.path = (char *)job.input};
+    const sfe_utterance recording = {.path = (char *)job.input, .raw_rate = raw_rate};
     const bool ok = (!labels || sfe_labels_read(&segments, labels, &recording, &error)) &&
                     destination_put_only(&to, job.input, run_job, &job, &error);
     sfe_labels_free(&segments);

@@ -68,7 +68,7 @@ bool table_parse(char *text, table_paths *paths) {
     if (comma) {
         *comma = '\0';
         check_path(paths->script);
-        if (strcmp(paths->archive, "-") == 0 || strcmp(paths->archive, paths->script) == 0)
+        if (strcmp(paths->archive, "-") == 0 || sfe_is_same_file(paths->archive, paths->script))
             usage_error("an archive that has a script file must be a file of its own");
     }
     check_path(paths->archive);

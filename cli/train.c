@@ -22,6 +22,7 @@ static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
     sfe_model *model = NULL;
     const char *choice;
     if (sfe_corpus_read(&corpus, r->input, r->allow_commands, error) &&
+        sfe_corpus_protect(&corpus, r->input, r->output, error) &&
         sfe_timit_keep_training(&corpus, &choice, error)) {
         if (choice && r->crew.rank == 0)
             say("training on %s: %zu utterances of %zu speakers", choice, corpus.count,

@@ -126,14 +126,17 @@ sfe_sink sfe_pool_sink(sfe_pool *pool) {
     return (sfe_sink){take_frames, pool};
 }
 
+double sfe_pool_seconds(const sfe_pool *pool) {
+    return (double)(pool->received * pool->framing.frame_shift) / (double)pool->framing.rate;
+}
+
 bool sfe_pool_finish(sfe_pool *pool, sfe_error *error) {
-    const double seconds =
-        (double)(pool->received * pool->framing.frame_shift) / (double)pool->framing.rate;
-    const double last = pool->count ? pool->segments[pool->count - 1].start : 0;
+    const double seconds = sfe_pool_seconds(pool);
+    const double last = pool->count ? pool->segments[pool->count - 1].end : 0;
     if (pool->count > 0 && (pool->received == 0 || last > seconds + overrun_seconds))
         return sfe_fail(
             error, SFE_E_DATA,
-            "a segment starts at %.2f s, but the audio has only %.2f s of frames; are the "
+            "a segment ends at %.2f s, but the audio has only %.2f s of frames; are the "
             "labels for this recording, and at its sample rate?",
             last, seconds);
     return emit_ready(pool, true, error);

@@ -28,7 +28,10 @@ void sfe_pool_close(sfe_pool *pool);
 /* Where the frames go in. */
 sfe_sink sfe_pool_sink(sfe_pool *pool);
 
-/* Pools the segments that reach the last frame. Fails with SFE_E_DATA if one lies well beyond it.
+/* The time that the frames so far span. */
+double sfe_pool_seconds(const sfe_pool *pool);
+
+/* Pools the segments that reach the last frame. Fails with SFE_E_DATA if one ends well beyond it.
  */
 bool sfe_pool_finish(sfe_pool *pool, sfe_error *error);
 

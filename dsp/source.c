@@ -15,12 +15,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { LARGEST_EMPTY_FILE = 8192 };
+static const double allowed_overshoot = 0.5; /* seconds, as in Kaldi */
+
 struct sfe_source {
     int fd;
     bool is_file;
     FILE *command;
-    uint64_t bytes_left; /* of a selection */
-    SNDFILE *decoded;    /* NULL when the bytes pass through */
+    uint64_t bytes_left, bytes_read;
+    double seconds_selected, bytes_a_second; /* 0 unless a selection has an end */
+    SNDFILE *decoded;                        /* NULL when the bytes pass through */
     SF_INFO info;
     sf_count_t position;
     bool damaged;
@@ -61,13 +65,18 @@ static bool open_decoded(sfe_source *source, sfe_error *error) {
     source->decoded = sf_open_fd(fd, SFM_READ, &source->info, SF_TRUE);
     if (!source->decoded && sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT)
         sfe_error_set(error, SFE_E_AUDIO,
-                      "not audio in a known format (headerless PCM needs its format declared, as "
-                      "in --raw s16le:16000:1)");
+                      "not audio in a format that libsndfile reads; convert M4A or WebM with "
+                      "ffmpeg, and declare headerless PCM, as in --raw s16le:16000:1");
     else if (!source->decoded)
         sfe_error_set(error, SFE_E_AUDIO, "cannot decode the audio: %s", sf_strerror(NULL));
     sfe_unlock();
     snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->info.samplerate,
              source->info.channels);
+    if (source->decoded && source->info.frames == 0 &&
+        lseek(source->fd, 0, SEEK_END) > LARGEST_EMPTY_FILE)
+        return sfe_fail(
+            error, SFE_E_AUDIO,
+            "its header gives no length, as after writing to a pipe; convert it to WAV");
     return source->decoded != NULL;
 }
 
@@ -167,6 +176,7 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
         *size = (size_t)count;
     }
     source->bytes_left -= *size;
+    source->bytes_read += *size;
     return true;
 }
 
@@ -223,21 +233,42 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     if (reached && !skip(source, first, &reached, error))
         return false;
     source->bytes_left = stop - first;
+    source->bytes_read = 0;
+    source->bytes_a_second = rate * stride;
+    source->seconds_selected = isinf(end) ? 0 : end - start;
     return reached || sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
 }
 
+/* For most formats libsndfile shortens the length quietly, and says so only in its log. */
+static bool log_shows_cut(SNDFILE *file) {
+    char log[4096], *rest = log;
+    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *colon = strchr(line, ':'), *correction = strstr(line, "(should be");
+        if (strstr(line, "lacks an end-of-stream"))
+            return true;
+        if (!colon || !correction || strstr(line, "Bytes/sec"))
+            continue;
+        const long stated = strtol(colon + 1, NULL, 10), found = strtol(correction + 10, NULL, 10);
+        if (stated > found && stated < 0x7F000000) /* from there up, it is a pipe's placeholder */
+            return true;
+    }
+    return false;
+}
+
 bool sfe_source_warning(const sfe_source *source, sfe_error *warning) {
-    if (!source->decoded)
-        return false;
-    /* For most formats libsndfile shortens the length quietly, and says so only in its log. */
-    char log[4096];
-    sf_command(source->decoded, SFC_GET_LOG_INFO, log, sizeof log);
+    const double seconds =
+        source->seconds_selected > 0 ? (double)source->bytes_read / source->bytes_a_second : 0;
     const bool length_is_exact = (source->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC &&
-                                 source->info.frames != SF_COUNT_MAX;
-    if (!source->damaged && !strstr(log, "(should be") && !strstr(log, "lacks an end-of-stream") &&
-        !(length_is_exact && source->bytes_left > 0 && source->position < source->info.frames))
+                                 source->info.frames != SF_COUNT_MAX && source->bytes_left > 0;
+    if (source->seconds_selected > seconds + allowed_overshoot)
+        sfe_error_set(warning, SFE_W_TRUNCATED, "the recording ends %.2f s before the segment does",
+                      source->seconds_selected - seconds);
+    else if (source->decoded && (source->damaged || log_shows_cut(source->decoded) ||
+                                 (length_is_exact && source->position < source->info.frames)))
+        sfe_error_set(warning, SFE_W_TRUNCATED, "truncated or damaged: %lld samples could be read",
+                      (long long)source->position);
+    else
         return false;
-    sfe_error_set(warning, SFE_W_TRUNCATED, "truncated or damaged: %lld samples could be read",
-                  (long long)source->position);
     return true;
 }

@@ -35,7 +35,8 @@ int sfe_source_descriptor(const sfe_source *source);
  * A signal that interrupts the wait gives SFE_E_STOPPED. */
 bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error);
 
-/* At the end: whether a file decoded here was cut short, with a warning that says so. */
+/* At the end: whether a selection, or a file decoded here, was cut short, with a warning that says
+ * so. */
 bool sfe_source_warning(const sfe_source *source, sfe_error *warning);
 
 #endif

@@ -51,3 +51,12 @@ int sfe_text_choice(const char *what, const char *text, const char *const *names
     sfe_error_set(error, SFE_E_OPTION, "unknown %s '%.100s' (known: %s)", what, text, known);
     return -1;
 }
+
+bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]) {
+    if (!*list)
+        return false;
+    const char *start = *list + strspn(*list, " "), *end = strchrnul(start, ',');
+    snprintf(item, SFE_ITEM_SIZE, "%.*s", (int)(end - start), start);
+    *list = *end ? end + 1 : NULL;
+    return true;
+}

@@ -26,4 +26,9 @@ bool sfe_text_integer(const char *what, const char *text, long least, long most,
  * lists them. */
 int sfe_text_choice(const char *what, const char *text, const char *const *names, sfe_error *error);
 
+/* Copies the next item of a comma list, without leading spaces and cut to fit, and moves `*list`
+ * on. False when there are no more. */
+enum { SFE_ITEM_SIZE = 32 };
+bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,6 +41,21 @@ bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe
     bool ok = read_all(fd, path, max_bytes, contents, error);
     close(fd);
     return ok;
+}
+
+static bool stat_folder_of(const char *path, struct stat *status) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return stat(folder, status) == 0;
+}
+
+bool sfe_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    const bool comparable = stat(a, &first) == 0
+                                ? S_ISREG(first.st_mode) && stat(b, &second) == 0
+                                : strcmp(a, "-") != 0 && strcmp(basename(a), basename(b)) == 0 &&
+                                      stat_folder_of(a, &first) && stat_folder_of(b, &second);
+    return comparable && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 bool sfe_file_make_parents(const char *path, sfe_error *error) {

@@ -10,6 +10,9 @@
  * the contents, outside their size. */
 bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe_error *error);
 
+/* Whether both name one regular file: the same that exists, or the same place for one to come. */
+bool sfe_is_same_file(const char *a, const char *b);
+
 /* Creates the missing folders above `path`. */
 bool sfe_file_make_parents(const char *path, sfe_error *error);
 

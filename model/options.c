@@ -48,19 +48,14 @@ size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {
 static bool set_stage(sfe_options *options, const char *list, sfe_error *error) {
     static const char *const names[] = {"mfcc", "deltas", "features", NULL};
     options->stage_count = 0;
-    do {
-        char name[32];
-        list += strspn(list, " ");
-        const size_t length = strcspn(list, ",");
-        snprintf(name, sizeof name, "%.*s", (int)length, list);
+    for (char name[SFE_ITEM_SIZE]; sfe_text_next_item(&list, name);) {
         const int stage = sfe_text_choice("stage", name, names, error);
         if (stage < 0)
             return false;
         if (sfe_options_want(options, (sfe_stage)stage))
             return sfe_fail(error, SFE_E_OPTION, "stage %s is listed twice", name);
         options->stages[options->stage_count++] = (sfe_stage)stage;
-        list += length;
-    } while (*list++);
+    }
     return true;
 }
 

@@ -21,11 +21,12 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     part.key = whole.path;
     part.start = request->start;
     part.end = request->start + request->seconds;
+    const sfe_monitor quiet = {.stop = console.stop}; /* the part may well outlast the recording */
     sfe_options options = request->audio;
     options.form = SFE_FORM_SIGNED;
     if (model->frontend.cmvn == SFE_CMVN_SPEAKER) { /* one recording is its own speaker */
         const sfe_corpus alone = {&part, .count = 1, .speaker_count = 1};
-        sfe_cmvn_stats *stats = sfe_measure_speakers(model, &options, &alone, 1, &console, error);
+        sfe_cmvn_stats *stats = sfe_measure_speakers(model, &options, &alone, 1, &quiet, error);
         if (!stats)
             return false;
         sfe_options_set_speaker(&options, stats, model->frontend.cepstra);
@@ -36,8 +37,7 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
         return false;
     sfe_source *source = sfe_utterance_open(&part, false, error);
     const bool ok =
-        source &&
-        sfe_extract(model, &options, &part, sfe_sink_into(&r->features), &console, error) &&
+        source && sfe_extract(model, &options, &part, sfe_sink_into(&r->features), &quiet, error) &&
         sfe_spectrogram_make(&r->spectrogram, source, options.audio, (int)model->frontend.rate,
                              error);
     sfe_source_close(source);

@@ -25,11 +25,11 @@ static char *unquoted(char *text) {
 }
 
 static fields split(char *line, size_t number) {
-    /* A spreadsheet's separator is the one that follows the first number with no space inside it.
-     */
+    /* A comma parts the columns, unless it is a decimal comma: the only one before a space. */
     const size_t first = strcspn(line, " \t");
     const char *semicolon = memchr(line, ';', first), *comma = memchr(line, ',', first);
-    const bool comma_parts = comma && (!line[first] || comma + 1 == line + first);
+    const bool comma_parts =
+        comma && (!line[first] || comma + 1 == line + first || comma != memrchr(line, ',', first));
     const int separator = semicolon ? ';' : comma_parts ? ',' : ' ';
     char *at = line;
     for (int cuts = 0; cuts < 2 && (at = strchr(at, separator)); cuts++)
@@ -45,13 +45,14 @@ static fields split(char *line, size_t number) {
 
 typedef struct {
     sfe_buffer rows; /* of fields */
-    bool is_festival, has_decimals;
+    bool has_hash_line;
+    bool has_decimals[2]; /* in each column */
 } parsed;
 
 static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
     for (char *line; (line = sfe_lines_next(file));) {
         if (strcmp(line, "#") == 0) { /* what came before was Festival's header */
-            p->is_festival |= sfe_buffer_size(&p->rows) == 0;
+            p->has_hash_line |= sfe_buffer_size(&p->rows) == 0;
             continue;
         }
         const bool looks_numeric = isdigit((unsigned char)line[0]);
@@ -63,7 +64,8 @@ static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
         if (!f.is_number[0] || !f.is_number[1])
             return sfe_fail_line(file, error, "expected two numbers and a label, but found '%.40s'",
                                  f.texts[f.is_number[0]]);
-        p->has_decimals |= strchr(f.texts[0], '.') || strchr(f.texts[1], '.');
+        for (size_t i = 0; i < 2; i++)
+            p->has_decimals[i] |= strchr(f.texts[i], '.') != NULL;
         if (!sfe_buffer_append(&p->rows, &f, sizeof f, error))
             return false;
     }
@@ -73,17 +75,24 @@ static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
 static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sfe_error *error) {
     const fields *rows = sfe_buffer_data(&p->rows);
     const size_t count = sfe_buffer_size(&p->rows) / sizeof *rows;
-    const double per_second = sample_rate > 0 ? sample_rate : p->has_decimals ? 1 : 1e7;
+    const double per_second = sample_rate > 0                            ? sample_rate
+                              : p->has_decimals[0] || p->has_decimals[1] ? 1
+                                                                         : 1e7;
+    const bool is_festival = p->has_hash_line && p->has_decimals[0] && !p->has_decimals[1];
+    if (count > 1 && rows[0].numbers[0] == 0 && rows[1].numbers[0] == 1 &&
+        isdigit((unsigned char)*rows[1].name))
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: its first column numbers the rows; save it without that",
+                        labels->path);
     for (size_t i = 0; i < count; i++) {
         const double *numbers = rows[i].numbers;
         labels->file.number = rows[i].line;
         for (char *c = rows[i].name; sample_rate > 0 && *c; c++) /* TIMIT comes in either case */
             *c = (char)tolower((unsigned char)*c);
-        if (p->is_festival && sample_rate == 0
-                ? !sfe_labels_add(labels, i ? rows[i - 1].numbers[0] : 0, numbers[0], rows[i].name,
-                                  error)
-                : !sfe_labels_add(labels, numbers[0] / per_second, numbers[1] / per_second,
-                                  rows[i].name, error))
+        if (is_festival ? !sfe_labels_add(labels, i ? rows[i - 1].numbers[0] : 0, numbers[0],
+                                          rows[i].name, error)
+                        : !sfe_labels_add(labels, numbers[0] / per_second, numbers[1] / per_second,
+                                          rows[i].name, error))
             return false;
     }
     if (count > 0 && labels->segments[count - 1].end < 0.005 * (double)count)

@@ -1,14 +1,22 @@
 #include "model/corpus/layouts.h"
 
 #include "dsp/text.h"
+#include "model/files.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char scp_prefix[] = "scp:";
+/* The file in scp:FILE, or in the same with Kaldi's hints, such as scp,p:FILE; or NULL. */
+static const char *script_in(const char *path) {
+    const char *colon = path + strspn(path, "scpno,");
+    return (strncmp(path, "scp:", 4) == 0 || strncmp(path, "scp,", 4) == 0) && *colon == ':'
+               ? colon + 1
+               : NULL;
+}
 
 const char *sfe_utterance_name(const sfe_utterance *utterance) {
     if (utterance->is_command || utterance->end > 0)
@@ -32,6 +40,7 @@ static void free_strings(sfe_utterance *utterance) {
     free(utterance->key);
     free(utterance->path);
     free(utterance->speaker);
+    free(utterance->recording);
 }
 
 bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error) {
@@ -39,7 +48,8 @@ bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_erro
     copy.key = strdup(utterance->key);
     copy.path = strdup(utterance->path);
     copy.speaker = strdup(utterance->speaker);
-    if (!copy.key || !copy.path || !copy.speaker ||
+    copy.recording = strdup(utterance->recording ? utterance->recording : utterance->key);
+    if (!copy.key || !copy.recording || !copy.path || !copy.speaker ||
         !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
         free_strings(&copy);
         return sfe_fail_memory(error);
@@ -80,6 +90,7 @@ static bool number_speakers(sfe_corpus *corpus, sfe_error *error) {
 bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool *keep,
                        sfe_error *error) {
     subset->is_tree = corpus->is_tree;
+    subset->has_folder_speakers = corpus->has_folder_speakers;
     for (size_t i = 0; i < corpus->count; i++)
         if (keep[i] && !sfe_corpus_add(subset, &corpus->utterances[i], error))
             return false;
@@ -98,7 +109,7 @@ static bool is_text(const char *path) {
 
 bool sfe_is_corpus(const char *path) {
     struct stat status;
-    if (strncmp(path, scp_prefix, strlen(scp_prefix)) == 0)
+    if (script_in(path))
         return true;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -122,8 +133,8 @@ static bool read_folder(sfe_corpus *corpus, const char *path, bool allow_command
 static bool read_layout(sfe_corpus *corpus, const char *path, bool allow_commands,
                         sfe_error *error) {
     struct stat status;
-    if (strncmp(path, scp_prefix, strlen(scp_prefix)) == 0)
-        return sfe_read_kaldi(corpus, path + strlen(scp_prefix), NULL, allow_commands, error);
+    if (script_in(path))
+        return sfe_read_kaldi(corpus, script_in(path), NULL, allow_commands, error);
     if (stat(path, &status) != 0)
         return sfe_fail_system(error, path, "read");
     if (S_ISDIR(status.st_mode))
@@ -140,4 +151,21 @@ bool sfe_corpus_read(sfe_corpus *corpus, const char *path, bool allow_commands, 
     if (corpus->count == 0)
         return sfe_fail(error, SFE_E_DATA, "%s: no audio files in it", path);
     return number_speakers(corpus, error);
+}
+
+bool sfe_corpus_protect(const sfe_corpus *corpus, const char *path, const char *output,
+                        sfe_error *error) {
+    static const char *const tables[] = {"wav.scp", "segments", "utt2spk"};
+    if (!output || access(output, F_OK) != 0)
+        return true;
+    bool is_read = sfe_is_same_file(output, script_in(path) ? script_in(path) : path);
+    for (size_t i = 0; i < SFE_COUNT(tables); i++) {
+        char table[PATH_MAX];
+        snprintf(table, sizeof table, "%s/%s", path, tables[i]);
+        is_read |= sfe_is_same_file(output, table);
+    }
+    for (size_t i = 0; !is_read && i < corpus->count; i++)
+        is_read = sfe_is_same_file(output, corpus->utterances[i].path);
+    return !is_read ||
+           sfe_fail(error, SFE_E_OPTION, "%s is both a file of the corpus and the output", output);
 }

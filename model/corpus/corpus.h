@@ -13,6 +13,8 @@ typedef struct {
     char *key;
     char *path; /* of the audio, or the shell command that writes it */
     bool is_command;
+    char *recording; /* its key in wav.scp; otherwise the same as `key` */
+    int raw_rate;    /* Hz, if the caller has declared the audio headerless; or 0 */
     double start,
         end;       /* seconds; an end of 0 is the whole recording, and INFINITY the rest of it */
     char *speaker; /* for a folder or a list, the folder that holds the file */
@@ -28,6 +30,7 @@ typedef struct {
     sfe_utterance *utterances;
     size_t count, speaker_count;
     bool is_tree; /* found by walking a folder, rather than listed */
+    bool has_folder_speakers;
     sfe_buffer storage;
 } sfe_corpus;
 
@@ -38,6 +41,11 @@ bool sfe_is_corpus(const char *path);
  * utterance; one recording makes a corpus of one. */
 bool sfe_corpus_read(sfe_corpus *corpus, const char *path, bool allow_commands, sfe_error *error);
 void sfe_corpus_free(sfe_corpus *corpus);
+
+/* Fails if writing `output`, which may be NULL, would destroy a file of the corpus read from
+ * `path`. */
+bool sfe_corpus_protect(const sfe_corpus *corpus, const char *path, const char *output,
+                        sfe_error *error);
 
 /* Fills a zeroed corpus with copies of the utterances for which `keep` is set. */
 bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool *keep,

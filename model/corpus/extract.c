@@ -88,7 +88,7 @@ bool sfe_extract_segments(const sfe_model *model, const sfe_options *options,
     sfe_pool *pool = sfe_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
     const bool ok = pool &&
                     sfe_extract(model, options, utterance, sfe_pool_sink(pool), monitor, error) &&
-                    sfe_labels_finish_pool(labels, pool, error);
+                    sfe_labels_finish_pool(labels, pool, monitor, error);
     sfe_pool_close(pool);
     return ok;
 }

@@ -87,7 +87,9 @@ static bool take_range(folder_tables *all, char *fields, sfe_utterance *utteranc
     char *name = sfe_next_field(&fields);
     if (!sfe_field_number(sfe_next_field(&fields), &utterance->start) ||
         !sfe_field_number(sfe_next_field(&fields), &utterance->end) || *fields)
-        return sfe_fail_line(lines, error, "expected UTTERANCE RECORDING START END, in seconds");
+        return sfe_fail_line(lines, error,
+                             "expected UTTERANCE RECORDING START END, in seconds (in place of a "
+                             "channel column, give --channel)");
     if (utterance->end == -1)
         utterance->end = INFINITY;
     if (utterance->start < 0 || utterance->end <= utterance->start)
@@ -109,6 +111,7 @@ static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *e
                             r->key);
         utterance.speaker = speaker->value;
     }
+    utterance.recording = recording->key;
     utterance.path = recording->value;
     utterance.is_command = sfe_text_ends_with(recording->value, "|");
     all->recordings.lines.number = recording->line;

@@ -4,9 +4,12 @@
 #include "model/corpus/layouts.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const double longest_seconds = 1e7;
@@ -40,10 +43,13 @@ bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *na
 }
 
 static double rate_of(const sfe_utterance *utterance) {
+    struct stat status;
+    if (utterance->raw_rate)
+        return utterance->raw_rate;
+    const bool is_file =
+        !utterance->is_command && stat(utterance->path, &status) == 0 && S_ISREG(status.st_mode);
     sfe_error ignored; /* whoever reads the audio will say what is wrong with it */
-    sfe_source *source = !utterance->is_command && sfe_audio_stem(utterance->path)
-                             ? sfe_source_open(utterance->path, false, &ignored)
-                             : NULL;
+    sfe_source *source = is_file ? sfe_source_open(utterance->path, false, &ignored) : NULL;
     const int rate = source ? sfe_source_rate(source) : 0;
     sfe_source_close(source);
     return rate > 0 ? rate : 16000;
@@ -88,35 +94,66 @@ static bool exists_in_any_case(char *path) {
     return true;
 }
 
-bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
-                     sfe_error *error) {
+/* Looks for the stem with each extension, and leaves in `path` the one that exists. */
+static bool find_file(char path[PATH_MAX], const char *folder, const char *stem, size_t length) {
     /* A forced aligner leaves its transcript in a .lab, so that comes last. */
     static const char *const extensions[] = {"phn", "PHN", "TextGrid", "textgrid", "lab", "LAB"};
-    const char *audio = utterance->path, *name = basename(audio);
-    const int above = (int)(name - audio);
-    const int stem = (int)(sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name));
-    const size_t places = folder ? 1 : utterance->is_command ? 0 : 2;
-    for (size_t i = 0; i < places * SFE_COUNT(extensions); i++) {
-        const char *extension = extensions[i % SFE_COUNT(extensions)];
-        const char *sister = i < SFE_COUNT(extensions) ? "" : "../lab/";
-        char *path =
-            folder ? sfe_text_format("%s/%s.%s", folder, utterance->key, extension)
-                   : sfe_text_format("%.*s%s%.*s.%s", above, audio, sister, stem, name, extension);
-        const bool found = path && exists_in_any_case(path);
-        const bool ok = sfe_allocated(path, error) &&
-                        (!found || sfe_labels_read(labels, path, utterance, error));
-        free(path);
-        if (ok && found && !folder && utterance->end > 0)
-            cut_to(labels, utterance);
-        if (!ok || found)
-            return ok;
-    }
+    for (size_t i = 0; i < SFE_COUNT(extensions); i++)
+        if (snprintf(path, PATH_MAX, "%s%.*s.%s", folder, (int)length, stem, extensions[i]) <
+                PATH_MAX &&
+            exists_in_any_case(path))
+            return true;
+    return false;
+}
+
+static bool find_in_folder(char path[PATH_MAX], const char *folder, const char *key) {
+    char inside[PATH_MAX];
+    snprintf(inside, sizeof inside, "%s/", folder);
+    return find_file(path, inside, key, strlen(key));
+}
+
+static bool find_near_audio(char path[PATH_MAX], const char *audio) {
+    const char *name = basename(audio), *dot = strrchr(name, '.');
+    const size_t stem = sfe_audio_stem(name) ? sfe_audio_stem(name)
+                        : dot                ? (size_t)(dot - name)
+                                             : strlen(name);
+    char beside[PATH_MAX], sister[PATH_MAX];
+    snprintf(beside, sizeof beside, "%.*s", (int)(name - audio), audio);
+    snprintf(sister, sizeof sister, "%.*s../lab/", (int)(name - audio), audio);
+    return find_file(path, beside, name, stem) || find_file(path, sister, name, stem);
+}
+
+bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
+                     sfe_error *error) {
+    char path[PATH_MAX];
+    if (folder && find_in_folder(path, folder, utterance->key))
+        return sfe_labels_read(labels, path, utterance, error);
+    if (!(folder && find_in_folder(path, folder, utterance->recording)) &&
+        (utterance->is_command || !find_near_audio(path, utterance->path)))
+        return true;
+    if (!sfe_labels_read(labels, path, utterance, error))
+        return false;
+    if (utterance->end > 0)
+        cut_to(labels, utterance);
     return true;
 }
 
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, sfe_error *error) {
-    if (sfe_pool_finish(pool, error))
-        return true;
-    return error->code == SFE_E_DATA &&
-           sfe_fail_at(error, "%s:%zu", labels->path, labels->labels[labels->count - 1].line);
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, const sfe_monitor *monitor,
+                            sfe_error *error) {
+    const sfe_segment *last = labels->count ? &labels->segments[labels->count - 1] : NULL;
+    if (!sfe_pool_finish(pool, error))
+        return last && error->code == SFE_E_DATA &&
+               sfe_fail_at(error, "%s:%zu", labels->path, labels->labels[labels->count - 1].line);
+    /* As when TIMIT's audio has been upsampled, and its labels have not. */
+    const double seconds = sfe_pool_seconds(pool);
+    if (last && sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
+        last->end < 0.75 * seconds - 0.1) {
+        sfe_error warning;
+        sfe_error_set(
+            &warning, SFE_W_TRUNCATED,
+            "%s: the labels end at %.2f s of %.2f; do they count samples at this recording's rate?",
+            labels->path, last->end, seconds);
+        sfe_monitor_warn(monitor, &warning);
+    }
+    return true;
 }

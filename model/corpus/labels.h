@@ -6,6 +6,7 @@
 #include "dsp/pool.h"
 #include "model/corpus/corpus.h"
 #include "model/corpus/lines.h"
+#include "model/monitor.h"
 
 typedef struct {
     const char *name; /* empty if the file gives only times */
@@ -29,15 +30,16 @@ typedef struct {
 bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
                      sfe_error *error);
 
-/* From the file named after the utterance's key in `folder` or, if that is NULL, after its audio,
- * beside it or in a sister folder called lab. With no such file, `path` stays NULL. */
+/* From the file named after the utterance or its recording in `folder`, which may be NULL; or else
+ * after its audio, beside it or in a sister folder called lab. With none, `path` stays NULL. */
 bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
                      sfe_error *error);
 
 void sfe_labels_free(sfe_labels *labels);
 
-/* sfe_pool_finish, naming the label file if that is at fault. */
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, sfe_error *error);
+/* sfe_pool_finish, naming the label file if that is at fault, and warning if it looks wrong. */
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, const sfe_monitor *monitor,
+                            sfe_error *error);
 
 /* For the parsers: checks a segment at the file's current line, and adds it. `name` is borrowed. */
 bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *name,

@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 static size_t extension_length(const char *path, size_t length) {
-    static const char *const extensions[] = {".wav",  ".sph",  ".flac", ".aiff", ".aif",
-                                             ".aifc", ".w64",  ".ogg",  ".oga",  ".opus",
-                                             ".mp3",  ".rf64", ".caf",  ".au"};
+    /* The last four cannot be decoded, and are here so that they are reported, not passed over. */
+    static const char *const extensions[] = {
+        ".wav", ".sph",  ".flac", ".aiff", ".aif", ".aifc", ".w64", ".ogg", ".oga",  ".opus",
+        ".mp3", ".rf64", ".caf",  ".au",   ".wv1", ".wv2",  ".m4a", ".aac", ".webm", ".wma"};
     for (size_t i = 0; i < SFE_COUNT(extensions); i++) {
         const size_t size = strlen(extensions[i]);
         if (length > size && strncasecmp(path + length - size, extensions[i], size) == 0)
@@ -66,6 +67,7 @@ static char *with_extension(const sfe_utterance *file) {
 static bool settle(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     const sfe_utterance *all = files->utterances, *kept = NULL;
     bool ok = true;
+    corpus->has_folder_speakers = true;
     if (files->count > 0)
         qsort(files->utterances, files->count, sizeof *all, by_key);
     for (size_t i = 0; ok && i < files->count; i++) {
@@ -130,7 +132,7 @@ static char *locate(const char *list, const char *entry) {
 }
 
 static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error) {
-    bool ok = true, any_exists = false;
+    bool ok = true, any_exists = false, is_first = true;
     for (char *line; ok && (line = sfe_lines_next(lines));) {
         if (line[0] == '"' && strlen(line) > 1 && sfe_text_ends_with(line, "\"")) {
             line[strlen(line) - 1] = '\0';
@@ -139,7 +141,9 @@ static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error
         char *path = sfe_allocated(locate(lines->path, line), error);
         const bool exists =
             path && access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path));
-        const bool is_title = entries->count == 0 && !sfe_audio_stem(line);
+        const bool is_title =
+            is_first && !sfe_audio_stem(line) && !strchr(line, '/') && access(line, F_OK) != 0;
+        is_first &= line[0] == '#';
         ok = path &&
              ((!exists && (is_title || line[0] == '#')) || add_file(entries, path, path, error));
         any_exists |= exists;

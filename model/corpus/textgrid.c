@@ -4,6 +4,7 @@
 
 #include "model/files.h"
 
+#include <fnmatch.h>
 #include <iconv.h>
 #include <string.h>
 
@@ -123,10 +124,18 @@ static bool read_tier(sfe_labels *labels, bool has_intervals, bool keep, sfe_err
     return true;
 }
 
+/* How likely an interval tier of that name is to hold the phones, from 1. */
+static int likelihood(const char *name) {
+    return fnmatch("?(* - )phon@(e|es|eme|emes)", name, FNM_CASEFOLD | FNM_EXTMATCH) == 0 ? 3
+           : strcasestr(name, "phon")                                                     ? 2
+                                                                                          : 1;
+}
+
 bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
     sfe_lines *file = &labels->file;
     char *type, *name;
-    size_t tiers, candidates = 0;
+    size_t tiers, rivals = 0;
+    int best = 0;
     file->path = labels->path;
     if (!read_text(file, error) || !next_text(file, &type, error) ||
         !next_text(file, &name, error) || !next_count(file, &tiers, error))
@@ -134,19 +143,20 @@ bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
     for (size_t i = 0; i < tiers; i++) {
         if (!next_text(file, &type, error) || !next_text(file, &name, error))
             return false;
-        const bool has_intervals = strcmp(type, "IntervalTier") == 0;
-        const bool is_phones = has_intervals && strcasestr(name, "phon");
-        candidates += has_intervals;
-        if (is_phones) { /* it displaces the first tier, which was read in case it was alone */
-            labels->count = 0;
+        const int score = strcmp(type, "IntervalTier") == 0 ? likelihood(name) : 0;
+        const bool displaces = score > best;
+        rivals += score > 0 && score == best;
+        if (displaces) {
+            best = score;
+            rivals = labels->count = 0;
             sfe_buffer_free(&labels->segment_storage);
             sfe_buffer_free(&labels->label_storage);
-            return read_tier(labels, true, true, error);
         }
-        if (!read_tier(labels, has_intervals, has_intervals && candidates == 1, error))
+        if (!read_tier(labels, score > 0, displaces, error))
             return false;
     }
-    return candidates <= 1 ||
-           sfe_fail(error, SFE_E_DATA, "%s: %zu interval tiers, and none is named phones",
-                    labels->path, candidates);
+    return rivals == 0 ||
+           sfe_fail(error, SFE_E_DATA,
+                    "%s: %zu tiers could be the phones; name just one of them phones", labels->path,
+                    rivals + 1);
 }

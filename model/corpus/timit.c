@@ -33,12 +33,12 @@ sfe_timit_set sfe_timit_set_of(const sfe_utterance *utterance) {
     char id[ID_LENGTH + 1];
     snprintf(id, sizeof id, "%.*s", ID_LENGTH,
              speaker + strlen(speaker) - sfe_text_ends_with(speaker, "/") - ID_LENGTH);
-    if (matches("?(*/)train/?(dr[0-9]/)+([a-z0-9])/", speaker))
-        return SFE_TIMIT_TRAIN;
     if (strcasestr(core_speakers, id))
         return SFE_TIMIT_CORE;
     if (strcasestr(dev_speakers, id))
         return SFE_TIMIT_DEV;
+    if (matches("?(*/)train/?(dr[0-9]/)+([a-z0-9])/", speaker))
+        return SFE_TIMIT_TRAIN;
     return matches("?(*/)test/?(dr[0-9]/)+([a-z0-9])/", speaker) ? SFE_TIMIT_OTHER_TEST
                                                                  : SFE_TIMIT_UNSORTED;
 }

@@ -39,8 +39,13 @@ static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *l
         if (is_sa || (is_standard && (set == SFE_TIMIT_NOT || set == SFE_TIMIT_OTHER_TEST)))
             continue;
         ok = sfe_labels_find(&labels[kept], utterance, label_folder, error);
+        dataset->unlabelled += !labels[kept].path;
+        /* a.flac and a.wav share their labels, and one would teach the answers for the other. */
+        const bool is_copy = kept > 0 && labels[kept].path && utterance->end == 0 &&
+                             strcmp(labels[kept].path, labels[kept - 1].path) == 0;
+        if (is_copy)
+            sfe_labels_free(&labels[kept]);
         keep[i] = labels[kept].path != NULL;
-        dataset->unlabelled += !keep[i];
         kept += keep[i];
     }
     ok = ok && sfe_corpus_subset(&dataset->corpus, corpus, keep, error);

@@ -143,6 +143,9 @@ static bool tune(const evaluation *e, size_t fold, size_t final_count, double *c
                  sfe_error *error) {
     const size_t most = sfe_min(MOST_TUNING_SEGMENTS, e->trial->max_segments);
     const size_t used = sfe_min(select_rows(e, fold, SFE_TRAINS, most), most);
+    *cost = 1;
+    if (used == 0) /* a corpus too small to spare anything for tuning */
+        return true;
     sfe_classifier *tried = sfe_allocated(calloc(SFE_COUNT(tried_costs), sizeof *tried), error);
     bool ok = tried && fit(e, used, tried_costs, SFE_COUNT(tried_costs), tried, error);
     const size_t count = select_rows(e, fold, SFE_TUNES, SIZE_MAX);

@@ -214,3 +214,9 @@ def test_files_from_real_writers(daemon):
     ]:
         assert np.array_equal(by_every_route(daemon, cases / name)[0], wanted), name
     assert np.array_equal(matrix("stream", "--socket", daemon.socket, cases / "pipe.flac"), wanted)
+
+
+def test_a_wrong_byte_rate_is_no_truncation():
+    data = bytearray(converted(wav(BASE), "-t", "wav", "-e", "ms-adpcm"))
+    data[28:32] = struct.pack("<I", 16000)  # as ffmpeg writes it
+    assert run("extract", saved("a.wav", bytes(data)), "-o", "a.npy").stderr == ""

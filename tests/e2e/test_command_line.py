@@ -36,6 +36,8 @@ def test_every_command_has_help_with_an_example_and_a_version():
         ("extract a.wav b.wav -o a.npy", "unexpected argument 'b.wav'"),
         ("extract a.wav -o a.npy --loud", "--loud"),
         ("extract a.wav -o a.npy --stage plp", "known: mfcc, deltas, features"),
+        ("extract a.wav -x5 -o a.npy", "'-x'"),
+        ("extract a.wav -o ark,scp:a,./a", "a file of its own"),
         ("extract a.wav -o a.xls", "--format"),
         ("stream a.wav -o a.npy --chunk-bytes 0", "--chunk-bytes"),
         ("stream a.wav -o a.npy --raw s17:1:1", "s16le"),
@@ -90,7 +92,7 @@ def test_ctrl_c_leaves_nothing():
         wait_until(os.listdir)
         process.send_signal(signal.SIGINT)
         process.stdin.close()
-        assert process.wait(30) == 1
+        assert process.wait(30) == -signal.SIGINT
     assert os.listdir() == []
 
 
@@ -107,3 +109,15 @@ def test_a_linked_output_stays_a_link():
 
 def test_a_file_name_cannot_drive_the_terminal():
     assert "a?[2J?b" in refusal("extract", "a\x1b[2J\nb", "-o", "a.npy")
+
+
+def test_a_closed_pipe_ends_the_command_quietly_and_leaves_nothing():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(
+        [SPARSEFEAT, "extract", SPEECH, "-o", "ark,scp:a.ark,-"],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+    )
+    os.close(writer)
+    assert (result.returncode, result.stderr, os.listdir()) == (-signal.SIGPIPE, b"", [])

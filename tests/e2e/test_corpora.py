@@ -131,7 +131,9 @@ LABELS = {
     "htk.lab": rows("{} {} {} -31.5\n", 625),
     "seconds.txt": rows("{:.7f}\t{:.7f}\t{}\n", 1 / 16000),
     "festival.lab": "separator ;\nnfields 1\n#\n" + rows("  {1:.5f} 125 {2}\n", 1 / 16000),
-    "long.TextGrid": textgrid(),
+    "hash.lab": "#\n" + rows("{} {} {}\n", 625),
+    "spaced.csv": rows("{:.7f},{:.7f},{} x\n", 1 / 16000),
+    "long.TextGrid": textgrid().replace("words", "phonological words"),
     "short.textgrid": textgrid(short=True).replace("\n", "\r\n"),
     "wide.TextGrid": textgrid().encode("utf-16"),
 }
@@ -152,7 +154,7 @@ def test_every_label_format_gives_the_same_segments(name):
         ("a.phn", "x 900 h#\n900 2000 iy\n", "a.phn:1: "),
         ("a.phn", "0 900 h#\n2000 1000 iy\n", "a.phn:2: "),
         ("a.phn", "900 2000 iy\n0 900 h#\n", "a.phn:2: "),
-        ("a.phn", "0 90000 h#\n90000 99000 iy\n", "a.phn:2: a segment starts at 5.62 s"),
+        ("a.phn", "0 90000 h#\n90000 99000 iy\n", "a.phn:2: a segment ends at 6.19 s"),
         ("a.phn", "0.0 0.1 h#\n0.1 0.2 iy\n", "unit"),
         ("a.phn", "\n", "no segments"),
         ("a.lab", "0 900 h#\n900 2000 iy\n", "unit"),
@@ -160,9 +162,68 @@ def test_every_label_format_gives_the_same_segments(name):
         ("a.lab", "0.1 125 pau\n0.2 125 a\n", "a.lab:2: "),
         ("a.TextGrid", textgrid()[:-30], "of a TextGrid"),
         ("a.TextGrid", textgrid().replace("xmax = 1", "xmax = 1,5", 1), "a.TextGrid:5: "),
-        ("a.TextGrid", textgrid().replace("phones", "other"), "none is named phones"),
+        ("a.TextGrid", textgrid().replace("phones", "other"), "2 tiers could be"),
+        ("a.TextGrid", textgrid().replace("words", "B - phones"), "2 tiers could be"),
+        ("a.phn", ",start,end,phone\n0,0,900,h#\n1,900,2000,iy\n", "numbers the rows"),
+        ("a.lab", "0.0 0.1 a\n0.1 500 b\n", "a.lab:2: a segment ends at 500"),
     ],
 )
 def test_a_bad_label_names_its_file_and_line(name, text, cause):
     audio = saved("audio.wav", wav(SAMPLES))
     assert cause in refusal("extract", audio, "--labels", saved(name, text), "-o", "out.npy")
+
+
+def test_a_phn_counts_samples_at_the_recordings_rate(daemon):
+    labels = saved("a.phn", corpora.phn(SEGMENTS))
+    common = ["--stage", "mfcc", "--labels", labels]
+    wanted = matrix("extract", saved("a.wav", wav(SAMPLES, 8000)), *common)
+    assert np.allclose(np.exp(wanted[:, -1]), [(e - s) / 8000 for s, e, _ in SEGMENTS])
+    raw = [saved("a.raw", SAMPLES.tobytes()), "--raw", "s16le:8000:1"]
+    for arguments in [
+        ["extract", saved("a.odd", wav(SAMPLES, 8000))],
+        ["extract", *raw],
+        ["stream", "--socket", daemon.socket, *raw],
+    ]:
+        assert np.array_equal(matrix(*arguments, *common), wanted)
+    upsampled = saved("b.wav", wav(SAMPLES.repeat(3), 48000))
+    assert "a.phn: the labels end at" in run("extract", upsampled, *common, "-o", "v.npy").stderr
+
+
+def test_a_kaldi_segment_takes_its_recordings_labels_and_warns_if_cut_short():
+    saved("long.wav", wav(SAMPLES))
+    saved("labs/take1.phn", corpora.phn(SEGMENTS))
+    saved("data/wav.scp", "take1 cat long.wav |\n")
+    saved("data/segments", f"a take1 {SEGMENTS[3][0] / 16000} 60\n")
+    said = run("extract", "data", "--labels", "labs", "--allow-commands", "-o", "out").stderr
+    assert len(np.load("out/a.npy")) == 5 and "before the segment does" in said
+
+
+def test_nothing_in_a_corpus_is_passed_over_in_silence():
+    good = saved("in/a.wav", wav(SAMPLES))
+    saved("in/b.m4a", b"\0\0\0 ftypM4A " + bytes(99))
+    assert "b.m4a: not audio" in run("extract", "in", "-o", "out", status=1).stderr
+    for first in ["in", "title\ngone", "in/gone"]:
+        saved("list.txt", f"{first}\n{good}\n")
+        assert "skipped 1 of 2" in run("extract", "list.txt", "-o", "out", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "extract data -o ark,scp:f.ark,data/utt2spk",
+        "extract scp:data/wav.scp -o ark:c/speaker0/0.wav",
+        "train data -o data/wav.scp",
+        "train scp:data/wav.scp -o data/wav.scp",
+        "train c -o c/speaker1/1.wav",
+        "eval c --model m --confusion m",
+        "eval c --save-classifier c/speaker0/0.phn",
+    ],
+)
+def test_an_output_never_destroys_an_input(arguments):
+    files = sorted(corpora.speakers("c", 2).rglob("*.wav"))
+    saved("data/wav.scp", "".join(f"u{i} {path}\n" for i, path in enumerate(files)))
+    saved("data/utt2spk", "".join(f"u{i} me\n" for i in range(4)))
+    reference.write_model("m", *reference.random_model(2))
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    assert "is both" in refusal(*arguments.split())
+    assert all(path.read_bytes() == data for path, data in before.items())

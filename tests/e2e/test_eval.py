@@ -217,4 +217,16 @@ def test_classify_labels_segments_through_the_daemon(daemon, kernel):
         "classify", audio, "--classifier", "phones", "--socket", daemon.socket, "-o", "x.lab"
     )
     assert reference.read_model("m")[0]["id"][:12] in said
+    assert "is both" in refusal("classify", audio, "--classifier", "phones", "-o", "new.phn")
     assert "not a sparsefeat classifier" in refusal("classify", audio, "--classifier", "m")
+
+
+def test_a_copy_in_another_format_is_not_tested_on_its_twin():
+    for path in list(corpora.speakers("c", 1, 4).rglob("*.wav")):
+        saved(path.with_suffix(".sph"), path.read_bytes())
+    assert report("c", "--rows", "mfcc")["sets"]["all"]["utterances"] == 4
+
+
+def test_a_speaker_with_one_recording():
+    corpora.add(corpora.speakers("c", 1, 5) / "speaker1/0", 9)
+    assert report("c", "--rows", "mfcc")["rows"][0]["total"] == 42

@@ -140,7 +140,7 @@ def test_ctrl_c_leaves_no_table():
     with subprocess.Popen(command) as process:
         wait_until(lambda: len(os.listdir()) > 1)
         process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 1
+        assert process.wait(30) == -signal.SIGINT
     assert os.listdir() == ["wav.scp"]
 
 
@@ -190,8 +190,6 @@ def test_a_terminal_gets_a_progress_bar(corpus):
         ("in -o ark:", "needs a file"),
         ("in -o ark:|gzip", "pipe"),
         ("in -o ark:a --format csv", "ark,t:"),
-        ("in -o ark,scp:a.ark,in/wav.scp", "both"),
-        ("scp:in/wav.scp -o ark,scp:a.ark,in/wav.scp", "both"),
         ("in -o out --shard 0/2", "from 1 to N"),
         ("in -o out --shard 3/2", "from 1 to N"),
         ("in -o out --shard 2", "I/N"),

@@ -88,7 +88,7 @@ def test_an_interrupted_run_keeps_the_old_model_and_resumes(number):
     with subprocess.Popen([SPARSEFEAT, *common, "--iterations", "1000000"]) as process:
         wait_until(Path("m.checkpoint").exists)
         process.send_signal(number)
-    assert process.returncode in (1, -signal.SIGKILL) and old.read_text() == "precious"
+    assert process.returncode == -number and old.read_text() == "precious"
     done = len(reference.read_model("m.checkpoint")[1]["curve"])
 
     assert "its seed was 1, not 2" in refusal(*common, "--seed", 2, "--resume")
