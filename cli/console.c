@@ -2,6 +2,7 @@
 
 #include "dsp/text.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 static atomic_bool stop_requested;
 static atomic_int last_signal;
 
-/* Guarded by the lock of stderr. */
+static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     const char *task;
     double began, began_at_fraction, drawn;
@@ -43,7 +44,7 @@ static void draw_bar(double fraction, double elapsed) {
 static void show_progress(void *user, const char *task, double fraction) {
     (void)user;
     const double time = now();
-    flockfile(stderr);
+    pthread_mutex_lock(&bar_lock);
     if (!bar.task || strcmp(task, bar.task) != 0 || fraction < bar.began_at_fraction) {
         bar.task = task;
         bar.began = time;
@@ -55,15 +56,19 @@ static void show_progress(void *user, const char *task, double fraction) {
         if (isatty(STDERR_FILENO))
             draw_bar(fraction, time - bar.began);
     }
-    funlockfile(stderr);
+    pthread_mutex_unlock(&bar_lock);
 }
 
-void console_clear(void) {
-    flockfile(stderr);
+static void clear_bar(void) {
     if (bar.is_showing)
         fputs("\r\033[K", stderr);
     bar.is_showing = false;
-    funlockfile(stderr);
+}
+
+void console_clear(void) {
+    pthread_mutex_lock(&bar_lock);
+    clear_bar();
+    pthread_mutex_unlock(&bar_lock);
 }
 
 void say(const char *format, ...) {
@@ -73,10 +78,10 @@ void say(const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     sfe_text_disarm(text);
-    flockfile(stderr);
-    console_clear();
+    pthread_mutex_lock(&bar_lock);
+    clear_bar();
     fprintf(stderr, "sparsefeat: %s\n", text);
-    funlockfile(stderr);
+    pthread_mutex_unlock(&bar_lock);
 }
 
 static void show_warning(void *user, const sfe_error *warning) {
