@@ -175,6 +175,11 @@ bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
                         misplaced);
     if (!is_audio && recipe->preparation == SFE_PREPARE_TAPER)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
+    const sfe_frontend usual = sfe_frontend_defaults();
+    sfe_frontend asked = recipe->frontend;
+    asked.cmvn = usual.cmvn; /* which an earlier call may have settled */
+    if (!is_audio && (recipe->cmvn_given || memcmp(&asked, &usual, sizeof usual) != 0))
+        return sfe_fail(error, SFE_E_OPTION, "a matrix has no front end to set");
     if (!recipe->cmvn_given)
         recipe->frontend.cmvn = recipe->plain ? SFE_CMVN_NONE : SFE_CMVN_CAUSAL;
     if (recipe->preparation < 0)

@@ -32,7 +32,8 @@ static bool count_features(const sfe_lesson *lesson, size_t *features, sfe_error
         return sfe_fail(
             error, SFE_E_DATA,
             "%s cannot learn %zu features: its filters are orthogonal, and the data's rank "
-            "is only %zu; rica can learn more",
+            "is only %zu; rica can learn more, and if the inputs differ greatly in scale, "
+            "--prepare standardise may help",
             recipe->learner->name, *features, rank);
     *features = sfe_min(*features, rank);
     return true;

@@ -7,7 +7,7 @@ import pytest
 from sklearn.decomposition import FastICA, sparse_encode
 
 import reference
-from audio import BOOK, SPEECH, saved
+from audio import BOOK, SPEECH, saved, wav
 from programs import Daemon, matrix, refusal, run
 
 RECIPES = [
@@ -206,3 +206,10 @@ def test_matrices_as_numpy_saves_them():
 
 def test_a_setting_of_another_method_is_refused():
     assert "no setting called steps" in refusal("train", BOOK, "-o", "m", "--steps", 3, status=2)
+    assert "no front end" in refusal("train", "x.npy", "-o", "m", "--rate", 8000, status=2)
+
+
+def test_measures_of_silence_are_numbers():
+    model = reference.write_model("m", *reference.random_model())
+    shown = run("info", model, "--data", saved("a.wav", wav(np.zeros(9000, "<i2")))).stdout
+    assert np.isfinite(float(shown.split()[-1]))
