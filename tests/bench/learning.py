@@ -60,7 +60,7 @@ def methods():
         print("skipped: SPARSEFEAT_TEST_DATA is not set")
         return
     sample = ROOT / os.environ["SPARSEFEAT_TEST_DATA"] / "timit-sample"
-    saved("some.list", "\n".join(map(str, sorted((FESTVOX / "wav").glob("*.wav"))[:50])))
+    saved("some.list", "\n".join(map(str, sorted((FESTVOX / "wav").glob("*.wav"))[:100])))
     rows = [["`train` options", "Accuracy", "Training, CPU s", "A frame, us"]]
     for options in [
         "--method sparse-filtering",
@@ -82,15 +82,14 @@ def methods():
             f"{SPARSEFEAT} extract some.list --model model -o ark:- | wc -c", CORES[:1]
         )
         frames = int(served.output) / 4 / (report["rows"][0]["width"] // 5)
-        alone = measured(
-            f"{SPARSEFEAT} extract some.list --model model -o ark:/dev/null", CORES[:1]
-        )
+        discard = f"{SPARSEFEAT} extract some.list --model model -o ark:/dev/null"
+        alone = min(measured(discard, CORES[:1]).seconds for _ in range(3))
         rows.append(
             [
                 f"`{options}`",
                 f"{report['rows'][0]['accuracy']:.1%}",
                 f"{trained.cpu_seconds:.0f}",
-                f"{1e6 * alone.cpu_seconds / frames:.1f}",
+                f"{1e6 * alone / frames:.1f}",
             ]
         )
     table(*rows)

@@ -172,7 +172,7 @@ def live():
     most = 0
     with pinned_daemon("--max-connections", 10000) as daemon:
         rows.append(load(daemon, 1, 10, 20)[1])
-        for streams in range(500, 10000, 500):
+        for streams in range(500, 10000, 250):
             held, row = load(daemon, streams, 20, 10)
             rows.append(row)
             if not held:
