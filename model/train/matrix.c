@@ -132,8 +132,10 @@ size_t sfe_rank(sfe_matrix eigenvalues) {
 
 double sfe_effective_rank(sfe_matrix covariance) {
     sfe_matrix values, vectors = sfe_eigen(covariance, &values);
-    double entropy = values.values ? 0 : NAN;
-    const double total = values.values ? sfe_trace(covariance) : 0;
+    if (!values.values)
+        return NAN;
+    const double total = sfe_trace(covariance);
+    double entropy = 0;
     for (size_t i = 0; total > 0 && i < values.columns && values.values[i] > 0; i++)
         entropy -= values.values[i] / total * log(values.values[i] / total);
     sfe_matrices_free(&values, &vectors);
