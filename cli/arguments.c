@@ -17,9 +17,8 @@ void usage_error(const char *format, ...) {
     char text[1200];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    sfe_text_print_line(text, sizeof text, format, arguments);
     va_end(arguments);
-    sfe_text_disarm(text);
     fprintf(stderr, "sparsefeat: %s\nTry 'sparsefeat %s%s--help'.\n", text, command_name,
             *command_name ? " " : "");
     exit(EXIT_USAGE);

@@ -75,9 +75,8 @@ void say(const char *format, ...) {
     char text[1200];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    sfe_text_print_line(text, sizeof text, format, arguments);
     va_end(arguments);
-    sfe_text_disarm(text);
     pthread_mutex_lock(&bar_lock);
     clear_bar();
     fprintf(stderr, "sparsefeat: %s\n", text);

@@ -25,9 +25,8 @@ void log_line(int priority, const char *format, ...) {
     char text[1200];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    sfe_text_print_line(text, sizeof text, format, arguments);
     va_end(arguments);
-    sfe_text_disarm(text);
     if (goes_to_journal())
         fprintf(stderr, "<%d>%s\n", priority, text);
     else

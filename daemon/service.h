@@ -1,5 +1,5 @@
-/* What all sessions share, and the report of it. Safe on any thread once the workers have started:
- * the plain members no longer change then. */
+/* What all sessions share, and the report of it. Safe on any thread: the plain members are set
+ * before the workers start, and are read-only while they run. */
 #ifndef SFE_DAEMON_SERVICE_H
 #define SFE_DAEMON_SERVICE_H
 

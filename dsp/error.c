@@ -10,9 +10,8 @@
 void sfe_error_set(sfe_error *error, sfe_code code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(error->text, sizeof error->text, format, arguments);
+    sfe_text_print_line(error->text, sizeof error->text, format, arguments);
     va_end(arguments);
-    sfe_text_disarm(error->text);
     error->code = code;
 }
 

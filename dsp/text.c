@@ -1,7 +1,6 @@
 #include "dsp/text.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,11 @@ void sfe_text_disarm(char *text) {
     for (; *text; text++)
         if ((unsigned char)*text < ' ' || *text == 0x7f)
             *text = '?';
+}
+
+void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments) {
+    vsnprintf(line, size, format, arguments);
+    sfe_text_disarm(line);
 }
 
 char *sfe_text_format(const char *format, ...) {

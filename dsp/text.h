@@ -4,6 +4,7 @@
 
 #include "dsp/error.h"
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #define SFE_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -11,6 +12,10 @@
 /* Replaces control characters, so that a user's text cannot forge a log line or drive a terminal.
  */
 void sfe_text_disarm(char *text);
+
+/* vsnprintf, then sfe_text_disarm. */
+void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments)
+    SFE_PRINTF(3, 0);
 
 /* A formatted string that the caller frees, or NULL when out of memory. */
 char *sfe_text_format(const char *format, ...) SFE_PRINTF(1, 2);

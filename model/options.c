@@ -7,15 +7,15 @@
 #include <stdio.h>
 #include <string.h>
 
-sfe_options sfe_options_for(sfe_stage stage) {
-    return (sfe_options){.stages = {stage},
-                         .stage_count = 1,
-                         .audio = sfe_audio_defaults(),
-                         .max_held_frames = UINT64_MAX};
+sfe_options sfe_options_for(sfe_options options, sfe_stage stage) {
+    options.stages[0] = stage;
+    options.stage_count = 1;
+    return options;
 }
 
 sfe_options sfe_options_defaults(void) {
-    return sfe_options_for(SFE_STAGE_FEATURES);
+    const sfe_options options = {.audio = sfe_audio_defaults(), .max_held_frames = UINT64_MAX};
+    return sfe_options_for(options, SFE_STAGE_FEATURES);
 }
 
 void sfe_options_set_speaker(sfe_options *options, const sfe_cmvn_stats *stats, size_t cepstra) {

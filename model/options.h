@@ -22,8 +22,8 @@ typedef struct {
 
 sfe_options sfe_options_defaults(void);
 
-/* The defaults, for that stage alone. */
-sfe_options sfe_options_for(sfe_stage stage);
+/* The same options, asking for that stage alone. */
+sfe_options sfe_options_for(sfe_options options, sfe_stage stage);
 
 /* Applies one "name=value". */
 bool sfe_options_set(sfe_options *options, const char *setting, sfe_error *error);

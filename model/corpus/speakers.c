@@ -47,9 +47,9 @@ sfe_cmvn_stats *sfe_measure_speakers(const sfe_model *model, const sfe_options *
         sfe_allocated(calloc(corpus->speaker_count + threads, sizeof *all), error);
     if (!all)
         return NULL;
-    measuring job = {model, *options, corpus, monitor, all, all + corpus->speaker_count};
-    job.options.stages[0] = SFE_STAGE_MFCC;
-    job.options.stage_count = 1;
+    measuring job = {model,  sfe_options_for(*options, SFE_STAGE_MFCC),
+                     corpus, monitor,
+                     all,    all + corpus->speaker_count};
     if (sfe_parallel(threads, corpus->count, measure, add, &job, error))
         return all;
     free(all);

@@ -78,18 +78,14 @@ static bool set_method(sfe_recipe *recipe, const char *value, sfe_error *error) 
 static bool set_features(sfe_recipe *recipe, const char *list, sfe_error *error) {
     recipe->layer_count = 0;
     recipe->features_given = true;
-    do {
-        char text[32];
+    for (char text[SFE_ITEM_SIZE]; sfe_text_next_item(&list, text);) {
         long count;
-        const size_t length = strcspn(list, ",");
-        snprintf(text, sizeof text, "%.*s", (int)length, list);
         if (recipe->layer_count == SFE_MAX_LAYERS)
             return sfe_fail(error, SFE_E_OPTION, "over the limit of %d layers", SFE_MAX_LAYERS);
         if (!sfe_text_integer("features", text, 1, SFE_MAX_FEATURES, &count, error))
             return false;
         recipe->features[recipe->layer_count++] = (size_t)count;
-        list += length;
-    } while (*list++);
+    }
     return true;
 }
 

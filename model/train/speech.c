@@ -120,11 +120,9 @@ bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const 
                    .corpus = corpus,
                    .frontend = frontend,
                    .crew = crew,
-                   .options = *audio,
+                   .options = sfe_options_for(*audio, SFE_STAGE_MFCC),
                    .model = sfe_model_make_bare(frontend, error),
                    .runs = sfe_allocated(calloc(corpus->count, sizeof(run)), error)};
-    job.options.stages[0] = SFE_STAGE_MFCC;
-    job.options.stage_count = 1;
     examples->width = sfe_frontend_span(frontend);
     examples->step = frontend->cepstra;
     const bool ok =
