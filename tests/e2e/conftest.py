@@ -1,6 +1,11 @@
+import signal
+
 import pytest
 
 from programs import Daemon
+
+# A shell's background job ignores SIGINT, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 
 import corpora
 import reference
-from audio import saved, wav
+from audio import SPEECH, samples_of, saved, wav
 from programs import Daemon, matrix, refusal, run
 
 CORE = """fdhc0 felc0 fjlm0 fmgd0 fmld0 fnlp0 fpas0 fpkt0 mbpm0 mcmj0 mdab0 mgrt0 mjdh0 mjln0 mjmp0
@@ -123,15 +123,29 @@ def test_classifiers_are_scikit_learns(kernel, features):
 
 
 def test_nothing_is_learned_from_the_test_speakers():
-    files = muddled_corpus()
+    """Fold 0 tests s0 and s2. Each segment of s0 has a class of its own, so its row of the confusion
+    matrix is the answer for that segment alone. Only what s1 and s3 say may change it."""
+    for path in muddled_corpus()[:6]:
+        lines = enumerate(map(str.split, path.read_text().splitlines()))
+        saved(path, corpora.phn((s, e, f"own{path.stem}.{i}") for i, (s, e, _) in lines))
     common = ["c", "--model", small_model(), "--rows", "mfcc,random,model", "--refit", "--folds", 2]
-    before = report(*common, "--jobs", 1)
-    assert before == report(*common, "--jobs", 3)
-    for path in files[:6]:  # one of the speakers that fold 0 tests
-        path.write_text(path.read_text().replace("iy", "s"))
-    after = report(*common)
-    assert [row["c"][0] for row in after["rows"]] == [row["c"][0] for row in before["rows"]]
-    assert after["rows"] != before["rows"]
+
+    def answers(*options):
+        found = report(*common, *options)
+        own = [name.startswith("own") for name in found["classes"]]
+        return [(row["c"][0], np.array(row["confusion"])[own].tolist()) for row in found["rows"]]
+
+    def spoil(speaker):
+        for path in Path("c", speaker).glob("*.wav"):
+            saved(path, wav(np.resize(samples_of(SPEECH), len(samples_of(path)))))
+            labels = path.with_suffix(".phn")
+            saved(labels, labels.read_text().replace("iy", "s"))
+
+    before = answers("--jobs", 1)
+    spoil("s2")
+    assert answers("--jobs", 3) == before
+    spoil("s1")
+    assert all(now != then for now, then in zip(answers(), before))
 
 
 def test_one_speaker_with_labels_in_a_sister_folder():
