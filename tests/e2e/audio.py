@@ -1,4 +1,4 @@
-"""Real speech from pocketsphinx-testdata, and audio files made byte by byte."""
+"""Real speech from pocketsphinx-testdata and festvox-ru, and audio files made byte by byte."""
 
 import struct
 import subprocess
@@ -10,6 +10,7 @@ import numpy as np
 RECORDINGS = Path("/usr/share/pocketsphinx/test/data")
 SPEECH = RECORDINGS / "cards/001.wav"
 BOOK = RECORDINGS / "librivox"
+VOICE = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
 
 
 def samples_of(path):

@@ -1,0 +1,134 @@
+"""What users of a release rely on. tests/data/released/make says where the stored files came from.
+
+A failure here is a break of compatibility: mend the code, not the test. The lists only grow."""
+
+import inspect
+import re
+import shutil
+import socket
+import subprocess
+
+import numpy as np
+import pytest
+import sparsefeat
+
+import reference
+from audio import BOOK, SPEECH, VOICE
+from programs import BUILD, BUNDLED, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run
+from wire import STATUS, Connection
+
+RELEASED = ROOT / "tests/data/released"
+SPEECH_1 = "fa3c4a1796ac4e36fec37f75b0f0576c28bec476183e7845e562d68c5a7a0c9b"
+
+
+def assert_stored(rows, name):
+    """The tolerance is for the last bits, which differ between processors."""
+    stored = np.load(RELEASED / f"{name}.npy")
+    assert rows.shape == stored.shape
+    assert np.abs(rows - stored).max() < 2e-5 * max(1, stored.max())
+
+
+def id_of(*model):
+    return run("info", *model).stdout.split()[1].decode()
+
+
+def test_speech_1_is_the_default_and_keeps_its_id_and_rows(daemon):
+    assert id_of() == id_of("speech-1") == SPEECH_1
+    assert [daemon.status()["models"][0][key] for key in ("name", "id")] == ["speech-1", SPEECH_1]
+    assert_stored(matrix("extract", next(BOOK.glob("*0870.wav")))[::16], "speech-1")
+
+
+@pytest.mark.parametrize(
+    "name", ["normalised", "log", "sigmoid", "triangle", "sparse-code", "two-layers"]
+)
+def test_a_stored_model_keeps_its_id_and_rows(name):
+    model = RELEASED / f"{name}.safetensors"
+    assert id_of(model) == reference.read_model(model)[0]["id"]
+    assert_stored(matrix("extract", SPEECH, "--model", model)[::16], name)
+
+
+def test_a_stored_model_of_a_matrix_keeps_its_rows():
+    model = RELEASED / "matrix.safetensors"
+    assert_stored(matrix("transform", RELEASED / "examples.npy", "--model", model), "matrix")
+
+
+def test_a_stored_checkpoint_resumes():
+    _, kept = reference.read_model(shutil.copy(RELEASED / "checkpoint.safetensors", "m.checkpoint"))
+    run(
+        "train", RELEASED / "examples.npy", *"-o m --features 3,600 --iterations 3 --resume".split()
+    )
+    assert np.array_equal(reference.read_model("m")[1]["layer0.weights"], kept["layer0.weights"])
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_stored_classifier_keeps_its_answers(kernel):
+    with Daemon("--model", RELEASED / "normalised.safetensors") as daemon:
+        options = ["--classifier", RELEASED / f"{kernel}.safetensors", "--socket", daemon.socket]
+        lines = run("classify", VOICE / "wav/ru_0005.wav", *options).stdout.decode().splitlines()
+    assert [line.split("\t")[2] for line in lines] == (
+        RELEASED / f"{kernel}.txt"
+    ).read_text().split()
+
+
+def test_the_bytes_of_an_exchange(daemon):
+    """One frame of zeros, whose MFCCs are the same on every processor, and then a mistake."""
+    requests = bytes.fromhex("53460101 1d000000") + b"raw=s16le:16000:1\0stage=mfcc\0"
+    requests += bytes.fromhex("53460102 20030000") + bytes(800)
+    requests += 2 * bytes.fromhex("53460103 00000000")
+    description = "53460181 54000000 0d000000 803e0000 90010000 a0000000 00000000"
+    frames = "53460182 3c000000 00000000 00000000 02147fc1 00000036 00000000 000080b6"
+    frames += "000000b6 00000000 00000000 000080b6 0000e0b7 00000000 000000b7 00000000 00004037"
+    done = "53460183 08000000 01000000 00000000"
+    replies = bytes.fromhex(description) + SPEECH_1.encode() + bytes.fromhex(frames + done)
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(daemon.socket)
+        client.sendall(requests)
+        received = client.makefile("rb").read()
+    assert received[: len(replies)] == replies
+    error = received[len(replies) :]  # its text is for a person, and may change
+    assert (error[:4].hex(), error[8:12].hex()) == ("53460185", "01000000")
+
+
+def test_the_members_of_a_report(daemon):
+    members = """version uptime_seconds workers models connections_limit connections_open connections
+    streams_open streams_started streams_completed frames audio_bytes reloads_succeeded
+    reloads_failed errors latency"""
+    with Connection(daemon.socket) as client:
+        assert set(members.split()) <= set(client.ask(STATUS))
+
+
+def test_the_interface_of_the_c_libraries():
+    source = RELEASED / "interface.c"
+    subprocess.run(["cc", "-fsyntax-only", "-I", ROOT, source], check=True)
+    libraries = [BUILD / "model/libsparsefeat.so.0", BUILD / "proto/libsparsefeat-client.so.0"]
+    listing = ["nm", "--dynamic", "--defined-only", "--just-symbols", *libraries]
+    exported = re.findall(r"^sfe_\w+", subprocess.check_output(listing, text=True), re.M)
+    assert sorted(exported) == sorted(re.findall(r"(sfe_\w+)\(", source.read_text()))
+
+
+def test_the_interface_of_the_python_package():
+    names = "audio rate socket model model_id stage form raw channel strict_rate cmvn_stats".split()
+    for entry in (sparsefeat.features, sparsefeat.Stream):
+        assert list(inspect.signature(entry).parameters)[: len(names)] == names
+    assert {"AudioWarning", "Description", "Error"} <= set(sparsefeat.__all__)
+
+
+def test_the_options_of_every_command():
+    """A line has the command, the option, with = if it takes a value, and any short form."""
+    listed = (RELEASED / "options.txt").read_text().splitlines()
+    found = []
+    for name in {line.split()[0] for line in listed}:
+        command = [SPARSEFEATD] if name == "sparsefeatd" else [SPARSEFEAT, name]
+        text = subprocess.check_output([*command, "--help"], text=True)
+        for short, long, value in re.findall(r"^  (?:(-.), )?(--[a-z-]+)( [A-Z[])?", text, re.M):
+            found.append(f"{name} {long}{'=' * bool(value)} {short}".strip())
+    assert sorted(found) == sorted(listed)
+
+
+@pytest.mark.parametrize("name", ["model/bundled/speech-1.safetensors", "link"])
+def test_rebuild_model_does_not_overwrite_a_bundled_model(tmp_path, name):
+    shutil.copytree(ROOT / "scripts", "scripts")
+    shutil.copytree(BUNDLED.parent, "model/bundled")
+    (tmp_path / "link").symlink_to("model/bundled/speech-1.safetensors")
+    result = subprocess.run(["scripts/rebuild-model", name], capture_output=True, text=True)
+    assert result.returncode == 2 and "never changes" in result.stderr
