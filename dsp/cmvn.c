@@ -4,6 +4,9 @@
 
 /* Keeps digital silence, whose variance is rounding noise, from being blown up. */
 static const double least_variance = 1e-4;
+/* Digital silence is far outside what any model or classifier has learned from, so causal CMVN
+ * gives it the log energy of an ordinary background: 26 dB under the mean. */
+static const float silence_energy = -6;
 
 void sfe_cmvn_count(sfe_cmvn_stats *stats, const float *statics, size_t frames, size_t cepstra) {
     for (size_t t = 0; t < frames; t++, statics += cepstra) {
@@ -23,9 +26,29 @@ void sfe_cmvn_add(sfe_cmvn_stats *stats, const sfe_cmvn_stats *more) {
     stats->frames += more->frames;
 }
 
-sfe_cmvn sfe_cmvn_causal(const float *prior, size_t cepstra, size_t memory) {
-    sfe_cmvn cmvn = {.cepstra = cepstra, .forgetting = 1 / (double)memory};
-    for (size_t k = 0; k < cepstra; k++) {
+void sfe_cmvn_count_speech(sfe_cmvn_stats *stats, const float *statics, size_t frames,
+                           const sfe_frontend *frontend) {
+    const size_t cepstra = frontend->cepstra;
+    sfe_pause_detector pauses = sfe_pause_detector_make(frontend);
+    size_t next = 0; /* the first frame that is neither counted nor passed over */
+    for (size_t end = 1; end <= frames; end++) {
+        sfe_pause_detector_push(&pauses, statics + (end - 1) * cepstra);
+        if (!pauses.in_pause && end < frames)
+            continue;
+        const size_t paused = pauses.in_pause ? pauses.steady_blocks * pauses.block_frames : 0;
+        for (size_t t = next; t + paused < end; t++)
+            if (!sfe_is_digital_silence(statics + t * cepstra))
+                sfe_cmvn_count(stats, statics + t * cepstra, 1, cepstra);
+        next = end;
+    }
+}
+
+sfe_cmvn sfe_cmvn_causal(const float *prior, const sfe_frontend *frontend) {
+    sfe_cmvn cmvn = {.cepstra = frontend->cepstra,
+                     .forgetting = 1 / (double)frontend->cmvn_memory,
+                     .pauses = sfe_pause_detector_make(frontend),
+                     .prior = prior};
+    for (size_t k = 0; k < cmvn.cepstra; k++) {
         cmvn.mean[k] = prior[k];
         cmvn.gain[k] = 1;
     }
@@ -42,14 +65,48 @@ sfe_cmvn sfe_cmvn_fixed(const sfe_cmvn_stats *stats, size_t cepstra) {
     return cmvn;
 }
 
+static void normalise_frame(sfe_cmvn *cmvn, double forgetting, float *statics) {
+    for (size_t k = 0; k < cmvn->cepstra; k++) {
+        double offset = statics[k] - cmvn->mean[k];
+        /* On constant input the offset would decay into denormal numbers, which are slow. */
+        offset = fabs(offset) < 1e-12 ? 0 : offset;
+        cmvn->mean[k] += forgetting * offset;
+        statics[k] = (float)(offset * cmvn->gain[k]);
+    }
+}
+
+/* Gives the mean of a recording that began a few blocks ago. The end of a pause is found that late,
+ * so the speech after it is normalised as if it were a recording of its own. */
+static void restart_mean(sfe_cmvn *cmvn) {
+    enum { LEAD_BLOCKS = 4 };
+    const double step = 1 - pow(1 - cmvn->forgetting, (double)cmvn->pauses.block_frames);
+    for (size_t k = 0; k < cmvn->cepstra; k++)
+        cmvn->mean[k] = cmvn->prior[k];
+    for (size_t i = 1; i <= LEAD_BLOCKS; i++) {
+        const float *block = sfe_pause_block(&cmvn->pauses, LEAD_BLOCKS - i);
+        if (sfe_is_digital_silence(block))
+            continue;
+        for (size_t k = 0; k < cmvn->pauses.cepstra; k++)
+            cmvn->mean[k] += step * (block[k] - cmvn->mean[k]);
+    }
+}
+
+static void normalise_causally(sfe_cmvn *cmvn, float *statics) {
+    const bool is_silence = sfe_is_digital_silence(statics);
+    const bool was_in_pause = cmvn->pauses.in_pause;
+    const bool ends_block = sfe_pause_detector_push(&cmvn->pauses, statics);
+    normalise_frame(cmvn, is_silence || was_in_pause ? 0 : cmvn->forgetting, statics);
+    if (is_silence)
+        statics[0] = silence_energy;
+    if (ends_block && (was_in_pause || cmvn->pauses.in_pause))
+        restart_mean(cmvn);
+}
+
 void sfe_cmvn_apply(sfe_cmvn *cmvn, float *statics, size_t frames) {
     for (size_t t = 0; t < frames; t++, statics += cmvn->cepstra) {
-        for (size_t k = 0; k < cmvn->cepstra; k++) {
-            double offset = statics[k] - cmvn->mean[k];
-            /* On constant input the offset would decay into denormal numbers, which are slow. */
-            offset = fabs(offset) < 1e-12 ? 0 : offset;
-            cmvn->mean[k] += cmvn->forgetting * offset;
-            statics[k] = (float)(offset * cmvn->gain[k]);
-        }
+        if (cmvn->forgetting > 0)
+            normalise_causally(cmvn, statics);
+        else
+            normalise_frame(cmvn, 0, statics);
     }
 }

@@ -18,6 +18,7 @@ dsp = declare_dependency(
     'header.c',
     'lock.c',
     'mfcc.c',
+    'pause.c',
     'pcm.c',
     'pool.c',
     'resampler.c',

@@ -53,8 +53,7 @@ static bool begin_cmvn(sfe_stream *stream, sfe_error *error) {
                         "the model uses speaker CMVN, which cannot stream without the speaker's "
                         "statistics; give them as cmvn-stats");
     } else if (frontend->cmvn == SFE_CMVN_CAUSAL) {
-        stream->cmvn =
-            sfe_cmvn_causal(stream->model->cmvn_prior, frontend->cepstra, frontend->cmvn_memory);
+        stream->cmvn = sfe_cmvn_causal(stream->model->cmvn_prior, frontend);
     } else {
         stream->waits_for_end = frontend->cmvn == SFE_CMVN_UTTERANCE;
     }

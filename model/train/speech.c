@@ -71,12 +71,23 @@ static void count_frames(const loading *job, size_t index, sfe_cmvn_stats *stats
                        job->frontend->cepstra);
 }
 
-static bool find_mean(const loading *job, float *mean, sfe_error *error) {
+static sfe_cmvn_stats count_corpus(const loading *job, bool speech_only) {
     sfe_cmvn_stats all = {0};
-    for (size_t i = 0; i < job->corpus->count; i++)
-        count_frames(job, i, &all);
+    for (size_t i = 0; i < job->corpus->count; i++) {
+        if (speech_only && job->runs[i].frames > 0)
+            sfe_cmvn_count_speech(&all, frames_of(job, i), job->runs[i].frames, job->frontend);
+        else
+            count_frames(job, i, &all);
+    }
     sfe_crew_sum(job->crew, &all.frames, 1);
     sfe_crew_sum(job->crew, all.sums, job->frontend->cepstra);
+    return all;
+}
+
+static bool find_mean(const loading *job, float *mean, sfe_error *error) {
+    sfe_cmvn_stats all = count_corpus(job, true);
+    if (all.frames == 0) /* nothing but steady sound */
+        all = count_corpus(job, false);
     if (all.frames == 0)
         return sfe_fail(error, SFE_E_DATA, "no recording is as long as one frame");
     for (size_t k = 0; k < job->frontend->cepstra; k++)
@@ -102,7 +113,7 @@ static bool normalise(const loading *job, const float *mean, sfe_error *error) {
         count_frames(job, i, &own);
         sfe_cmvn cmvn =
             frontend->cmvn == SFE_CMVN_CAUSAL
-                ? sfe_cmvn_causal(mean, frontend->cepstra, frontend->cmvn_memory)
+                ? sfe_cmvn_causal(mean, frontend)
                 : sfe_cmvn_fixed(by_speaker ? &speakers[utterances[i].speaker_index] : &own,
                                  frontend->cepstra);
         if (frontend->cmvn != SFE_CMVN_NONE)

@@ -7,8 +7,8 @@
 #include "model/train/crew.h"
 #include "model/train/examples.h"
 
-/* Fills empty examples with this rank's share, and `mean` with the mean of the statics before
- * CMVN, over all ranks. The caller frees the examples whatever the outcome. */
+/* Fills empty examples with this rank's share, and `mean` with the mean statics of the speech
+ * before CMVN, over all ranks. The caller frees the examples whatever the outcome. */
 bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
                      const sfe_frontend *frontend, const sfe_options *audio, const sfe_crew *crew,
                      sfe_error *error);

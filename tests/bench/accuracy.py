@@ -1,5 +1,5 @@
 """Usage: SPARSEFEAT_TEST_DATA=FOLDER /usr/bin/python3 tests/bench/accuracy.py [TABLE...]
-The tables of docs/accuracy.md: ingredients, stopping, amount and conditions, or those named.
+The tables of docs/accuracy.md, or those named: ingredients, stopping, amount, conditions, pauses.
 Uses the release build in build/, FOLDER/timit-sample, sox and Debian's festvox-ru."""
 
 import os
@@ -7,32 +7,26 @@ import subprocess
 import sys
 import tempfile
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from sklearn.svm import SVC
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from audio import wav  # noqa: E402
-from programs import run  # noqa: E402
+import scoring  # noqa: E402
+from audio import VOICE  # noqa: E402
+from pauses import BACKGROUNDS  # noqa: E402
+from programs import Daemon, run  # noqa: E402
 from reference import read_model  # noqa: E402
 
 TIMIT = Path(os.environ["SPARSEFEAT_TEST_DATA"]).resolve() / "timit-sample"
-VOICE = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
 RUSSIAN, HELD_OUT, SEEDS = sorted(VOICE.glob("wav/*.wav")), 60, range(1, 4)
-SAME = "aa ao,ah ax ax-h,er axr,hh hv,ih ix,l el,m em,n en nx,ng eng,sh zh,uw ux"
-SAME += ",sil pcl tcl kcl bcl dcl gcl h# pau epi"
-FOLD = {phone: group.split()[0] for group in SAME.split(",") for phone in group.split()}
 MFCC = ("--stage", "deltas")
 
 
-def sox(source, options, data=None):
-    command = ["sox", "-R", "-V1", *source, *"-t f32 -".split(), *options.split()]
-    return np.frombuffer(subprocess.check_output(command, input=data), "<f4")
-
-
 def telephone(x):
-    return sox("-t f32 -r 16000 -c 1 -".split(), "rate 8000 rate 16000", x.tobytes())
+    command = "sox -R -V1 -t f32 -r 16000 -c 1 - -t f32 - rate 8000 rate 16000".split()
+    return 32768 * np.frombuffer(subprocess.check_output(command, input=(x / 32768).tobytes()), "f")
 
 
 def noisy(x):
@@ -43,56 +37,26 @@ CONDITIONS = {"clean": lambda x: x, "quiet": lambda x: x / 10, "noisy": noisy, "
 
 
 @cache
-def task(name):
-    """Copies a corpus, and gives its recordings' keys and each segment's label and fold."""
-    keys, labels, folds = [], [], []
-    is_russian = name == "russian"
-    paths = RUSSIAN[-HELD_OUT:] if is_russian else sorted(TIMIT.glob("dr*/s[ix]*.wav"))
-    Path(name).mkdir()
-    for index, path in enumerate(paths):
-        source = VOICE / f"lab/{path.stem}.lab" if is_russian else path.with_suffix(".phn")
-        lines = [line for line in source.read_text().splitlines() if not line.endswith(" q")]
-        Path(f"{name}/{index}{source.suffix}").write_text("\n".join(lines))
-        samples = CONDITIONS["clean" if is_russian else name](sox([path], ""))
-        Path(f"{name}/{index}.wav").write_bytes(wav(samples))
-        phones = [line.split()[2] for line in lines if line != "#"]
-        keys.append(index)
-        labels += phones if is_russian else [FOLD.get(phone, phone) for phone in phones]
-        folds += [index % 2 if is_russian else path.parent.name[:3]] * len(phones)
-    return keys, np.array(labels), np.array(folds)
-
-
-def vectors(name, options):
-    keys = task(name)[0]
-    run("extract", name, "--labels", name, *options, "-o", "vectors")
-    return np.vstack([np.load(f"vectors/{key}.npy") for key in keys])
+def sentences(name):
+    if name == "russian":
+        return scoring.russian(HELD_OUT)
+    return [s._replace(samples=CONDITIONS[name](s.samples)) for s in scoring.english(TIMIT)]
 
 
 @cache
+def classifiers(options, name="clean", kernel="linear"):
+    return scoring.Classifiers(sentences(name), scoring.vectors(sentences(name), *options), kernel)
+
+
 def accuracy(options, name="clean", taught_on=None, kernel="linear"):
-    """Percent right, with each fold held out in turn from an SVM that learns from `taught_on`."""
-    _, labels, folds = task(name)
-    tested = vectors(name, options)
-    taught = vectors(taught_on, options) if taught_on else tested
-    right = 0
-    for fold in np.unique(folds):
-        out = folds == fold
-        known = taught[~out]
-        mean, spread = known.mean(0), (known.std(0) + 1e-6) * known.shape[1] ** 0.5
-        x, y = (known - mean) / spread, (tested[out] - mean) / spread
-        grams = [x @ x.T, y @ x.T]
-        if kernel == "rbf":
-            squares = [(rows * rows).sum(1) for rows in (x, y)]
-            grams = [np.exp(g - (s[:, None] + squares[0]) / 2) for g, s in zip(grams, squares)]
-        svm = SVC(kernel="precomputed", C=3).fit(grams[0], labels[~out])
-        right += (svm.predict(grams[1]) == labels[out]).sum()
-    return 100 * right / len(labels)
+    tested = scoring.vectors(sentences(name), *options) if taught_on else None
+    return classifiers(options, taught_on or name, kernel).accuracy(tested)
 
 
 @cache
-def model(flags, seed, sentences):
-    name = f"{flags}-{seed}-{sentences}.safetensors".replace(" ", "").lstrip("-")
-    Path("list").write_text("\n".join(map(str, RUSSIAN[:sentences])))
+def model(flags, seed, count):
+    name = f"{flags}-{seed}-{count}.safetensors".replace(" ", "").lstrip("-")
+    Path("list").write_text("\n".join(map(str, RUSSIAN[:count])))
     run("train", "list", "--seed", seed, *flags.split(), "-o", name)
     return "--model", name
 
@@ -103,12 +67,12 @@ def row(*cells):
     )
 
 
-def recipe_row(flags, sentences=len(RUSSIAN) - HELD_OUT):
-    models = [model(flags, seed, sentences) for seed in SEEDS]
+def recipe_row(flags, count=len(RUSSIAN) - HELD_OUT):
+    models = [model(flags, seed, count) for seed in SEEDS]
     steps = sorted({int(read_model(name)[0]["iterations_run"]) for _, name in models})
     english, russian = ([accuracy(m, name) for m in models] for name in ("clean", "russian"))
     spread = f"{min(english):.1f}-{max(english):.1f}"
-    row(f"`{flags}`", str(sentences), str(steps), np.mean(english), spread, np.mean(russian))
+    row(f"`{flags}`", str(count), str(steps), np.mean(english), spread, np.mean(russian))
 
 
 def ingredients():
@@ -131,8 +95,8 @@ def stopping():
 
 
 def amount():
-    for sentences in (6, 62):  # one minute and ten
-        recipe_row("", sentences)
+    for count in (6, 62):  # one minute and ten
+        recipe_row("", count)
 
 
 def conditions():
@@ -144,8 +108,28 @@ def conditions():
             row(name, f"taught on {taught_on or name}", *scores)
 
 
+def pauses(*options):
+    """Of the bundled model, with the SVM trained on plain sentences."""
+    svms, plain = classifiers(options), sentences("clean")
+    speakers = [list(group) for _, group in groupby(plain, lambda s: s.speaker)]
+
+    def score(groups, background, seconds, *more, command="extract"):
+        recordings = (scoring.joined(group, background, seconds) for group in groups)
+        return svms.accuracy(scoring.vectors(recordings, *options, *more, command=command))
+
+    row("no pause", svms.accuracy())
+    with Daemon() as daemon:
+        served = ["--socket", daemon.socket]
+        for background in BACKGROUNDS:
+            before = [score([[s] for s in plain], background, n) for n in (1, 5, 600)]
+            between = [
+                score(speakers, background, n, *served, command="stream") for n in (1, 5, 600)
+            ]
+            row(background.__name__, *before, *between)
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (ingredients, stopping, amount, conditions)}
+    tables = {t.__name__: t for t in (ingredients, stopping, amount, conditions, pauses)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for title in sys.argv[1:] or tables:

@@ -18,6 +18,12 @@ def samples_of(path):
         return np.frombuffer(file.readframes(file.getnframes()), "<i2")
 
 
+def decoded(path):
+    """Any 16-bit file that sox reads, as floats at 16-bit scale."""
+    command = ["sox", "-V1", path, "-t", "s16", "-"]
+    return np.frombuffer(subprocess.check_output(command), "<i2").astype("f")
+
+
 def sweep(rate=16000):
     """One second, so 98 frames."""
     t = np.arange(rate) / rate

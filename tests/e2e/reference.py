@@ -110,14 +110,61 @@ def windows(statics, context):
     return np.hstack([frames[i : i + len(statics)] for i in range(2 * context + 1)])
 
 
+def is_silence(statics):
+    return statics[..., 0] < -1
+
+
+def pause_blocks(statics, size):
+    """For each whole block of `size` frames: its medians, and whether a pause holds at its end."""
+    whole = statics[: len(statics) // size * size, :13]
+    blocks = np.median(whole.reshape(-1, size, whole.shape[1])[:, :: -(-size // 10)], axis=1)
+    paused, peak, steady_windows = np.zeros(len(blocks), bool), 0, 0
+    for last, block in enumerate(blocks):
+        peak = max(peak - 0.023, block[0])
+        if last < 9:
+            continue
+        window = blocks[last - 9 : last + 1]
+        sound = window[~is_silence(window)]
+        if len(sound) <= 2:
+            stationary = steady = True
+        else:
+            centre, energies = np.median(sound, axis=0), np.sort(sound[:, 0])
+            spread = (energies[-3:] - energies[:3]).min()
+            unlike = ((sound - centre)[:, 1:] ** 2).sum(1) >= 9 * (len(centre) - 1)
+            stationary = spread < 0.46 or unlike.sum() <= 2
+            steady = stationary or spread < 2.3
+        steady_windows = steady_windows + 1 if steady else 0
+        paused[last] = steady and (
+            paused[last - 1] or stationary or centre[0] < peak - 4.6 or steady_windows >= 21
+        )
+    return blocks, paused
+
+
+def causal_cmvn(statics, prior, memory, size):
+    blocks, paused = pause_blocks(statics, size)
+    rows, mean, held = statics.copy(), prior.astype(float), False
+    for t, row in enumerate(rows):
+        row -= mean
+        if is_silence(statics[t]):
+            row[0] = -6
+        elif not held:
+            mean = mean + row / memory
+        if (t + 1) % size == 0:
+            last = t // size
+            if held or paused[last]:
+                mean, lead = prior.astype(float), blocks[last - 3 : last + 1]
+                for block in lead[~is_silence(lead)]:
+                    mean[:13] += (1 - (1 - 1 / memory) ** size) * (block - mean[:13])
+            held = paused[last]
+    return rows
+
+
 def normalised(statics, metadata, tensors, speaker=None):
     """`speaker` is all of the speaker's statics, for a model that needs them."""
     statics = statics.astype(float)
     if metadata["cmvn"] == "causal":
-        mean = tensors["cmvn.mean"].astype(float)
-        for row in statics:
-            row -= mean
-            mean = mean + row / int(metadata["cmvn_memory"])
+        size = max(int(int(metadata["rate"]) / 10 / int(metadata["frame_shift"]) + 0.5), 1)
+        statics = causal_cmvn(statics, tensors["cmvn.mean"], int(metadata["cmvn_memory"]), size)
     elif metadata["cmvn"] != "none":
         known = statics if speaker is None else speaker.astype(float)
         statics = (statics - known.mean(0)) / np.sqrt(np.maximum(known.var(0), 1e-4))

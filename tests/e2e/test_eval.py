@@ -123,8 +123,8 @@ def test_classifiers_are_scikit_learns(kernel, features):
 
 
 def test_nothing_is_learned_from_the_test_speakers():
-    """Fold 0 tests s0 and s2. Each segment of s0 has a class of its own, so its row of the confusion
-    matrix is the answer for that segment alone. Only what s1 and s3 say may change it."""
+    """Fold 0 tests s0 and s2. Each segment of s0 has a class of its own, so its row of the
+    confusion matrix is the answer for that segment alone. Only what s1 and s3 say may change it."""
     for path in muddled_corpus()[:6]:
         lines = enumerate(map(str.split, path.read_text().splitlines()))
         saved(path, corpora.phn((s, e, f"own{path.stem}.{i}") for i, (s, e, _) in lines))

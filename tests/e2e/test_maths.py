@@ -97,4 +97,4 @@ def test_bundled_model_beats_mfcc_on_the_yardstick():
     score = subprocess.check_output(
         [sys.executable, shared / "yardstick.py", shared / "timit-sample", "features"], text=True
     )
-    assert float(score.split("%")[0]) >= 64.5
+    assert float(score.split("%")[0]) >= 68.3

@@ -1,0 +1,45 @@
+/* Finds long pauses in a stream of statics: stretches of steady background, at any level.
+ * docs/features.md gives the rule. It owns no memory. One thread at a time. */
+#ifndef SFE_DSP_PAUSE_H
+#define SFE_DSP_PAUSE_H
+
+#include "dsp/frontend.h"
+
+enum {
+    SFE_PAUSE_BLOCKS = 10, /* of 100 ms, in the window that is judged */
+    SFE_PAUSE_WIDTH = 16,  /* floats in a row of statics, padded for SIMD */
+};
+
+typedef struct {
+    bool in_pause;
+    /* Blocks in the run of steady windows that ends with the last block; 0 if that window is not
+     * steady. A pause is found late, and began with this run. */
+    uint64_t steady_blocks;
+    uint64_t blocks;     /* completed so far */
+    size_t block_frames; /* in a block */
+    size_t cepstra;      /* that it reads */
+
+    size_t stride; /* with short frame shifts, only some of a block's frames are read */
+    float peak;    /* log energy of the loudest recent block */
+    size_t filled; /* frames of the current block */
+    float frames[SFE_PAUSE_BLOCKS][SFE_PAUSE_WIDTH];
+    float medians[SFE_PAUSE_BLOCKS][SFE_PAUSE_WIDTH]; /* of each block, as a ring */
+} sfe_pause_detector;
+
+sfe_pause_detector sfe_pause_detector_make(const sfe_frontend *frontend);
+
+/* Returns whether the frame ends a block, which is when `in_pause` and `steady_blocks` change. */
+bool sfe_pause_detector_push(sfe_pause_detector *detector, const float *statics);
+
+/* The median statics of a completed block, `age` blocks before the last. Only the first `cepstra`
+ * are there. */
+static inline const float *sfe_pause_block(const sfe_pause_detector *detector, size_t age) {
+    return detector->medians[(detector->blocks - 1 - age) % SFE_PAUSE_BLOCKS];
+}
+
+/* Whether the frame has less energy than one 16-bit sample of 1 would give it. */
+static inline bool sfe_is_digital_silence(const float *statics) {
+    return statics[0] < -1;
+}
+
+#endif

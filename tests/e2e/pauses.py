@@ -1,0 +1,51 @@
+"""What a microphone gives while nobody speaks. Each background is made at 16 kHz and 16-bit scale,
+from a length in samples, a generator, and `room`: some silence from the recording that follows."""
+
+import numpy as np
+from scipy.signal import lfilter
+
+
+def sine(count, hertz, phase=0):
+    return np.sin(2 * np.pi * hertz * np.arange(count) / 16000 + phase)
+
+
+def zeros(count, rng, room):
+    return np.zeros(count)
+
+
+def faint_noise(count, rng, room):
+    return 3 * rng.standard_normal(count)
+
+
+def own_background(count, rng, room):
+    """Forwards and backwards in turn, so that the joins do not click."""
+    return np.resize(np.r_[room, room[::-1]], count)
+
+
+def clicks(count, rng, room):
+    """A loud clock, four times a second."""
+    tick = 3000 * rng.standard_normal(4000) * np.exp(-np.arange(4000) / 30)
+    return own_background(count, rng, room) + np.resize(np.roll(tick, rng.integers(3000)), count)
+
+
+def hum(count, rng, room):
+    return own_background(count, rng, room) + 60 * sine(count, 50) + 25 * sine(count, 150)
+
+
+def drifting_level(count, rng, room):
+    """10 dB up and down, every 8 s."""
+    return own_background(count, rng, room) * 10 ** (sine(count, 1 / 8, rng.uniform(0, 7)) / 2)
+
+
+def rumble(count, rng, room):
+    """Its energy differs by over 10 dB from frame to frame."""
+    low = lfilter([0.1], [1, -1.98, 0.9801], rng.standard_normal(count))
+    return low + faint_noise(count, rng, room)
+
+
+def gated_noise(count, rng, room):
+    """A noise gate that keeps opening."""
+    return 3 * faint_noise(count, rng, room) * (sine(count, 1.3) > 0)
+
+
+BACKGROUNDS = [zeros, faint_noise, own_background, clicks, hum, drifting_level, rumble, gated_noise]
