@@ -35,7 +35,7 @@ void sfe_cmvn_count_speech(sfe_cmvn_stats *stats, const float *statics, size_t f
         sfe_pause_detector_push(&pauses, statics + (end - 1) * cepstra);
         if (!pauses.in_pause && end < frames)
             continue;
-        const size_t paused = pauses.in_pause ? pauses.steady_blocks * pauses.block_frames : 0;
+        const size_t paused = pauses.in_pause ? SFE_PAUSE_BLOCKS * pauses.block_frames : 0;
         for (size_t t = next; t + paused < end; t++)
             if (!sfe_is_digital_silence(statics + t * cepstra))
                 sfe_cmvn_count(stats, statics + t * cepstra, 1, cepstra);

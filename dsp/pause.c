@@ -6,17 +6,18 @@
 
 enum {
     WIDTH = SFE_PAUSE_WIDTH,
-    MAX_CEPSTRA = 13,        /* that are read; the thresholds were set for so many */
-    MAX_OUTLIERS = 2,        /* blocks that may hold a knock, or the edge of speech */
-    LONG_STEADY_BLOCKS = 30, /* speech in loud noise seldom keeps its level for so long */
+    MAX_CEPSTRA = 13, /* that are read; the thresholds were set for so many */
 };
 
-/* RMS over the cepstra. Steady noise gives 2.2, speech at 10 dB SNR 8, and clean speech 17. */
-static const float max_shape_distance = 3;
-/* Ranges of log energy: 2 dB and 10 dB. */
-static const float narrow_range = 0.46f, wide_range = 2.3f;
-/* 20 dB under the peak, which falls by 1 dB a second. Speech at 10 dB SNR never dips so far. */
-static const float quiet_depth = 4.6f, peak_decay = 0.023f;
+/* RMS distances between the cepstra of blocks. Steady noise gives 2.2, breaths up to 9, speech at
+ * 5 dB SNR 6, and clean speech 13. So the limit rises from the first to the second as the level
+ * falls from 15 to 32 dB under the peak. */
+static const float min_limit = 3, max_limit = 9, depth_at_min = 3.5f, limit_per_depth = 1.5f;
+/* Any spectrum is a pause if it is 20 dB under the peak, and mostly keeps within 3 dB. */
+static const float quiet_depth = 4.6f, steady_range = 0.7f;
+/* The peak starts as that of ordinary speech, -25 dBFS. It falls, by 5 dB a second, only during
+ * what varies as speech does and is within 28 dB of it, which a breath is not. */
+static const float first_peak_rms = 1800, peak_decay = 0.115f, breath_depth = 6.5f;
 
 sfe_pause_detector sfe_pause_detector_make(const sfe_frontend *frontend) {
     const double frames_in_100_ms = 0.1 * (double)frontend->rate / (double)frontend->frame_shift;
@@ -25,6 +26,7 @@ sfe_pause_detector sfe_pause_detector_make(const sfe_frontend *frontend) {
         .block_frames = block_frames,
         .cepstra = sfe_min(frontend->cepstra, MAX_CEPSTRA),
         .stride = (block_frames + SFE_PAUSE_BLOCKS - 1) / SFE_PAUSE_BLOCKS,
+        .peak = logf((float)frontend->frame_length * first_peak_rms * first_peak_rms),
     };
 }
 
@@ -44,52 +46,49 @@ SFE_VECTORISED static void sort_columns(float rows[][WIDTH], size_t count, float
         median[k] = (rows[(count - 1) / 2][k] + rows[count / 2][k]) / 2;
 }
 
-/* The shape of the spectrum does not follow the level, so this allows for any drift. */
-static size_t count_shape_outliers(const sfe_pause_detector *detector, const float *centre) {
-    const float limit = max_shape_distance * max_shape_distance * (float)(detector->cepstra - 1);
+/* The shape of the spectrum does not follow the level, so this allows for any drift. A front end
+ * with the energy alone has no shape, and there 2 dB count as a distance of 3. */
+static float squared_distance(const float *block, const float *centre, size_t cepstra) {
+    if (cepstra == 1)
+        return 42 * (block[0] - centre[0]) * (block[0] - centre[0]);
+    float squares = 0;
+    for (size_t k = 1; k < cepstra; k++)
+        squares += (block[k] - centre[k]) * (block[k] - centre[k]);
+    return squares / (float)(cepstra - 1);
+}
+
+static size_t count_outliers(const sfe_pause_detector *detector, const float *centre, float limit) {
     size_t outliers = 0;
     for (size_t i = 0; i < SFE_PAUSE_BLOCKS; i++) {
-        float squares = 0;
-        for (size_t k = 1; k < detector->cepstra; k++) {
-            const float difference = detector->medians[i][k] - centre[k];
-            squares += difference * difference;
-        }
-        outliers += squares >= limit && !sfe_is_digital_silence(detector->medians[i]);
+        const float *block = detector->medians[i];
+        if (!sfe_is_digital_silence(block))
+            outliers += squared_distance(block, centre, detector->cepstra) >= limit * limit;
     }
     return outliers;
 }
 
-/* The narrowest range of log energy that holds all but the outliers. Digital silence fits any.
- * Unless that is 0, `centre` is given the median block. */
-static float energy_range(const sfe_pause_detector *detector, float *centre) {
-    float sorted[SFE_PAUSE_BLOCKS][WIDTH];
+/* Returns whether the last blocks are a pause, and moves the peak if they are surely speech. */
+static bool judge_window(sfe_pause_detector *detector) {
+    float sorted[SFE_PAUSE_BLOCKS][WIDTH], centre[WIDTH];
     size_t count = 0;
     for (size_t i = 0; i < SFE_PAUSE_BLOCKS; i++)
         if (!sfe_is_digital_silence(detector->medians[i]))
             memcpy(sorted[count++], detector->medians[i], sizeof *sorted);
-    if (count <= MAX_OUTLIERS)
-        return 0;
+    if (count <= 2)
+        return true;
     sort_columns(sorted, count, centre);
-    float range = INFINITY;
-    for (size_t i = 0; i <= MAX_OUTLIERS; i++)
-        range = fminf(range, sorted[count - 1 - MAX_OUTLIERS + i][0] - sorted[i][0]);
-    return range;
-}
-
-static void judge_window(sfe_pause_detector *detector) {
-    float centre[WIDTH] = {0};
-    const float range = energy_range(detector, centre);
-    const bool is_stationary =
-        range < narrow_range || count_shape_outliers(detector, centre) <= MAX_OUTLIERS;
-    if (!is_stationary && range >= wide_range) {
-        detector->steady_blocks = 0;
-        detector->in_pause = false;
-        return;
+    const size_t allowed = count / 4; /* blocks that may hold a knock, or the edge of speech */
+    const float level = sorted[count - 1 - allowed][0], depth = detector->peak - level;
+    if (depth > quiet_depth && level - sorted[allowed][0] < steady_range)
+        return true;
+    if (count_outliers(detector, centre, max_limit) > allowed) {
+        const float loudest = sorted[count - 1][0];
+        if (loudest > detector->peak - breath_depth)
+            detector->peak = fmaxf(detector->peak - peak_decay, loudest);
+        return false;
     }
-    detector->steady_blocks += detector->steady_blocks ? 1 : SFE_PAUSE_BLOCKS;
-    const bool is_quiet = centre[0] < detector->peak - quiet_depth;
-    detector->in_pause |=
-        is_stationary || is_quiet || detector->steady_blocks >= LONG_STEADY_BLOCKS;
+    const float limit = min_limit + limit_per_depth * fmaxf(depth - depth_at_min, 0);
+    return count_outliers(detector, centre, limit) <= allowed;
 }
 
 bool sfe_pause_detector_push(sfe_pause_detector *detector, const float *statics) {
@@ -102,8 +101,7 @@ bool sfe_pause_detector_push(sfe_pause_detector *detector, const float *statics)
     /* A median ignores clicks, and steadies the energy of low rumble. */
     float *median = detector->medians[detector->blocks % SFE_PAUSE_BLOCKS];
     sort_columns(detector->frames, row + 1, median);
-    detector->peak = fmaxf(detector->peak - peak_decay, median[0]);
-    if (++detector->blocks >= SFE_PAUSE_BLOCKS)
-        judge_window(detector);
+    detector->blocks++;
+    detector->in_pause = detector->blocks >= SFE_PAUSE_BLOCKS && judge_window(detector);
     return true;
 }

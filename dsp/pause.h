@@ -1,4 +1,5 @@
-/* Finds long pauses in a stream of statics: stretches of steady background, at any level.
+/* Finds long pauses in a stream of statics: seconds in which the spectrum varies too little
+ * for speech of that level.
  * docs/features.md gives the rule. It owns no memory. One thread at a time. */
 #ifndef SFE_DSP_PAUSE_H
 #define SFE_DSP_PAUSE_H
@@ -11,16 +12,13 @@ enum {
 };
 
 typedef struct {
-    bool in_pause;
-    /* Blocks in the run of steady windows that ends with the last block; 0 if that window is not
-     * steady. A pause is found late, and began with this run. */
-    uint64_t steady_blocks;
+    bool in_pause;       /* the last SFE_PAUSE_BLOCKS blocks are one */
     uint64_t blocks;     /* completed so far */
     size_t block_frames; /* in a block */
     size_t cepstra;      /* that it reads */
 
     size_t stride; /* with short frame shifts, only some of a block's frames are read */
-    float peak;    /* log energy of the loudest recent block */
+    float peak;    /* log energy of the loudest block of recent speech */
     size_t filled; /* frames of the current block */
     float frames[SFE_PAUSE_BLOCKS][SFE_PAUSE_WIDTH];
     float medians[SFE_PAUSE_BLOCKS][SFE_PAUSE_WIDTH]; /* of each block, as a ring */
@@ -28,7 +26,7 @@ typedef struct {
 
 sfe_pause_detector sfe_pause_detector_make(const sfe_frontend *frontend);
 
-/* Returns whether the frame ends a block, which is when `in_pause` and `steady_blocks` change. */
+/* Returns whether the frame ends a block, which is when `in_pause` changes. */
 bool sfe_pause_detector_push(sfe_pause_detector *detector, const float *statics);
 
 /* The median statics of a completed block, `age` blocks before the last. Only the first `cepstra`

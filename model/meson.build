@@ -45,7 +45,7 @@ libsparsefeat = shared_library(
   'sparsefeat.c',
   dependencies: model,
   link_args: '-Wl,--exclude-libs,ALL',
-  version: '0.1.0',
+  version: meson.project_version(),
   install: true,
 )
 install_headers('sparsefeat.h')

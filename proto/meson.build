@@ -7,7 +7,7 @@ libsparsefeat_client = shared_library(
   'sparsefeat-client',
   'client.c',
   include_directories: root,
-  version: '0.1.0',
+  version: meson.project_version(),
   install: true,
 )
 install_headers('sparsefeat-client.h')

@@ -15,7 +15,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 import scoring  # noqa: E402
 from audio import VOICE  # noqa: E402
-from pauses import BACKGROUNDS  # noqa: E402
+from pauses import BACKGROUNDS, with_noise  # noqa: E402
 from programs import Daemon, run  # noqa: E402
 from reference import read_model  # noqa: E402
 
@@ -30,7 +30,7 @@ def telephone(x):
 
 
 def noisy(x):
-    return x + x.std() / 10**0.5 * np.random.default_rng(len(x)).standard_normal(len(x), "f")
+    return with_noise(x, 10)
 
 
 CONDITIONS = {"clean": lambda x: x, "quiet": lambda x: x / 10, "noisy": noisy, "8 kHz": telephone}

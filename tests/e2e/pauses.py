@@ -6,7 +6,14 @@ from scipy.signal import lfilter
 
 
 def sine(count, hertz, phase=0):
-    return np.sin(2 * np.pi * hertz * np.arange(count) / 16000 + phase)
+    """`hertz` is a multiple of 1/40, so 40 s of it repeat."""
+    time = np.arange(min(count, 40 * 16000)) / 16000
+    return np.resize(np.sin(2 * np.pi * hertz * time + phase), count)
+
+
+def with_noise(samples, snr_db):
+    noise = np.random.default_rng(len(samples)).standard_normal(len(samples), "f")
+    return samples + samples.std() / 10 ** (snr_db / 20) * noise
 
 
 def zeros(count, rng, room):
@@ -34,7 +41,15 @@ def hum(count, rng, room):
 
 def drifting_level(count, rng, room):
     """10 dB up and down, every 8 s."""
-    return own_background(count, rng, room) * 10 ** (sine(count, 1 / 8, rng.uniform(0, 7)) / 2)
+    gain = 10 ** (sine(8 * 16000, 1 / 8, rng.uniform(0, 7)) / 2)
+    return own_background(count, rng, room) * np.resize(gain, count)
+
+
+def breathing(count, rng, room):
+    """Swells of noise, up to 20 dB over the room's, every 0.8 s."""
+    swell = np.maximum(sine(count, 1.25, rng.uniform(0, 7)), 0)
+    noise = np.resize(rng.standard_normal(80000), count)
+    return own_background(count, rng, room) + 10 * np.median(np.abs(room)) * swell * noise
 
 
 def rumble(count, rng, room):
@@ -48,4 +63,14 @@ def gated_noise(count, rng, room):
     return 3 * faint_noise(count, rng, room) * (sine(count, 1.3) > 0)
 
 
-BACKGROUNDS = [zeros, faint_noise, own_background, clicks, hum, drifting_level, rumble, gated_noise]
+BACKGROUNDS = [
+    zeros,
+    faint_noise,
+    own_background,
+    clicks,
+    hum,
+    drifting_level,
+    breathing,
+    rumble,
+    gated_noise,
+]

@@ -114,34 +114,34 @@ def is_silence(statics):
     return statics[..., 0] < -1
 
 
-def pause_blocks(statics, size):
+def pause_blocks(statics, size, frame_length):
     """For each whole block of `size` frames: its medians, and whether a pause holds at its end."""
     whole = statics[: len(statics) // size * size, :13]
     blocks = np.median(whole.reshape(-1, size, whole.shape[1])[:, :: -(-size // 10)], axis=1)
-    paused, peak, steady_windows = np.zeros(len(blocks), bool), 0, 0
-    for last, block in enumerate(blocks):
-        peak = max(peak - 0.023, block[0])
-        if last < 9:
-            continue
+    paused, peak = np.zeros(len(blocks), bool), np.log(frame_length * 1800**2)
+    for last in range(9, len(blocks)):
         window = blocks[last - 9 : last + 1]
         sound = window[~is_silence(window)]
         if len(sound) <= 2:
-            stationary = steady = True
-        else:
-            centre, energies = np.median(sound, axis=0), np.sort(sound[:, 0])
-            spread = (energies[-3:] - energies[:3]).min()
-            unlike = ((sound - centre)[:, 1:] ** 2).sum(1) >= 9 * (len(centre) - 1)
-            stationary = spread < 0.46 or unlike.sum() <= 2
-            steady = stationary or spread < 2.3
-        steady_windows = steady_windows + 1 if steady else 0
-        paused[last] = steady and (
-            paused[last - 1] or stationary or centre[0] < peak - 4.6 or steady_windows >= 21
-        )
+            paused[last] = True
+            continue
+        allowed, squares = len(sound) // 4, (sound - np.median(sound, axis=0)) ** 2
+        distances = np.sqrt(squares[:, 1:].mean(1) if blocks.shape[1] > 1 else 42 * squares)
+        low, level = np.sort(sound[:, 0])[[allowed, -1 - allowed]]
+        limit = np.clip(3 + 1.5 * (peak - level - 3.5), 3, 9)
+        if (peak - level > 4.6 and level - low < 0.7) or (distances >= limit).sum() <= allowed:
+            paused[last] = True
+        elif (distances >= 9).sum() > allowed and sound[:, 0].max() > peak - 6.5:
+            peak = max(peak - 0.115, sound[:, 0].max())
     return blocks, paused
 
 
-def causal_cmvn(statics, prior, memory, size):
-    blocks, paused = pause_blocks(statics, size)
+def causal_cmvn(statics, prior, metadata):
+    rate, length, shift, memory = (
+        int(metadata[key]) for key in [*list(SETTINGS)[:3], "cmvn_memory"]
+    )
+    size = max(int(rate / 10 / shift + 0.5), 1)
+    blocks, paused = pause_blocks(statics, size, length)
     rows, mean, held = statics.copy(), prior.astype(float), False
     for t, row in enumerate(rows):
         row -= mean
@@ -163,8 +163,7 @@ def normalised(statics, metadata, tensors, speaker=None):
     """`speaker` is all of the speaker's statics, for a model that needs them."""
     statics = statics.astype(float)
     if metadata["cmvn"] == "causal":
-        size = max(int(int(metadata["rate"]) / 10 / int(metadata["frame_shift"]) + 0.5), 1)
-        statics = causal_cmvn(statics, tensors["cmvn.mean"], int(metadata["cmvn_memory"]), size)
+        statics = causal_cmvn(statics, tensors["cmvn.mean"], metadata)
     elif metadata["cmvn"] != "none":
         known = statics if speaker is None else speaker.astype(float)
         statics = (statics - known.mean(0)) / np.sqrt(np.maximum(known.var(0), 1e-4))

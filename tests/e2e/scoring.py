@@ -68,8 +68,8 @@ def vectors(recordings, *options, command="extract"):
     rows = []
     for recording in recordings:
         labels = ["--labels", saved("segments.phn", phn(recording.segments))]
-        audio = (recording.samples / 32768).astype("<f4").tobytes()
-        rows.append(matrix(command, "-", "--raw", "f32le:16000:1", *labels, *options, stdin=audio))
+        (recording.samples / np.float32(32768)).tofile("audio.raw")
+        rows.append(matrix(command, "audio.raw", "--raw", "f32le:16000:1", *labels, *options))
     return np.vstack(rows)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 import scoring
 from audio import VOICE, saved
-from pauses import BACKGROUNDS
+from pauses import BACKGROUNDS, with_noise
 from programs import run
 
 
@@ -33,6 +33,11 @@ def test_a_newly_trained_model_does_as_well(sentences):
     corpus = saved("list", "\n".join(map(str, sorted(VOICE.glob("wav/*.wav"))[:6])))
     run("train", corpus, "-o", "m")
     assert accuracy(sentences, "--model", "m") > 73.3
+
+
+def test_speech_in_steady_noise_is_not_taken_for_a_pause(sentences):
+    noisy = [s._replace(samples=with_noise(s.samples, 10)) for s in sentences]
+    assert accuracy(noisy) > 66.3
 
 
 @pytest.mark.parametrize("background", BACKGROUNDS, ids=lambda b: b.__name__)

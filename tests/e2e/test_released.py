@@ -91,9 +91,8 @@ def test_the_bytes_of_an_exchange(daemon):
 
 def test_the_members_of_a_report(daemon):
     members = """version uptime_seconds workers models connections_limit connections_open
-        connections
-    streams_open streams_started streams_completed frames audio_bytes reloads_succeeded
-    reloads_failed errors latency"""
+    connections streams_open streams_started streams_completed frames audio_bytes
+    reloads_succeeded reloads_failed errors latency"""
     with Connection(daemon.socket) as client:
         assert set(members.split()) <= set(client.ask(STATUS))
 
