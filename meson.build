@@ -31,6 +31,7 @@ add_project_arguments(
 
 root = include_directories('.')
 
+subdir('common')
 subdir('dsp')
 subdir('model')
 subdir('proto')

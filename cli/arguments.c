@@ -1,6 +1,6 @@
 #include "cli/arguments.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <getopt.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_CLI_ARGUMENTS_H
 #define SFE_CLI_ARGUMENTS_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 

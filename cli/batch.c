@@ -1,7 +1,7 @@
 #include "cli/batch.h"
 
 #include "cli/console.h"
-#include "model/parallel.h"
+#include "common/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_CLI_BATCH_H
 #define SFE_CLI_BATCH_H
 
-#include "cli/destination.h"
+#include "cli/output/destination.h"
 
 typedef struct {
     const sfe_model *model;

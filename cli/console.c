@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_CLI_CONSOLE_H
 #define SFE_CLI_CONSOLE_H
 
-#include "model/monitor.h"
+#include "common/monitor.h"
 
 /* Draws a progress bar if standard error is a terminal, prints warnings, and stops at a signal. */
 extern const sfe_monitor console;

@@ -2,7 +2,7 @@
 #ifndef SFE_CLI_CONTROL_H
 #define SFE_CLI_CONTROL_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 #include "proto/wire.h"
 
 #include <jansson.h>

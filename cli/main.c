@@ -1,7 +1,7 @@
 #include "cli/arguments.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "dsp/text.h"
+#include "common/text.h"
 #include "model/kernel/blas.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #ifndef SFE_CLI_RANKS_H
 #define SFE_CLI_RANKS_H
 
-#include "model/train/crew.h"
+#include "model/train/parallel_context.h"
 
 /* Makes the crew one rank of several, perhaps by running `argv`, a subcommand's arguments, afresh
  * in the other program. */

@@ -1,6 +1,6 @@
 #include "cli/ranks.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "cli/remote.h"
 
-#include "cli/common.h"
 #include "cli/console.h"
+#include "cli/shared_options.h"
+#include "dsp/audio/source.h"
 #include "dsp/simd.h"
-#include "dsp/source.h"
 #include "proto/wire.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_DAEMON_LISTENER_H
 #define SFE_DAEMON_LISTENER_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <sys/stat.h>
 #include <sys/un.h>

@@ -1,6 +1,6 @@
 #include "daemon/log.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_DAEMON_LOG_H
 #define SFE_DAEMON_LOG_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <syslog.h>
 

@@ -4,10 +4,10 @@ daemon_needs = [model, client, dependency('libuv'), dependency('libsystemd')]
 daemon = declare_dependency(
   link_with: static_library(
     'daemon',
-    'catalogue.c',
-    'door.c',
+    'acceptor.c',
     'listener.c',
     'log.c',
+    'model_registry.c',
     'reloader.c',
     'server.c',
     'service.c',

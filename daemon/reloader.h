@@ -3,7 +3,7 @@
 #ifndef SFE_DAEMON_RELOADER_H
 #define SFE_DAEMON_RELOADER_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <pthread.h>
 #include <stdint.h>

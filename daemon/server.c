@@ -1,10 +1,10 @@
 #include "daemon/server.h"
 
-#include "daemon/door.h"
+#include "common/text.h"
+#include "daemon/acceptor.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 #include "dsp/simd.h"
-#include "dsp/text.h"
 
 #include <inttypes.h>
 #include <signal.h>

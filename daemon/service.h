@@ -3,7 +3,7 @@
 #ifndef SFE_DAEMON_SERVICE_H
 #define SFE_DAEMON_SERVICE_H
 
-#include "daemon/catalogue.h"
+#include "daemon/model_registry.h"
 #include "daemon/reloader.h"
 #include "proto/sparsefeat-client.h"
 

@@ -1,9 +1,9 @@
 #include "daemon/settings.h"
 
-#include "dsp/decoder.h"
-#include "dsp/text.h"
+#include "common/files.h"
+#include "common/text.h"
+#include "dsp/audio/decoder.h"
 #include "model/bundled/bundled.h"
-#include "model/files.h"
 #include "proto/sparsefeat-client.h"
 
 #include <ctype.h>

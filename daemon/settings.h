@@ -2,7 +2,7 @@
 #ifndef SFE_DAEMON_SETTINGS_H
 #define SFE_DAEMON_SETTINGS_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <limits.h>
 #include <stddef.h>

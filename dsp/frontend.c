@@ -1,6 +1,6 @@
 #include "dsp/frontend.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <string.h>

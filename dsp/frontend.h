@@ -2,7 +2,7 @@
 #ifndef SFE_DSP_FRONTEND_H
 #define SFE_DSP_FRONTEND_H
 
-#include "dsp/resampler.h"
+#include "dsp/audio/resampler.h"
 
 enum {
     SFE_MAX_FRAME_LENGTH = 2048,

@@ -1,34 +1,22 @@
-dsp_needs = [
-  dependency('sndfile'),
-  dependency('soxr'),
-  dependency('fftw3f'),
-  dependency('threads'),
-  cc.find_library('m'),
-]
+dsp_needs = [common, dependency('sndfile'), dependency('soxr'), dependency('fftw3f')]
 
 dsp = declare_dependency(
   link_with: static_library(
     'dsp',
-    'buffer.c',
+    'audio/audio_header.c',
+    'audio/decoder.c',
+    'audio/pcm.c',
+    'audio/resampler.c',
+    'audio/source.c',
     'cmvn.c',
-    'decoder.c',
     'deltas.c',
-    'error.c',
     'frontend.c',
-    'header.c',
-    'lock.c',
     'mfcc.c',
     'pause.c',
-    'pcm.c',
-    'pool.c',
-    'resampler.c',
-    'source.c',
+    'segment_pool.c',
     'spectrogram.c',
-    'text.c',
-    include_directories: root,
     dependencies: dsp_needs,
     gnu_symbol_visibility: 'hidden',
   ),
-  include_directories: root,
   dependencies: dsp_needs,
 )

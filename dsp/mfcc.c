@@ -1,6 +1,6 @@
 #include "dsp/mfcc.h"
 
-#include "dsp/lock.h"
+#include "common/lock.h"
 #include "dsp/simd.h"
 
 #include <fftw3.h>

@@ -1,7 +1,7 @@
 #include "dsp/spectrogram.h"
 
-#include "dsp/lock.h"
-#include "dsp/resampler.h"
+#include "common/lock.h"
+#include "dsp/audio/resampler.h"
 
 #include <fftw3.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #ifndef SFE_DSP_SPECTROGRAM_H
 #define SFE_DSP_SPECTROGRAM_H
 
-#include "dsp/decoder.h"
-#include "dsp/source.h"
+#include "dsp/audio/decoder.h"
+#include "dsp/audio/source.h"
 
 enum { SFE_SPECTROGRAM_BINS = 256 };
 

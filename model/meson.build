@@ -17,10 +17,9 @@ configure_file(input: 'bundled/speech-1.safetensors', output: '@PLAINNAME@', cop
 model = declare_dependency(
   link_with: static_library(
     'model',
-    'archive.c',
+    'affine.c',
     'bundled/bundled.c',
     'encoder.c',
-    'files.c',
     'layer/layer.c',
     'layer/normalised.c',
     'layer/sigmoid.c',
@@ -28,10 +27,9 @@ model = declare_dependency(
     'layer/triangle.c',
     'model.c',
     'options.c',
-    'parallel.c',
-    'product.c',
     'safetensors.c',
     'stream.c',
+    'tensor_file.c',
     kernels,
     c_args: bundled_args,
     dependencies: model_needs,

@@ -1,6 +1,6 @@
 #include "model/model.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 #include "model/bundled/bundled.h"
 
 #include <math.h>

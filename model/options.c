@@ -1,6 +1,6 @@
 #include "model/options.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #ifndef SFE_MODEL_OPTIONS_H
 #define SFE_MODEL_OPTIONS_H
 
+#include "dsp/audio/decoder.h"
 #include "dsp/cmvn.h"
-#include "dsp/decoder.h"
 #include "model/encoder.h"
 
 typedef enum { SFE_STAGE_MFCC, SFE_STAGE_DELTAS, SFE_STAGE_FEATURES, SFE_STAGES } sfe_stage;

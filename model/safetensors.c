@@ -1,5 +1,5 @@
 /* An archive's bytes: the header's length, the header in JSON, then the values of each tensor. */
-#include "model/archive.h"
+#include "model/tensor_file.h"
 
 #include "dsp/simd.h"
 

@@ -2,7 +2,7 @@
 #ifndef SFE_CLI_PLOTS_CANVAS_H
 #define SFE_CLI_PLOTS_CANVAS_H
 
-#include "model/files.h"
+#include "common/files.h"
 
 #include <cairo.h>
 

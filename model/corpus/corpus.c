@@ -1,7 +1,7 @@
-#include "model/corpus/layouts.h"
+#include "model/corpus/readers.h"
 
-#include "dsp/text.h"
-#include "model/files.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #ifndef SFE_MODEL_CORPUS_CORPUS_H
 #define SFE_MODEL_CORPUS_CORPUS_H
 
-#include "dsp/buffer.h"
-#include "dsp/source.h"
+#include "common/buffer.h"
+#include "dsp/audio/source.h"
 
 /* In a corpus, the corpus owns the strings. On its own, one needs only a path. */
 typedef struct {

@@ -2,10 +2,10 @@
 #ifndef SFE_MODEL_CORPUS_EXTRACT_H
 #define SFE_MODEL_CORPUS_EXTRACT_H
 
-#include "dsp/sink.h"
+#include "common/monitor.h"
+#include "common/sink.h"
 #include "model/corpus/corpus.h"
 #include "model/corpus/labels.h"
-#include "model/monitor.h"
 #include "model/stream.h"
 
 /* Warnings and errors about the audio name it; the sink's own errors pass as they are. */

@@ -1,8 +1,8 @@
 /* Kaldi's wav.scp, and the segments and utt2spk of a data folder. */
-#include "model/corpus/layouts.h"
+#include "model/corpus/readers.h"
 
-#include "dsp/text.h"
-#include "model/corpus/lines.h"
+#include "common/lines.h"
+#include "common/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "model/corpus/labels.h"
 
-#include "dsp/text.h"
-#include "model/corpus/layouts.h"
+#include "common/text.h"
+#include "model/corpus/readers.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -3,10 +3,10 @@
 #ifndef SFE_MODEL_CORPUS_LABELS_H
 #define SFE_MODEL_CORPUS_LABELS_H
 
-#include "dsp/pool.h"
+#include "common/lines.h"
+#include "common/monitor.h"
+#include "dsp/segment_pool.h"
 #include "model/corpus/corpus.h"
-#include "model/corpus/lines.h"
-#include "model/monitor.h"
 
 typedef struct {
     const char *name; /* empty if the file gives only times */

@@ -6,7 +6,6 @@ corpus = declare_dependency(
     'extract.c',
     'kaldi.c',
     'labels.c',
-    'lines.c',
     'npy.c',
     'paths.c',
     'speakers.c',

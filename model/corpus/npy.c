@@ -1,8 +1,8 @@
 #include "model/corpus/npy.h"
 
+#include "common/files.h"
+#include "common/text.h"
 #include "dsp/simd.h"
-#include "dsp/text.h"
-#include "model/files.h"
 
 #include <math.h>
 #include <stdlib.h>

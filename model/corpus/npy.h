@@ -2,9 +2,9 @@
 #ifndef SFE_MODEL_CORPUS_NPY_H
 #define SFE_MODEL_CORPUS_NPY_H
 
-#include "dsp/sink.h"
+#include "common/monitor.h"
+#include "common/sink.h"
 #include "model/encoder.h"
-#include "model/monitor.h"
 
 /* All zero is empty. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* Corpora that are a set of files: a folder tree, a list of paths, or one recording. */
-#include "model/corpus/layouts.h"
+#include "model/corpus/readers.h"
 
-#include "dsp/text.h"
-#include "model/corpus/lines.h"
+#include "common/lines.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fts.h>

@@ -1,7 +1,7 @@
 /* The first pass that speaker CMVN needs. */
 #include "model/corpus/extract.h"
 
-#include "model/parallel.h"
+#include "common/parallel.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * one has words between them. */
 #include "model/corpus/labels.h"
 
-#include "model/files.h"
+#include "common/files.h"
 
 #include <fnmatch.h>
 #include <iconv.h>

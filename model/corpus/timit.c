@@ -1,6 +1,6 @@
 #include "model/corpus/timit.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

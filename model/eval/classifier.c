@@ -1,8 +1,8 @@
 #include "model/eval/classifier.h"
 
+#include "common/parallel.h"
 #include "dsp/simd.h"
 #include "model/kernel/blas.h"
-#include "model/parallel.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 #ifndef SFE_MODEL_EVAL_CLASSIFIER_H
 #define SFE_MODEL_EVAL_CLASSIFIER_H
 
-#include "model/archive.h"
 #include "model/eval/dataset.h"
+#include "model/tensor_file.h"
 
 /* All zero is empty. The pointers are into the archive. */
 typedef struct {

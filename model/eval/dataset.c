@@ -1,7 +1,7 @@
 #include "model/eval/dataset.h"
 
+#include "common/text.h"
 #include "dsp/simd.h"
-#include "dsp/text.h"
 #include "model/corpus/timit.h"
 
 #include <jansson.h>

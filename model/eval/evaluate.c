@@ -1,9 +1,9 @@
 #include "model/eval/evaluate.h"
 
-#include "dsp/text.h"
+#include "common/parallel.h"
+#include "common/random.h"
+#include "common/text.h"
 #include "model/corpus/extract.h"
-#include "model/parallel.h"
-#include "model/train/random.h"
 #include "model/train/train.h"
 
 #include <math.h>

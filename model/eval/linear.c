@@ -1,10 +1,10 @@
 /* liblinear holds a value in 16 bytes, so it is only ever given one pair of classes at a time. */
 #include "model/eval/svm.h"
 
+#include "common/parallel.h"
+#include "common/random.h"
 #include "dsp/simd.h"
 #include "model/kernel/blas.h"
-#include "model/parallel.h"
-#include "model/train/random.h"
 
 #include <cblas.h>
 #include <linear.h>

@@ -2,8 +2,8 @@
  * loop would. The price is 16 bytes for each pair of segments. */
 #include "model/eval/svm.h"
 
+#include "common/parallel.h"
 #include "dsp/simd.h"
-#include "model/parallel.h"
 
 #include <assert.h>
 #include <libsvm/svm.h>

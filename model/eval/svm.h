@@ -3,8 +3,8 @@
 #ifndef SFE_MODEL_EVAL_SVM_H
 #define SFE_MODEL_EVAL_SVM_H
 
+#include "common/monitor.h"
 #include "model/eval/classifier.h"
-#include "model/monitor.h"
 
 typedef enum { SFE_SVM_LINEAR, SFE_SVM_RBF } sfe_svm_kernel;
 

@@ -2,7 +2,7 @@
  * place in it, so every call has the same height, and row t always sits at t modulo that. */
 #include "model/kernel/blas.h"
 
-#include "dsp/lock.h"
+#include "common/lock.h"
 #include "dsp/simd.h"
 #include "model/kernel/kernel.h"
 

@@ -1,6 +1,6 @@
 #include "model/kernel/kernel.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_KERNEL_KERNEL_H
 #define SFE_MODEL_KERNEL_KERNEL_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

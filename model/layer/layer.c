@@ -1,7 +1,7 @@
 #include "model/layer/layer.h"
 
+#include "common/text.h"
 #include "dsp/deltas.h"
-#include "dsp/text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #define SFE_MODEL_LAYER_LAYER_H
 
 #include "dsp/frontend.h"
-#include "model/archive.h"
-#include "model/product.h"
+#include "model/affine.h"
+#include "model/tensor_file.h"
 
 enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
 

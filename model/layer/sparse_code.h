@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_LAYER_SPARSE_CODE_H
 #define SFE_MODEL_LAYER_SPARSE_CODE_H
 
-#include "model/product.h"
+#include "model/affine.h"
 
 enum { SFE_MAX_FISTA_STEPS = 2000, SFE_FISTA_SCRATCH = 3 };
 

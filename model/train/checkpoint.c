@@ -1,6 +1,6 @@
 #include "model/train/checkpoint.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 #include <jansson.h>
 #include <time.h>

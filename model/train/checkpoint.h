@@ -4,7 +4,7 @@
 #ifndef SFE_MODEL_TRAIN_CHECKPOINT_H
 #define SFE_MODEL_TRAIN_CHECKPOINT_H
 
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 /* Each does nothing if the recipe names no checkpoint, or on any rank but the first. */
 bool sfe_checkpoint_write(const sfe_lesson *lesson, sfe_error *error);

@@ -5,7 +5,7 @@
 #ifndef SFE_MODEL_TRAIN_MATRIX_H
 #define SFE_MODEL_TRAIN_MATRIX_H
 
-#include "dsp/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 

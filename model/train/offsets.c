@@ -1,7 +1,7 @@
 #include "model/train/offsets.h"
 
-#include "dsp/text.h"
-#include "model/train/random.h"
+#include "common/random.h"
+#include "common/text.h"
 
 /* Far enough that offsets take only small weights, which leave a filter's picture as it was. */
 static const double mean_shift = 100;

@@ -1,8 +1,8 @@
 #include "model/train/recipe.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 #include "model/layer/sparse_code.h"
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 #include "model/train/offsets.h"
 
 #include <limits.h>

@@ -4,7 +4,7 @@
 #define SFE_MODEL_TRAIN_RECIPE_H
 
 #include "model/options.h"
-#include "model/train/space.h"
+#include "model/train/preprocess.h"
 
 typedef struct sfe_learner sfe_learner;
 

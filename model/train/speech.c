@@ -1,7 +1,7 @@
 #include "model/train/speech.h"
 
+#include "common/parallel.h"
 #include "model/corpus/extract.h"
-#include "model/parallel.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 
 #include "model/corpus/corpus.h"
 #include "model/options.h"
-#include "model/train/crew.h"
 #include "model/train/examples.h"
+#include "model/train/parallel_context.h"
 
 /* Fills empty examples with this rank's share, and `mean` with the mean statics of the speech
  * before CMVN, over all ranks. The caller frees the examples whatever the outcome. */

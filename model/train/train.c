@@ -1,8 +1,8 @@
 #include "model/train/train.h"
 
 #include "model/train/checkpoint.h"
+#include "model/train/init.h"
 #include "model/train/speech.h"
-#include "model/train/start.h"
 
 #include <stdlib.h>
 

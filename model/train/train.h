@@ -5,7 +5,7 @@
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/npy.h"
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus, const sfe_crew *crew,
                      sfe_error *error);

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import scoring  # noqa: E402
 from audio import VOICE  # noqa: E402
 from pauses import BACKGROUNDS, with_noise  # noqa: E402

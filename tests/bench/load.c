@@ -5,7 +5,7 @@
  * Each stream sends the 16 kHz audio, and every byte that comes back is compared with the features.
  * A latency runs from the time at which the chunk that completes a frame's look-ahead was due, so a
  * generator that falls behind counts against the result too. Prints JSON. */
-#include "model/files.h"
+#include "common/files.h"
 #include "proto/sparsefeat-client.h"
 
 #include <stdlib.h>

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from audio import SPEECH, samples_of, wav  # noqa: E402
 from programs import Daemon  # noqa: E402
 from wire import AUDIO, DONE, END, FRAMES, RAW, STATUS, Connection, message, start  # noqa: E402

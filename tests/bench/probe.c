@@ -4,10 +4,10 @@
  *
  * That is one evaluation of the paper's objective and its gradient, and the two floors of the
  * design: a core's rate of multiply-adds from its first-level cache, and the FFT. */
-#include "model/files.h"
+#include "common/files.h"
+#include "common/random.h"
 #include "model/kernel/blas.h"
-#include "model/train/lesson.h"
-#include "model/train/random.h"
+#include "model/train/layer_trainer.h"
 
 #include <fftw3.h>
 #include <stdalign.h>

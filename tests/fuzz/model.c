@@ -1,7 +1,7 @@
 /* The model loader: any bytes are refused with a reason, or make a model that runs. */
 #include "tests/fuzz/fuzz.h"
 
-#include "dsp/text.h"
+#include "common/text.h"
 
 static void run(const sfe_model *model) {
     uint8_t noise[2400];

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
 from layers import KINDS, add_layer  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402

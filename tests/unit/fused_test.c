@@ -1,7 +1,7 @@
 /* A fused kernel gives the very bits of a plain chain of fmaf, at every shape of tile. This needs
  * only libc, so that it can be built for Arm and run on an emulator. */
+#include "common/random.h"
 #include "model/kernel/kernel.h"
-#include "model/train/random.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* The one-pass objective against the paper's formula on explicit windows in double precision, and
  * its gradient against finite differences of that formula. */
 #include "dsp/deltas.h"
-#include "model/train/lesson.h"
-#include "tests/unit/check.h"
+#include "model/train/layer_trainer.h"
+#include "tests/support/check.h"
 
 enum { COUNT = 300, CEPSTRA = 4, ORDERS = 3 };
 

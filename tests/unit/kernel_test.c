@@ -1,7 +1,7 @@
 /* Every kernel that this processor runs, against the plain sum in double precision. */
 #include "dsp/simd.h"
 #include "model/kernel/kernel.h"
-#include "tests/unit/check.h"
+#include "tests/support/check.h"
 
 static sfe_multiplication random_job(sfe_random *random, bool packed) {
     const size_t rows = 1 + pick(random, 40), depth = 1 + pick(random, 300);

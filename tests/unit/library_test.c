@@ -1,6 +1,6 @@
 /* The in-process library, through its public header and shared object alone. */
 #include "model/sparsefeat.h"
-#include "tests/unit/check.h"
+#include "tests/support/check.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "model/parallel.h"
-#include "tests/unit/check.h"
+#include "common/parallel.h"
+#include "tests/support/check.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Under mpirun: the objective and gradient over every rank's share are those of one process. */
 #include "cli/ranks.h"
-#include "model/train/lesson.h"
-#include "tests/unit/check.h"
+#include "model/train/layer_trainer.h"
+#include "tests/support/check.h"
 
 enum { COUNT = 9001, FEATURES = 40 };
 

@@ -1,5 +1,5 @@
 #include "dsp/simd.h"
-#include "tests/unit/check.h"
+#include "tests/support/check.h"
 
 TEST(the_logarithm_is_libms_over_the_range_of_energies) {
     sfe_random random = {1};

@@ -1,6 +1,6 @@
 #include "dsp/simd.h"
 #include "model/stream.h"
-#include "tests/unit/check.h"
+#include "tests/support/check.h"
 
 enum { SAMPLES = 12000, MOST_ROWS = 160, MOST_WIDTH = 600 };
 

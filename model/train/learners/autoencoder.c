@@ -1,7 +1,7 @@
 /* A sparse autoencoder with tied weights and a linear decoder. With h = sigmoid(W y + b), it
  * minimises (|W'h - y|^2 / 2 + sparsity |h|_1) / dimensions. Since
  * |W'h - y|^2 = h'(W W')h - 2 h'z + |y|^2, no example is ever rebuilt. */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 typedef struct {
     const sfe_data *data;

@@ -1,6 +1,6 @@
 /* Symmetric FastICA (Hyvarinen, 1999) with the log cosh contrast. It whitens the largest principal
  * components of the prepared input, one for each feature, and learns a rotation of them. */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Lloyd's k-means. The weights are the centroids, and the objective is the mean squared distance to
  * the nearest, for each dimension. */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 /* The nearest centroid c has the largest c y - |c|^2 / 2. It responds with 1, the others with 0. */
 static void respond(const void *user, const sfe_activations *z) {

@@ -1,6 +1,6 @@
 /* Reconstruction ICA (Le and others, 2011): an L1 penalty on the responses of unit-length filters,
  * and in place of ICA's orthogonality, the error of rebuilding each example from them. */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 #include <math.h>
 

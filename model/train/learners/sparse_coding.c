@@ -1,6 +1,6 @@
 /* Dictionary learning. Each iteration codes the examples as the encoder will, then moves each atom
  * in turn to its best place for those codes (Mairal and others, 2009). */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 #include "model/layer/sparse_code.h"
 

@@ -3,7 +3,7 @@
  *
  * With f = sqrt(z^2 + epsilon), n^2 = w' C w + epsilon comes from the covariance, so one pass is
  * enough. With f = log(1 + z^2), a pass before it must measure n. */
-#include "model/train/lesson.h"
+#include "model/train/layer_trainer.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,0 +1,16 @@
+/* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
+#ifndef SFE_CLI_COMMANDS_COMMANDS_H
+#define SFE_CLI_COMMANDS_COMMANDS_H
+
+int stream_command(int argc, char **argv);
+int extract_command(int argc, char **argv);
+int train_command(int argc, char **argv);
+int eval_command(int argc, char **argv);
+int classify_command(int argc, char **argv);
+int transform_command(int argc, char **argv);
+int plot_command(int argc, char **argv);
+int info_command(int argc, char **argv);
+int status_command(int argc, char **argv);
+int reload_command(int argc, char **argv);
+
+#endif

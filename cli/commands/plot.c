@@ -1,0 +1,87 @@
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/plots/plots.h"
+#include "cli/shared_options.h"
+#include "common/text.h"
+
+#include <string.h>
+
+enum { FEATURES, FILTERS, CURVE, CONFUSION };
+enum { PNG, SVG, FROM_NAME, LONGEST_SECONDS = 120 };
+
+static bool draw(int kind, const plot_request *request, canvas *c, sfe_error *error) {
+    static bool (*const plots[])(const plot_request *, canvas *, sfe_error *) = {
+        plot_features, plot_filters, plot_curve, plot_confusion};
+    if (request->layer >= request->model->layer_count)
+        return sfe_fail(error, SFE_E_OPTION, "the model has no layer %zu; they are numbered from 0",
+                        request->layer);
+    return plots[kind](request, c, error);
+}
+
+int plot_command(int argc, char **argv) {
+    static const char *const kinds[] = {"features", "filters", "curve", "confusion", NULL};
+    static const char *const formats[] = {"png", "svg", NULL};
+    plot_request request = {.seconds = 10};
+    string_list audio = {0};
+    const char *output = NULL, *path = NULL;
+    long layer = 0, tile_width = 0;
+    int format = FROM_NAME;
+    const option options[] = {
+        output_option(&output, "the picture: a .png or an .svg"),
+        {"format", "FORMAT", "png or svg; by default from the extension", .choice = &format,
+         .choices = formats},
+        model_option(&path),
+        {"labels", "FILE", "features: the phones (default: the label file beside the audio)",
+         .text = &request.labels},
+        {"start", "SECONDS", "features: where to begin (default: 0)", .real = &request.start},
+        {"seconds", "SECONDS", "features: the most to show (default: 10)",
+         .real = &request.seconds},
+        channel_option(&audio),
+        {"layer", "N", "filters and curve: which layer, from 0", .number = &layer,
+         .most = SFE_MAX_LAYERS - 1},
+        {"tile-width", "N", "filters of a matrix: an image's width (default: square)",
+         .number = &tile_width, .least = 1, .most = SFE_MAX_INPUTS},
+        {"row", "NAME", "confusion: which row of the report (default: the first model's)",
+         .text = &request.row},
+        {0},
+    };
+    const syntax command = {
+        "KIND [INPUT] -o PICTURE",
+        1,
+        2,
+        "Draw one of these kinds of picture:\n"
+        "  features AUDIO    the features under the spectrogram and the phone labels\n"
+        "  filters           the model's filters\n"
+        "  curve             the model's objective during training\n"
+        "  confusion REPORT  a confusion matrix, from the output of eval --json",
+        "sparsefeat plot features speech.wav -o speech.png",
+        options};
+    char **operands = parse_arguments(argc, argv, &command);
+    sfe_error error;
+    const int kind = sfe_text_choice("kind of picture", operands[0], kinds, &error);
+    if (kind < 0)
+        usage_error("%s", error.text);
+    if (kind == FILTERS || kind == CURVE)
+        path = operands[1] ? operands[1] : path;
+    else if (!operands[1] || strcmp(operands[1], "-") == 0)
+        usage_error("plot %s needs %s", kinds[kind],
+                    kind == FEATURES ? "an audio file" : "a report file");
+    if (format == FROM_NAME && !sfe_text_ends_with(output, ".png") &&
+        !sfe_text_ends_with(output, ".svg"))
+        usage_error("cannot tell a format from the name '%s'; give --format", output);
+    if (request.seconds == 0 || request.seconds > LONGEST_SECONDS)
+        usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
+    refuse_overwriting(operands[1], output);
+    request.input = operands[1];
+    request.audio = options_from(&audio);
+    request.layer = (size_t)layer;
+    request.tile_width = (size_t)tile_width;
+
+    canvas c = {.is_svg = format == FROM_NAME ? sfe_text_ends_with(output, ".svg") : format == SVG};
+    sfe_model *model = sfe_model_load(path, &error);
+    request.model = model;
+    const bool ok =
+        model && sfe_output_open(&c.output, output, &error) && draw(kind, &request, &c, &error);
+    sfe_model_free(model);
+    return conclude(canvas_close(&c, ok, &error), &error);
+}

@@ -1,0 +1,156 @@
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/control.h"
+#include "cli/shared_options.h"
+#include "common/text.h"
+
+enum { TIMEOUT_SECONDS = 10 };
+
+static json_t *buckets_of(const json_t *report) {
+    return json_object_get(json_object_get(report, "latency"), "buckets");
+}
+
+static void print_errors(const json_t *report) {
+    const char *kind, *separator = "";
+    json_t *count;
+    printf("%-13s", "errors");
+    json_object_foreach(json_object_get(report, "errors"), kind, count) {
+        if (json_integer_value(count) == 0)
+            continue;
+        printf("%s%lld %s", separator, json_integer_value(count), kind);
+        separator = ", ";
+    }
+    puts(*separator ? "" : "none");
+}
+
+static void print_latency(const json_t *report) {
+    const char *title = "latency";
+    double ms = 0;
+    size_t i;
+    const json_t *bucket;
+    json_array_foreach(buckets_of(report), i, bucket) {
+        const json_int_t bound = report_number(bucket, "up_to_us");
+        ms = bound ? (double)bound / 1e3 : ms;
+        if (report_number(bucket, "count") == 0)
+            continue;
+        printf("%-13s%-5s %5g ms  %lld\n", title, bound ? "up to" : "over", ms,
+               report_number(bucket, "count"));
+        title = "";
+    }
+}
+
+static void print_text(const json_t *report) {
+    const json_int_t up = report_number(report, "uptime_seconds");
+    printf("%-13s%s\n", "version", report_text(report, "version"));
+    printf("%-13s%lld d %02lld:%02lld:%02lld\n", "uptime", up / 86400, up / 3600 % 24, up / 60 % 60,
+           up % 60);
+    printf("%-13s%lld\n", "workers", report_number(report, "workers"));
+    report_print_models(report);
+    printf("%-13s%lld open of at most %lld, %lld in all\n", "connections",
+           report_number(report, "connections_open"), report_number(report, "connections_limit"),
+           report_number(report, "connections"));
+    printf("%-13s%lld open, %lld started, %lld completed\n", "streams",
+           report_number(report, "streams_open"), report_number(report, "streams_started"),
+           report_number(report, "streams_completed"));
+    printf("%-13s%lld, from %lld bytes of audio\n", "frames", report_number(report, "frames"),
+           report_number(report, "audio_bytes"));
+    printf("%-13s%lld succeeded, %lld failed\n", "reloads",
+           report_number(report, "reloads_succeeded"), report_number(report, "reloads_failed"));
+    print_errors(report);
+    print_latency(report);
+}
+
+static void print_json(const json_t *report) {
+    json_dumpf(report, stdout, JSON_INDENT(2));
+    putchar('\n');
+}
+
+static void introduce(const char *metric, const char *type, const char *help) {
+    printf("# HELP sparsefeat_%s %s\n# TYPE sparsefeat_%s %s\n", metric, help, metric, type);
+}
+
+static void print_histogram(const json_t *report) {
+    json_int_t total = 0;
+    size_t i;
+    const json_t *bucket;
+    introduce("latency_seconds", "histogram", "From reading audio to having written its frames.");
+    json_array_foreach(buckets_of(report), i, bucket) {
+        const json_int_t bound = report_number(bucket, "up_to_us");
+        total += report_number(bucket, "count");
+        if (bound)
+            printf("sparsefeat_latency_seconds_bucket{le=\"%g\"} %lld\n", (double)bound / 1e6,
+                   total);
+    }
+    printf("sparsefeat_latency_seconds_bucket{le=\"+Inf\"} %lld\n", total);
+    printf("sparsefeat_latency_seconds_sum %.6f\n",
+           (double)report_number(json_object_get(report, "latency"), "sum_us") / 1e6);
+    printf("sparsefeat_latency_seconds_count %lld\n", total);
+}
+
+/* No label needs escaping: the daemon allows only letters, digits and "._-" in a model's name. */
+static void print_prometheus(const json_t *report) {
+    static const struct {
+        const char *key, *help;
+        bool is_counter;
+    } numbers[] = {
+        {"uptime_seconds", "Time since the daemon started.", false},
+        {"workers", "Threads that serve clients.", false},
+        {"connections_limit", "The most connections at once.", false},
+        {"connections_open", "Connections open now.", false},
+        {"connections", "Connections let in.", true},
+        {"streams_open", "Streams running now.", false},
+        {"streams_started", "Streams started.", true},
+        {"streams_completed", "Streams that ran to their end.", true},
+        {"frames", "Frames computed.", true},
+        {"audio_bytes", "Bytes of audio received.", true},
+        {"reloads_succeeded", "Reloads that took effect.", true},
+        {"reloads_failed", "Reloads that left the old models serving.", true},
+    };
+    size_t i;
+    const char *kind;
+    json_t *item;
+    introduce("model_info", "gauge", "A model being served.");
+    json_array_foreach(json_object_get(report, "models"), i, item) {
+        printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", report_text(item, "name"),
+               report_text(item, "id"));
+    }
+    for (i = 0; i < SFE_COUNT(numbers); i++) {
+        char metric[64];
+        snprintf(metric, sizeof metric, "%s%s", numbers[i].key,
+                 numbers[i].is_counter ? "_total" : "");
+        introduce(metric, numbers[i].is_counter ? "counter" : "gauge", numbers[i].help);
+        printf("sparsefeat_%s %lld\n", metric, report_number(report, numbers[i].key));
+    }
+    introduce("errors_total", "counter", "Connections that ended in an error.");
+    json_object_foreach(json_object_get(report, "errors"), kind, item) {
+        printf("sparsefeat_errors_total{kind=\"%s\"} %lld\n", kind, json_integer_value(item));
+    }
+    print_histogram(report);
+}
+
+int status_command(int argc, char **argv) {
+    static const char *const formats[] = {"text", "json", "prometheus", NULL};
+    static void (*const printers[])(const json_t *) = {print_text, print_json, print_prometheus};
+    const char *socket = NULL;
+    int format = 0;
+    const option options[] = {
+        socket_option(&socket),
+        {"format", "FORMAT", "text (the default), json or prometheus", .choice = &format,
+         .choices = formats},
+        {0},
+    };
+    const syntax command = {"",
+                            0,
+                            0,
+                            "Show the daemon's models, streams, errors and latency.",
+                            "sparsefeat status --format json",
+                            options};
+    parse_arguments(argc, argv, &command);
+    sfe_error error;
+    json_t *report = control_ask(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, &error);
+    const bool ok = report != NULL;
+    if (ok)
+        printers[format](report);
+    json_decref(report);
+    return conclude(ok, &error);
+}

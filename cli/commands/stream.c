@@ -1,0 +1,65 @@
+#include "cli/cmvn_stats.h"
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/output/destination.h"
+#include "cli/remote.h"
+#include "cli/shared_options.h"
+
+#include <limits.h>
+
+static bool run_job(void *user, sfe_sink sink, sfe_error *error) {
+    remote_job *job = user;
+    job->sink = sink;
+    return remote_run(job, error);
+}
+
+int stream_command(int argc, char **argv) {
+    remote_job job = {0};
+    const char *output = NULL, *labels = NULL, *stats = NULL;
+    int format = FORMAT_FROM_NAME;
+    long chunk_bytes = 0;
+    const option options[] = {
+        output_option(&output, "a file, - for standard output, or a Kaldi table"),
+        format_option(&format),
+        socket_option(&job.socket),
+        {"model", "NAME", "which of the daemon's models (default: its first)", .text = &job.model},
+        {"model-id", "ID", "insist on the model with this id, or its first 8 or more digits",
+         .text = &job.model_id},
+        stage_option(&job.settings),
+        form_option(&job.settings),
+        {"labels", "FILE", "give one vector for each segment of this label file", .text = &labels},
+        cmvn_stats_option(&stats),
+        raw_option(&job.settings),
+        channel_option(&job.settings),
+        strict_rate_option(&job.settings),
+        {"chunk-bytes", "N", "send at most this much audio in a message", .number = &chunk_bytes,
+         .least = 1, .most = INT_MAX},
+        {0},
+    };
+    const syntax command = {
+        "INPUT -o OUTPUT",
+        1,
+        1,
+        "Send a recording, or standard input (-), to the daemon and save its "
+        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
+        "sparsefeat stream speech.wav -o speech.npy",
+        options};
+    job.input = parse_arguments(argc, argv, &command)[0];
+    job.chunk_bytes = (size_t)chunk_bytes;
+    const int raw_rate = options_from(&job.settings).audio.raw.rate;
+    destination to = destination_parse(output, format, false);
+    destination_protect(&to, job.input);
+    destination_protect(&to, labels);
+    destination_protect(&to, stats);
+    add_cmvn_stats(&job.settings, stats);
+
+    sfe_labels segments = {0};
+    job.labels = labels ? &segments : NULL;
+    job.row_seconds = &to.row_seconds;
+    sfe_error error;
+    const sfe_utterance recording = {.path = (char *)job.input, .raw_rate = raw_rate};
+    const bool ok = (!labels || sfe_labels_read(&segments, labels, &recording, &error)) &&
+                    destination_put_only(&to, job.input, run_job, &job, &error);
+    sfe_labels_free(&segments);
+    return conclude(ok, &error);
+}

@@ -1,0 +1,147 @@
+#include "cli/output/destination.h"
+
+#include "cli/shared_options.h"
+#include "common/text.h"
+#include "model/corpus/readers.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_NAME_BYTES = NAME_MAX - 4 }; /* leaves room for the extension */
+
+destination destination_parse(const char *output, int format, bool is_for_corpus) {
+    destination d = {.path = output};
+    if (table_parse((char *)output, &d.table_paths)) {
+        if (format != FORMAT_FROM_NAME)
+            usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
+        d.kind = TO_TABLE;
+        return d;
+    }
+    if (sfe_text_ends_with(output, ".ark") && format == FORMAT_FROM_NAME && !is_folder(output))
+        usage_error("for a Kaldi archive, write ark:%s", output);
+    if (is_for_corpus && (strcmp(output, "-") == 0 ||
+                          (format_named_by(output) != FORMAT_FROM_NAME && !is_folder(output))))
+        usage_error("a corpus gives many matrices, so its output is a folder or ark:FILE, not '%s'",
+                    output);
+    d.kind = is_for_corpus ? TO_FOLDER : TO_FILE;
+    d.format = format_for(is_for_corpus ? "" : output, format);
+    return d;
+}
+
+void destination_protect(const destination *d, const char *input) {
+    refuse_overwriting(input, d->kind == TO_TABLE ? d->table_paths.archive : d->path);
+    if (d->table_paths.script)
+        refuse_overwriting(input, d->table_paths.script);
+}
+
+static bool make_folder(const char *path, sfe_error *error) {
+    char *inside = sfe_allocated(sfe_text_format("%s/", path), error);
+    const bool ok = inside && sfe_file_make_parents(inside, error) &&
+                    (access(inside, W_OK) == 0 || sfe_fail_system(error, path, "write in it"));
+    free(inside);
+    return ok;
+}
+
+bool destination_open(destination *d, size_t threads, sfe_error *error) {
+    if (d->kind != TO_TABLE)
+        return d->kind == TO_FILE || make_folder(d->path, error);
+    d->table = table_open(&d->table_paths, threads, error);
+    return d->table != NULL;
+}
+
+bool destination_close(destination *d, bool ok, sfe_error *error) {
+    ok = table_close(d->table, ok, error);
+    d->table = NULL;
+    return ok;
+}
+
+static put_result close_file(const destination *d, writer *w, bool is_whole, sfe_error *error) {
+    const bool is_at_fault = is_whole || w->record.failed;
+    w->record.matrix.row_seconds = d->row_seconds;
+    return writer_close(w, is_whole, error) ? PUT_WRITTEN : is_at_fault ? PUT_FAILED : PUT_SKIPPED;
+}
+
+static put_result put_in_file(const destination *d, producer *produce, void *user,
+                              sfe_error *error) {
+    writer w;
+    const bool ok =
+        writer_open(&w, d->path, d->format, error) && produce(user, writer_sink(&w), error);
+    return close_file(d, &w, ok, error);
+}
+
+/* A key may hold slashes, but each part must be a name. */
+static bool check_stays_below(const char *key, const char *folder, sfe_error *error) {
+    for (const char *part = key;; part += strcspn(part, "/") + 1) {
+        const size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") == length)
+            return sfe_fail(
+                error, SFE_E_DATA,
+                "the key '%s' is not a plain path below %s; rename it, or write ark:FILE", key,
+                folder);
+        if (length > MAX_NAME_BYTES)
+            return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a file's name",
+                            key);
+        if (!part[length])
+            return true;
+    }
+}
+
+typedef struct {
+    const destination *folder;
+    const char *key;
+    writer writer;
+} member;
+
+static bool open_member(member *m, sfe_error *error) {
+    const destination *d = m->folder;
+    char *path = sfe_text_format("%s/%s%s", d->path, m->key, format_extension(d->format));
+    const bool ok = sfe_allocated(path, error) && check_stays_below(m->key, d->path, error) &&
+                    sfe_file_make_parents(path, error) &&
+                    writer_open(&m->writer, path, d->format, error);
+    free(path);
+    return ok;
+}
+
+/* The file is opened late, so that a recording that cannot be read leaves no empty folders. */
+static bool take_for_member(void *user, const float *rows, size_t count, size_t width,
+                            sfe_error *error) {
+    member *m = user;
+    const sfe_sink sink = writer_sink(&m->writer);
+    return (m->writer.output.file || open_member(m, error)) &&
+           sink.take(sink.user, rows, count, width, error);
+}
+
+static put_result put_in_table(table *t, size_t index, const char *key, producer *produce,
+                               void *user, sfe_error *error) {
+    record *r = table_begin(t, index, key, error);
+    if (!r)
+        return PUT_FAILED;
+    const bool is_whole = table_check_key(key, error) && produce(user, record_sink(r), error);
+    const bool is_at_fault = r->failed;
+    if (!table_end(t, index, is_whole, error) || is_at_fault)
+        return PUT_FAILED;
+    return is_whole ? PUT_WRITTEN : PUT_SKIPPED;
+}
+
+put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
+                           void *user, sfe_error *error) {
+    if (d->kind == TO_TABLE)
+        return put_in_table(d->table, index, key, produce, user, error);
+    if (d->kind == TO_FILE)
+        return put_in_file(d, produce, user, error);
+    member m = {.folder = d, .key = key};
+    return close_file(d, &m.writer, produce(user, (sfe_sink){take_for_member, &m}, error), error);
+}
+
+bool destination_put_only(destination *d, const char *path, producer *produce, void *user,
+                          sfe_error *error) {
+    const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
+    char *key = strndup(name, sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name));
+    bool ok = sfe_allocated(key, error) && destination_open(d, 1, error) &&
+              destination_put(d, 0, key, produce, user, error) == PUT_WRITTEN;
+    ok = destination_close(d, ok, error);
+    free(key);
+    return ok;
+}

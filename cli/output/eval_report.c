@@ -1,0 +1,173 @@
+#include "cli/output/eval_report.h"
+
+#include "common/text.h"
+
+#include <string.h>
+
+static const char *text_of(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+static long long count_of(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+/* Speakers, utterances and segments that have one of the roles. */
+static json_t *count_set(const sfe_dataset *dataset, unsigned roles) {
+    json_t *speakers = json_object();
+    json_int_t utterances = 0, segments = 0;
+    for (size_t i = 0; i < dataset->corpus.count; i++) {
+        if (!(sfe_dataset_role(dataset, 0, i) & roles))
+            continue;
+        json_object_set_new_nocheck(speakers, dataset->corpus.utterances[i].speaker, json_true());
+        utterances++;
+        segments += (json_int_t)dataset->labels[i].count;
+    }
+    const json_int_t speaker_count = (json_int_t)json_object_size(speakers);
+    json_decref(speakers);
+    return json_pack("{s:I, s:I, s:I}", "speakers", speaker_count, "utterances", utterances,
+                     "segments", segments);
+}
+
+json_t *report_begin(const sfe_trial *trial) {
+    static const char *const splits[] = {"standard", "speaker", "utterance"};
+    const sfe_dataset *dataset = trial->dataset;
+    json_t *sets = dataset->split == SFE_SPLIT_STANDARD
+                       ? json_pack("{s:o, s:o, s:o}", "train", count_set(dataset, SFE_TRAINS),
+                                   "dev", count_set(dataset, SFE_TUNES), "core_test",
+                                   count_set(dataset, SFE_IS_TESTED))
+                       : json_pack("{s:o}", "all", count_set(dataset, ~0U));
+    json_t *classes = json_array();
+    for (size_t c = 0; c < dataset->scored.count; c++)
+        json_array_append_new(classes, json_string(dataset->scored.names[c]));
+    const bool samples = trial->max_segments < sfe_dataset_rows(dataset);
+    return json_pack("{s:b, s:s, s:I, s:o, s:I, s:I, s:b, s:I, s:o, s:s, s:b, s:o, s:[]}",
+                     "speakers_are_folders", dataset->corpus.has_folder_speakers, "split",
+                     splits[dataset->split], "folds", (json_int_t)dataset->folds, "sets", sets,
+                     "sa_utterances_dropped", (json_int_t)dataset->dropped_sa,
+                     "unlabelled_utterances", (json_int_t)dataset->unlabelled, "timit_folding",
+                     dataset->folds_phones, "trained_classes", (json_int_t)dataset->trained.count,
+                     "classes", classes, "kernel", trial->kernel == SFE_SVM_RBF ? "rbf" : "linear",
+                     "c_tuned", trial->cost == 0, "max_segments",
+                     samples ? json_integer((json_int_t)trial->max_segments) : json_null(), "rows");
+}
+
+bool report_add(json_t *report, const char *name, const char *model_id, const char *fitted,
+                const sfe_score *score, sfe_error *error) {
+    const size_t classes = json_array_size(json_object_get(report, "classes"));
+    json_t *costs = json_array(), *confusion = json_array();
+    for (long long fold = 0; fold < count_of(report, "folds"); fold++)
+        json_array_append_new(costs, json_real(score->costs[fold]));
+    for (size_t truth = 0; truth < classes; truth++) {
+        json_t *counts = json_array();
+        for (size_t guess = 0; guess < classes; guess++)
+            json_array_append_new(counts, json_integer(score->confusion[truth][guess]));
+        json_array_append_new(confusion, counts);
+    }
+    double low, high;
+    sfe_score_interval(score, &low, &high);
+    json_t *row =
+        json_pack("{s:s, s:s?, s:s?, s:I, s:I, s:I, s:f, s:[f, f], s:o, s:o}", "name", name,
+                  "model_id", model_id, "fitted", fitted, "width", (json_int_t)score->width,
+                  "right", (json_int_t)score->right, "total", (json_int_t)score->total, "accuracy",
+                  (double)score->right / (double)score->total, "interval", low, high, "c", costs,
+                  "confusion", confusion);
+    return json_array_append_new(json_object_get(report, "rows"), row) == 0 ||
+           sfe_fail(error, SFE_E_DATA,
+                    "%s: cannot be reported: out of memory, or the name is not UTF-8", name);
+}
+
+static void print_policy(const json_t *report) {
+    const char *name, *split = text_of(report, "split");
+    const json_t *set;
+    json_object_foreach(json_object_get(report, "sets"), name, set) {
+        printf("%-12s%lld speakers, %lld utterances, %lld segments\n", name,
+               count_of(set, "speakers"), count_of(set, "utterances"), count_of(set, "segments"));
+    }
+    if (count_of(report, "sa_utterances_dropped") || count_of(report, "unlabelled_utterances"))
+        printf("%-12s%lld SA sentences, %lld recordings without labels\n", "left out",
+               count_of(report, "sa_utterances_dropped"),
+               count_of(report, "unlabelled_utterances"));
+    printf("%-12s%lld classes trained, %zu scored; %s\n", "labels",
+           count_of(report, "trained_classes"), json_array_size(json_object_get(report, "classes")),
+           json_is_true(json_object_get(report, "timit_folding"))
+               ? "TIMIT's folding, q dropped, all silences kept"
+               : "as labelled");
+    const bool is_standard = strcmp(split, "standard") == 0;
+    if (is_standard)
+        printf("%-12sTIMIT's standard sets; the accuracy is on the core test\n", "split");
+    else
+        printf("%-12s%lld folds by %s%s; each segment is tested once\n", "split",
+               count_of(report, "folds"), split,
+               strcmp(split, "speaker") == 0 &&
+                       json_is_true(json_object_get(report, "speakers_are_folders"))
+                   ? ", taking each folder of recordings for one"
+                   : "");
+    printf("%-12s%s SVM, one against one; C %s", "classifier", text_of(report, "kernel"),
+           !json_is_true(json_object_get(report, "c_tuned")) ? "as given"
+           : is_standard                                     ? "tuned on dev"
+                                                             : "tuned within each training fold");
+    if (count_of(report, "max_segments"))
+        printf("; learns from at most %lld segments", count_of(report, "max_segments"));
+    printf("\n\n");
+}
+
+static const char *shown_name(const json_t *row, char text[64]) {
+    snprintf(text, 64, "%s", text_of(row, "name"));
+    sfe_text_disarm(text);
+    return text;
+}
+
+void report_print(const json_t *report) {
+    const json_t *rows = json_object_get(report, "rows"), *row, *cost;
+    size_t i, fold;
+    char name[64];
+    print_policy(report);
+    printf("%-32s %5s %9s %13s  %s\n", "features", "width", "accuracy", "95% interval", "C");
+    json_array_foreach(rows, i, row) {
+        const json_t *interval = json_object_get(row, "interval");
+        printf("%-32s %5lld %8.1f%% %6.1f - %4.1f ", shown_name(row, name), count_of(row, "width"),
+               100 * json_real_value(json_object_get(row, "accuracy")),
+               100 * json_real_value(json_array_get(interval, 0)),
+               100 * json_real_value(json_array_get(interval, 1)));
+        json_array_foreach(json_object_get(row, "c"), fold, cost) {
+            printf(" %.2g", json_real_value(cost));
+        }
+        putchar('\n');
+    }
+    putchar('\n');
+    json_array_foreach(rows, i, row) {
+        if (text_of(row, "fitted"))
+            printf("%s: %s\n", shown_name(row, name), text_of(row, "fitted"));
+    }
+}
+
+/* Phones such as @ and = would be formulas to a spreadsheet, so those get an apostrophe first. */
+static void print_cell(FILE *file, const char *text) {
+    fputs(strchr("=+-@\t\r", text[0]) ? "\"'" : "\"", file);
+    for (; *text; text++)
+        fprintf(file, *text == '"' ? "\"%c" : "%c", *text);
+    fputc('"', file);
+}
+
+bool report_write_confusion(const json_t *report, size_t row, sfe_output *output,
+                            sfe_error *error) {
+    const json_t *classes = json_object_get(report, "classes"), *counts, *value;
+    size_t truth, guess;
+    fputs("true/guessed", output->file);
+    json_array_foreach(classes, guess, value) {
+        fputc(',', output->file);
+        print_cell(output->file, json_string_value(value));
+    }
+    json_array_foreach(
+        json_object_get(json_array_get(json_object_get(report, "rows"), row), "confusion"), truth,
+        counts) {
+        fputc('\n', output->file);
+        print_cell(output->file, json_string_value(json_array_get(classes, truth)));
+        json_array_foreach(counts, guess, value) {
+            fprintf(output->file, ",%lld", json_integer_value(value));
+        }
+    }
+    fputc('\n', output->file);
+    return sfe_output_commit(output, false, error);
+}

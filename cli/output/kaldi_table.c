@@ -1,0 +1,192 @@
+#include "cli/output/kaldi_table.h"
+
+#include "cli/arguments.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Utterances differ in length, so a thread needs spare entries if it is not to wait for another. */
+enum { ENTRIES_PER_THREAD = 3 };
+
+typedef struct {
+    record record;
+    const char *key;
+    bool is_ended, is_kept;
+} entry;
+
+struct table {
+    table_paths paths;
+    sfe_output archive, script;
+    bool writes_through; /* one thread and a seekable file, so that nothing need be held */
+    uint64_t size;       /* of the whole entries in the archive */
+
+    pthread_mutex_t lock; /* guards the rest, except an entry that is being filled or written */
+    pthread_cond_t moved;
+    size_t next; /* the index to write */
+    bool is_writing;
+    sfe_error failure;
+    size_t entry_count;
+    entry entries[]; /* a ring */
+};
+
+/* Whether the comma list that ends at the colon has this word. */
+static bool has_word(const char *text, const char *word) {
+    for (size_t length;; text += length + 1) {
+        length = strcspn(text, ",:");
+        if (length == strlen(word) && strncmp(text, word, length) == 0)
+            return true;
+        if (text[length] != ',')
+            return false;
+    }
+}
+
+static void check_path(const char *path) {
+    if (!*path)
+        usage_error("a Kaldi table needs a file, or - for standard output");
+    if (path[strspn(path, " ")] == '|')
+        usage_error("a command cannot be the output; write to ark:- and pipe that to it");
+}
+
+bool table_parse(char *text, table_paths *paths) {
+    char *colon = strchr(text, ':');
+    if (!colon || (!has_word(text, "ark") && !has_word(text, "scp")))
+        return false;
+    const bool has_script = has_word(text, "scp");
+    char *comma = has_script ? strchr(colon, ',') : NULL;
+    if (!has_word(text, "ark") || (has_script && !comma) || strncmp(text, "scp", 3) == 0)
+        usage_error("a script file is written with its archive: ark,scp:FILE.ark,FILE.scp");
+    *paths = (table_paths){colon + 1, comma ? comma + 1 : NULL,
+                           has_word(text, "t") ? FORMAT_KALDI_TEXT : FORMAT_KALDI};
+    *colon = '\0';
+    for (const char *word; (word = strsep(&text, ","));)
+        if (!*word || !has_word("ark,scp,t,b,f,nf,p", word))
+            usage_error("unknown option '%s' for a Kaldi table", word);
+    if (comma) {
+        *comma = '\0';
+        check_path(paths->script);
+        if (strcmp(paths->archive, "-") == 0 || sfe_is_same_file(paths->archive, paths->script))
+            usage_error("an archive that has a script file must be a file of its own");
+    }
+    check_path(paths->archive);
+    if (paths->format == FORMAT_KALDI && strcmp(paths->archive, "-") == 0 && isatty(STDOUT_FILENO))
+        usage_error("not writing binary data to a terminal; write ark,t:- or redirect it");
+    return true;
+}
+
+bool table_check_key(const char *key, sfe_error *error) {
+    for (const unsigned char *c = (const unsigned char *)key; *c; c++)
+        if (*c == ' ' || *c == 0xFF || iscntrl(*c))
+            return sfe_fail(error, SFE_E_DATA,
+                            "'%s': a Kaldi key cannot hold a space or a control character; rename "
+                            "the file, or give it a key in a wav.scp",
+                            key);
+    return true;
+}
+
+table *table_open(const table_paths *paths, size_t threads, sfe_error *error) {
+    const size_t count = threads == 1 ? 1 : ENTRIES_PER_THREAD * threads;
+    table *t = sfe_allocated(calloc(1, sizeof *t + count * sizeof(entry)), error);
+    if (!t)
+        return NULL;
+    *t = (table){.paths = *paths,
+                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                 .moved = PTHREAD_COND_INITIALIZER,
+                 .entry_count = count};
+    if (!sfe_output_open(&t->archive, paths->archive, error) ||
+        (paths->script && !sfe_output_open(&t->script, paths->script, error))) {
+        table_close(t, false, error);
+        return NULL;
+    }
+    t->writes_through = threads == 1 && t->archive.temporary;
+    return t;
+}
+
+static bool flush(sfe_output *output, sfe_error *error) {
+    return fflush(output->file) == 0 || sfe_fail_system(error, output->path, "write");
+}
+
+bool table_close(table *t, bool ok, sfe_error *error) {
+    if (!t)
+        return ok;
+    /* A new archive under an old script file would give wrong numbers, so that is flushed first. */
+    ok = ok && (!t->paths.script || flush(&t->script, error)) &&
+         sfe_output_commit(&t->archive, false, error) &&
+         (!t->paths.script || sfe_output_commit(&t->script, false, error));
+    sfe_output_discard(&t->archive);
+    sfe_output_discard(&t->script);
+    for (size_t i = 0; i < t->entry_count; i++)
+        record_free(&t->entries[i].record);
+    free(t);
+    return ok;
+}
+
+static bool write_key(table *t, const char *key, sfe_error *error) {
+    return fprintf(t->archive.file, "%s ", key) > 0 ||
+           sfe_fail_system(error, t->archive.path, "write");
+}
+
+static bool write_entry(table *t, entry *e, sfe_error *error) {
+    const uint64_t offset = t->size + strlen(e->key) + 1;
+    if ((!t->writes_through && !write_key(t, e->key, error)) ||
+        !record_finish(&e->record, &t->archive, error) || !flush(&t->archive, error))
+        return false;
+    t->size = offset + e->record.size;
+    return !t->paths.script ||
+           fprintf(t->script.file, "%s %s:%" PRIu64 "\n", e->key, t->paths.archive, offset) > 0 ||
+           sfe_fail_system(error, t->script.path, "write");
+}
+
+static bool take_back_entry(table *t, sfe_error *error) {
+    return !t->writes_through ||
+           (fseeko(t->archive.file, (off_t)t->size, SEEK_SET) == 0 &&
+            ftruncate(fileno(t->archive.file), (off_t)t->size) == 0) ||
+           sfe_fail_system(error, t->archive.path, "write");
+}
+
+/* Gives up the lock, and passes on a failure on any thread. */
+static bool leave(table *t, sfe_error *error) {
+    const bool ok = t->failure.code == SFE_OK;
+    if (!ok)
+        *error = t->failure;
+    pthread_mutex_unlock(&t->lock);
+    return ok;
+}
+
+record *table_begin(table *t, size_t index, const char *key, sfe_error *error) {
+    pthread_mutex_lock(&t->lock);
+    while (index >= t->next + t->entry_count && t->failure.code == SFE_OK)
+        pthread_cond_wait(&t->moved, &t->lock);
+    if (!leave(t, error))
+        return NULL;
+    entry *e = &t->entries[index % t->entry_count];
+    e->key = key;
+    sfe_output *through = t->writes_through ? &t->archive : NULL;
+    const bool ok = (!through || write_key(t, key, error)) &&
+                    record_begin(&e->record, t->paths.format, through, error);
+    return ok ? &e->record : NULL;
+}
+
+/* Whichever thread finds the archive free writes all that is ready, and the others carry on. */
+bool table_end(table *t, size_t index, bool keep, sfe_error *error) {
+    entry *e = &t->entries[index % t->entry_count];
+    pthread_mutex_lock(&t->lock);
+    e->is_ended = true;
+    e->is_kept = keep;
+    while (!t->is_writing && t->failure.code == SFE_OK &&
+           (e = &t->entries[t->next % t->entry_count])->is_ended) {
+        t->is_writing = true;
+        pthread_mutex_unlock(&t->lock);
+        const bool ok = e->is_kept ? write_entry(t, e, error) : take_back_entry(t, error);
+        pthread_mutex_lock(&t->lock);
+        if (!ok)
+            t->failure = *error;
+        t->is_writing = e->is_ended = false;
+        t->next++;
+        pthread_cond_broadcast(&t->moved);
+    }
+    return leave(t, error);
+}

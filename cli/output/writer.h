@@ -1,0 +1,34 @@
+/* Writes one matrix to one file, as its rows arrive. One thread at a time. */
+#ifndef SFE_CLI_OUTPUT_WRITER_H
+#define SFE_CLI_OUTPUT_WRITER_H
+
+#include "cli/arguments.h"
+#include "cli/output/matrix_writer.h"
+#include "model/corpus/extract.h"
+
+enum { FORMAT_FROM_NAME = -1 };
+
+option format_option(int *format);
+
+/* The format that the path's extension stands for, or FORMAT_FROM_NAME if there is none. */
+int format_named_by(const char *path);
+
+/* Settles FORMAT_FROM_NAME by the path's extension. Exits if that is wrong usage. */
+file_format format_for(const char *path, int format);
+
+/* With its dot. */
+const char *format_extension(file_format format);
+
+/* All zero is a closed writer. An open one must not move. */
+typedef struct {
+    sfe_output output;
+    record record;
+} writer;
+
+bool writer_open(writer *w, const char *path, file_format format, sfe_error *error);
+sfe_sink writer_sink(writer *w);
+
+/* Keeps the file only if `ok`, and returns whether it did. */
+bool writer_close(writer *w, bool ok, sfe_error *error);
+
+#endif

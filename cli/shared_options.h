@@ -1,0 +1,28 @@
+/* Options that several subcommands share. */
+#ifndef SFE_CLI_SHARED_OPTIONS_H
+#define SFE_CLI_SHARED_OPTIONS_H
+
+#include "cli/arguments.h"
+#include "model/options.h"
+
+/* Each of these takes the list that gathers the stream's settings. */
+option stage_option(string_list *settings);
+option form_option(string_list *settings);
+option raw_option(string_list *settings);
+option channel_option(string_list *settings);
+option strict_rate_option(string_list *settings);
+
+option output_option(const char **path, const char *help);
+option model_option(const char **path);
+option socket_option(const char **path);
+option allow_commands_option(bool *flag);
+
+/* Exits if a setting is wrong. */
+sfe_options options_from(const string_list *settings);
+
+/* Exits if writing `output` would destroy `input`. Either may be NULL. */
+void refuse_overwriting(const char *input, const char *output);
+
+bool is_folder(const char *path);
+
+#endif

@@ -1,0 +1,65 @@
+#include "common/buffer.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SMALLEST = 256, KEPT_WHEN_TRIMMED = 8192 };
+
+static void move_to_front(sfe_buffer *buffer) {
+    if (buffer->head == 0)
+        return;
+    memmove(buffer->bytes, buffer->bytes + buffer->head, sfe_buffer_size(buffer));
+    buffer->tail -= buffer->head;
+    buffer->head = 0;
+}
+
+static bool resize(sfe_buffer *buffer, size_t capacity) {
+    uint8_t *bytes = realloc(buffer->bytes, capacity);
+    if (!bytes)
+        return false;
+    buffer->bytes = bytes;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void *sfe_buffer_room(sfe_buffer *buffer, size_t size, sfe_error *error) {
+    if (size > buffer->capacity - buffer->tail)
+        move_to_front(buffer);
+    if (!buffer->bytes || size > buffer->capacity - buffer->tail) {
+        if (size > SIZE_MAX / 4 ||
+            !resize(buffer, buffer->tail + buffer->tail / 2 + size + SMALLEST))
+            return sfe_allocated(NULL, error);
+    }
+    return buffer->bytes + buffer->tail;
+}
+
+bool sfe_buffer_append(sfe_buffer *buffer, const void *bytes, size_t size, sfe_error *error) {
+    if (size == 0)
+        return true;
+    void *room = sfe_buffer_room(buffer, size, error);
+    if (!room)
+        return false;
+    memcpy(room, bytes, size);
+    sfe_buffer_keep(buffer, size);
+    return true;
+}
+
+void sfe_buffer_drop(sfe_buffer *buffer, size_t size) {
+    assert(size <= sfe_buffer_size(buffer));
+    buffer->head += size;
+    if (buffer->head == buffer->tail)
+        buffer->head = buffer->tail = 0;
+}
+
+void sfe_buffer_trim(sfe_buffer *buffer) {
+    if (buffer->capacity <= KEPT_WHEN_TRIMMED || sfe_buffer_size(buffer) > KEPT_WHEN_TRIMMED)
+        return;
+    move_to_front(buffer);
+    resize(buffer, KEPT_WHEN_TRIMMED); /* on failure it merely stays large */
+}
+
+void sfe_buffer_free(sfe_buffer *buffer) {
+    free(buffer->bytes);
+    *buffer = (sfe_buffer){0};
+}

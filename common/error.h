@@ -1,0 +1,50 @@
+/* How library code reports a failure or a warning: a code and one line for a person. */
+#ifndef SFE_COMMON_ERROR_H
+#define SFE_COMMON_ERROR_H
+
+#include <stdbool.h>
+
+typedef enum {
+    SFE_OK,
+    SFE_E_MEMORY,
+    SFE_E_SYSTEM,  /* a file or another resource of the operating system */
+    SFE_E_OPTION,  /* the caller asked for something that makes no sense */
+    SFE_E_AUDIO,   /* damaged audio, or no audio at all */
+    SFE_E_CODEC,   /* audio that cannot be decoded as a stream of bytes */
+    SFE_E_MODEL,   /* a damaged or newer model */
+    SFE_E_DATA,    /* a corpus, list or label file */
+    SFE_E_LIMIT,   /* input past a stated limit */
+    SFE_E_STOPPED, /* the caller asked to stop */
+    SFE_W_UPSAMPLED,
+    SFE_W_TRUNCATED,
+} sfe_code;
+
+typedef struct {
+    sfe_code code;
+    char text[1024]; /* holds no control characters, whatever was formatted into it */
+} sfe_error;
+
+#define SFE_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+void sfe_error_set(sfe_error *error, sfe_code code, const char *format, ...) SFE_PRINTF(3, 4);
+
+/* Describes errno, as "path: cannot <action>: cause". */
+void sfe_error_set_system(sfe_error *error, const char *path, const char *action);
+
+/* Puts "<formatted>: " before the text, to say where the failure was. */
+void sfe_error_locate(sfe_error *error, const char *format, ...) SFE_PRINTF(2, 3);
+
+/* Each fills in the error and is false, for use as `return sfe_fail(...)`. */
+#define sfe_fail(...) (sfe_error_set(__VA_ARGS__), false)
+#define sfe_fail_memory(error) sfe_fail(error, SFE_E_MEMORY, "out of memory")
+#define sfe_fail_system(...) (sfe_error_set_system(__VA_ARGS__), false)
+#define sfe_fail_at(...) (sfe_error_locate(__VA_ARGS__), false)
+
+/* Returns `memory`, the result of an allocation, and fills in the error if that is NULL. */
+static inline void *sfe_allocated(void *memory, sfe_error *error) {
+    if (!memory)
+        sfe_error_set(error, SFE_E_MEMORY, "out of memory");
+    return memory;
+}
+
+#endif

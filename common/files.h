@@ -1,0 +1,39 @@
+/* Reading whole files, and writing files so that a failure leaves no half of one. */
+#ifndef SFE_COMMON_FILES_H
+#define SFE_COMMON_FILES_H
+
+#include "common/buffer.h"
+
+#include <stdio.h>
+
+/* Appends the file to `contents`, which the caller frees whatever the outcome. A zero byte follows
+ * the contents, outside their size. */
+bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe_error *error);
+
+/* Whether both name one regular file: the same that exists, or the same place for one to come. */
+bool sfe_is_same_file(const char *a, const char *b);
+
+/* Creates the missing folders above `path`. */
+bool sfe_file_make_parents(const char *path, sfe_error *error);
+
+/* A file written beside its place and renamed when whole. "-" is standard output; that, a device
+ * and a pipe are written directly. One thread at a time. */
+typedef struct {
+    FILE *file;
+    char *path;      /* as given, for messages */
+    char *temporary; /* NULL when written directly, and then not seekable */
+    char *target;
+} sfe_output;
+
+/* After a failure, as when all zero, the output needs no closing but allows it. */
+bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error);
+bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error);
+
+/* Puts the file in its place, and closes the output whatever the outcome. `durable` first waits
+ * for the disk, which suits a file that replaces something costly. */
+bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error);
+
+/* Closes the output and removes what was written, unless it has been committed. */
+void sfe_output_discard(sfe_output *output);
+
+#endif

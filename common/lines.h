@@ -1,0 +1,34 @@
+/* A text file, line by line, whatever its line ends. For lists, Kaldi's files and labels. */
+#ifndef SFE_COMMON_LINES_H
+#define SFE_COMMON_LINES_H
+
+#include "common/buffer.h"
+
+/* All zero is closed. The strings that it gives out last until it is closed. */
+typedef struct {
+    const char *path; /* borrowed */
+    sfe_buffer text;
+    char *rest;
+    size_t number; /* of the line last given, from 1 */
+} sfe_lines;
+
+/* "-" is standard input. The caller closes it whatever the outcome. */
+bool sfe_lines_open(sfe_lines *lines, const char *path, sfe_error *error);
+void sfe_lines_close(sfe_lines *lines);
+
+/* The next line that is not blank, without the space around it; or NULL. */
+char *sfe_lines_next(sfe_lines *lines);
+
+/* Cuts the first field off `*line`, and moves that to the next. An empty string if there is none.
+ */
+char *sfe_next_field(char **line);
+
+/* Parses a whole field as a finite number. */
+bool sfe_field_number(const char *field, double *value);
+
+/* Fills in SFE_E_DATA as "path:line: cause", and is false. */
+#define sfe_fail_line(lines, error, ...)                                                           \
+    (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
+     sfe_fail_at(error, "%s:%zu", (lines)->path, (lines)->number))
+
+#endif

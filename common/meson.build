@@ -1,0 +1,19 @@
+common_needs = [dependency('threads'), cc.find_library('m')]
+
+common = declare_dependency(
+  link_with: static_library(
+    'common',
+    'buffer.c',
+    'error.c',
+    'files.c',
+    'lines.c',
+    'lock.c',
+    'parallel.c',
+    'text.c',
+    include_directories: root,
+    dependencies: common_needs,
+    gnu_symbol_visibility: 'hidden',
+  ),
+  include_directories: root,
+  dependencies: common_needs,
+)

@@ -1,0 +1,35 @@
+/* How a long job speaks to whoever started it, and learns that it should stop. */
+#ifndef SFE_COMMON_MONITOR_H
+#define SFE_COMMON_MONITOR_H
+
+#include "common/error.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* Any member may be NULL. The functions are called from any thread, perhaps from several at once.
+ */
+typedef struct {
+    void (*progress)(void *user, const char *task, double fraction);
+    void (*warn)(void *user, const sfe_error *warning);
+    const atomic_bool *stop;
+    void *user;
+} sfe_monitor;
+
+static inline void sfe_monitor_progress(const sfe_monitor *monitor, const char *task, size_t done,
+                                        size_t total) {
+    if (monitor->progress)
+        monitor->progress(monitor->user, task, total ? (double)done / (double)total : 1);
+}
+
+static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error *warning) {
+    if (monitor->warn)
+        monitor->warn(monitor->user, warning);
+}
+
+/* Fails with SFE_E_STOPPED once a stop has been asked for. */
+static inline bool sfe_monitor_go_on(const sfe_monitor *monitor, sfe_error *error) {
+    return !monitor->stop || !*monitor->stop || sfe_fail(error, SFE_E_STOPPED, "interrupted");
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* Seeded random numbers (SplitMix64), the same on every machine. One thread at a time. */
+#ifndef SFE_COMMON_RANDOM_H
+#define SFE_COMMON_RANDOM_H
+
+#include <math.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state; /* starts as the seed */
+} sfe_random;
+
+static inline uint64_t sfe_random_bits(sfe_random *random) {
+    uint64_t z = random->state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+}
+
+/* Strictly between 0 and 1. */
+static inline double sfe_random_uniform(sfe_random *random) {
+    return ((double)(sfe_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+static inline double sfe_random_normal(sfe_random *random) {
+    const double radius = sqrt(-2 * log(sfe_random_uniform(random)));
+    return radius * cos(2 * M_PI * sfe_random_uniform(random));
+}
+
+#endif

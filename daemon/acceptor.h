@@ -1,0 +1,31 @@
+/* Lets clients in, and hands each to the worker with the fewest. A client that cannot be served is
+ * told why. Only the loop's thread may call these. */
+#ifndef SFE_DAEMON_ACCEPTOR_H
+#define SFE_DAEMON_ACCEPTOR_H
+
+#include "daemon/worker.h"
+
+typedef struct {
+    service *service;
+    worker *workers;
+    int listening;
+    uv_poll_t poll;
+    int reserve; /* a descriptor to give up, so that a client can be told that there are none */
+    uint64_t quiet_until; /* the loop's time, before which no further warning is logged */
+} door;
+
+/* Raises the process's limit on descriptors to fit the connections or, failing that, lowers the
+ * limit on connections. Call it before the workers start. */
+bool door_fit_descriptors(service *s, sfe_error *error);
+
+/* The socket stays the caller's, and must outlast the door. */
+bool door_open(door *d, uv_loop_t *loop, int listening, service *s, worker *workers,
+               sfe_error *error);
+
+/* Call now and then: a door that failed to accept rests until this. */
+void door_retry(door *d);
+
+/* Allowed when all zero, or already closed. */
+void door_close(door *d);
+
+#endif

@@ -1,0 +1,107 @@
+#include "daemon/model_registry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SHORTEST_ID = 8 };
+
+void shared_model_release(shared_model *shared) {
+    if (!shared || --shared->holders > 0)
+        return;
+    sfe_model_free(shared->model);
+    free(shared);
+}
+
+void model_list_release(model_list *list) {
+    while (list->count > 0)
+        shared_model_release(list->entries[--list->count].shared);
+}
+
+model_list catalogue_take_all(catalogue *c) {
+    pthread_mutex_lock(&c->lock);
+    const model_list list = c->list;
+    for (size_t i = 0; i < list.count; i++)
+        list.entries[i].shared->holders++;
+    pthread_mutex_unlock(&c->lock);
+    return list;
+}
+
+static void explain_absence(const model_list *list, const char *name, const char *id,
+                            sfe_error *error) {
+    char served[sizeof error->text] = "";
+    for (size_t i = 0; i < list->count; i++) {
+        const size_t used = strlen(served);
+        snprintf(served + used, sizeof served - used, "%s%s (id %.12s)", i ? ", " : "",
+                 list->entries[i].name, list->entries[i].shared->model->id);
+    }
+    if (name && id)
+        sfe_error_set(error, SFE_E_MODEL, "no model is named '%.64s' and has the id %s; serving %s",
+                      name, id, served);
+    else if (name)
+        sfe_error_set(error, SFE_E_MODEL, "no model is named '%.64s'; serving %s", name, served);
+    else
+        sfe_error_set(error, SFE_E_MODEL, "no model has the id %s; serving %s", id, served);
+}
+
+static bool check_id(const char *id, sfe_error *error) {
+    const size_t digits = strspn(id, "0123456789abcdefABCDEF");
+    return (!id[digits] && digits >= SHORTEST_ID && digits <= SFE_ID_LENGTH) ||
+           sfe_fail(error, SFE_E_OPTION,
+                    "model-id must be %d to %d hexadecimal digits, not '%.100s'", SHORTEST_ID,
+                    SFE_ID_LENGTH, id);
+}
+
+shared_model *catalogue_take(catalogue *c, const char *name, const char *id, sfe_error *error) {
+    if (id && !check_id(id, error))
+        return NULL;
+    shared_model *found = NULL;
+    pthread_mutex_lock(&c->lock);
+    for (size_t i = 0; !found && i < c->list.count; i++) {
+        shared_model *shared = c->list.entries[i].shared;
+        if ((!name || strcasecmp(name, c->list.entries[i].name) == 0) &&
+            (!id || strncasecmp(id, shared->model->id, strlen(id)) == 0))
+            found = shared;
+    }
+    if (found)
+        found->holders++;
+    else
+        explain_absence(&c->list, name, id, error);
+    pthread_mutex_unlock(&c->lock);
+    return found;
+}
+
+static shared_model *load(catalogue *c, const char *path, sfe_error *error) {
+    sfe_model *model = sfe_model_load(path, error);
+    if (!model)
+        return NULL;
+    /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
+    sfe_error absent;
+    shared_model *shared = catalogue_take(c, NULL, model->id, &absent);
+    if (!model->mfcc) {
+        sfe_error_set(error, SFE_E_MODEL, "%s: the model takes rows of a matrix, not audio", path);
+    } else if (!shared && (shared = sfe_allocated(malloc(sizeof *shared), error))) {
+        *shared = (shared_model){model, 1};
+        return shared;
+    }
+    sfe_model_free(model);
+    return shared;
+}
+
+bool catalogue_load(catalogue *c, const settings *s, sfe_error *error) {
+    model_list fresh = {0};
+    for (; fresh.count < s->model_count; fresh.count++) {
+        const model_source *source = &s->models[fresh.count];
+        memcpy(fresh.entries[fresh.count].name, source->name, sizeof source->name);
+        fresh.entries[fresh.count].shared = load(c, source->path, error);
+        if (!fresh.entries[fresh.count].shared) {
+            model_list_release(&fresh);
+            return false; /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow the counts */
+        }
+    }
+    pthread_mutex_lock(&c->lock);
+    model_list old = c->list;
+    c->list = fresh;
+    pthread_mutex_unlock(&c->lock);
+    model_list_release(&old);
+    return true;
+}

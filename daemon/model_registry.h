@@ -1,0 +1,46 @@
+/* The models being served, by name. Safe on any thread. */
+#ifndef SFE_DAEMON_MODEL_REGISTRY_H
+#define SFE_DAEMON_MODEL_REGISTRY_H
+
+#include "daemon/settings.h"
+#include "model/model.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* A model lasts until the catalogue and every stream have let go of it. */
+typedef struct {
+    sfe_model *model;
+    atomic_size_t holders;
+} shared_model;
+
+typedef struct {
+    size_t count;
+    struct {
+        char name[MODEL_NAME_SIZE];
+        shared_model *shared;
+    } entries[MAX_MODELS];
+} model_list;
+
+/* Empty when all zero but for an initialised lock. */
+typedef struct {
+    pthread_mutex_t lock;
+    model_list list;
+} catalogue;
+
+/* Loads the models that the settings name, then swaps them all in at once. A failure changes
+ * nothing. */
+bool catalogue_load(catalogue *c, const settings *s, sfe_error *error);
+
+/* The first model with that name, and an id that starts with `id`; NULL matches any. The caller
+ * releases it. */
+shared_model *catalogue_take(catalogue *c, const char *name, const char *id, sfe_error *error);
+
+/* Every model. The caller releases the list. */
+model_list catalogue_take_all(catalogue *c);
+
+/* NULL is allowed. */
+void shared_model_release(shared_model *shared);
+void model_list_release(model_list *list);
+
+#endif

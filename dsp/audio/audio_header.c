@@ -1,0 +1,217 @@
+#include "dsp/audio/audio_header.h"
+
+#include "common/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAGIC_BYTES = 12,
+    CHUNK_HEAD = 8,
+    MAX_KEPT_CHUNK = 1024,
+    SPHERE_PREFIX = 16,
+    MAX_SPHERE_HEADER = 65536,
+};
+
+/* Writers that cannot seek leave 0, or a length from here up. */
+static const uint32_t placeholder_length = 0x7FFF0000;
+
+typedef enum { FAILED, WAITING, ADVANCED } progress;
+
+#define refuse(...) (sfe_error_set(__VA_ARGS__), FAILED)
+
+static bool starts_with(const uint8_t *bytes, const char *tag) {
+    return memcmp(bytes, tag, strlen(tag)) == 0;
+}
+
+static uint64_t read_number(const sfe_header *header, const uint8_t *bytes, size_t size) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[header->big_endian ? i : size - 1 - i];
+    return value;
+}
+
+static void write_length(const sfe_header *header, uint8_t *bytes, size_t value) {
+    for (size_t i = 0; i < 4; i++)
+        bytes[header->big_endian ? 3 - i : i] = (uint8_t)(value >> (8 * i));
+}
+
+static progress consume(sfe_header *header, sfe_buffer *input, size_t size) {
+    sfe_buffer_drop(input, size);
+    header->consumed += size;
+    return ADVANCED;
+}
+
+static progress refuse_size(uint64_t max_bytes, sfe_error *error) {
+    return refuse(error, SFE_E_LIMIT,
+                  "the audio header is over the header size limit of %" PRIu64 " bytes", max_bytes);
+}
+
+static progress refuse_format(const uint8_t *magic, sfe_error *error) {
+    static const char *const others[][2] = {
+        {"fLaC", "FLAC"}, {"OggS", "Ogg"}, {"FORM", "AIFF"}, {"riff", "W64"},
+        {"caff", "CAF"},  {".snd", "AU"},  {"ID3", "MP3"},
+    };
+    for (size_t i = 0; i < SFE_COUNT(others); i++)
+        if (starts_with(magic, others[i][0]))
+            return refuse(error, SFE_E_CODEC,
+                          "%s cannot be streamed as bytes; give the file's path to the sparsefeat "
+                          "command, or convert it to WAV",
+                          others[i][1]);
+    return refuse(error, SFE_E_CODEC,
+                  "not audio: no WAV, RF64 or SPHERE header (headerless PCM needs its format "
+                  "declared, as in --raw s16le:16000:1)");
+}
+
+static uint64_t sphere_sample_count(const uint8_t *bytes, size_t size) {
+    static const char field[] = "\nsample_count -i ";
+    const uint8_t *at = memmem(bytes, size, field, strlen(field));
+    uint64_t count = 0;
+    if (at)
+        for (at += strlen(field); at < bytes + size && isdigit(*at) && count < 1ULL << 40; at++)
+            count = count * 10 + (uint64_t)(*at - '0');
+    return count;
+}
+
+static progress parse_sphere(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+                             sfe_error *error) {
+    const uint8_t *bytes = sfe_buffer_data(input);
+    if (sfe_buffer_size(input) < SPHERE_PREFIX)
+        return WAITING;
+    char second_line[9] = "";
+    memcpy(second_line, bytes + 8, 8);
+    size_t size = strtoul(second_line, NULL, 10);
+    if (size < 1024 || size > MAX_SPHERE_HEADER)
+        return refuse(error, SFE_E_AUDIO, "damaged SPHERE header: its size is not from 1024 to %d",
+                      MAX_SPHERE_HEADER);
+    if (size > max_bytes)
+        return refuse_size(max_bytes, error);
+    if (sfe_buffer_size(input) < size)
+        return WAITING;
+    if (memmem(bytes, size, "embedded-shorten", 16))
+        return refuse(error, SFE_E_AUDIO,
+                      "SPHERE compressed with shorten; convert it with `sph2pipe -f wav`");
+    if (!sfe_pcm_from_header(bytes, size, &header->format, error))
+        return FAILED;
+    uint64_t count = sphere_sample_count(bytes, size);
+    header->data_bytes = count ? count * sfe_pcm_stride(&header->format) : SFE_LENGTH_UNKNOWN;
+    header->complete = true;
+    return consume(header, input, size);
+}
+
+static progress parse_magic(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+                            sfe_error *error) {
+    const uint8_t *bytes = sfe_buffer_data(input);
+    if (sfe_buffer_size(input) < MAGIC_BYTES)
+        return WAITING;
+    if (starts_with(bytes, "NIST_1A"))
+        return parse_sphere(header, input, max_bytes, error);
+    header->big_endian = starts_with(bytes, "RIFX");
+    header->rf64 = starts_with(bytes, "RF64") || starts_with(bytes, "BW64");
+    header->in_riff = (header->big_endian || header->rf64 || starts_with(bytes, "RIFF")) &&
+                      starts_with(bytes + 8, "WAVE");
+    return header->in_riff ? consume(header, input, MAGIC_BYTES) : refuse_format(bytes, error);
+}
+
+/* Lets libsndfile judge the format chunk, inside the smallest file that can hold it. */
+static bool read_format(sfe_header *header, const uint8_t *chunk, size_t size, sfe_error *error) {
+    enum { PCM = 1, FLOAT = 3, ALAW = 6, MULAW = 7, EXTENSIBLE = 0xFFFE, LEAST_SIZE = 16 };
+    if (size < LEAST_SIZE)
+        return sfe_fail(error, SFE_E_AUDIO, "damaged WAV header: the fmt chunk is too short");
+    unsigned tag = (unsigned)read_number(header, chunk, 2);
+    if (tag != PCM && tag != FLOAT && tag != ALAW && tag != MULAW && tag != EXTENSIBLE)
+        return sfe_fail(error, SFE_E_CODEC,
+                        "compressed WAV (format 0x%04X: ADPCM, GSM, MP3 or the like) cannot be "
+                        "streamed as bytes; give the file's path to the sparsefeat command",
+                        tag);
+    uint8_t file[MAGIC_BYTES + 2 * CHUNK_HEAD + MAX_KEPT_CHUNK] = "RIFF....WAVEfmt ";
+    const size_t padded = size + size % 2, data_at = MAGIC_BYTES + CHUNK_HEAD + padded;
+    file[3] = header->big_endian ? 'X' : 'F';
+    write_length(header, file + 4, data_at);
+    write_length(header, file + MAGIC_BYTES + 4, padded);
+    memcpy(file + MAGIC_BYTES + CHUNK_HEAD, chunk, size);
+    memcpy(file + data_at, "data", sizeof "data");
+    return sfe_pcm_from_header(file, data_at + CHUNK_HEAD, &header->format, error);
+}
+
+static progress begin_data(sfe_header *header, sfe_buffer *input, uint64_t size, sfe_error *error) {
+    if (!header->format.encoding)
+        return refuse(error, SFE_E_AUDIO, "damaged WAV header: no fmt chunk before the audio");
+    if (size >= placeholder_length)
+        size = header->rf64 ? header->ds64_bytes : 0;
+    header->data_bytes = size ? size : SFE_LENGTH_UNKNOWN;
+    header->complete = true;
+    return consume(header, input, CHUNK_HEAD);
+}
+
+static bool is_common_tag(const uint8_t *bytes) {
+    static const char *const tags[] = {"data", "fmt ", "LIST", "fact", "JUNK", "bext", "id3 "};
+    for (size_t i = 0; i < SFE_COUNT(tags); i++)
+        if (starts_with(bytes, tags[i]))
+            return true;
+    return false;
+}
+
+static progress parse_chunk(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+                            sfe_error *error) {
+    const uint8_t *bytes = sfe_buffer_data(input);
+    const size_t held = sfe_buffer_size(input);
+    if (header->to_skip) {
+        size_t size = header->to_skip < held ? (size_t)header->to_skip : held;
+        header->to_skip -= size;
+        return size ? consume(header, input, size) : WAITING;
+    }
+    if (held < CHUNK_HEAD)
+        return WAITING;
+    if (header->pad_due) { /* some writers forget the pad byte after an odd chunk */
+        header->pad_due = false;
+        return consume(header, input, is_common_tag(bytes) ? 0 : 1);
+    }
+    for (size_t i = 0; i < 4; i++)
+        if (bytes[i] < ' ' || bytes[i] > '~')
+            return refuse(error, SFE_E_AUDIO,
+                          "damaged WAV header: no chunk starts at byte %" PRIu64
+                          " (a wrong chunk size, or a missing pad byte)",
+                          header->consumed);
+
+    const uint64_t size = read_number(header, bytes + 4, 4);
+    if (starts_with(bytes, "data"))
+        return begin_data(header, input, size, error);
+    if (header->consumed + CHUNK_HEAD + size > max_bytes)
+        return refuse_size(max_bytes, error);
+    if (starts_with(bytes, "fmt ") || starts_with(bytes, "ds64")) {
+        if (size > MAX_KEPT_CHUNK)
+            return refuse(error, SFE_E_AUDIO, "damaged WAV header: the %.4s chunk is too long",
+                          bytes);
+        if (held < CHUNK_HEAD + size)
+            return WAITING;
+        if (bytes[0] == 'f' && !read_format(header, bytes + CHUNK_HEAD, size, error))
+            return FAILED;
+        if (bytes[0] == 'd' && size >= 16)
+            header->ds64_bytes = read_number(header, bytes + CHUNK_HEAD + 8, 8);
+    }
+    header->to_skip = size;
+    header->pad_due = size % 2;
+    return consume(header, input, CHUNK_HEAD);
+}
+
+bool sfe_header_parse(sfe_header *header, sfe_buffer *input, uint64_t max_bytes, sfe_error *error) {
+    progress step = ADVANCED;
+    while (step == ADVANCED && !header->complete)
+        step = header->in_riff ? parse_chunk(header, input, max_bytes, error)
+                               : parse_magic(header, input, max_bytes, error);
+    return step != FAILED;
+}
+
+void sfe_header_explain_end(const sfe_header *header, const sfe_buffer *input, sfe_error *error) {
+    uint64_t size = header->consumed + sfe_buffer_size(input);
+    if (size == 0)
+        sfe_error_set(error, SFE_E_AUDIO, "not audio: the input is empty");
+    else if (size < MAGIC_BYTES)
+        sfe_error_set(error, SFE_E_AUDIO, "not audio: only %" PRIu64 " bytes", size);
+    else
+        sfe_error_set(error, SFE_E_AUDIO,
+                      "the audio ends inside its header, after %" PRIu64 " bytes", size);
+}

@@ -1,0 +1,44 @@
+/* Turns audio bytes, cut anywhere, into mono samples at 16-bit scale and at the audio's own rate.
+ */
+#ifndef SFE_DSP_AUDIO_DECODER_H
+#define SFE_DSP_AUDIO_DECODER_H
+
+#include "dsp/audio/audio_header.h"
+
+enum {
+    SFE_ALL_CHANNELS = -1,
+    SFE_MIN_RATE = 4000,
+    SFE_MAX_RATE = 768000,
+    SFE_MAX_CHANNELS = 1024,
+};
+
+typedef struct {
+    sfe_pcm_format raw; /* all zero when the audio has a header */
+    int channel;        /* from 0; SFE_ALL_CHANNELS averages them */
+    int max_rate;       /* Hz, up to SFE_MAX_RATE */
+    int max_channels;   /* up to SFE_MAX_CHANNELS */
+    uint64_t max_header_bytes;
+} sfe_audio_options;
+
+sfe_audio_options sfe_audio_defaults(void);
+
+/* One thread at a time. After a failure it can only be closed. */
+typedef struct sfe_decoder sfe_decoder;
+
+sfe_decoder *sfe_decoder_open(const sfe_audio_options *options, sfe_error *error);
+void sfe_decoder_close(sfe_decoder *decoder);
+
+/* Copies the bytes; they are held until read. */
+bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error);
+
+/* Marks the end of the input. Fills in `warning` if the audio was cut short. */
+bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *error);
+
+/* The sample rate in Hz, or 0 until the header is in. */
+int sfe_decoder_rate(const sfe_decoder *decoder);
+
+/* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */
+bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
+                      sfe_error *error);
+
+#endif

@@ -1,0 +1,274 @@
+#include "dsp/audio/source.h"
+
+#include "common/lock.h"
+#include "dsp/audio/audio_header.h"
+#include "dsp/simd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <sndfile.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LARGEST_EMPTY_FILE = 8192 };
+static const double allowed_overshoot = 0.5; /* seconds, as in Kaldi */
+
+struct sfe_source {
+    int fd;
+    bool is_file;
+    FILE *command;
+    uint64_t bytes_left, bytes_read;
+    double seconds_selected, bytes_a_second; /* 0 unless a selection has an end */
+    SNDFILE *decoded;                        /* NULL when the bytes pass through */
+    SF_INFO info;
+    sf_count_t position;
+    bool damaged;
+    char raw_format[48];
+};
+
+static bool fail_reading(sfe_error *error) {
+    char cause[128];
+    return sfe_fail(error, errno == EINTR ? SFE_E_STOPPED : SFE_E_SYSTEM, "cannot read: %s",
+                    strerror_r(errno, cause, sizeof cause));
+}
+
+/* Any other fault in the header is left for the decoder to report. */
+static bool needs_whole_file(sfe_source *source) {
+    const int fd = source->fd;
+    sfe_header header = {0};
+    sfe_buffer input = {0};
+    sfe_error error = {0};
+    uint8_t block[2048];
+    ssize_t size;
+    for (off_t at = 0; !header.complete && (size = pread(fd, block, sizeof block, at)) > 0;
+         at += size)
+        if (!sfe_buffer_append(&input, block, (size_t)size, &error) ||
+            !sfe_header_parse(&header, &input, UINT32_MAX, &error))
+            break;
+    sfe_buffer_free(&input);
+    source->info.samplerate = header.format.rate;
+    return error.code == SFE_E_CODEC;
+}
+
+static bool open_decoded(sfe_source *source, sfe_error *error) {
+    /* libsndfile closes the descriptor of a failed open whatever it is told, so it gets its own. */
+    int fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return fail_reading(error);
+    source->info = (SF_INFO){0};
+    sfe_lock();
+    source->decoded = sf_open_fd(fd, SFM_READ, &source->info, SF_TRUE);
+    if (!source->decoded && sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT)
+        sfe_error_set(error, SFE_E_AUDIO,
+                      "not audio in a format that libsndfile reads; convert M4A or WebM with "
+                      "ffmpeg, and declare headerless PCM, as in --raw s16le:16000:1");
+    else if (!source->decoded)
+        sfe_error_set(error, SFE_E_AUDIO, "cannot decode the audio: %s", sf_strerror(NULL));
+    sfe_unlock();
+    snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->info.samplerate,
+             source->info.channels);
+    if (source->decoded && source->info.frames == 0 &&
+        lseek(source->fd, 0, SEEK_END) > LARGEST_EMPTY_FILE)
+        return sfe_fail(
+            error, SFE_E_AUDIO,
+            "its header gives no length, as after writing to a pipe; convert it to WAV");
+    return source->decoded != NULL;
+}
+
+static bool open_path(sfe_source *source, const char *path, bool headerless, sfe_error *error) {
+    const bool is_stdin = strcmp(path, "-") == 0;
+    struct stat status;
+    source->fd =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->fd < 0 || fstat(source->fd, &status) != 0)
+        return fail_reading(error);
+    if (S_ISDIR(status.st_mode))
+        return sfe_fail(error, SFE_E_AUDIO, "a folder, where one recording was expected");
+    source->is_file = S_ISREG(status.st_mode);
+    if (source->is_file && !is_stdin && !headerless && needs_whole_file(source))
+        return open_decoded(source, error);
+    return true;
+}
+
+static sfe_source *allocate(sfe_error *error) {
+    sfe_source *source = sfe_allocated(malloc(sizeof *source), error);
+    if (source)
+        *source = (sfe_source){.fd = -1, .bytes_left = UINT64_MAX};
+    return source;
+}
+
+sfe_source *sfe_source_open(const char *path, bool headerless, sfe_error *error) {
+    sfe_source *source = allocate(error);
+    if (!source || open_path(source, path, headerless, error))
+        return source;
+    sfe_source_close(source);
+    return NULL;
+}
+
+sfe_source *sfe_source_run(const char *command, sfe_error *error) {
+    sfe_source *source = allocate(error);
+    if (!source)
+        return NULL;
+    source->command = popen(command, "re");
+    if (source->command) {
+        source->fd = fileno(source->command);
+        return source;
+    }
+    fail_reading(error);
+    free(source);
+    return NULL;
+}
+
+void sfe_source_close(sfe_source *source) {
+    if (!source)
+        return;
+    if (source->decoded)
+        sf_close(source->decoded);
+    if (source->command)
+        pclose(source->command);
+    else if (source->fd >= 0)
+        close(source->fd);
+    free(source);
+}
+
+const char *sfe_source_raw_format(const sfe_source *source) {
+    return *source->raw_format ? source->raw_format : NULL;
+}
+
+int sfe_source_descriptor(const sfe_source *source) {
+    return source->is_file ? -1 : source->fd;
+}
+
+int sfe_source_rate(const sfe_source *source) {
+    return source->info.samplerate;
+}
+
+static bool reap_command(sfe_source *source, sfe_error *error) {
+    const int status = pclose(source->command);
+    source->command = NULL;
+    source->fd = -1;
+    source->bytes_left = 0;
+    return status == 0 || sfe_fail(error, SFE_E_AUDIO, "the command failed with %s %d",
+                                   WIFEXITED(status) ? "exit status" : "signal",
+                                   WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+}
+
+bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error) {
+    room = sfe_min(room, source->bytes_left);
+    *size = 0;
+    if (source->decoded) {
+        const size_t stride = sizeof(float) * (size_t)source->info.channels;
+        sf_count_t count = sf_readf_float(source->decoded, bytes, (sf_count_t)(room / stride));
+        source->damaged |= sf_error(source->decoded) != SF_ERR_NO_ERROR;
+        source->position += count;
+        *size = (size_t)count * stride;
+    } else if (room > 0) {
+        ssize_t count = read(source->fd, bytes, room);
+        if (count < 0)
+            return fail_reading(error);
+        if (count == 0 && source->command)
+            return reap_command(source, error);
+        *size = (size_t)count;
+    }
+    source->bytes_left -= *size;
+    source->bytes_read += *size;
+    return true;
+}
+
+/* A byte at a time, so that the source is left at the first sample. */
+static bool read_header(sfe_source *source, sfe_header *header, sfe_error *error) {
+    sfe_buffer input = {0};
+    bool ok = true;
+    while (ok && !header->complete) {
+        uint8_t byte;
+        size_t size;
+        ok = sfe_source_read(source, &byte, 1, &size, error) &&
+             sfe_buffer_append(&input, &byte, size, error) &&
+             sfe_header_parse(header, &input, UINT32_MAX, error);
+        if (ok && size == 0) {
+            sfe_header_explain_end(header, &input, error);
+            ok = false;
+        }
+    }
+    sfe_buffer_free(&input);
+    return ok;
+}
+
+/* Sets `reached` to whether there were that many bytes. */
+static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *error) {
+    struct stat status;
+    if (source->decoded) {
+        source->position = (sf_count_t)(bytes / sizeof(float)) / source->info.channels;
+        *reached = sf_seek(source->decoded, source->position, SEEK_SET) >= 0;
+        return true;
+    }
+    if (source->is_file && fstat(source->fd, &status) == 0) {
+        *reached = lseek(source->fd, (off_t)bytes, SEEK_CUR) <= status.st_size;
+        return true;
+    }
+    uint8_t block[16384];
+    for (size_t size = 1; bytes > 0 && size > 0; bytes -= size)
+        if (!sfe_source_read(source, block, sfe_min(sizeof block, bytes), &size, error))
+            return false;
+    *reached = bytes == 0;
+    return true;
+}
+
+bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error) {
+    sfe_header header = {.data_bytes = SFE_LENGTH_UNKNOWN};
+    if (source->decoded ? !sfe_pcm_parse(source->raw_format, &header.format, error)
+                        : !read_header(source, &header, error))
+        return false;
+    sfe_pcm_describe(&header.format, source->raw_format, sizeof source->raw_format);
+    const double stride = (double)sfe_pcm_stride(&header.format), rate = header.format.rate;
+    const uint64_t first = (uint64_t)fmin(round(start * rate) * stride, 0x1p62);
+    const uint64_t stop =
+        sfe_min((uint64_t)fmin(round(end * rate) * stride, 0x1p62), header.data_bytes);
+    bool reached = first <= stop;
+    if (reached && !skip(source, first, &reached, error))
+        return false;
+    source->bytes_left = stop - first;
+    source->bytes_read = 0;
+    source->bytes_a_second = rate * stride;
+    source->seconds_selected = isinf(end) ? 0 : end - start;
+    return reached || sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
+}
+
+/* For most formats libsndfile shortens the length quietly, and says so only in its log. */
+static bool log_shows_cut(SNDFILE *file) {
+    char log[4096], *rest = log;
+    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        const char *colon = strchr(line, ':'), *correction = strstr(line, "(should be");
+        if (strstr(line, "lacks an end-of-stream"))
+            return true;
+        if (!colon || !correction || strstr(line, "Bytes/sec"))
+            continue;
+        const long stated = strtol(colon + 1, NULL, 10), found = strtol(correction + 10, NULL, 10);
+        if (stated > found && stated < 0x7F000000) /* from there up, it is a pipe's placeholder */
+            return true;
+    }
+    return false;
+}
+
+bool sfe_source_warning(const sfe_source *source, sfe_error *warning) {
+    const double seconds =
+        source->seconds_selected > 0 ? (double)source->bytes_read / source->bytes_a_second : 0;
+    const bool length_is_exact = (source->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC &&
+                                 source->info.frames != SF_COUNT_MAX && source->bytes_left > 0;
+    if (source->seconds_selected > seconds + allowed_overshoot)
+        sfe_error_set(warning, SFE_W_TRUNCATED, "the recording ends %.2f s before the segment does",
+                      source->seconds_selected - seconds);
+    else if (source->decoded && (source->damaged || log_shows_cut(source->decoded) ||
+                                 (length_is_exact && source->position < source->info.frames)))
+        sfe_error_set(warning, SFE_W_TRUNCATED, "truncated or damaged: %lld samples could be read",
+                      (long long)source->position);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,42 @@
+/* A recording as bytes that the decoder, here or in the daemon, can take. WAV and SPHERE pass
+ * through untouched. Whatever else libsndfile reads from a file comes out as raw floats. */
+#ifndef SFE_DSP_AUDIO_SOURCE_H
+#define SFE_DSP_AUDIO_SOURCE_H
+
+#include "common/error.h"
+
+#include <stddef.h>
+
+/* One thread at a time. Its errors leave it to the caller to name the recording. */
+typedef struct sfe_source sfe_source;
+
+/* "-" is standard input. `headerless` says that the caller knows the format, so the bytes are not
+ * looked at. */
+sfe_source *sfe_source_open(const char *path, bool headerless, sfe_error *error);
+
+/* The output of a shell command. If the command fails, so does the last read. */
+sfe_source *sfe_source_run(const char *command, sfe_error *error);
+void sfe_source_close(sfe_source *source);
+
+/* Before the first read: keeps only the audio from `start` to `end` seconds, which then comes out
+ * raw. `end` may be INFINITY. The audio must have a header. */
+bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error);
+
+/* The sample rate of a file, in Hz; 0 if it cannot be known before reading. */
+int sfe_source_rate(const sfe_source *source);
+
+/* The format of the bytes, such as "f32le:44100:2", or NULL if they pass through. */
+const char *sfe_source_raw_format(const sfe_source *source);
+
+/* A descriptor to poll before reading, or -1 if a read never waits. */
+int sfe_source_descriptor(const sfe_source *source);
+
+/* Reads what there is, up to `room` bytes, which must be at least 4096. A size of 0 is the end.
+ * A signal that interrupts the wait gives SFE_E_STOPPED. */
+bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error);
+
+/* At the end: whether a selection, or a file decoded here, was cut short, with a warning that says
+ * so. */
+bool sfe_source_warning(const sfe_source *source, sfe_error *warning);
+
+#endif

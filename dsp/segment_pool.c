@@ -1,0 +1,143 @@
+#include "dsp/segment_pool.h"
+
+#include "dsp/simd.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double boundary_seconds = 0.02;
+/* Labels often run a little past the last whole frame. */
+static const double overrun_seconds = 0.5;
+
+typedef struct {
+    size_t first, stop; /* frames */
+} region;
+
+struct sfe_pool {
+    sfe_frontend framing;
+    const sfe_segment *segments;
+    size_t count, next;
+    sfe_sink vectors;
+
+    size_t width;
+    float *vector;
+    sfe_buffer frames;
+    size_t dropped, received; /* frames */
+};
+
+/* The frames centred in [from, to) samples, or else the nearest one. */
+static region region_of(const sfe_pool *pool, double from, double to) {
+    const double half = (double)pool->framing.frame_length / 2,
+                 shift = (double)pool->framing.frame_shift;
+    double first = ceil((from - half) / shift), stop = ceil((to - half) / shift);
+    if (stop <= first) {
+        first = floor(((from + to) / 2 - half) / shift + 0.5);
+        stop = first + 1;
+    }
+    first = fmax(first, 0);
+    return (region){(size_t)first, (size_t)fmax(stop, first + 1)};
+}
+
+/* Returns the next segment's duration in seconds. */
+static double next_regions(const sfe_pool *pool, region regions[SFE_POOL_REGIONS]) {
+    const double rate = (double)pool->framing.rate, boundary = round(boundary_seconds * rate);
+    const sfe_segment segment = pool->segments[pool->next];
+    const double start = round(segment.start * rate), end = round(segment.end * rate);
+    const double length = fmax(end - start, 1), a = start + 0.3 * length, b = start + 0.7 * length;
+    regions[0] = region_of(pool, start - boundary, start + boundary);
+    regions[1] = region_of(pool, start, a);
+    regions[2] = region_of(pool, a, b);
+    regions[3] = region_of(pool, b, end);
+    regions[4] = region_of(pool, end - boundary, end + boundary);
+    return length / rate;
+}
+
+static void average(const sfe_pool *pool, region r, float *mean) {
+    const size_t first = sfe_min(r.first, pool->received - 1),
+                 stop = sfe_min(r.stop, pool->received);
+    const float *frame =
+        (const float *)sfe_buffer_data(&pool->frames) + (first - pool->dropped) * pool->width;
+    memset(mean, 0, pool->width * sizeof *mean);
+    for (size_t t = first; t < stop; t++, frame += pool->width)
+        for (size_t k = 0; k < pool->width; k++)
+            mean[k] += frame[k];
+    for (size_t k = 0; k < pool->width; k++)
+        mean[k] /= (float)(stop - first);
+}
+
+static bool emit_ready(sfe_pool *pool, bool at_end, sfe_error *error) {
+    const size_t width = sfe_pool_width(pool->width);
+    size_t needed_from = pool->received;
+    for (; pool->next < pool->count; pool->next++) {
+        region regions[SFE_POOL_REGIONS];
+        const double duration = next_regions(pool, regions);
+        if (!at_end && regions[SFE_POOL_REGIONS - 1].stop + 1 > pool->received) {
+            needed_from = sfe_min(regions[0].first, needed_from);
+            break;
+        }
+        for (size_t i = 0; i < SFE_POOL_REGIONS; i++)
+            average(pool, regions[i], pool->vector + i * pool->width);
+        pool->vector[width - 1] = (float)log(duration);
+        if (!pool->vectors.take(pool->vectors.user, pool->vector, 1, width, error))
+            return false;
+    }
+    /* One frame to spare, here and above, for a region that falls back on its nearest frame. */
+    if (needed_from > pool->dropped + 1) {
+        sfe_buffer_drop(&pool->frames,
+                        (needed_from - 1 - pool->dropped) * pool->width * sizeof(float));
+        pool->dropped = needed_from - 1;
+    }
+    return true;
+}
+
+static bool take_frames(void *user, const float *rows, size_t count, size_t width,
+                        sfe_error *error) {
+    sfe_pool *pool = user;
+    if (!pool->vector) {
+        pool->width = width;
+        pool->vector = sfe_allocated(malloc(sfe_pool_width(width) * sizeof(float)), error);
+        if (!pool->vector ||
+            !pool->vectors.take(pool->vectors.user, NULL, 0, sfe_pool_width(width), error))
+            return false;
+    }
+    pool->received += count;
+    return sfe_sink_append(&pool->frames, rows, count, width, error) &&
+           emit_ready(pool, false, error);
+}
+
+sfe_pool *sfe_pool_open(const sfe_frontend *framing, const sfe_segment *segments, size_t count,
+                        sfe_sink vectors, sfe_error *error) {
+    sfe_pool *pool = sfe_allocated(malloc(sizeof *pool), error);
+    if (pool)
+        *pool = (sfe_pool){
+            .framing = *framing, .segments = segments, .count = count, .vectors = vectors};
+    return pool;
+}
+
+void sfe_pool_close(sfe_pool *pool) {
+    if (!pool)
+        return;
+    sfe_buffer_free(&pool->frames);
+    free(pool->vector);
+    free(pool);
+}
+
+sfe_sink sfe_pool_sink(sfe_pool *pool) {
+    return (sfe_sink){take_frames, pool};
+}
+
+double sfe_pool_seconds(const sfe_pool *pool) {
+    return (double)(pool->received * pool->framing.frame_shift) / (double)pool->framing.rate;
+}
+
+bool sfe_pool_finish(sfe_pool *pool, sfe_error *error) {
+    const double seconds = sfe_pool_seconds(pool);
+    const double last = pool->count ? pool->segments[pool->count - 1].end : 0;
+    if (pool->count > 0 && (pool->received == 0 || last > seconds + overrun_seconds))
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "a segment ends at %.2f s, but the audio has only %.2f s of frames; are the "
+            "labels for this recording, and at its sample rate?",
+            last, seconds);
+    return emit_ready(pool, true, error);
+}

@@ -1,0 +1,31 @@
+/* An affine map, out = weights x + bias, with its weights laid out once for a kernel. */
+#ifndef SFE_MODEL_AFFINE_H
+#define SFE_MODEL_AFFINE_H
+
+#include "model/kernel/kernel.h"
+
+/* Consecutive rows on their way through the encoder. Strides count floats. */
+typedef struct {
+    uint64_t first; /* index in its stream of the first row */
+    size_t count;
+    const float *in;
+    size_t in_stride; /* may be less than a row's width */
+    float *out;
+    size_t out_stride;
+} sfe_batch;
+
+/* Once its outputs are set, any number of threads may run it. */
+typedef struct sfe_product sfe_product;
+
+/* All weights start at zero. */
+sfe_product *sfe_product_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
+                              sfe_error *error);
+void sfe_product_close(sfe_product *product);
+
+/* Sets one output's weights, each multiplied by `gain`, and its bias, which is not. */
+void sfe_product_set(sfe_product *product, size_t output, const double *weights, double gain,
+                     double bias);
+
+void sfe_product_run(const sfe_product *product, const sfe_batch *batch);
+
+#endif

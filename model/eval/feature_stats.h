@@ -1,0 +1,27 @@
+/* How sparse and how varied a model's features are on some data. docs/training.md has the formulas.
+ */
+#ifndef SFE_MODEL_EVAL_FEATURE_STATS_H
+#define SFE_MODEL_EVAL_FEATURE_STATS_H
+
+#include "common/sink.h"
+#include "model/train/matrix.h"
+
+/* All zero is empty. One thread at a time. */
+typedef struct {
+    double rows, population;
+    sfe_matrix sums;     /* of each feature: a row of its values, then a row of their sizes */
+    sfe_matrix products; /* of each two features */
+} sfe_tally;
+
+/* Takes signed features. */
+sfe_sink sfe_tally_sink(sfe_tally *tally);
+void sfe_tally_free(sfe_tally *tally);
+
+typedef struct {
+    double population_sparsity, lifetime_sparsity, dispersal; /* from 0 to 1 */
+    double effective_rank;
+} sfe_measures;
+
+bool sfe_tally_measures(const sfe_tally *tally, sfe_measures *measures, sfe_error *error);
+
+#endif

@@ -1,0 +1,64 @@
+/* A safetensors file in memory: text metadata, and finite float32 vectors and matrices.
+ * All zero is an empty archive. Any number of threads may read one that nobody changes. */
+#ifndef SFE_MODEL_TENSOR_FILE_H
+#define SFE_MODEL_TENSOR_FILE_H
+
+#include "common/files.h"
+
+enum { SFE_MAX_TENSORS = 64, SFE_NAME_SIZE = 48, SFE_MAX_ARCHIVE_BYTES = 1 << 30 };
+
+typedef struct {
+    char name[SFE_NAME_SIZE];
+    bool is_matrix;
+    size_t rows, columns; /* a vector has one row */
+    float *values;
+} sfe_tensor;
+
+typedef struct {
+    struct json_t *metadata;
+    size_t count;
+    sfe_tensor tensors[SFE_MAX_TENSORS]; /* in order of name */
+} sfe_archive;
+
+void sfe_archive_free(sfe_archive *archive);
+
+/* Each fills an empty archive, which the caller frees whatever the outcome. */
+bool sfe_archive_parse(sfe_archive *archive, const void *bytes, size_t size, sfe_error *error);
+bool sfe_archive_read(sfe_archive *archive, const char *path, sfe_error *error);
+bool sfe_archive_copy(sfe_archive *archive, const sfe_archive *original, sfe_error *error);
+
+/* Writes and commits. The same contents give the same bytes. */
+bool sfe_archive_write(const sfe_archive *archive, sfe_output *output, sfe_error *error);
+
+/* A metadata value, which the archive owns, or NULL. */
+const char *sfe_archive_get(const sfe_archive *archive, const char *key);
+bool sfe_archive_set(sfe_archive *archive, const char *key, const char *value, sfe_error *error);
+bool sfe_archive_set_number(sfe_archive *archive, const char *key, uint64_t value,
+                            sfe_error *error);
+
+/* Fails unless the metadata's "format" is `format`, at a version from 1 to `newest`. */
+bool sfe_archive_check_format(const sfe_archive *archive, const char *format, long newest,
+                              sfe_error *error);
+
+#define SFE_VECTOR ((size_t)0) /* as a row count: not a matrix */
+#define SFE_ANY SIZE_MAX       /* as a count: whatever the tensor has */
+
+/* Adds a tensor and returns its zeroed values, which the archive owns; or NULL. */
+float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size_t columns,
+                       sfe_error *error);
+
+bool sfe_archive_add_copy(sfe_archive *archive, const sfe_tensor *tensor, sfe_error *error);
+
+/* Adds a tensor, rounding its values from double. */
+bool sfe_archive_add_rounded(sfe_archive *archive, const char *name, size_t rows, size_t columns,
+                             const double *values, sfe_error *error);
+
+/* The tensor of that name and shape, or NULL. The pointer lasts until the next addition. */
+const sfe_tensor *sfe_archive_find(const sfe_archive *archive, const char *name, size_t rows,
+                                   size_t columns, sfe_error *error);
+
+static inline size_t sfe_tensor_bytes(const sfe_tensor *tensor) {
+    return tensor->rows * tensor->columns * sizeof(float);
+}
+
+#endif

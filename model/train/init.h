@@ -1,0 +1,14 @@
+/* Where a layer's filters start, and how far training has taken them from there. */
+#ifndef SFE_MODEL_TRAIN_INIT_H
+#define SFE_MODEL_TRAIN_INIT_H
+
+#include "model/train/layer_trainer.h"
+
+/* Seeded random filters of unit length, shaped as the lesson's weights. */
+sfe_matrix sfe_start_filters(const sfe_lesson *lesson, size_t features);
+
+/* One minus the correlation of a filter's response with its response at the start, averaged over
+ * the filters. */
+bool sfe_start_drift(const sfe_lesson *lesson, double *drift, sfe_error *error);
+
+#endif

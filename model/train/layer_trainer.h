@@ -1,0 +1,79 @@
+/* The training of one layer, as a learner sees it. A learner is one file that fills an
+ * sfe_learner. */
+#ifndef SFE_MODEL_TRAIN_LAYER_TRAINER_H
+#define SFE_MODEL_TRAIN_LAYER_TRAINER_H
+
+#include "model/train/forward_backward.h"
+#include "model/train/recipe.h"
+
+typedef struct sfe_lesson {
+    const sfe_recipe *recipe; /* with the learner's choices filled in */
+    sfe_data data;
+
+    /* Features by dimensions, then a column of biases if the learner has them. At the start the
+     * filters are random, of unit length, and the biases zero. */
+    sfe_matrix start, weights;
+    sfe_buffer curve;        /* the objective after each iteration, as doubles */
+    const char *stop_reason; /* NULL while training goes on */
+
+    sfe_archive *model; /* where the layer goes */
+    size_t layer;
+    double checkpoint_due; /* monotonic seconds */
+} sfe_lesson;
+
+/* The mean objective over the examples, and its gradient, shaped as the weights are. */
+typedef bool sfe_objective(const sfe_lesson *lesson, sfe_matrix weights, double *value,
+                           double *gradient, sfe_error *error);
+
+struct sfe_learner {
+    const char *name;
+
+    /* What a recipe gets unless it says otherwise. A sparsity of 0 means that there is no such
+     * setting. */
+    long iterations; /* on speech */
+    long max_examples;
+    sfe_preparation matrix_preparation; /* speech is tapered */
+    double sparsity;
+
+    bool has_biases;
+    bool stays_within_rank; /* cannot learn more features than the data's rank */
+
+    sfe_objective *objective; /* if `learn` is sfe_lesson_minimise */
+    /* Improves the weights, recording each iteration, until there is a stop reason. */
+    bool (*learn)(sfe_lesson *lesson, sfe_error *error);
+    /* Adds the layer to the model. */
+    bool (*store)(const sfe_lesson *lesson, sfe_error *error);
+};
+
+extern const sfe_learner sfe_sparse_filtering, sfe_rica, sfe_ica, sfe_sparse_autoencoder,
+    sfe_sparse_coding, sfe_kmeans, sfe_random_filters;
+
+/* RICA's penalty. Adds `weight` times the mean squared error, for each dimension, of rebuilding the
+ * examples from filters of unit length, and adds its gradient. */
+bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double weight,
+                            double *value, double *gradient, sfe_error *error);
+
+static inline size_t sfe_lesson_iterations(const sfe_lesson *lesson) {
+    return sfe_buffer_size(&lesson->curve) / sizeof(double);
+}
+
+/* Notes an iteration, whose weights are in the lesson, and sets the stop reason if it is time. */
+bool sfe_lesson_record(sfe_lesson *lesson, double objective, sfe_error *error);
+
+/* A `learn` that minimises the learner's objective by L-BFGS. */
+bool sfe_lesson_minimise(sfe_lesson *lesson, sfe_error *error);
+
+/* For a `store`: adds the layer's kind, its mean, and `weights` with the preparation multiplied
+ * in. */
+bool sfe_lesson_store_layer(const sfe_lesson *lesson, const sfe_layer_kind *kind,
+                            sfe_matrix weights, sfe_error *error);
+
+/* For a `store`: adds one more tensor of the layer. */
+bool sfe_lesson_store_tensor(const sfe_lesson *lesson, const char *part, size_t rows,
+                             size_t columns, const double *values, sfe_error *error);
+
+/* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
+ * offsets. */
+bool sfe_lesson_store_filters(const sfe_lesson *lesson, sfe_error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* Input preparation: the linear map from examples to the space in which a learner works.
+ * With s an example as it is held, and x the input that the model file speaks of (for audio, the
+ * window made from s), a learner sees
+ *
+ *     y = prepare (x - input_mean) = basis (s - mean) */
+#ifndef SFE_MODEL_TRAIN_PREPROCESS_H
+#define SFE_MODEL_TRAIN_PREPROCESS_H
+
+#include "dsp/frontend.h"
+#include "model/train/examples.h"
+#include "model/train/matrix.h"
+#include "model/train/parallel_context.h"
+
+typedef enum {
+    SFE_PREPARE_NONE, /* the mean is still removed */
+    SFE_PREPARE_STANDARDISE,
+    SFE_PREPARE_TAPER, /* standardise, then weight the centre and the low cepstra; audio only */
+    SFE_PREPARE_PCA,   /* whiten, keeping as many dimensions as the data's rank */
+    SFE_PREPARE_ZCA,   /* whiten, staying close to the input */
+} sfe_preparation;
+extern const char *const sfe_preparation_names[];
+
+typedef struct {
+    double count;                /* examples, over all ranks */
+    size_t dimensions;           /* of y */
+    sfe_matrix mean, input_mean; /* one row each */
+    sfe_matrix prepare, basis;
+    sfe_matrix covariance; /* of y */
+} sfe_space;
+
+/* Fills a zeroed space, which the caller frees whatever the outcome. `frontend` is NULL unless the
+ * examples are runs of statics. */
+bool sfe_space_fit(sfe_space *space, const sfe_examples *examples, const sfe_frontend *frontend,
+                   sfe_preparation preparation, const sfe_crew *crew, sfe_error *error);
+void sfe_space_free(sfe_space *space);
+
+#endif
