@@ -89,7 +89,7 @@ static void take(const option *o, const char *value) {
     else if (o->choice)
         *o->choice = sfe_text_choice(flag, value, o->choices, &error);
     else
-        sfe_text_integer(flag, value, o->least, o->most, o->number, &error);
+        sfe_text_integer(flag, value, o->min, o->max, o->number, &error);
     if (error.code)
         usage_error("%s", error.text);
 }
@@ -131,10 +131,10 @@ char **parse_arguments(int argc, char **argv, const syntax *command) {
     command_name = argv[0];
     take_options(argc, argv, command);
     const size_t operands = (size_t)(argc - optind);
-    if (operands < command->least_operands)
+    if (operands < command->min_operands)
         usage_error("%s needs %s", command_name, command->operands);
-    if (operands > command->most_operands)
-        usage_error("unexpected argument '%s'", argv[(size_t)optind + command->most_operands]);
+    if (operands > command->max_operands)
+        usage_error("unexpected argument '%s'", argv[(size_t)optind + command->max_operands]);
     for (const option *o = command->options; o->name; o++)
         if (o->required && !*o->text)
             usage_error("%s needs --%s %s", command_name, o->name, o->value);

@@ -26,8 +26,8 @@ typedef struct {
     const char **text;
     string_list *list;     /* each use adds the value */
     string_list *settings; /* each use adds "name=value", or "name=1" for a flag */
-    long *number;          /* from `least` to `most` */
-    long least, most;
+    long *number;          /* from `min` to `max` */
+    long min, max;
     double *real; /* not negative */
     int *choice;  /* an index into `choices` */
     const char *const *choices;
@@ -35,7 +35,7 @@ typedef struct {
 
 typedef struct {
     const char *operands; /* for the usage line */
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     const char *description, *example;
     const option *options; /* ends with a zeroed entry */
 } syntax;

@@ -104,10 +104,10 @@ static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *er
     task t = {s->batch, &s->utterances[index], s->speakers, true};
     const put_result result =
         destination_put(s->batch->output, index, t.utterance->key, compute, &t, error);
-    if (result == PUT_FAILED || !sfe_monitor_go_on(&console, error))
+    if (result == PUT_FAILED || !sfe_monitor_check_cancel(&console, error))
         return false;
     if (result == PUT_SKIPPED) {
-        say("%s", error->text);
+        console_print("%s", error->text);
         s->skipped++;
     }
     sfe_monitor_progress(&console, "extracting", ++s->done, s->count);
@@ -118,9 +118,9 @@ static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *er
 static bool check_options(const batch *b, sfe_error *error) {
     if (needs_speakers(b))
         return true;
-    sfe_stream *trial = sfe_stream_new(b->model, &b->options, error);
-    const bool ok = trial != NULL;
-    sfe_stream_free(trial);
+    sfe_stream *probe = sfe_stream_new(b->model, &b->options, error);
+    const bool ok = probe != NULL;
+    sfe_stream_free(probe);
     return ok;
 }
 

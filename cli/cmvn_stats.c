@@ -95,8 +95,8 @@ static bool read_setting(const char *path, char setting[static MAX_BYTES], sfe_e
                                               : ",",
                        stats.values[i]);
     stpcpy(end, "]]");
-    sfe_options trial = sfe_options_defaults();
-    return sfe_options_set(&trial, setting, error) || sfe_fail_at(error, "%s", path);
+    sfe_options probe = sfe_options_defaults();
+    return sfe_options_set(&probe, setting, error) || sfe_fail_at(error, "%s", path);
 }
 
 void add_cmvn_stats(string_list *settings, const char *path) {
@@ -105,6 +105,6 @@ void add_cmvn_stats(string_list *settings, const char *path) {
     if (!path)
         return;
     if (!read_setting(path, setting, &error))
-        exit(conclude(false, &error));
+        exit(exit_status(false, &error));
     list_add(settings, setting);
 }

@@ -71,7 +71,7 @@ void console_clear(void) {
     pthread_mutex_unlock(&bar_lock);
 }
 
-void say(const char *format, ...) {
+void console_print(const char *format, ...) {
     char text[1200];
     va_list arguments;
     va_start(arguments, format);
@@ -85,7 +85,7 @@ void say(const char *format, ...) {
 
 static void show_warning(void *user, const sfe_error *warning) {
     (void)user;
-    say("warning: %s", warning->text);
+    console_print("warning: %s", warning->text);
 }
 
 const sfe_monitor console = {show_progress, show_warning, &stop_requested, NULL};
@@ -106,11 +106,11 @@ void console_catch_signals(void) {
     signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
 }
 
-void console_forget_signal(void) {
+void console_clear_signal(void) {
     stop_requested = false;
 }
 
-int conclude(bool ok, const sfe_error *error) {
+int exit_status(bool ok, const sfe_error *error) {
     sfe_error unwritten;
     console_clear();
     if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
@@ -118,7 +118,7 @@ int conclude(bool ok, const sfe_error *error) {
         error = &unwritten;
     }
     if (!ok && last_signal != SIGPIPE)
-        say("%s", error->code == SFE_E_STOPPED ? "interrupted" : error->text);
+        console_print("%s", error->code == SFE_E_STOPPED ? "interrupted" : error->text);
     if (!ok && last_signal) { /* a shell goes on with its loop unless the signal is what ended us */
         signal(last_signal, SIG_DFL);
         raise(last_signal);

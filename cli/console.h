@@ -11,16 +11,16 @@ extern const sfe_monitor console;
 void console_catch_signals(void);
 
 /* Takes back a request to stop, for a command that has acted on it in another way. */
-void console_forget_signal(void);
+void console_clear_signal(void);
 
 /* Prints one line, above the progress bar. */
-void say(const char *format, ...) SFE_PRINTF(1, 2);
+void console_print(const char *format, ...) SFE_PRINTF(1, 2);
 
 /* Removes the progress bar. */
 void console_clear(void);
 
 /* Ends a command: prints the error if it failed, and returns the exit status. If it failed after a
  * signal, that signal ends the process. */
-int conclude(bool ok, const sfe_error *error);
+int exit_status(bool ok, const sfe_error *error);
 
 #endif

@@ -24,25 +24,26 @@ static json_t *not_understood(sfe_error *error) {
     return NULL;
 }
 
-static json_t *interpret(const sfe_wire_head *head, const char *payload, sfe_error *error) {
-    if (head->type == SFE_WIRE_ERROR && head->length >= sizeof(uint32_t)) {
+static json_t *interpret(const sfe_wire_header *header, const char *payload, sfe_error *error) {
+    if (header->type == SFE_WIRE_ERROR && header->length >= sizeof(uint32_t)) {
         sfe_error_set(error, SFE_E_SYSTEM, "%s", payload + sizeof(uint32_t));
         return NULL;
     }
-    json_t *report = head->type == SFE_WIRE_REPORT ? json_loads(payload, 0, NULL) : NULL;
+    json_t *report = header->type == SFE_WIRE_REPORT ? json_loads(payload, 0, NULL) : NULL;
     return report ? report : not_understood(error);
 }
 
 static json_t *exchange(int fd, sfe_wire_type request, sfe_error *error) {
-    sfe_wire_head head = sfe_wire_head_of(request, 0);
-    send(fd, &head, sizeof head, MSG_NOSIGNAL); /* if this fails, the reason is there to be read */
-    if (!receive(fd, &head, sizeof head, error))
+    sfe_wire_header header = sfe_wire_header_of(request, 0);
+    send(fd, &header, sizeof header,
+         MSG_NOSIGNAL); /* if this fails, the reason is there to be read */
+    if (!receive(fd, &header, sizeof header, error))
         return NULL;
-    if (!sfe_wire_has_magic(&head) || head.length > SFE_WIRE_MAX_REPLY)
+    if (!sfe_wire_has_magic(&header) || header.length > SFE_WIRE_MAX_REPLY)
         return not_understood(error);
-    char *payload = sfe_allocated(calloc(head.length + 1, 1), error);
-    json_t *report = payload && receive(fd, payload, head.length, error)
-                         ? interpret(&head, payload, error)
+    char *payload = sfe_allocated(calloc(header.length + 1, 1), error);
+    json_t *report = payload && receive(fd, payload, header.length, error)
+                         ? interpret(&header, payload, error)
                          : NULL;
     free(payload);
     return report;

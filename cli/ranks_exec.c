@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool ranks_join(sfe_crew *crew, char **argv, sfe_error *error) {
-    (void)crew;
+bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
+    (void)parallel;
     char *self = realpath("/proc/self/exe", NULL);
     char *other = self ? sfe_text_format("%s-mpi", self) : NULL;
     if (other)

@@ -18,7 +18,7 @@ typedef struct {
     const char *name, *socket;
     sfe_source *source;
     sfe_client *client;
-    sfe_pool *pool;
+    sfe_segment_pool *pool;
     bool ended, done;
 } exchange;
 
@@ -38,7 +38,7 @@ sfe_client *remote_connect(const char *path, sfe_error *error) {
 }
 
 static bool take_frames(const exchange *x, const sfe_event *event, sfe_error *error) {
-    const sfe_sink sink = x->pool ? sfe_pool_sink(x->pool) : x->job->sink;
+    const sfe_sink sink = x->pool ? sfe_segment_pool_sink(x->pool) : x->job->sink;
     return sink.take(sink.user, event->frames, event->count, event->width, error);
 }
 
@@ -50,8 +50,8 @@ static bool take_description(exchange *x, const sfe_event *event, sfe_error *err
     if (job->row_seconds)
         *job->row_seconds = (double)event->frame_shift / event->rate;
     if (job->labels && !x->pool)
-        x->pool =
-            sfe_pool_open(&framing, job->labels->segments, job->labels->count, job->sink, error);
+        x->pool = sfe_segment_pool_open(&framing, job->labels->segments, job->labels->count,
+                                        job->sink, error);
     return (x->pool || !job->labels) && take_frames(x, event, error);
 }
 
@@ -62,7 +62,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
     case SFE_EVENT_FRAMES:
         return take_frames(x, event, error);
     case SFE_EVENT_WARNING:
-        say("warning: %s: %s", x->name, event->text);
+        console_print("warning: %s: %s", x->name, event->text);
         return true;
     case SFE_EVENT_DONE:
         x->done = true;
@@ -78,7 +78,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
 static bool end_audio(exchange *x, sfe_error *error) {
     sfe_error warning;
     if (sfe_source_warning(x->source, &warning))
-        say("warning: %s: %s", x->name, warning.text);
+        console_print("warning: %s: %s", x->name, warning.text);
     x->ended = true;
     return sfe_client_end(x->client) == 0 || sfe_fail_memory(error);
 }
@@ -100,8 +100,8 @@ static bool advance(exchange *x, sfe_error *error) {
     const int input = sfe_source_descriptor(x->source);
     const bool has_unsent = sfe_client_unsent(x->client) > 0,
                wants_audio = !x->ended && !has_unsent;
-    if (!sfe_monitor_go_on(&console, error)) {
-        console_forget_signal();
+    if (!sfe_monitor_check_cancel(&console, error)) {
+        console_clear_signal();
         return input >= 0 && !x->ended && end_audio(x, error);
     }
     if (wants_audio && input < 0)
@@ -148,7 +148,7 @@ bool remote_run(const remote_job *job, sfe_error *error) {
         const sfe_event *event = sfe_client_next(x.client);
         ok = event ? take_event(&x, event, error) : advance(&x, error);
     }
-    sfe_pool_close(x.pool);
+    sfe_segment_pool_close(x.pool);
     sfe_client_close(x.client);
     sfe_source_close(x.source);
     return ok;

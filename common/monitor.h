@@ -28,7 +28,7 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
 }
 
 /* Fails with SFE_E_STOPPED once a stop has been asked for. */
-static inline bool sfe_monitor_go_on(const sfe_monitor *monitor, sfe_error *error) {
+static inline bool sfe_monitor_check_cancel(const sfe_monitor *monitor, sfe_error *error) {
     return !monitor->stop || !*monitor->stop || sfe_fail(error, SFE_E_STOPPED, "interrupted");
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-void sfe_text_disarm(char *text) {
+void sfe_text_sanitise(char *text) {
     for (; *text; text++)
         if ((unsigned char)*text < ' ' || *text == 0x7f)
             *text = '?';
@@ -14,7 +14,7 @@ void sfe_text_disarm(char *text) {
 
 void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments) {
     vsnprintf(line, size, format, arguments);
-    sfe_text_disarm(line);
+    sfe_text_sanitise(line);
 }
 
 char *sfe_text_format(const char *format, ...) {
@@ -31,14 +31,14 @@ bool sfe_text_ends_with(const char *text, const char *ending) {
     return length >= tail && strcasecmp(text + length - tail, ending) == 0;
 }
 
-bool sfe_text_integer(const char *what, const char *text, long least, long most, long *value,
+bool sfe_text_integer(const char *what, const char *text, long min, long max, long *value,
                       sfe_error *error) {
     char *end;
     errno = 0;
     long parsed = strtol(text, &end, 10);
-    if (end == text || *end || errno || parsed < least || parsed > most)
+    if (end == text || *end || errno || parsed < min || parsed > max)
         return sfe_fail(error, SFE_E_OPTION, "%s must be a whole number from %ld to %ld, not '%s'",
-                        what, least, most, text);
+                        what, min, max, text);
     *value = parsed;
     return true;
 }

@@ -11,9 +11,9 @@
 
 /* Replaces control characters, so that a user's text cannot forge a log line or drive a terminal.
  */
-void sfe_text_disarm(char *text);
+void sfe_text_sanitise(char *text);
 
-/* vsnprintf, then sfe_text_disarm. */
+/* vsnprintf, then sfe_text_sanitise. */
 void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments)
     SFE_PRINTF(3, 0);
 
@@ -23,8 +23,8 @@ char *sfe_text_format(const char *format, ...) SFE_PRINTF(1, 2);
 /* Whether `text` ends in `ending`, in any letter case. */
 bool sfe_text_ends_with(const char *text, const char *ending);
 
-/* Parses all of `text` as a whole number from `least` to `most`. `what` names it in the error. */
-bool sfe_text_integer(const char *what, const char *text, long least, long most, long *value,
+/* Parses all of `text` as a whole number from `min` to `max`. `what` names it in the error. */
+bool sfe_text_integer(const char *what, const char *text, long min, long max, long *value,
                       sfe_error *error);
 
 /* The index of `text`, in any letter case, among NULL-terminated `names`; or -1, and an error that

@@ -15,7 +15,7 @@ enum {
     WARNING_INTERVAL_MS = 60000,
 };
 
-bool door_fit_descriptors(service *s, sfe_error *error) {
+bool acceptor_fit_descriptors(service *s, sfe_error *error) {
     const rlim_t others =
         (rlim_t)(OWN_DESCRIPTORS + SPARE_CONNECTIONS + DESCRIPTORS_PER_WORKER * s->workers);
     struct rlimit limit;
@@ -35,17 +35,17 @@ bool door_fit_descriptors(service *s, sfe_error *error) {
     return true;
 }
 
-static void warn(door *d, const sfe_error *reason) {
-    const uint64_t now = uv_now(d->poll.loop);
-    if (now < d->quiet_until)
+static void warn(acceptor *a, const sfe_error *reason) {
+    const uint64_t now = uv_now(a->poll.loop);
+    if (now < a->quiet_until)
         return;
-    d->quiet_until = now + WARNING_INTERVAL_MS;
+    a->quiet_until = now + WARNING_INTERVAL_MS;
     log_line(LOG_WARNING, "turning clients away: %s", reason->text);
 }
 
-static worker *least_busy(const door *d) {
-    worker *best = d->workers;
-    for (worker *w = best + 1; w < d->workers + d->service->workers; w++)
+static worker *least_busy(const acceptor *a) {
+    worker *best = a->workers;
+    for (worker *w = best + 1; w < a->workers + a->service->workers; w++)
         best = w->load < best->load ? w : best;
     return best;
 }
@@ -57,81 +57,81 @@ static bool may_reload(int fd) {
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-static void admit(door *d, int fd) {
-    service *s = d->service;
+static void admit(acceptor *a, int fd) {
+    service *s = a->service;
     const uint64_t open = s->counts.connections_open, limit = (uint64_t)s->limits.connections;
     const session fresh = {.service = s, .may_reload = may_reload(fd), .is_spare = open >= limit};
     sfe_error reason;
     if (fresh.is_spare) {
         session_explain_full(s, &reason);
-        warn(d, &reason);
+        warn(a, &reason);
     }
-    if (open >= limit + SPARE_CONNECTIONS || !worker_adopt(least_busy(d), fd, &fresh, &reason)) {
-        warn(d, &reason);
-        worker_turn_away(s, fd, &reason);
+    if (open >= limit + SPARE_CONNECTIONS || !worker_adopt(least_busy(a), fd, &fresh, &reason)) {
+        warn(a, &reason);
+        worker_reject(s, fd, &reason);
     }
 }
 
-static int accept_next(const door *d) {
-    return accept4(d->listening, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+static int accept_next(const acceptor *a) {
+    return accept4(a->listening, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 }
 
-static void take_reserve(door *d) {
-    if (d->reserve < 0)
-        d->reserve = fcntl(d->listening, F_DUPFD_CLOEXEC, 0);
+static void take_reserve(acceptor *a) {
+    if (a->reserve < 0)
+        a->reserve = fcntl(a->listening, F_DUPFD_CLOEXEC, 0);
 }
 
 /* libuv's own listener drops clients in silence when descriptors run out. */
-static void on_knock(uv_poll_t *poll, int status, int events) {
+static void on_accept(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
-    door *d = poll->data;
-    int fd = accept_next(d);
+    acceptor *a = poll->data;
+    int fd = accept_next(a);
     if (fd >= 0) {
-        admit(d, fd);
+        admit(a, fd);
         return;
     }
     if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)
         return;
     sfe_error reason;
     sfe_error_set_system(&reason, "the daemon", "take another connection");
-    warn(d, &reason);
-    if (d->reserve >= 0)
-        close(d->reserve);
-    d->reserve = -1;
-    fd = accept_next(d);
+    warn(a, &reason);
+    if (a->reserve >= 0)
+        close(a->reserve);
+    a->reserve = -1;
+    fd = accept_next(a);
     if (fd >= 0)
-        worker_turn_away(d->service, fd, &reason);
+        worker_reject(a->service, fd, &reason);
     else
         uv_poll_stop(poll); /* or it would spin */
-    take_reserve(d);
+    take_reserve(a);
 }
 
-bool door_open(door *d, uv_loop_t *loop, int listening, service *s, worker *workers,
-               sfe_error *error) {
-    const int status = uv_poll_init(loop, &d->poll, listening);
+bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, worker *workers,
+                   sfe_error *error) {
+    const int status = uv_poll_init(loop, &a->poll, listening);
     if (status != 0)
         return sfe_fail(error, SFE_E_SYSTEM, "cannot watch the socket: %s", uv_strerror(status));
-    d->poll.data = d;
-    d->service = s;
-    d->workers = workers;
-    d->listening = listening;
-    d->reserve = -1;
-    door_retry(d);
+    a->poll.data = a;
+    a->service = s;
+    a->workers = workers;
+    a->listening = listening;
+    a->reserve = -1;
+    acceptor_retry(a);
     return true;
 }
 
-void door_retry(door *d) {
-    if (!d->service || uv_is_active((uv_handle_t *)&d->poll))
+void acceptor_retry(acceptor *a) {
+    if (!a->service || uv_is_active((uv_handle_t *)&a->poll))
         return;
-    take_reserve(d);
-    uv_poll_start(&d->poll, UV_READABLE, on_knock);
+    take_reserve(a);
+    uv_poll_start(&a->poll, UV_READABLE, on_accept);
 }
 
-void door_close(door *d) {
-    if (!d->service)
+void acceptor_close(acceptor *a) {
+    if (!a->service)
         return;
-    uv_close((uv_handle_t *)&d->poll, NULL);
-    if (d->reserve >= 0)
-        close(d->reserve);
-    d->service = NULL;
+    uv_close((uv_handle_t *)&a->poll, NULL);
+    if (a->reserve >= 0)
+        close(a->reserve);
+    a->service = NULL;
 }

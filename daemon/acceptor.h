@@ -12,20 +12,20 @@ typedef struct {
     uv_poll_t poll;
     int reserve; /* a descriptor to give up, so that a client can be told that there are none */
     uint64_t quiet_until; /* the loop's time, before which no further warning is logged */
-} door;
+} acceptor;
 
 /* Raises the process's limit on descriptors to fit the connections or, failing that, lowers the
  * limit on connections. Call it before the workers start. */
-bool door_fit_descriptors(service *s, sfe_error *error);
+bool acceptor_fit_descriptors(service *s, sfe_error *error);
 
 /* The socket stays the caller's, and must outlast the door. */
-bool door_open(door *d, uv_loop_t *loop, int listening, service *s, worker *workers,
-               sfe_error *error);
+bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, worker *workers,
+                   sfe_error *error);
 
 /* Call now and then: a door that failed to accept rests until this. */
-void door_retry(door *d);
+void acceptor_retry(acceptor *a);
 
 /* Allowed when all zero, or already closed. */
-void door_close(door *d);
+void acceptor_close(acceptor *a);
 
 #endif

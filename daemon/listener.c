@@ -28,7 +28,7 @@ static bool adopt(listener *l, int count, sfe_error *error) {
            sfe_fail_system(error, "the socket from systemd", "use");
 }
 
-static bool clear_place(const struct sockaddr_un *address, sfe_error *error) {
+static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *error) {
     const char *path = address->sun_path;
     struct stat file;
     if (lstat(path, &file) != 0)
@@ -70,7 +70,7 @@ static bool create(listener *l, sfe_error *error) {
     const bool is_locked =
         flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &file) == 0 && is_at(lock_path, &file);
     const bool ok =
-        is_locked ? clear_place(&l->address, error) && bind_and_listen(l, error)
+        is_locked ? remove_stale_socket(&l->address, error) && bind_and_listen(l, error)
                   : sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
     if (is_locked && file.st_size == 0) /* one with contents is somebody else's */
         unlink(lock_path);

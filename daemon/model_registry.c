@@ -6,7 +6,7 @@
 enum { SHORTEST_ID = 8 };
 
 void shared_model_release(shared_model *shared) {
-    if (!shared || --shared->holders > 0)
+    if (!shared || --shared->references > 0)
         return;
     sfe_model_free(shared->model);
     free(shared);
@@ -17,17 +17,17 @@ void model_list_release(model_list *list) {
         shared_model_release(list->entries[--list->count].shared);
 }
 
-model_list catalogue_take_all(catalogue *c) {
-    pthread_mutex_lock(&c->lock);
-    const model_list list = c->list;
+model_list registry_acquire_all(model_registry *registry) {
+    pthread_mutex_lock(&registry->lock);
+    const model_list list = registry->list;
     for (size_t i = 0; i < list.count; i++)
-        list.entries[i].shared->holders++;
-    pthread_mutex_unlock(&c->lock);
+        list.entries[i].shared->references++;
+    pthread_mutex_unlock(&registry->lock);
     return list;
 }
 
-static void explain_absence(const model_list *list, const char *name, const char *id,
-                            sfe_error *error) {
+static void explain_not_found(const model_list *list, const char *name, const char *id,
+                              sfe_error *error) {
     char served[sizeof error->text] = "";
     for (size_t i = 0; i < list->count; i++) {
         const size_t used = strlen(served);
@@ -51,32 +51,33 @@ static bool check_id(const char *id, sfe_error *error) {
                     SFE_ID_LENGTH, id);
 }
 
-shared_model *catalogue_take(catalogue *c, const char *name, const char *id, sfe_error *error) {
+shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
+                               sfe_error *error) {
     if (id && !check_id(id, error))
         return NULL;
     shared_model *found = NULL;
-    pthread_mutex_lock(&c->lock);
-    for (size_t i = 0; !found && i < c->list.count; i++) {
-        shared_model *shared = c->list.entries[i].shared;
-        if ((!name || strcasecmp(name, c->list.entries[i].name) == 0) &&
+    pthread_mutex_lock(&registry->lock);
+    for (size_t i = 0; !found && i < registry->list.count; i++) {
+        shared_model *shared = registry->list.entries[i].shared;
+        if ((!name || strcasecmp(name, registry->list.entries[i].name) == 0) &&
             (!id || strncasecmp(id, shared->model->id, strlen(id)) == 0))
             found = shared;
     }
     if (found)
-        found->holders++;
+        found->references++;
     else
-        explain_absence(&c->list, name, id, error);
-    pthread_mutex_unlock(&c->lock);
+        explain_not_found(&registry->list, name, id, error);
+    pthread_mutex_unlock(&registry->lock);
     return found;
 }
 
-static shared_model *load(catalogue *c, const char *path, sfe_error *error) {
+static shared_model *load(model_registry *registry, const char *path, sfe_error *error) {
     sfe_model *model = sfe_model_load(path, error);
     if (!model)
         return NULL;
     /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
     sfe_error absent;
-    shared_model *shared = catalogue_take(c, NULL, model->id, &absent);
+    shared_model *shared = registry_acquire(registry, NULL, model->id, &absent);
     if (!model->mfcc) {
         sfe_error_set(error, SFE_E_MODEL, "%s: the model takes rows of a matrix, not audio", path);
     } else if (!shared && (shared = sfe_allocated(malloc(sizeof *shared), error))) {
@@ -87,21 +88,21 @@ static shared_model *load(catalogue *c, const char *path, sfe_error *error) {
     return shared;
 }
 
-bool catalogue_load(catalogue *c, const settings *s, sfe_error *error) {
+bool registry_load(model_registry *registry, const settings *s, sfe_error *error) {
     model_list fresh = {0};
     for (; fresh.count < s->model_count; fresh.count++) {
         const model_source *source = &s->models[fresh.count];
         memcpy(fresh.entries[fresh.count].name, source->name, sizeof source->name);
-        fresh.entries[fresh.count].shared = load(c, source->path, error);
+        fresh.entries[fresh.count].shared = load(registry, source->path, error);
         if (!fresh.entries[fresh.count].shared) {
             model_list_release(&fresh);
             return false; /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow the counts */
         }
     }
-    pthread_mutex_lock(&c->lock);
-    model_list old = c->list;
-    c->list = fresh;
-    pthread_mutex_unlock(&c->lock);
+    pthread_mutex_lock(&registry->lock);
+    model_list old = registry->list;
+    registry->list = fresh;
+    pthread_mutex_unlock(&registry->lock);
     model_list_release(&old);
     return true;
 }

@@ -11,7 +11,7 @@
 /* A model lasts until the catalogue and every stream have let go of it. */
 typedef struct {
     sfe_model *model;
-    atomic_size_t holders;
+    atomic_size_t references;
 } shared_model;
 
 typedef struct {
@@ -26,18 +26,19 @@ typedef struct {
 typedef struct {
     pthread_mutex_t lock;
     model_list list;
-} catalogue;
+} model_registry;
 
 /* Loads the models that the settings name, then swaps them all in at once. A failure changes
  * nothing. */
-bool catalogue_load(catalogue *c, const settings *s, sfe_error *error);
+bool registry_load(model_registry *registry, const settings *s, sfe_error *error);
 
 /* The first model with that name, and an id that starts with `id`; NULL matches any. The caller
  * releases it. */
-shared_model *catalogue_take(catalogue *c, const char *name, const char *id, sfe_error *error);
+shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
+                               sfe_error *error);
 
 /* Every model. The caller releases the list. */
-model_list catalogue_take_all(catalogue *c);
+model_list registry_acquire_all(model_registry *registry);
 
 /* NULL is allowed. */
 void shared_model_release(shared_model *shared);

@@ -24,7 +24,7 @@ typedef struct {
     worker *workers;
     long workers_started;
     listener listener;
-    door door;
+    acceptor acceptor;
 
     uv_loop_t loop;
     uv_signal_t signals[SFE_COUNT(signal_numbers)];
@@ -42,7 +42,7 @@ static void wake_workers(void *user) {
 }
 
 static void log_models(server *s) {
-    model_list list = catalogue_take_all(&s->service.models);
+    model_list list = registry_acquire_all(&s->service.models);
     for (size_t i = 0; i < list.count; i++) {
         const sfe_model *model = list.entries[i].shared->model;
         log_line(LOG_INFO, "serving model %s (id %.12s) on %s with the %s kernel",
@@ -61,7 +61,7 @@ static bool reload(void *user, sfe_error *error) {
     server *s = user;
     sd_notify(0, "RELOADING=1");
     settings *fresh = settings_read(s->given, error);
-    const bool ok = fresh && catalogue_load(&s->service.models, fresh, error);
+    const bool ok = fresh && registry_load(&s->service.models, fresh, error);
     if (ok) {
         s->service.counts.reloads_succeeded++;
         log_models(s);
@@ -77,7 +77,7 @@ static bool reload(void *user, sfe_error *error) {
     return ok;
 }
 
-static void tell_status(server *s) {
+static void notify_status(server *s) {
     const counters *counts = &s->service.counts;
     char status[sizeof s->status];
     snprintf(status, sizeof status, "STATUS=%s; streams: %" PRIu64 " open, %" PRIu64 " completed",
@@ -91,7 +91,7 @@ static void tell_status(server *s) {
 /* The watchdog is fed only when every worker has answered a wake-up since it was last fed. */
 static void check_workers(server *s) {
     for (long i = 0; i < s->workers_started; i++) {
-        if (s->workers[i].has_answered)
+        if (s->workers[i].heartbeat)
             continue;
         if (++s->missed_ticks == STUCK_TICKS && !s->service.is_draining)
             log_line(LOG_WARNING, "worker %ld is not answering", i);
@@ -99,7 +99,7 @@ static void check_workers(server *s) {
     }
     s->missed_ticks = 0;
     for (long i = 0; i < s->workers_started; i++)
-        s->workers[i].has_answered = false;
+        s->workers[i].heartbeat = false;
     if (s->has_watchdog)
         sd_notify(0, "WATCHDOG=1");
 }
@@ -108,8 +108,8 @@ static void on_tick(uv_timer_t *tick) {
     server *s = tick->loop->data;
     check_workers(s);
     wake_workers(s);
-    door_retry(&s->door);
-    tell_status(s);
+    acceptor_retry(&s->acceptor);
+    notify_status(s);
     if (s->service.is_draining &&
         (s->service.counts.connections_open == 0 || uv_now(&s->loop) >= s->drain_deadline))
         uv_stop(&s->loop);
@@ -118,7 +118,7 @@ static void on_tick(uv_timer_t *tick) {
 static void drain(server *s) {
     const long seconds = s->service.limits.drain_seconds;
     const uint64_t streams = s->service.counts.streams_open;
-    door_close(&s->door);
+    acceptor_close(&s->acceptor);
     listener_close(&s->listener);
     s->service.is_draining = true;
     s->drain_deadline = uv_now(&s->loop) + 1000 * (uint64_t)seconds;
@@ -158,10 +158,10 @@ static bool start(server *s, sfe_error *error) {
     s->service.limits = s->settings->limits;
     s->service.workers = s->settings->workers;
     s->service.began_ns = uv_hrtime();
-    if (!door_fit_descriptors(&s->service, error) ||
-        !catalogue_load(&s->service.models, s->settings, error) || !start_threads(s, error) ||
+    if (!acceptor_fit_descriptors(&s->service, error) ||
+        !registry_load(&s->service.models, s->settings, error) || !start_threads(s, error) ||
         !listener_open(&s->listener, s->settings->socket, error) ||
-        !door_open(&s->door, &s->loop, s->listener.fd, &s->service, s->workers, error))
+        !acceptor_open(&s->acceptor, &s->loop, s->listener.fd, &s->service, s->workers, error))
         return false;
 
     uint64_t watchdog_us;
@@ -179,7 +179,7 @@ static void stop(server *s) {
     alarm(LAST_SECONDS); /* a stuck thread must not keep the process alive */
     if (cut_short > 0)
         log_line(LOG_WARNING, "stopping: cutting open streams short (%" PRIu64 ")", cut_short);
-    door_close(&s->door);
+    acceptor_close(&s->acceptor);
     listener_close(&s->listener);
     reloader_stop(&s->service.reloader);
     for (long i = 0; i < s->workers_started; i++)

@@ -49,8 +49,8 @@ static json_t *with(json_t *object, const char *key, json_t *value) {
     return NULL;
 }
 
-static json_t *describe_models(catalogue *c) {
-    model_list list = catalogue_take_all(c);
+static json_t *describe_models(model_registry *c) {
+    model_list list = registry_acquire_all(c);
     json_t *models = json_array();
     for (size_t i = 0; i < list.count; i++) {
         const sfe_model *model = list.entries[i].shared->model;

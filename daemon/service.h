@@ -24,7 +24,7 @@ typedef struct {
     limits limits;
     long workers;
     uint64_t began_ns; /* by uv_hrtime */
-    catalogue models;
+    model_registry models;
     reloader reloader;
     atomic_bool is_draining;
     counters counts;

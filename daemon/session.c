@@ -49,13 +49,13 @@ static uint32_t fault_of(sfe_code code) {
 static bool reply(sfe_buffer *replies, sfe_wire_type type, const void *fixed, size_t size,
                   const char *text, sfe_error *error) {
     const size_t text_size = strlen(text), length = sfe_round_up(size + text_size, sizeof(float));
-    const sfe_wire_head head = sfe_wire_head_of(type, length);
-    char *room = sfe_buffer_room(replies, sizeof head + length, error);
+    const sfe_wire_header header = sfe_wire_header_of(type, length);
+    char *room = sfe_buffer_room(replies, sizeof header + length, error);
     if (!room)
         return false;
-    memset(room, 0, sizeof head + length);
-    mempcpy(mempcpy(mempcpy(room, &head, sizeof head), fixed, size), text, text_size);
-    sfe_buffer_keep(replies, sizeof head + length);
+    memset(room, 0, sizeof header + length);
+    mempcpy(mempcpy(mempcpy(room, &header, sizeof header), fixed, size), text, text_size);
+    sfe_buffer_keep(replies, sizeof header + length);
     return true;
 }
 
@@ -72,7 +72,7 @@ static void drop_stream(session *s) {
 static refusal refuse(session *s, uint32_t fault, const char *text) {
     const size_t length = strlen(text);
     refusal message = {.fault = fault};
-    message.head = sfe_wire_head_of(SFE_WIRE_ERROR, sizeof fault + sfe_round_up(length, 4));
+    message.header = sfe_wire_header_of(SFE_WIRE_ERROR, sizeof fault + sfe_round_up(length, 4));
     memcpy(message.text, text, length);
     const bool has_left = s->input_closed && fault == SFE_FAULT_PROTOCOL;
     if (!s->has_failed)
@@ -110,7 +110,7 @@ static bool describe(turn *t) {
     return reply(t->replies, SFE_WIRE_DESCRIPTION, &description, sizeof description, "", &t->error);
 }
 
-static bool pass_on_news(turn *t) {
+static bool send_updates(turn *t) {
     sfe_error warning;
     if (sfe_stream_resamples(t->s->stream) && !t->s->lag_described && !describe(t))
         return false;
@@ -121,13 +121,13 @@ static bool pass_on_news(turn *t) {
 }
 
 static void apply_limits(const session *s, sfe_options *options) {
-    const limits *most = &s->service->limits;
+    const limits *limit = &s->service->limits;
     const sfe_frontend *frontend = &s->model->model->frontend;
-    options->audio.max_rate = (int)most->rate;
-    options->audio.max_channels = (int)most->channels;
-    options->audio.max_header_bytes = (uint64_t)most->header_bytes;
+    options->audio.max_rate = (int)limit->rate;
+    options->audio.max_channels = (int)limit->channels;
+    options->audio.max_header_bytes = (uint64_t)limit->header_bytes;
     options->max_held_frames =
-        ((uint64_t)most->utterance_seconds * frontend->rate + frontend->frame_shift - 1) /
+        ((uint64_t)limit->utterance_seconds * frontend->rate + frontend->frame_shift - 1) /
         frontend->frame_shift;
 }
 
@@ -149,7 +149,7 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
         if (!has_value(option, "model=", &name) && !has_value(option, "model-id=", &id) &&
             !sfe_options_set(&options, option, &t->error))
             return false;
-    s->model = catalogue_take(&s->service->models, name, id, &t->error);
+    s->model = registry_acquire(&s->service->models, name, id, &t->error);
     if (!s->model)
         return false;
     apply_limits(s, &options);
@@ -159,7 +159,7 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
     s->frames_sent = 0;
     s->service->counts.streams_started++;
     s->service->counts.streams_open++;
-    return describe(t) && pass_on_news(t);
+    return describe(t) && send_updates(t);
 }
 
 static bool take_audio(turn *t) {
@@ -171,7 +171,7 @@ static bool take_audio(turn *t) {
     s->audio_due -= (uint32_t)size;
     s->service->counts.audio_bytes += size;
     s->has_rows = true;
-    return pass_on_news(t);
+    return send_updates(t);
 }
 
 static bool send_report(turn *t) {
@@ -201,35 +201,35 @@ static bool await_reload(turn *t, session_state *state) {
     return false;
 }
 
-static bool check_head(turn *t, const sfe_wire_head *head) {
+static bool check_header(turn *t, const sfe_wire_header *header) {
     static const char *const names[] = {[SFE_WIRE_START] = "START",
                                         [SFE_WIRE_AUDIO] = "AUDIO",
                                         [SFE_WIRE_END] = "END",
                                         [SFE_WIRE_RELOAD] = "RELOAD",
                                         [SFE_WIRE_STATUS] = "STATUS"};
     const session *s = t->s;
-    if (!sfe_wire_has_magic(head))
+    if (!sfe_wire_has_magic(header))
         return violation(t, "not a sparsefeat message; to send a file, use `sparsefeat stream`");
-    if (head->version != SFE_WIRE_VERSION)
+    if (header->version != SFE_WIRE_VERSION)
         return violation(t, "protocol version %d is not supported; this daemon speaks version %d",
-                         head->version, SFE_WIRE_VERSION);
-    if (head->type < SFE_WIRE_START || head->type > SFE_WIRE_STATUS)
-        return violation(t, "unknown message type %d", head->type);
+                         header->version, SFE_WIRE_VERSION);
+    if (header->type < SFE_WIRE_START || header->type > SFE_WIRE_STATUS)
+        return violation(t, "unknown message type %d", header->type);
 
-    const char *name = names[head->type];
-    const bool is_start = head->type == SFE_WIRE_START, is_audio = head->type == SFE_WIRE_AUDIO;
+    const char *name = names[header->type];
+    const bool is_start = header->type == SFE_WIRE_START, is_audio = header->type == SFE_WIRE_AUDIO;
     const size_t longest =
         sfe_min((size_t)s->service->limits.message_bytes, is_start ? MAX_START_BYTES : SIZE_MAX);
-    if (!is_start && !is_audio && head->length != 0)
+    if (!is_start && !is_audio && header->length != 0)
         return violation(t, "%s takes no payload", name);
-    if (head->length > longest)
+    if (header->length > longest)
         return sfe_fail(&t->error, SFE_E_LIMIT, "%s is over the message size limit of %zu bytes",
                         name, longest);
     if (is_start && s->is_spare) {
         session_explain_full(s->service, &t->error);
         return false;
     }
-    if (is_audio || head->type == SFE_WIRE_END)
+    if (is_audio || header->type == SFE_WIRE_END)
         return s->stream || violation(t, "%s before START", name);
     return !s->stream || violation(t, "%s in the middle of a stream", name);
 }
@@ -239,27 +239,27 @@ static bool take_request(turn *t) {
     session *s = t->s;
     const size_t held = sfe_buffer_size(&s->input);
     const char *bytes = sfe_buffer_data(&s->input);
-    sfe_wire_head head;
+    sfe_wire_header header;
     if (s->audio_due > 0)
         return held == 0 || take_audio(t);
-    if (held < sizeof head)
+    if (held < sizeof header)
         return true;
-    memcpy(&head, bytes, sizeof head);
-    if (!check_head(t, &head))
+    memcpy(&header, bytes, sizeof header);
+    if (!check_header(t, &header))
         return false;
-    if (head.type == SFE_WIRE_START) {
-        if (held < sizeof head + head.length)
+    if (header.type == SFE_WIRE_START) {
+        if (held < sizeof header + header.length)
             return true;
-        const bool started = start_stream(t, bytes + sizeof head, head.length);
-        sfe_buffer_drop(&s->input, sizeof head + head.length);
+        const bool started = start_stream(t, bytes + sizeof header, header.length);
+        sfe_buffer_drop(&s->input, sizeof header + header.length);
         return started;
     }
-    sfe_buffer_drop(&s->input, sizeof head);
-    s->audio_due = head.length;
-    switch (head.type) {
+    sfe_buffer_drop(&s->input, sizeof header);
+    s->audio_due = header.length;
+    switch (header.type) {
     case SFE_WIRE_END:
         s->ending = s->has_rows = true;
-        return sfe_stream_finish(s->stream, &t->error) && pass_on_news(t);
+        return sfe_stream_finish(s->stream, &t->error) && send_updates(t);
     case SFE_WIRE_RELOAD:
         return request_reload(t);
     case SFE_WIRE_STATUS:
@@ -273,7 +273,7 @@ static bool send_frames(turn *t) {
     session *s = t->s;
     const size_t row = sfe_stream_width(s->stream) * sizeof(float);
     const size_t room = sfe_min(TURN_ROWS, TURN_BYTES / row);
-    const size_t prefix = sizeof(sfe_wire_head) + sizeof s->frames_sent;
+    const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
     char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
     size_t count;
     if (!message ||
@@ -282,10 +282,10 @@ static bool send_frames(turn *t) {
     s->has_rows = count == room;
     if (count == 0)
         return true;
-    const sfe_wire_head head =
-        sfe_wire_head_of(SFE_WIRE_FRAMES, sizeof s->frames_sent + count * row);
-    memcpy(message, &head, sizeof head);
-    memcpy(message + sizeof head, &s->frames_sent, sizeof s->frames_sent);
+    const sfe_wire_header header =
+        sfe_wire_header_of(SFE_WIRE_FRAMES, sizeof s->frames_sent + count * row);
+    memcpy(message, &header, sizeof header);
+    memcpy(message + sizeof header, &s->frames_sent, sizeof s->frames_sent);
     sfe_buffer_keep(t->replies, prefix + count * row);
     s->frames_sent += count;
     s->service->counts.frames += count;
@@ -328,7 +328,7 @@ static bool work(turn *t, session_state *state) {
     if (sfe_buffer_size(&s->input) == 0)
         sfe_buffer_free(&s->input);
     sfe_buffer_trim(&s->input);
-    *state = s->input_closed ? SESSION_OVER : SESSION_HUNGRY;
+    *state = s->input_closed ? SESSION_OVER : SESSION_NEEDS_INPUT;
     return true;
 }
 

@@ -10,10 +10,10 @@
 enum { SESSION_REPLY_ROOM = 110000 };
 
 typedef enum {
-    SESSION_HUNGRY,  /* everything received has been answered */
-    SESSION_BUSY,    /* it wants another turn before more input */
-    SESSION_WAITING, /* it wants another turn when a reload is over */
-    SESSION_OVER,    /* close the connection once the replies are written */
+    SESSION_NEEDS_INPUT, /* everything received has been answered */
+    SESSION_BUSY,        /* it wants another turn before more input */
+    SESSION_WAITING,     /* it wants another turn when a reload is over */
+    SESSION_OVER,        /* close the connection once the replies are written */
 } session_state;
 
 /* All zero but for the first three is a new session. */
@@ -48,13 +48,13 @@ session_state session_take_turn(session *s, sfe_buffer *replies);
 
 /* An ERROR message. It needs no allocation, so that a lack of memory can be reported too. */
 typedef struct {
-    sfe_wire_head head;
+    sfe_wire_header header;
     uint32_t fault;
     char text[sizeof((sfe_error){0}.text)];
 } refusal;
 
 static inline size_t refusal_size(const refusal *message) {
-    return sizeof message->head + message->head.length;
+    return sizeof message->header + message->header.length;
 }
 
 /* Ends the session for a reason found outside it, and counts the error. */

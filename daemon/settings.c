@@ -24,7 +24,7 @@ enum { SOCKET, MODEL, FIRST_NUMBER };
 static const struct {
     const char *name, *value, *help;
     size_t offset;
-    long usual, least, most;
+    long default_value, min, max;
 } table[SETTING_COUNT] = {
     [SOCKET] = {"socket", "PATH",
                 .help = "where to listen (default: $SPARSEFEAT_SOCKET or /run/sparsefeat.sock)"},
@@ -57,7 +57,7 @@ void settings_print_help(FILE *to) {
         const int used = fprintf(to, "  --%s %s", table[i].name, table[i].value);
         fprintf(to, "%*s%s", HELP_COLUMN - used, "", table[i].help);
         if (i >= FIRST_NUMBER)
-            fprintf(to, " (default: %ld)", table[i].usual);
+            fprintf(to, " (default: %ld)", table[i].default_value);
         fputc('\n', to);
     }
 }
@@ -122,7 +122,7 @@ static bool set(settings *s, const char *name, const char *value, const char *be
         return set_path(s->socket, value, beside, error);
     if (i == MODEL)
         return add_model(s, value, beside, error);
-    return i >= 0 && sfe_text_integer(table[i].name, value, table[i].least, table[i].most,
+    return i >= 0 && sfe_text_integer(table[i].name, value, table[i].min, table[i].max,
                                       number_of(s, (size_t)i), error);
 }
 
@@ -176,7 +176,7 @@ static bool read_file(settings *s, const char *path, sfe_error *error) {
 
 static bool apply(settings *s, const command_line *given, sfe_error *error) {
     for (size_t i = FIRST_NUMBER; i < SETTING_COUNT; i++)
-        *number_of(s, i) = table[i].usual;
+        *number_of(s, i) = table[i].default_value;
     if (!set_path(s->socket, sfe_client_default_socket(), NULL, error) ||
         (given->config && !read_file(s, given->config, error)))
         return false;

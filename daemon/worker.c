@@ -13,7 +13,7 @@ typedef struct connection {
     int fd;
     uv_pipe_t pipe;
     worker *owner;
-    TAILQ_ENTRY(connection) among_all, among_busy;
+    TAILQ_ENTRY(connection) in_all, in_busy;
     bool is_queued;
     session session;
     session_state state;
@@ -36,15 +36,15 @@ static void on_closed(uv_handle_t *handle) {
 
 static void leave_queue(connection *c) {
     if (c->is_queued)
-        TAILQ_REMOVE(&c->owner->busy, c, among_busy);
+        TAILQ_REMOVE(&c->owner->busy, c, in_busy);
     c->is_queued = false;
 }
 
-static void hang_up(connection *c) {
+static void close_connection(connection *c) {
     if (uv_is_closing((uv_handle_t *)&c->pipe))
         return;
     leave_queue(c);
-    TAILQ_REMOVE(&c->owner->connections, c, among_all);
+    TAILQ_REMOVE(&c->owner->connections, c, in_all);
     session_free(&c->session);
     c->owner->load--;
     c->owner->service->counts.connections_open--;
@@ -57,7 +57,7 @@ static bool send_now(int fd, const void *bytes, size_t size) {
 
 /* The socket of a client that does not read is full. A larger one takes the rest of the message
  * that was begun, and then has room for an ERROR. */
-static bool force_out_unwritten(connection *c) {
+static bool flush_unwritten(connection *c) {
     const size_t rest = uv_stream_get_write_queue_size(stream_of(c));
     const int largest = INT_MAX / 2;
     setsockopt(c->fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof largest);
@@ -65,11 +65,11 @@ static bool force_out_unwritten(connection *c) {
 }
 
 /* Hangs up at once, leaving the reason for the client to read. */
-static void dismiss(connection *c, const sfe_error *reason) {
+static void close_with_error(connection *c, const sfe_error *reason) {
     const refusal message = session_refuse(&c->session, reason);
-    if (force_out_unwritten(c) && c->state != SESSION_OVER)
+    if (flush_unwritten(c) && c->state != SESSION_OVER)
         send_now(c->fd, &message, refusal_size(&message));
-    hang_up(c);
+    close_connection(c);
 }
 
 /* One turn between polls, so that a live client never waits behind more than that. */
@@ -84,7 +84,7 @@ static void on_idle(uv_idle_t *turns) {
     take_turn(c);
 }
 
-static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
     worker *w = ((connection *)handle->data)->owner;
     *buffer = uv_buf_init(w->received, sizeof w->received);
@@ -92,7 +92,7 @@ static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 
 static void join_queue(connection *c) {
     uv_read_stop(stream_of(c));
-    TAILQ_INSERT_TAIL(&c->owner->busy, c, among_busy);
+    TAILQ_INSERT_TAIL(&c->owner->busy, c, in_busy);
     c->is_queued = true;
     uv_idle_start(&c->owner->turns, on_idle);
 }
@@ -105,9 +105,9 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     c->read_ns = uv_hrtime();
     c->session.input_closed = size == UV_EOF;
     if (size < 0 && size != UV_EOF)
-        hang_up(c);
+        close_connection(c);
     else if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error))
-        dismiss(c, &error);
+        close_with_error(c, &error);
     else if (size == (ssize_t)buffer->len) /* bulk, of which libuv would read 32 in a row */
         join_queue(c);
     else
@@ -115,13 +115,13 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
 }
 
 /* What comes after a turn, once its replies are written. */
-static void carry_on(connection *c) {
+static void after_turn(connection *c) {
     switch (c->state) {
-    case SESSION_HUNGRY:
+    case SESSION_NEEDS_INPUT:
         if (c->session.made_frames)
             service_count_latency(c->owner->service, uv_hrtime() - c->read_ns);
         c->session.made_frames = false;
-        uv_read_start(stream_of(c), lend_buffer, on_read);
+        uv_read_start(stream_of(c), on_allocate, on_read);
         break;
     case SESSION_BUSY:
         join_queue(c);
@@ -130,24 +130,24 @@ static void carry_on(connection *c) {
         uv_read_stop(stream_of(c));
         break;
     case SESSION_OVER:
-        hang_up(c);
+        close_connection(c);
         break;
     }
 }
 
-static void forget_unwritten(connection *c) {
+static void free_unwritten(connection *c) {
     free(c->unwritten);
     c->unwritten = NULL;
 }
 
 static void on_written(uv_write_t *write, int status) {
     connection *c = write->handle->data;
-    forget_unwritten(c);
+    free_unwritten(c);
     c->active_ms = uv_now(write->handle->loop);
     if (status < 0 || uv_is_closing((uv_handle_t *)&c->pipe))
-        hang_up(c);
+        close_connection(c);
     else
-        carry_on(c);
+        after_turn(c);
 }
 
 static void write_later(connection *c, const char *bytes, size_t size) {
@@ -156,16 +156,16 @@ static void write_later(connection *c, const char *bytes, size_t size) {
     c->unwritten = sfe_allocated(malloc(size), &error);
     c->unwritten_size = size;
     if (!c->unwritten) {
-        if (force_out_unwritten(c) && send_now(c->fd, bytes, size))
-            dismiss(c, &error);
-        hang_up(c);
+        if (flush_unwritten(c) && send_now(c->fd, bytes, size))
+            close_with_error(c, &error);
+        close_connection(c);
         return;
     }
     memcpy(c->unwritten, bytes, size);
     const uv_buf_t rest = uv_buf_init(c->unwritten, (unsigned)size);
     if (uv_write(&c->write, stream_of(c), &rest, 1, on_written) != 0) {
-        forget_unwritten(c);
-        hang_up(c);
+        free_unwritten(c);
+        close_connection(c);
     }
 }
 
@@ -178,14 +178,14 @@ static void take_turn(connection *c) {
     written = written == UV_EAGAIN ? 0 : written;
     sfe_buffer_drop(replies, all.len);
     if (written < 0)
-        hang_up(c);
+        close_connection(c);
     else if ((size_t)written < all.len)
         write_later(c, all.base + written, all.len - (size_t)written);
     else
-        carry_on(c);
+        after_turn(c);
 }
 
-static void attend_to(connection *c) {
+static void check_connection(connection *c) {
     const service *s = c->owner->service;
     const uint64_t idle_ms = uv_now(&c->owner->loop) - c->active_ms;
     sfe_error reason;
@@ -198,25 +198,25 @@ static void attend_to(connection *c) {
         take_turn(c);
     } else if (c->session.is_spare && idle_ms >= SPARE_IDLE_MS) {
         session_explain_full(s, &reason);
-        dismiss(c, &reason);
+        close_with_error(c, &reason);
     } else if (idle_ms >= 1000 * (uint64_t)s->limits.idle_seconds) {
         sfe_error_set(&reason, SFE_E_LIMIT, "the client has %s for the idle time limit of %ld s",
                       c->unwritten ? "not read its replies" : "sent nothing",
                       s->limits.idle_seconds);
-        dismiss(c, &reason);
+        close_with_error(c, &reason);
     }
 }
 
-static void welcome(worker *w, connection *c) {
+static void open_connection(worker *w, connection *c) {
     uv_pipe_init(&w->loop, &c->pipe, 0);
     c->pipe.data = c;
     c->active_ms = uv_now(&w->loop);
-    TAILQ_INSERT_TAIL(&w->connections, c, among_all);
+    TAILQ_INSERT_TAIL(&w->connections, c, in_all);
     if (uv_pipe_open(&c->pipe, c->fd) == 0) {
-        carry_on(c);
+        after_turn(c);
     } else {
         close(c->fd);
-        hang_up(c);
+        close_connection(c);
     }
 }
 
@@ -224,7 +224,7 @@ static void close_all(worker *w) {
     sfe_error reason;
     sfe_error_set(&reason, SFE_E_STOPPED, "the daemon is stopping, and the drain time is over");
     while (!TAILQ_EMPTY(&w->connections))
-        dismiss(TAILQ_FIRST(&w->connections), &reason);
+        close_with_error(TAILQ_FIRST(&w->connections), &reason);
     uv_close((uv_handle_t *)&w->turns, NULL);
     uv_close((uv_handle_t *)&w->wake, NULL);
 }
@@ -233,21 +233,21 @@ static void on_wake(uv_async_t *wake) {
     worker *w = wake->data;
     TAILQ_HEAD(, connection) arrived = TAILQ_HEAD_INITIALIZER(arrived);
     pthread_mutex_lock(&w->lock);
-    TAILQ_CONCAT(&arrived, &w->arrivals, among_all);
+    TAILQ_CONCAT(&arrived, &w->arrivals, in_all);
     const bool must_stop = w->must_stop;
     pthread_mutex_unlock(&w->lock);
 
-    w->has_answered = true;
+    w->heartbeat = true;
     for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
-        next = TAILQ_NEXT(c, among_all);
-        welcome(w, c);
+        next = TAILQ_NEXT(c, in_all);
+        open_connection(w, c);
     }
     if (must_stop) {
         close_all(w);
-    } else if (atomic_exchange(&w->must_look_round, false)) {
+    } else if (atomic_exchange(&w->must_check_connections, false)) {
         for (connection *c = TAILQ_FIRST(&w->connections), *next; c; c = next) {
-            next = TAILQ_NEXT(c, among_all);
-            attend_to(c);
+            next = TAILQ_NEXT(c, in_all);
+            check_connection(c);
         }
     }
 }
@@ -297,14 +297,14 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
     w->service->counts.connections++;
     w->service->counts.connections_open++;
     pthread_mutex_lock(&w->lock);
-    TAILQ_INSERT_TAIL(&w->arrivals, c, among_all);
+    TAILQ_INSERT_TAIL(&w->arrivals, c, in_all);
     pthread_mutex_unlock(&w->lock);
     uv_async_send(&w->wake);
     return true;
 }
 
 void worker_wake(worker *w) {
-    w->must_look_round = true;
+    w->must_check_connections = true;
     uv_async_send(&w->wake);
 }
 
@@ -317,7 +317,7 @@ void worker_stop(worker *w) {
     release(w);
 }
 
-void worker_turn_away(service *s, int fd, const sfe_error *reason) {
+void worker_reject(service *s, int fd, const sfe_error *reason) {
     const refusal message = session_refuse(&(session){.service = s}, reason);
     send_now(fd, &message, refusal_size(&message));
     close(fd);

@@ -9,8 +9,8 @@
 #include <uv.h>
 
 typedef struct {
-    atomic_size_t load;       /* connections */
-    atomic_bool has_answered; /* set at each wake-up */
+    atomic_size_t load;    /* connections */
+    atomic_bool heartbeat; /* set at each wake-up */
 
     pthread_mutex_t lock; /* for the next two */
     TAILQ_HEAD(, connection) arrivals;
@@ -22,7 +22,7 @@ typedef struct {
     uv_async_t wake;
     uv_idle_t turns;
     TAILQ_HEAD(, connection) connections, busy;
-    atomic_bool must_look_round;
+    atomic_bool must_check_connections;
 
     /* Lent to one connection at a time, so that a waiting connection holds no large buffer. */
     char received[61440];
@@ -43,6 +43,6 @@ void worker_wake(worker *w);
 void worker_stop(worker *w);
 
 /* Tells a client that no worker will serve why not, and closes `fd`. */
-void worker_turn_away(service *s, int fd, const sfe_error *reason);
+void worker_reject(service *s, int fd, const sfe_error *reason);
 
 #endif

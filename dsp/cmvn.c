@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Keeps digital silence, whose variance is rounding noise, from being blown up. */
-static const double least_variance = 1e-4;
+static const double min_variance = 1e-4;
 /* Digital silence is far outside what any model or classifier has learned from, so causal CMVN
  * gives it the log energy of an ordinary background: 26 dB under the mean. */
 static const float silence_energy = -6;
@@ -60,7 +60,7 @@ sfe_cmvn sfe_cmvn_fixed(const sfe_cmvn_stats *stats, size_t cepstra) {
     for (size_t k = 0; k < cepstra; k++) {
         cmvn.mean[k] = stats->sums[k] / stats->frames;
         const double variance = stats->squares[k] / stats->frames - cmvn.mean[k] * cmvn.mean[k];
-        cmvn.gain[k] = 1 / sqrt(fmax(variance, least_variance));
+        cmvn.gain[k] = 1 / sqrt(fmax(variance, min_variance));
     }
     return cmvn;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { ORDERS = 3, TAPS = 2 * SFE_DELTA_REACH + 1 };
+enum { ORDERS = 3, TAPS = 2 * SFE_DELTA_CONTEXT + 1 };
 
 /* The second delta's taps are the first's, convolved with themselves. */
 static const double taps[ORDERS][TAPS] = {
@@ -12,7 +12,7 @@ static const double taps[ORDERS][TAPS] = {
 };
 
 void sfe_deltas(const float *centre, size_t cepstra, float *row) {
-    const float *oldest = centre - SFE_DELTA_REACH * cepstra;
+    const float *oldest = centre - SFE_DELTA_CONTEXT * cepstra;
     memcpy(row, centre, cepstra * sizeof *row);
     for (size_t order = 1; order < ORDERS; order++) {
         for (size_t k = 0; k < cepstra; k++) {

@@ -5,7 +5,7 @@
 #include "dsp/frontend.h"
 
 /* Writes one frame's statics, deltas and second deltas. `centre` points at its statics, with
- * SFE_DELTA_REACH rows of `cepstra` values on each side. */
+ * SFE_DELTA_CONTEXT rows of `cepstra` values on each side. */
 void sfe_deltas(const float *centre, size_t cepstra, float *row);
 
 /* Turns weights on a window into the weights on its run of statics that give the same sum:

@@ -12,7 +12,7 @@ static const char *const cmvn_names[] = {"none", "causal", "utterance", "speaker
 static const struct {
     const char *name;
     size_t offset;
-    long least, most;
+    long min, max;
     const char *const *choices;
 } settings[SFE_FRONTEND_SETTINGS] = {
     {FIELD(rate), 4000, 48000, NULL},
@@ -70,7 +70,7 @@ bool sfe_frontend_set(sfe_frontend *frontend, const char *name, const char *text
         if (settings[i].choices)
             value = sfe_text_choice(name, text, settings[i].choices, error);
         else
-            sfe_text_integer(name, text, settings[i].least, settings[i].most, &value, error);
+            sfe_text_integer(name, text, settings[i].min, settings[i].max, &value, error);
         if (value >= 0)
             *(size_t *)((char *)frontend + settings[i].offset) = (size_t)value;
         return value >= 0;

@@ -8,7 +8,7 @@ enum {
     SFE_MAX_FRAME_LENGTH = 2048,
     SFE_MAX_BANDS = 128,
     SFE_MAX_CEPSTRA = 64,
-    SFE_DELTA_REACH = 4, /* frames on each side that a second delta reads */
+    SFE_DELTA_CONTEXT = 4, /* frames on each side that a second delta reads */
 };
 
 typedef enum { SFE_CMVN_NONE, SFE_CMVN_CAUSAL, SFE_CMVN_UTTERANCE, SFE_CMVN_SPEAKER } sfe_cmvn_mode;
@@ -38,13 +38,13 @@ void sfe_frontend_get(const sfe_frontend *frontend, size_t index, char text[SFE_
 bool sfe_frontend_set(sfe_frontend *frontend, const char *name, const char *text, sfe_error *error);
 
 /* Frames of statics on each side that one window depends on: 9 by default. */
-static inline size_t sfe_frontend_reach(const sfe_frontend *frontend) {
-    return frontend->context + SFE_DELTA_REACH;
+static inline size_t sfe_frontend_context_frames(const sfe_frontend *frontend) {
+    return frontend->context + SFE_DELTA_CONTEXT;
 }
 
 /* Values in the run of statics that one window depends on: 247 by default. */
 static inline size_t sfe_frontend_span(const sfe_frontend *frontend) {
-    return (2 * sfe_frontend_reach(frontend) + 1) * frontend->cepstra;
+    return (2 * sfe_frontend_context_frames(frontend) + 1) * frontend->cepstra;
 }
 
 /* Values in one window of statics, deltas and second deltas: 429 by default. */

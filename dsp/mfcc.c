@@ -205,7 +205,7 @@ SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *energies, float 
     const size_t bands = mfcc->frontend.bands, count = mfcc->frontend.cepstra;
     float logs[SFE_MAX_BANDS + SFE_LANES], cepstra[SFE_MAX_CEPSTRA];
     for (size_t band = 0; band <= bands; band += SFE_LANES)
-        sfe_store(logs + band, sfe_log(sfe_at_least(sfe_load(energies + band), FLT_EPSILON)));
+        sfe_store(logs + band, sfe_log(sfe_clamp_min(sfe_load(energies + band), FLT_EPSILON)));
     for (size_t k = 0; k < count; k += 2 * SFE_LANES) {
         sfe_vec low = {0}, high = {0};
         for (size_t band = 0; band < bands; band++) {

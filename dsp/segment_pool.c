@@ -13,7 +13,7 @@ typedef struct {
     size_t first, stop; /* frames */
 } region;
 
-struct sfe_pool {
+struct sfe_segment_pool {
     sfe_frontend framing;
     const sfe_segment *segments;
     size_t count, next;
@@ -26,7 +26,7 @@ struct sfe_pool {
 };
 
 /* The frames centred in [from, to) samples, or else the nearest one. */
-static region region_of(const sfe_pool *pool, double from, double to) {
+static region region_of(const sfe_segment_pool *pool, double from, double to) {
     const double half = (double)pool->framing.frame_length / 2,
                  shift = (double)pool->framing.frame_shift;
     double first = ceil((from - half) / shift), stop = ceil((to - half) / shift);
@@ -39,7 +39,7 @@ static region region_of(const sfe_pool *pool, double from, double to) {
 }
 
 /* Returns the next segment's duration in seconds. */
-static double next_regions(const sfe_pool *pool, region regions[SFE_POOL_REGIONS]) {
+static double next_regions(const sfe_segment_pool *pool, region regions[SFE_POOL_REGIONS]) {
     const double rate = (double)pool->framing.rate, boundary = round(boundary_seconds * rate);
     const sfe_segment segment = pool->segments[pool->next];
     const double start = round(segment.start * rate), end = round(segment.end * rate);
@@ -52,7 +52,7 @@ static double next_regions(const sfe_pool *pool, region regions[SFE_POOL_REGIONS
     return length / rate;
 }
 
-static void average(const sfe_pool *pool, region r, float *mean) {
+static void average(const sfe_segment_pool *pool, region r, float *mean) {
     const size_t first = sfe_min(r.first, pool->received - 1),
                  stop = sfe_min(r.stop, pool->received);
     const float *frame =
@@ -65,8 +65,8 @@ static void average(const sfe_pool *pool, region r, float *mean) {
         mean[k] /= (float)(stop - first);
 }
 
-static bool emit_ready(sfe_pool *pool, bool at_end, sfe_error *error) {
-    const size_t width = sfe_pool_width(pool->width);
+static bool emit_ready(sfe_segment_pool *pool, bool at_end, sfe_error *error) {
+    const size_t width = sfe_segment_pool_width(pool->width);
     size_t needed_from = pool->received;
     for (; pool->next < pool->count; pool->next++) {
         region regions[SFE_POOL_REGIONS];
@@ -92,12 +92,12 @@ static bool emit_ready(sfe_pool *pool, bool at_end, sfe_error *error) {
 
 static bool take_frames(void *user, const float *rows, size_t count, size_t width,
                         sfe_error *error) {
-    sfe_pool *pool = user;
+    sfe_segment_pool *pool = user;
     if (!pool->vector) {
         pool->width = width;
-        pool->vector = sfe_allocated(malloc(sfe_pool_width(width) * sizeof(float)), error);
+        pool->vector = sfe_allocated(malloc(sfe_segment_pool_width(width) * sizeof(float)), error);
         if (!pool->vector ||
-            !pool->vectors.take(pool->vectors.user, NULL, 0, sfe_pool_width(width), error))
+            !pool->vectors.take(pool->vectors.user, NULL, 0, sfe_segment_pool_width(width), error))
             return false;
     }
     pool->received += count;
@@ -105,16 +105,16 @@ static bool take_frames(void *user, const float *rows, size_t count, size_t widt
            emit_ready(pool, false, error);
 }
 
-sfe_pool *sfe_pool_open(const sfe_frontend *framing, const sfe_segment *segments, size_t count,
-                        sfe_sink vectors, sfe_error *error) {
-    sfe_pool *pool = sfe_allocated(malloc(sizeof *pool), error);
+sfe_segment_pool *sfe_segment_pool_open(const sfe_frontend *framing, const sfe_segment *segments,
+                                        size_t count, sfe_sink vectors, sfe_error *error) {
+    sfe_segment_pool *pool = sfe_allocated(malloc(sizeof *pool), error);
     if (pool)
-        *pool = (sfe_pool){
+        *pool = (sfe_segment_pool){
             .framing = *framing, .segments = segments, .count = count, .vectors = vectors};
     return pool;
 }
 
-void sfe_pool_close(sfe_pool *pool) {
+void sfe_segment_pool_close(sfe_segment_pool *pool) {
     if (!pool)
         return;
     sfe_buffer_free(&pool->frames);
@@ -122,16 +122,16 @@ void sfe_pool_close(sfe_pool *pool) {
     free(pool);
 }
 
-sfe_sink sfe_pool_sink(sfe_pool *pool) {
+sfe_sink sfe_segment_pool_sink(sfe_segment_pool *pool) {
     return (sfe_sink){take_frames, pool};
 }
 
-double sfe_pool_seconds(const sfe_pool *pool) {
+double sfe_segment_pool_seconds(const sfe_segment_pool *pool) {
     return (double)(pool->received * pool->framing.frame_shift) / (double)pool->framing.rate;
 }
 
-bool sfe_pool_finish(sfe_pool *pool, sfe_error *error) {
-    const double seconds = sfe_pool_seconds(pool);
+bool sfe_segment_pool_finish(sfe_segment_pool *pool, sfe_error *error) {
+    const double seconds = sfe_segment_pool_seconds(pool);
     const double last = pool->count ? pool->segments[pool->count - 1].end : 0;
     if (pool->count > 0 && (pool->received == 0 || last > seconds + overrun_seconds))
         return sfe_fail(

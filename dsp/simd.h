@@ -67,9 +67,9 @@ SFE_INLINE float sfe_dot_floats(const float *a, const float *b, size_t count) {
     return sum;
 }
 
-SFE_INLINE sfe_vec sfe_at_least(sfe_vec v, float least) {
-    sfe_bits above = v > least;
-    return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + least)));
+SFE_INLINE sfe_vec sfe_clamp_min(sfe_vec v, float min) {
+    sfe_bits above = v > min;
+    return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + min)));
 }
 
 /* The natural logarithm of positive, normal numbers, to float precision. */
@@ -86,7 +86,7 @@ SFE_INLINE sfe_vec sfe_log(sfe_vec x) {
 /* e^x for x <= 0, to float precision; below -60 it stays at e^-60. */
 SFE_INLINE sfe_vec sfe_exp(sfe_vec x) {
     /* x = n ln 2 + r with |r| <= ln 2 / 2. ln 2 is split, so that the first product is exact. */
-    x = sfe_at_least(x, -60);
+    x = sfe_clamp_min(x, -60);
     const sfe_bits n = __builtin_convertvector(x * 1.44269504f - 0.5f, sfe_bits);
     const sfe_vec whole = __builtin_convertvector(n, sfe_vec);
     const sfe_vec r = x - whole * 0.693359375f + whole * 2.12194440e-4f;
@@ -99,13 +99,13 @@ SFE_INLINE sfe_vec sfe_abs(sfe_vec x) {
 }
 
 /* `size`, which is not negative, with the sign of `x`. */
-SFE_INLINE sfe_vec sfe_signed_as(sfe_vec size, sfe_vec x) {
+SFE_INLINE sfe_vec sfe_copysign(sfe_vec size, sfe_vec x) {
     return (sfe_vec)((sfe_bits)size | ((sfe_bits)x & INT32_MIN));
 }
 
 SFE_INLINE sfe_vec sfe_tanh(sfe_vec x) {
     const sfe_vec e = sfe_exp(-2.0f * sfe_abs(x));
-    return sfe_signed_as((1.0f - e) / (1.0f + e), x);
+    return sfe_copysign((1.0f - e) / (1.0f + e), x);
 }
 
 SFE_INLINE sfe_vec sfe_sigmoid(sfe_vec x) {

@@ -15,17 +15,17 @@ typedef struct {
 } sfe_batch;
 
 /* Once its outputs are set, any number of threads may run it. */
-typedef struct sfe_product sfe_product;
+typedef struct sfe_affine sfe_affine;
 
 /* All weights start at zero. */
-sfe_product *sfe_product_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
-                              sfe_error *error);
-void sfe_product_close(sfe_product *product);
+sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
+                            sfe_error *error);
+void sfe_affine_close(sfe_affine *affine);
 
 /* Sets one output's weights, each multiplied by `gain`, and its bias, which is not. */
-void sfe_product_set(sfe_product *product, size_t output, const double *weights, double gain,
-                     double bias);
+void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
+                    double bias);
 
-void sfe_product_run(const sfe_product *product, const sfe_batch *batch);
+void sfe_affine_run(const sfe_affine *affine, const sfe_batch *batch);
 
 #endif

@@ -9,7 +9,7 @@
 enum { SFE_MAX_LAYERS = 8, SFE_ID_LENGTH = 64 };
 
 typedef struct sfe_model {
-    sfe_archive archive;
+    sfe_tensor_file file;
     char id[SFE_ID_LENGTH + 1];
     sfe_frontend frontend;
     sfe_mfcc *mfcc;          /* NULL if the model takes rows of a matrix, not audio */
@@ -25,12 +25,12 @@ sfe_model *sfe_model_parse(const void *bytes, size_t size, sfe_error *error);
 void sfe_model_free(sfe_model *model);
 
 /* For making a model: starts an empty archive off. `frontend` is NULL for rows of a matrix. */
-bool sfe_model_begin(sfe_archive *archive, const sfe_frontend *frontend, sfe_error *error);
+bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error);
 
 /* A model from a copy of such an archive, with its layers so far, given its id. */
-sfe_model *sfe_model_make(const sfe_archive *archive, sfe_error *error);
+sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error);
 
 /* A model with no layers and no CMVN, which can give only MFCCs and deltas. */
-sfe_model *sfe_model_make_bare(const sfe_frontend *frontend, sfe_error *error);
+sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error);
 
 #endif

@@ -17,8 +17,8 @@ typedef struct {
     json_int_t begin, end;
 } extent;
 
-static bool parse_tensor(sfe_archive *archive, const char *name, json_t *entry, const uint8_t *data,
-                         size_t size, extent *place, sfe_error *error) {
+static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
+                         const uint8_t *data, size_t size, extent *place, sfe_error *error) {
     const char *type;
     json_t *shape;
     json_int_t rows = 1, columns;
@@ -37,8 +37,8 @@ static bool parse_tensor(sfe_archive *archive, const char *name, json_t *entry, 
     if ((size_t)place->end > size)
         return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends before its values do");
 
-    float *values = sfe_archive_add(archive, name, is_matrix ? (size_t)rows : SFE_VECTOR,
-                                    (size_t)columns, error);
+    float *values = sfe_tensor_file_add(file, name, is_matrix ? (size_t)rows : SFE_VECTOR,
+                                        (size_t)columns, error);
     if (!values)
         return false;
     memcpy(values, data + place->begin, (size_t)(place->end - place->begin));
@@ -48,7 +48,7 @@ static bool parse_tensor(sfe_archive *archive, const char *name, json_t *entry, 
     return true;
 }
 
-static bool parse_tensors(sfe_archive *archive, json_t *header, const uint8_t *data, size_t size,
+static bool parse_tensors(sfe_tensor_file *file, json_t *header, const uint8_t *data, size_t size,
                           sfe_error *error) {
     extent places[SFE_MAX_TENSORS + 1];
     size_t covered = 0;
@@ -57,8 +57,8 @@ static bool parse_tensors(sfe_archive *archive, json_t *header, const uint8_t *d
     json_object_foreach(header, name, entry) {
         if (strcmp(name, metadata_key) == 0)
             continue;
-        const size_t index = archive->count;
-        if (!parse_tensor(archive, name, entry, data, size, &places[index], error))
+        const size_t index = file->count;
+        if (!parse_tensor(file, name, entry, data, size, &places[index], error))
             return sfe_fail_at(error, "tensor %.60s", name);
         for (size_t i = 0; i < index; i++)
             if (places[i].begin < places[index].end && places[index].begin < places[i].end)
@@ -69,18 +69,19 @@ static bool parse_tensors(sfe_archive *archive, json_t *header, const uint8_t *d
            sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor", size - covered);
 }
 
-static bool parse_metadata(sfe_archive *archive, json_t *header, sfe_error *error) {
+static bool parse_metadata(sfe_tensor_file *file, json_t *header, sfe_error *error) {
     const char *key;
     json_t *value;
-    archive->metadata = json_incref(json_object_get(header, metadata_key));
-    json_object_foreach(archive->metadata, key, value) {
+    file->metadata = json_incref(json_object_get(header, metadata_key));
+    json_object_foreach(file->metadata, key, value) {
         if (!json_is_string(value))
             return sfe_fail(error, SFE_E_MODEL, "damaged: metadata '%.60s' is not text", key);
     }
     return true;
 }
 
-bool sfe_archive_parse(sfe_archive *archive, const void *bytes, size_t size, sfe_error *error) {
+bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size,
+                           sfe_error *error) {
     const char *text = bytes;
     uint64_t length = UINT64_MAX;
     if (size > LENGTH_BYTES && text[LENGTH_BYTES] == '{')
@@ -94,31 +95,31 @@ bool sfe_archive_parse(sfe_archive *archive, const void *bytes, size_t size, sfe
     if (!header)
         return sfe_fail(error, SFE_E_MODEL, "damaged header: %s", cause.text);
     const size_t data_at = LENGTH_BYTES + length;
-    bool ok =
-        parse_metadata(archive, header, error) &&
-        parse_tensors(archive, header, (const uint8_t *)bytes + data_at, size - data_at, error);
+    bool ok = parse_metadata(file, header, error) &&
+              parse_tensors(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
     json_decref(header);
     return ok;
 }
 
-bool sfe_archive_read(sfe_archive *archive, const char *path, sfe_error *error) {
+bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe could wait for ever */
         return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
-    sfe_buffer file = {0};
-    bool ok = sfe_file_read(path, SFE_MAX_ARCHIVE_BYTES, &file, error) &&
-              (sfe_archive_parse(archive, sfe_buffer_data(&file), sfe_buffer_size(&file), error) ||
-               sfe_fail_at(error, "%s", path));
-    sfe_buffer_free(&file);
+    sfe_buffer bytes = {0};
+    bool ok =
+        sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error) &&
+        (sfe_tensor_file_parse(file, sfe_buffer_data(&bytes), sfe_buffer_size(&bytes), error) ||
+         sfe_fail_at(error, "%s", path));
+    sfe_buffer_free(&bytes);
     return ok;
 }
 
-static char *format_header(const sfe_archive *archive) {
-    json_t *header = json_pack("{s:O}", metadata_key, archive->metadata);
+static char *format_header(const sfe_tensor_file *file) {
+    json_t *header = json_pack("{s:O}", metadata_key, file->metadata);
     json_int_t begin = 0;
     bool ok = header != NULL;
-    for (size_t i = 0; ok && i < archive->count; i++) {
-        const sfe_tensor *tensor = &archive->tensors[i];
+    for (size_t i = 0; ok && i < file->count; i++) {
+        const sfe_tensor *tensor = &file->tensors[i];
         const json_int_t rows = (json_int_t)tensor->rows, columns = (json_int_t)tensor->columns;
         const json_int_t end = begin + (json_int_t)sfe_tensor_bytes(tensor);
         json_t *shape =
@@ -133,8 +134,8 @@ static char *format_header(const sfe_archive *archive) {
     return text;
 }
 
-bool sfe_archive_write(const sfe_archive *archive, sfe_output *output, sfe_error *error) {
-    char *header = sfe_allocated(format_header(archive), error);
+bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error) {
+    char *header = sfe_allocated(format_header(file), error);
     if (!header)
         return false;
     const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
@@ -142,8 +143,8 @@ bool sfe_archive_write(const sfe_archive *archive, sfe_output *output, sfe_error
               sfe_output_write(output, header, strlen(header), error) &&
               sfe_output_write(output, "        ", padded - strlen(header), error);
     free(header);
-    for (size_t i = 0; ok && i < archive->count; i++)
-        ok = sfe_output_write(output, archive->tensors[i].values,
-                              sfe_tensor_bytes(&archive->tensors[i]), error);
+    for (size_t i = 0; ok && i < file->count; i++)
+        ok = sfe_output_write(output, file->tensors[i].values, sfe_tensor_bytes(&file->tensors[i]),
+                              error);
     return ok && sfe_output_commit(output, true, error);
 }

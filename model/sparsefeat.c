@@ -77,26 +77,26 @@ size_t sfe_extractor_width(const sfe_extractor *extractor) {
     return sfe_stream_width(extractor->stream);
 }
 
-static int settle(sfe_extractor *extractor, bool ok) {
+static int status_of(sfe_extractor *extractor, bool ok) {
     extractor->has_failed = !ok;
     return ok ? 0 : -1;
 }
 
 int sfe_extractor_push(sfe_extractor *extractor, const void *audio, size_t size) {
-    return settle(extractor, !extractor->has_failed && sfe_stream_push(extractor->stream, audio,
-                                                                       size, &extractor->error));
+    return status_of(extractor, !extractor->has_failed && sfe_stream_push(extractor->stream, audio,
+                                                                          size, &extractor->error));
 }
 
 int sfe_extractor_end(sfe_extractor *extractor) {
-    return settle(extractor, !extractor->has_failed &&
-                                 sfe_stream_finish(extractor->stream, &extractor->error));
+    return status_of(extractor, !extractor->has_failed &&
+                                    sfe_stream_finish(extractor->stream, &extractor->error));
 }
 
 int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, size_t *count) {
     *count = 0;
-    return settle(extractor,
-                  !extractor->has_failed &&
-                      sfe_stream_pull(extractor->stream, frames, room, count, &extractor->error));
+    return status_of(extractor,
+                     !extractor->has_failed && sfe_stream_pull(extractor->stream, frames, room,
+                                                               count, &extractor->error));
 }
 
 const char *sfe_extractor_error(const sfe_extractor *extractor) {

@@ -13,15 +13,15 @@ struct sfe_stream {
     const sfe_model *model;
     sfe_options options;
     size_t width;
-    size_t reach; /* frames on each side that a row reads */
+    size_t context_frames; /* frames on each side that a row reads */
 
     sfe_decoder *decoder;
     bool rate_known;
     sfe_resampler *resampler;
     sfe_buffer samples; /* from the start of the next frame to be made */
 
-    /* Statics from `reach` frames before the next row to be pulled, with the first and last frame
-     * repeated beyond the ends. Each is kept only if a stage reads it. */
+    /* Statics from `context_frames` frames before the next row to be pulled, with the first and
+     * last frame repeated beyond the ends. Each is kept only if a stage reads it. */
     sfe_buffer plain, normalised;
     bool keeps_plain, keeps_normalised;
     sfe_cmvn cmvn;
@@ -89,9 +89,9 @@ static bool begin(sfe_stream *stream, sfe_error *error) {
     stream->keeps_normalised = sfe_options_want(options, SFE_STAGE_FEATURES);
     stream->keeps_plain = !stream->keeps_normalised || options->stage_count > 1;
     if (stream->keeps_normalised)
-        stream->reach = sfe_frontend_reach(&stream->model->frontend);
+        stream->context_frames = sfe_frontend_context_frames(&stream->model->frontend);
     else if (sfe_options_want(options, SFE_STAGE_DELTAS))
-        stream->reach = SFE_DELTA_REACH;
+        stream->context_frames = SFE_DELTA_CONTEXT;
     if (stream->keeps_normalised && !begin_cmvn(stream, error))
         return false;
     stream->decoder = sfe_decoder_open(&options->audio, error);
@@ -136,7 +136,8 @@ bool sfe_stream_look_ahead(const sfe_stream *stream, double *seconds, sfe_error 
         !sfe_resampler_lag(sfe_decoder_rate(stream->decoder), (int)frontend->rate,
                            (sfe_soxr_recipe)frontend->resampler, &lag, error))
         return false;
-    *seconds = lag + (double)(stream->reach * frontend->frame_shift) / (double)frontend->rate;
+    *seconds =
+        lag + (double)(stream->context_frames * frontend->frame_shift) / (double)frontend->rate;
     return true;
 }
 
@@ -170,7 +171,7 @@ static bool repeat(const sfe_stream *stream, sfe_buffer *statics, const void *fr
                    sfe_error *error) {
     float copy[SFE_MAX_CEPSTRA]; /* `frame` may lie in the buffer, which may move */
     memcpy(copy, frame, frame_bytes(stream));
-    for (size_t i = 0; i < stream->reach; i++)
+    for (size_t i = 0; i < stream->context_frames; i++)
         if (!sfe_buffer_append(statics, copy, frame_bytes(stream), error))
             return false;
     return true;
@@ -234,7 +235,7 @@ static bool complete(sfe_stream *stream, sfe_error *error) {
     if (stream->waits_for_end && stream->made > 0) {
         stream->cmvn = sfe_cmvn_fixed(&stream->options.speaker, stream->model->frontend.cepstra);
         sfe_cmvn_apply(&stream->cmvn, sfe_buffer_data(&stream->normalised),
-                       stream->reach + stream->made);
+                       stream->context_frames + stream->made);
     }
     stream->complete = true;
     return extend_end(stream, &stream->plain, error) &&
@@ -244,9 +245,9 @@ static bool complete(sfe_stream *stream, sfe_error *error) {
 static uint64_t rows_ready(const sfe_stream *stream) {
     if (stream->complete)
         return stream->made - stream->pulled;
-    if (stream->waits_for_end || stream->made < stream->reach)
+    if (stream->waits_for_end || stream->made < stream->context_frames)
         return 0;
-    return stream->made - stream->reach - stream->pulled;
+    return stream->made - stream->context_frames - stream->pulled;
 }
 
 static bool make_ready(sfe_stream *stream, size_t wanted, sfe_error *error) {
@@ -275,7 +276,8 @@ static bool write_stage(const sfe_stream *stream, sfe_stage stage, float *out, s
                                  cepstra,        out,   stream->width};
         return sfe_encode(stream->model, stream->options.form, &batch, error);
     }
-    const float *statics = (const float *)sfe_buffer_data(&stream->plain) + stream->reach * cepstra;
+    const float *statics =
+        (const float *)sfe_buffer_data(&stream->plain) + stream->context_frames * cepstra;
     for (size_t t = 0; t < count; t++, statics += cepstra, out += stream->width) {
         if (stage == SFE_STAGE_DELTAS)
             sfe_deltas(statics, cepstra, out);

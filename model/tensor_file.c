@@ -8,44 +8,46 @@
 #include <stdlib.h>
 #include <string.h>
 
-void sfe_archive_free(sfe_archive *archive) {
-    json_decref(archive->metadata);
-    for (size_t i = 0; i < archive->count; i++)
-        free(archive->tensors[i].values);
-    archive->metadata = NULL;
-    archive->count = 0;
+void sfe_tensor_file_free(sfe_tensor_file *file) {
+    json_decref(file->metadata);
+    for (size_t i = 0; i < file->count; i++)
+        free(file->tensors[i].values);
+    file->metadata = NULL;
+    file->count = 0;
 }
 
-bool sfe_archive_copy(sfe_archive *archive, const sfe_archive *original, sfe_error *error) {
-    archive->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
-    bool ok = archive->metadata != NULL;
+bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
+                          sfe_error *error) {
+    file->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
+    bool ok = file->metadata != NULL;
     for (size_t i = 0; ok && i < original->count; i++)
-        ok = sfe_archive_add_copy(archive, &original->tensors[i], error);
+        ok = sfe_tensor_file_add_copy(file, &original->tensors[i], error);
     return ok;
 }
 
-const char *sfe_archive_get(const sfe_archive *archive, const char *key) {
-    return json_string_value(json_object_get(archive->metadata, key));
+const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key) {
+    return json_string_value(json_object_get(file->metadata, key));
 }
 
-bool sfe_archive_set(sfe_archive *archive, const char *key, const char *value, sfe_error *error) {
-    if (!archive->metadata)
-        archive->metadata = json_object();
-    return json_object_set_new(archive->metadata, key, json_string(value)) == 0 ||
+bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value,
+                         sfe_error *error) {
+    if (!file->metadata)
+        file->metadata = json_object();
+    return json_object_set_new(file->metadata, key, json_string(value)) == 0 ||
            sfe_fail(error, SFE_E_OPTION, "cannot store the %s: out of memory, or not UTF-8", key);
 }
 
-bool sfe_archive_set_number(sfe_archive *archive, const char *key, uint64_t value,
-                            sfe_error *error) {
+bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
+                                sfe_error *error) {
     char text[24];
     snprintf(text, sizeof text, "%" PRIu64, value);
-    return sfe_archive_set(archive, key, text, error);
+    return sfe_tensor_file_set(file, key, text, error);
 }
 
-bool sfe_archive_check_format(const sfe_archive *archive, const char *format, long newest,
-                              sfe_error *error) {
-    const char *found = sfe_archive_get(archive, "format");
-    const char *text = sfe_archive_get(archive, "format_version");
+bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
+                                  sfe_error *error) {
+    const char *found = sfe_tensor_file_get(file, "format");
+    const char *text = sfe_tensor_file_get(file, "format_version");
     long version;
     if (!found || !text || strcmp(found, format) != 0)
         return sfe_fail(error, SFE_E_MODEL, "a safetensors file, but not a %s", format);
@@ -58,9 +60,9 @@ bool sfe_archive_check_format(const sfe_archive *archive, const char *format, lo
     return true;
 }
 
-float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size_t columns,
-                       sfe_error *error) {
-    if (archive->count == SFE_MAX_TENSORS || strlen(name) >= SFE_NAME_SIZE) {
+float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
+                           sfe_error *error) {
+    if (file->count == SFE_MAX_TENSORS || strlen(name) >= SFE_NAME_SIZE) {
         sfe_error_set(error, SFE_E_MODEL, "tensor '%.60s' is one too many, or its name too long",
                       name);
         return NULL;
@@ -71,33 +73,33 @@ float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size
     tensor.values = sfe_allocated(calloc(tensor.rows * columns, sizeof(float)), error);
     if (!tensor.values)
         return NULL;
-    size_t at = archive->count++;
-    for (; at > 0 && strcmp(archive->tensors[at - 1].name, name) > 0; at--)
-        archive->tensors[at] = archive->tensors[at - 1];
-    archive->tensors[at] = tensor;
+    size_t at = file->count++;
+    for (; at > 0 && strcmp(file->tensors[at - 1].name, name) > 0; at--)
+        file->tensors[at] = file->tensors[at - 1];
+    file->tensors[at] = tensor;
     return tensor.values;
 }
 
-bool sfe_archive_add_copy(sfe_archive *archive, const sfe_tensor *tensor, sfe_error *error) {
+bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error) {
     const size_t rows = tensor->is_matrix ? tensor->rows : SFE_VECTOR;
-    float *values = sfe_archive_add(archive, tensor->name, rows, tensor->columns, error);
+    float *values = sfe_tensor_file_add(file, tensor->name, rows, tensor->columns, error);
     if (values)
         memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
     return values != NULL;
 }
 
-bool sfe_archive_add_rounded(sfe_archive *archive, const char *name, size_t rows, size_t columns,
-                             const double *values, sfe_error *error) {
-    float *rounded = sfe_archive_add(archive, name, rows, columns, error);
+bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
+                                 size_t columns, const double *values, sfe_error *error) {
+    float *rounded = sfe_tensor_file_add(file, name, rows, columns, error);
     for (size_t i = 0; rounded && i < (rows ? rows : 1) * columns; i++)
         rounded[i] = (float)values[i];
     return rounded != NULL;
 }
 
-const sfe_tensor *sfe_archive_find(const sfe_archive *archive, const char *name, size_t rows,
-                                   size_t columns, sfe_error *error) {
-    for (size_t i = 0; i < archive->count; i++) {
-        const sfe_tensor *tensor = &archive->tensors[i];
+const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
+                                       size_t columns, sfe_error *error) {
+    for (size_t i = 0; i < file->count; i++) {
+        const sfe_tensor *tensor = &file->tensors[i];
         if (strcmp(tensor->name, name) != 0)
             continue;
         if (tensor->is_matrix == (rows != SFE_VECTOR) &&

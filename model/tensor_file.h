@@ -5,7 +5,7 @@
 
 #include "common/files.h"
 
-enum { SFE_MAX_TENSORS = 64, SFE_NAME_SIZE = 48, SFE_MAX_ARCHIVE_BYTES = 1 << 30 };
+enum { SFE_MAX_TENSORS = 64, SFE_NAME_SIZE = 48, SFE_MAX_TENSOR_FILE_BYTES = 1 << 30 };
 
 typedef struct {
     char name[SFE_NAME_SIZE];
@@ -18,44 +18,45 @@ typedef struct {
     struct json_t *metadata;
     size_t count;
     sfe_tensor tensors[SFE_MAX_TENSORS]; /* in order of name */
-} sfe_archive;
+} sfe_tensor_file;
 
-void sfe_archive_free(sfe_archive *archive);
+void sfe_tensor_file_free(sfe_tensor_file *file);
 
 /* Each fills an empty archive, which the caller frees whatever the outcome. */
-bool sfe_archive_parse(sfe_archive *archive, const void *bytes, size_t size, sfe_error *error);
-bool sfe_archive_read(sfe_archive *archive, const char *path, sfe_error *error);
-bool sfe_archive_copy(sfe_archive *archive, const sfe_archive *original, sfe_error *error);
+bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size, sfe_error *error);
+bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error);
+bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original, sfe_error *error);
 
 /* Writes and commits. The same contents give the same bytes. */
-bool sfe_archive_write(const sfe_archive *archive, sfe_output *output, sfe_error *error);
+bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error);
 
 /* A metadata value, which the archive owns, or NULL. */
-const char *sfe_archive_get(const sfe_archive *archive, const char *key);
-bool sfe_archive_set(sfe_archive *archive, const char *key, const char *value, sfe_error *error);
-bool sfe_archive_set_number(sfe_archive *archive, const char *key, uint64_t value,
-                            sfe_error *error);
+const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key);
+bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value,
+                         sfe_error *error);
+bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
+                                sfe_error *error);
 
 /* Fails unless the metadata's "format" is `format`, at a version from 1 to `newest`. */
-bool sfe_archive_check_format(const sfe_archive *archive, const char *format, long newest,
-                              sfe_error *error);
+bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
+                                  sfe_error *error);
 
 #define SFE_VECTOR ((size_t)0) /* as a row count: not a matrix */
 #define SFE_ANY SIZE_MAX       /* as a count: whatever the tensor has */
 
 /* Adds a tensor and returns its zeroed values, which the archive owns; or NULL. */
-float *sfe_archive_add(sfe_archive *archive, const char *name, size_t rows, size_t columns,
-                       sfe_error *error);
+float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
+                           sfe_error *error);
 
-bool sfe_archive_add_copy(sfe_archive *archive, const sfe_tensor *tensor, sfe_error *error);
+bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error);
 
 /* Adds a tensor, rounding its values from double. */
-bool sfe_archive_add_rounded(sfe_archive *archive, const char *name, size_t rows, size_t columns,
-                             const double *values, sfe_error *error);
+bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
+                                 size_t columns, const double *values, sfe_error *error);
 
 /* The tensor of that name and shape, or NULL. The pointer lasts until the next addition. */
-const sfe_tensor *sfe_archive_find(const sfe_archive *archive, const char *name, size_t rows,
-                                   size_t columns, sfe_error *error);
+const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
+                                       size_t columns, sfe_error *error);
 
 static inline size_t sfe_tensor_bytes(const sfe_tensor *tensor) {
     return tensor->rows * tensor->columns * sizeof(float);

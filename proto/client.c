@@ -58,7 +58,7 @@ static void put(queue *q, const void *bytes, size_t size) {
 
 /* Queues a message's head, and makes room for its payload. */
 static int begin_message(sfe_client *client, sfe_wire_type type, size_t length) {
-    const sfe_wire_head head = sfe_wire_head_of(type, length);
+    const sfe_wire_header head = sfe_wire_header_of(type, length);
     if (!make_room(&client->out, sizeof head + length))
         return -1;
     put(&client->out, &head, sizeof head);
@@ -113,7 +113,8 @@ int sfe_client_start(sfe_client *client, const char *const *options) {
 
 int sfe_client_send(sfe_client *client, const void *audio, size_t size) {
     /* All the room first, so that a failure queues nothing. */
-    if (!make_room(&client->out, size + (size / LONGEST_AUDIO_MESSAGE + 1) * sizeof(sfe_wire_head)))
+    if (!make_room(&client->out,
+                   size + (size / LONGEST_AUDIO_MESSAGE + 1) * sizeof(sfe_wire_header)))
         return -1;
     for (size_t done = 0, length; done < size; done += length) {
         length = size - done < LONGEST_AUDIO_MESSAGE ? size - done : LONGEST_AUDIO_MESSAGE;
@@ -203,7 +204,7 @@ static const sfe_event *take_text(sfe_client *client, sfe_event_kind kind, const
 /* The next event among the messages that are wholly in, or NULL. */
 static const sfe_event *take_message(sfe_client *client) {
     queue *in = &client->in;
-    sfe_wire_head head;
+    sfe_wire_header head;
     while (queued(in) >= sizeof head) {
         memcpy(&head, in->bytes + in->head, sizeof head);
         if (!sfe_wire_has_magic(&head) || head.length > SFE_WIRE_MAX_REPLY ||

@@ -33,20 +33,20 @@ typedef struct {
     char magic[2];
     uint8_t version, type;
     uint32_t length; /* of the payload that follows */
-} sfe_wire_head;
+} sfe_wire_header;
 
 typedef struct {
     uint32_t width, rate, frame_length, frame_shift, look_ahead_us;
     char model_id[64];
 } sfe_wire_description;
 
-_Static_assert(sizeof(sfe_wire_head) == 8 && sizeof(sfe_wire_description) == 84, "no padding");
+_Static_assert(sizeof(sfe_wire_header) == 8 && sizeof(sfe_wire_description) == 84, "no padding");
 
-static inline sfe_wire_head sfe_wire_head_of(sfe_wire_type type, size_t length) {
-    return (sfe_wire_head){{'S', 'F'}, SFE_WIRE_VERSION, (uint8_t)type, (uint32_t)length};
+static inline sfe_wire_header sfe_wire_header_of(sfe_wire_type type, size_t length) {
+    return (sfe_wire_header){{'S', 'F'}, SFE_WIRE_VERSION, (uint8_t)type, (uint32_t)length};
 }
 
-static inline bool sfe_wire_has_magic(const sfe_wire_head *head) {
+static inline bool sfe_wire_has_magic(const sfe_wire_header *head) {
     return head->magic[0] == 'S' && head->magic[1] == 'F';
 }
 

@@ -14,7 +14,7 @@ typedef struct {
     sfe_classifier classifier;
     sfe_labels labels;
     sfe_output output;
-    size_t done, marked, right;
+    size_t done, scored, right;
 } labelling;
 
 /* What the classifier would call the given label; NULL if that cannot be marked. */
@@ -38,12 +38,12 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
                                     error))
             return false;
         snprintf(guess, sizeof guess, "%s", job->classifier.names[class]);
-        sfe_text_disarm(guess);
+        sfe_text_sanitise(guess);
         const sfe_segment segment = job->labels.segments[job->done];
         fprintf(job->output.file, "%.7f\t%.7f\t%s\n", segment.start, segment.end, guess);
         fflush(job->output.file);
         const char *truth = expected(job, job->labels.labels[job->done].name);
-        job->marked += truth != NULL;
+        job->scored += truth != NULL;
         job->right += truth && strcmp(truth, guess) == 0;
     }
     return true;
@@ -100,11 +100,11 @@ int classify_command(int argc, char **argv) {
     remote.model_id = job.classifier.model_id;
     ok = ok && sfe_output_open(&job.output, output, &error) && remote_run(&remote, &error) &&
          sfe_output_commit(&job.output, false, &error);
-    if (ok && job.marked > 0)
-        say("%zu of %zu agree with the given labels (%.1f%%)", job.right, job.marked,
-            100.0 * (double)job.right / (double)job.marked);
+    if (ok && job.scored > 0)
+        console_print("%zu of %zu agree with the given labels (%.1f%%)", job.right, job.scored,
+                      100.0 * (double)job.right / (double)job.scored);
     sfe_output_discard(&job.output);
     sfe_labels_free(&job.labels);
     sfe_classifier_free(&job.classifier);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

@@ -11,21 +11,21 @@
 #include <stdlib.h>
 
 enum { MFCC, RANDOM, MODEL, BOTH, ROW_KINDS };
-enum { DEFAULT_RBF_SEGMENTS = 10000, MOST_RBF_SEGMENTS = 40000 };
+enum { DEFAULT_RBF_SEGMENTS = 10000, MAX_RBF_SEGMENTS = 40000 };
 
 typedef struct {
     string_list paths; /* of the models */
     bool wanted[ROW_KINDS], refit;
     sfe_options audio;
-    sfe_trial trial;
+    sfe_eval_config config;
     sfe_model *models[MAX_LIST];
     sfe_output confusion, saved;
     json_t *report;
-} study;
+} eval_run;
 
-static const char *fitted_on(const study *s, int kind, const sfe_model *model) {
-    const sfe_split split = s->trial.dataset->split;
-    const char *corpus = sfe_archive_get(&model->archive, "corpus");
+static const char *fitted_on(const eval_run *s, int kind, const sfe_model *model) {
+    const sfe_split split = s->config.dataset->split;
+    const char *corpus = sfe_tensor_file_get(&model->file, "corpus");
     if (kind == RANDOM || (kind == MODEL && s->refit))
         return split == SFE_SPLIT_BY_UTTERANCE ? "fitted without the test utterances"
                                                : "fitted without the test speakers";
@@ -38,23 +38,23 @@ static const char *fitted_on(const study *s, int kind, const sfe_model *model) {
                       "makes sure";
 }
 
-static bool choose_contender(const study *s, int kind, sfe_contender *contender, sfe_recipe *recipe,
-                             sfe_error *error) {
+static bool choose_features(const eval_run *s, int kind, sfe_feature_set *feature_set,
+                            sfe_recipe *recipe, sfe_error *error) {
     static const char *const stages[] = {"stage=deltas", "stage=features", "stage=features",
                                          "stage=deltas,features"};
     if (kind == RANDOM || (s->refit && kind != MFCC)) {
-        if (!sfe_recipe_of(recipe, contender->model, error))
+        if (!sfe_recipe_of(recipe, feature_set->model, error))
             return false;
         if (kind == RANDOM)
             sfe_recipe_switch(recipe, &sfe_random_filters);
         recipe->audio = s->audio;
-        contender->refit = recipe;
+        feature_set->refit = recipe;
     }
-    return sfe_options_set(&contender->options, stages[kind], error);
+    return sfe_options_set(&feature_set->options, stages[kind], error);
 }
 
 /* The confusion matrix and the saved classifier are those of the first model's own row. */
-static bool add_row(study *s, int kind, size_t index, sfe_error *error) {
+static bool add_row(eval_run *s, int kind, size_t index, sfe_error *error) {
     static const char *const tasks[] = {"MFCC", "random weights", "model", "MFCC + model"};
     const sfe_model *model = s->models[index];
     const bool is_main = kind == MODEL && index == 0, saves = is_main && s->saved.file;
@@ -63,25 +63,26 @@ static bool add_row(study *s, int kind, size_t index, sfe_error *error) {
              kind < MODEL     ? tasks[kind]
              : s->paths.count ? s->paths.items[index]
                               : "bundled model");
-    sfe_contender contender = {tasks[kind], s->audio, model, NULL};
+    sfe_feature_set feature_set = {tasks[kind], s->audio, model, NULL};
     sfe_recipe recipe;
     sfe_classifier classifier = {0};
     sfe_score *score = sfe_allocated(calloc(1, sizeof *score), error);
     const size_t row = json_array_size(json_object_get(s->report, "rows"));
-    const bool ok = score && choose_contender(s, kind, &contender, &recipe, error) &&
-                    sfe_evaluate(&s->trial, &contender, score, saves ? &classifier : NULL, error) &&
-                    report_add(s->report, name, kind == MFCC || contender.refit ? NULL : model->id,
-                               fitted_on(s, kind, model), score, error) &&
-                    (!is_main || !s->confusion.file ||
-                     report_write_confusion(s->report, row, &s->confusion, error)) &&
-                    (!saves || sfe_classifier_write(&classifier, s->trial.dataset, model->id,
-                                                    &s->saved, error));
+    const bool ok =
+        score && choose_features(s, kind, &feature_set, &recipe, error) &&
+        sfe_evaluate(&s->config, &feature_set, score, saves ? &classifier : NULL, error) &&
+        report_add(s->report, name, kind == MFCC || feature_set.refit ? NULL : model->id,
+                   fitted_on(s, kind, model), score, error) &&
+        (!is_main || !s->confusion.file ||
+         report_write_confusion(s->report, row, &s->confusion, error)) &&
+        (!saves ||
+         sfe_classifier_write(&classifier, s->config.dataset, model->id, &s->saved, error));
     sfe_classifier_free(&classifier);
     free(score);
     return ok;
 }
 
-static bool load_models(study *s, sfe_error *error) {
+static bool load_models(eval_run *s, sfe_error *error) {
     for (size_t i = 0; i == 0 || i < s->paths.count; i++) {
         s->models[i] = sfe_model_load(s->paths.items[i], error);
         if (!s->models[i])
@@ -94,11 +95,11 @@ static bool load_models(study *s, sfe_error *error) {
 }
 
 /* Does nothing if `path` is NULL. */
-static bool open_output(const study *s, const sfe_corpus *corpus, const char *input,
+static bool open_output(const eval_run *s, const sfe_corpus *corpus, const char *input,
                         const char *path, sfe_output *output, sfe_error *error) {
     if (!path)
         return true;
-    const sfe_dataset *dataset = s->trial.dataset;
+    const sfe_dataset *dataset = s->config.dataset;
     bool is_input = false;
     for (size_t i = 0; i < s->paths.count; i++)
         is_input |= sfe_is_same_file(s->paths.items[i], path);
@@ -109,8 +110,8 @@ static bool open_output(const study *s, const sfe_corpus *corpus, const char *in
     return sfe_corpus_protect(corpus, input, path, error) && sfe_output_open(output, path, error);
 }
 
-static bool add_rows(study *s, sfe_error *error) {
-    s->report = sfe_allocated(report_begin(&s->trial), error);
+static bool add_rows(eval_run *s, sfe_error *error) {
+    s->report = sfe_allocated(report_begin(&s->config), error);
     bool ok = s->report != NULL;
     for (int kind = 0; kind < ROW_KINDS; kind++)
         for (size_t i = 0;
@@ -131,15 +132,15 @@ static void choose_rows(bool *wanted, const char *list) {
 }
 
 static size_t segment_limit(sfe_svm_kernel kernel, long asked) {
-    if (kernel == SFE_SVM_RBF && asked > MOST_RBF_SEGMENTS)
+    if (kernel == SFE_SVM_RBF && asked > MAX_RBF_SEGMENTS)
         usage_error("the RBF kernel takes 16 bytes for each two segments; its limit is %d",
-                    MOST_RBF_SEGMENTS);
+                    MAX_RBF_SEGMENTS);
     return asked ? (size_t)asked : kernel == SFE_SVM_RBF ? DEFAULT_RBF_SEGMENTS : SIZE_MAX;
 }
 
 int eval_command(int argc, char **argv) {
     static const char *const kernels[] = {"linear", "rbf", NULL};
-    study s = {.trial.crew = {.ranks = 1, .monitor = console}};
+    eval_run s = {.config.parallel = {.ranks = 1, .monitor = console}};
     string_list audio = {0};
     const char *labels = NULL, *rows = "mfcc,random,model,both", *confusion = NULL, *saved = NULL;
     long folds = 5, max_segments = 0, jobs = (long)sfe_core_count();
@@ -153,11 +154,11 @@ int eval_command(int argc, char **argv) {
         {"rows", "LIST", "which of mfcc,random,model,both to score (default: all)", .text = &rows},
         {"refit", NULL, "train each model's recipe afresh in each fold", .flag = &s.refit},
         {"labels", "FOLDER", "where the labels are (default: beside the audio)", .text = &labels},
-        {"folds", "N", "when there are no standard sets (default: 5)", .number = &folds, .least = 2,
-         .most = SFE_MAX_FOLDS},
-        {"cost", "C", "the SVM's C (default: tuned without the test data)", .real = &s.trial.cost},
+        {"folds", "N", "when there are no standard sets (default: 5)", .number = &folds, .min = 2,
+         .max = SFE_MAX_FOLDS},
+        {"cost", "C", "the SVM's C (default: tuned without the test data)", .real = &s.config.cost},
         {"max-segments", "N", "learn from a sample of at most N (default: all, or\n10000 for rbf)",
-         .number = &max_segments, .least = 2, .most = INT_MAX},
+         .number = &max_segments, .min = 2, .max = INT_MAX},
         {"json", NULL, "print the report as JSON, with the confusion matrices", .flag = &json},
         {"confusion", "FILE", "write the first model's confusion matrix as CSV",
          .text = &confusion},
@@ -167,7 +168,7 @@ int eval_command(int argc, char **argv) {
         strict_rate_option(&audio),
         allow_commands_option(&allow_commands),
         {"jobs", "N", "threads, which change no result (default: all cores)", .letter = 'j',
-         .number = &jobs, .least = 1, .most = SFE_MAX_THREADS},
+         .number = &jobs, .min = 1, .max = SFE_MAX_THREADS},
         {0},
     };
     const syntax command = {
@@ -192,10 +193,10 @@ int eval_command(int argc, char **argv) {
     sfe_corpus corpus = {0};
     sfe_dataset dataset = {0};
     s.audio = options_from(&audio);
-    s.trial.dataset = &dataset;
-    s.trial.kernel = (sfe_svm_kernel)kernel;
-    s.trial.max_segments = segment_limit(s.trial.kernel, max_segments);
-    s.trial.crew.threads = (size_t)jobs;
+    s.config.dataset = &dataset;
+    s.config.kernel = (sfe_svm_kernel)kernel;
+    s.config.max_segments = segment_limit(s.config.kernel, max_segments);
+    s.config.parallel.threads = (size_t)jobs;
 
     sfe_error error;
     const bool ok =
@@ -216,5 +217,5 @@ int eval_command(int argc, char **argv) {
     sfe_corpus_free(&corpus);
     for (size_t i = 0; i < MAX_LIST; i++)
         sfe_model_free(s.models[i]);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

@@ -25,10 +25,11 @@ static void parse_shard(const char *text, batch *b) {
 
 static bool run_corpus(const batch *b, const char *path, bool allow_commands, sfe_error *error) {
     sfe_corpus corpus = {0};
-    const bool ok = sfe_corpus_read(&corpus, path, allow_commands, error) &&
-                    sfe_corpus_protect(&corpus, path, b->output->table_paths.archive, error) &&
-                    sfe_corpus_protect(&corpus, path, b->output->table_paths.script, error) &&
-                    batch_run_corpus(b, &corpus, error);
+    const bool ok =
+        sfe_corpus_read(&corpus, path, allow_commands, error) &&
+        sfe_corpus_protect(&corpus, path, b->output->kaldi_table_paths.archive, error) &&
+        sfe_corpus_protect(&corpus, path, b->output->kaldi_table_paths.script, error) &&
+        batch_run_corpus(b, &corpus, error);
     sfe_corpus_free(&corpus);
     return ok;
 }
@@ -55,7 +56,7 @@ int extract_command(int argc, char **argv) {
         channel_option(&settings),
         strict_rate_option(&settings),
         {"jobs", "N", "recordings to work on at once (default: 1)", .letter = 'j', .number = &jobs,
-         .least = 1, .most = SFE_MAX_THREADS},
+         .min = 1, .max = SFE_MAX_THREADS},
         {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
         allow_commands_option(&allow_commands),
         {0},
@@ -88,11 +89,11 @@ int extract_command(int argc, char **argv) {
     sfe_error error;
     sfe_model *model = sfe_model_load(model_path, &error);
     if (!model)
-        return conclude(false, &error);
+        return exit_status(false, &error);
     b.model = model;
     to.row_seconds = (double)model->frontend.frame_shift / (double)model->frontend.rate;
     const bool ok = is_corpus ? run_corpus(&b, input, allow_commands, &error)
                               : batch_run_recording(&b, input, &error);
     sfe_model_free(model);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

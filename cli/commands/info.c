@@ -13,7 +13,7 @@
 static void print_entry(const char *key, const char *value) {
     char line[300];
     snprintf(line, sizeof line, "%-19s %s", key, value);
-    sfe_text_disarm(line);
+    sfe_text_sanitise(line);
     puts(line);
 }
 
@@ -25,14 +25,14 @@ static void print_model(const sfe_model *model) {
         printf("layer%-15zu%s, %zu inputs, %zu features\n", i, model->layers[i].kind->name,
                model->layers[i].inputs, model->layers[i].features);
     printf("%-20s%zu\n", "width", sfe_encoder_width(model, SFE_FORM_SPLIT));
-    json_object_foreach(model->archive.metadata, key, value) {
+    json_object_foreach(model->file.metadata, key, value) {
         if (strncmp(key, "layer", 5) != 0 && strcmp(key, "id") != 0)
             print_entry(key, json_string_value(value));
     }
     print_entry("kernel", model->kernel->name);
 }
 
-static bool tally_corpus(const sfe_model *model, const sfe_corpus *corpus, sfe_sink sink,
+static bool count_corpus(const sfe_model *model, const sfe_corpus *corpus, sfe_sink sink,
                          sfe_error *error) {
     sfe_options options = sfe_options_defaults();
     options.form = SFE_FORM_SIGNED;
@@ -53,17 +53,17 @@ static bool tally_corpus(const sfe_model *model, const sfe_corpus *corpus, sfe_s
 
 static bool measure(const sfe_model *model, const char *data, bool allow_commands,
                     sfe_measures *measures, sfe_error *error) {
-    sfe_tally tally = {0};
+    sfe_feature_stats stats = {0};
     sfe_corpus corpus = {0};
-    const bool tallied =
-        model->mfcc
-            ? sfe_corpus_read(&corpus, data, allow_commands, error) &&
-                  tally_corpus(model, &corpus, sfe_tally_sink(&tally), error)
-            : sfe_transform(model, SFE_FORM_SIGNED, data, sfe_tally_sink(&tally), &console, error);
-    const bool ok =
-        tallied && (sfe_tally_measures(&tally, measures, error) || sfe_fail_at(error, "%s", data));
+    const bool counted =
+        model->mfcc ? sfe_corpus_read(&corpus, data, allow_commands, error) &&
+                          count_corpus(model, &corpus, sfe_feature_stats_sink(&stats), error)
+                    : sfe_transform(model, SFE_FORM_SIGNED, data, sfe_feature_stats_sink(&stats),
+                                    &console, error);
+    const bool ok = counted && (sfe_feature_stats_measures(&stats, measures, error) ||
+                                sfe_fail_at(error, "%s", data));
     sfe_corpus_free(&corpus);
-    sfe_tally_free(&tally);
+    sfe_feature_stats_free(&stats);
     console_clear();
     return ok;
 }
@@ -97,5 +97,5 @@ int info_command(int argc, char **argv) {
                m.population_sparsity, "lifetime_sparsity", m.lifetime_sparsity, "dispersal",
                m.dispersal, "effective_rank", m.effective_rank);
     sfe_model_free(model);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

@@ -38,9 +38,9 @@ int plot_command(int argc, char **argv) {
          .real = &request.seconds},
         channel_option(&audio),
         {"layer", "N", "filters and curve: which layer, from 0", .number = &layer,
-         .most = SFE_MAX_LAYERS - 1},
+         .max = SFE_MAX_LAYERS - 1},
         {"tile-width", "N", "filters of a matrix: an image's width (default: square)",
-         .number = &tile_width, .least = 1, .most = SFE_MAX_INPUTS},
+         .number = &tile_width, .min = 1, .max = SFE_MAX_INPUTS},
         {"row", "NAME", "confusion: which row of the report (default: the first model's)",
          .text = &request.row},
         {0},
@@ -83,5 +83,5 @@ int plot_command(int argc, char **argv) {
     const bool ok =
         model && sfe_output_open(&c.output, output, &error) && draw(kind, &request, &c, &error);
     sfe_model_free(model);
-    return conclude(canvas_close(&c, ok, &error), &error);
+    return exit_status(canvas_close(&c, ok, &error), &error);
 }

@@ -23,5 +23,5 @@ int reload_command(int argc, char **argv) {
     if (ok)
         report_print_models(report);
     json_decref(report);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

@@ -65,7 +65,7 @@ static void print_json(const json_t *report) {
     putchar('\n');
 }
 
-static void introduce(const char *metric, const char *type, const char *help) {
+static void print_metric_header(const char *metric, const char *type, const char *help) {
     printf("# HELP sparsefeat_%s %s\n# TYPE sparsefeat_%s %s\n", metric, help, metric, type);
 }
 
@@ -73,7 +73,8 @@ static void print_histogram(const json_t *report) {
     json_int_t total = 0;
     size_t i;
     const json_t *bucket;
-    introduce("latency_seconds", "histogram", "From reading audio to having written its frames.");
+    print_metric_header("latency_seconds", "histogram",
+                        "From reading audio to having written its frames.");
     json_array_foreach(buckets_of(report), i, bucket) {
         const json_int_t bound = report_number(bucket, "up_to_us");
         total += report_number(bucket, "count");
@@ -109,7 +110,7 @@ static void print_prometheus(const json_t *report) {
     size_t i;
     const char *kind;
     json_t *item;
-    introduce("model_info", "gauge", "A model being served.");
+    print_metric_header("model_info", "gauge", "A model being served.");
     json_array_foreach(json_object_get(report, "models"), i, item) {
         printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", report_text(item, "name"),
                report_text(item, "id"));
@@ -118,10 +119,10 @@ static void print_prometheus(const json_t *report) {
         char metric[64];
         snprintf(metric, sizeof metric, "%s%s", numbers[i].key,
                  numbers[i].is_counter ? "_total" : "");
-        introduce(metric, numbers[i].is_counter ? "counter" : "gauge", numbers[i].help);
+        print_metric_header(metric, numbers[i].is_counter ? "counter" : "gauge", numbers[i].help);
         printf("sparsefeat_%s %lld\n", metric, report_number(report, numbers[i].key));
     }
-    introduce("errors_total", "counter", "Connections that ended in an error.");
+    print_metric_header("errors_total", "counter", "Connections that ended in an error.");
     json_object_foreach(json_object_get(report, "errors"), kind, item) {
         printf("sparsefeat_errors_total{kind=\"%s\"} %lld\n", kind, json_integer_value(item));
     }
@@ -152,5 +153,5 @@ int status_command(int argc, char **argv) {
     if (ok)
         printers[format](report);
     json_decref(report);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

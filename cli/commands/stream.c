@@ -33,7 +33,7 @@ int stream_command(int argc, char **argv) {
         channel_option(&job.settings),
         strict_rate_option(&job.settings),
         {"chunk-bytes", "N", "send at most this much audio in a message", .number = &chunk_bytes,
-         .least = 1, .most = INT_MAX},
+         .min = 1, .max = INT_MAX},
         {0},
     };
     const syntax command = {
@@ -61,5 +61,5 @@ int stream_command(int argc, char **argv) {
     const bool ok = (!labels || sfe_labels_read(&segments, labels, &recording, &error)) &&
                     destination_put_only(&to, job.input, run_job, &job, &error);
     sfe_labels_free(&segments);
-    return conclude(ok, &error);
+    return exit_status(ok, &error);
 }

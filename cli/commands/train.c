@@ -14,7 +14,7 @@ typedef struct {
     const char *input, *output;
     bool allow_commands, is_matrix;
     sfe_recipe recipe;
-    sfe_crew crew;
+    sfe_parallel_context parallel;
 } request;
 
 static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
@@ -24,14 +24,14 @@ static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
     if (sfe_corpus_read(&corpus, r->input, r->allow_commands, error) &&
         sfe_corpus_protect(&corpus, r->input, r->output, error) &&
         sfe_timit_keep_training(&corpus, &choice, error)) {
-        if (choice && r->crew.rank == 0)
-            say("training on %s: %zu utterances of %zu speakers", choice, corpus.count,
-                corpus.speaker_count);
-        model = sfe_train(&r->recipe, &corpus, &r->crew, error);
+        if (choice && r->parallel.rank == 0)
+            console_print("training on %s: %zu utterances of %zu speakers", choice, corpus.count,
+                          corpus.speaker_count);
+        model = sfe_train(&r->recipe, &corpus, &r->parallel, error);
         if (!model && error->code == SFE_E_DATA)
             sfe_error_locate(error, "%s", r->input);
     }
-    if (model && choice && !sfe_archive_set(&model->archive, "corpus", choice, error)) {
+    if (model && choice && !sfe_tensor_file_set(&model->file, "corpus", choice, error)) {
         sfe_model_free(model);
         model = NULL;
     }
@@ -40,10 +40,10 @@ static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
 }
 
 static sfe_model *learn_from_matrix(const request *r, sfe_error *error) {
-    sfe_table table = {0};
+    sfe_npy_matrix table = {0};
     sfe_model *model = NULL;
     if (sfe_npy_read(&table, r->input, error)) {
-        model = sfe_train_matrix(&r->recipe, &table, &r->crew, error);
+        model = sfe_train_matrix(&r->recipe, &table, &r->parallel, error);
         if (!model && error->code == SFE_E_DATA)
             sfe_error_locate(error, "%s", r->input);
     }
@@ -53,7 +53,7 @@ static sfe_model *learn_from_matrix(const request *r, sfe_error *error) {
 
 /* The output is opened first, so that hours are not spent on a model that cannot be saved. */
 static bool train(request *r, sfe_error *error) {
-    const bool is_first = r->crew.rank == 0;
+    const bool is_first = r->parallel.rank == 0;
     sfe_output output = {0};
     if (is_first && !sfe_output_open(&output, r->output, error))
         return false;
@@ -62,16 +62,17 @@ static bool train(request *r, sfe_error *error) {
     sfe_model *model = !sfe_allocated(checkpoint, error) ? NULL
                        : r->is_matrix                    ? learn_from_matrix(r, error)
                                                          : learn_from_corpus(r, error);
-    const bool ok = model && (!is_first || sfe_archive_write(&model->archive, &output, error));
+    const bool ok = model && (!is_first || sfe_tensor_file_write(&model->file, &output, error));
     if (ok && is_first) {
-        const sfe_archive *notes = &model->archive;
+        const sfe_tensor_file *notes = &model->file;
         unlink(checkpoint);
-        say("wrote %s from %s examples; stopped after %s iterations: %s", r->output,
-            sfe_archive_get(notes, "examples"), sfe_archive_get(notes, "iterations_run"),
-            sfe_archive_get(notes, "stop_reason"));
+        console_print("wrote %s from %s examples; stopped after %s iterations: %s", r->output,
+                      sfe_tensor_file_get(notes, "examples"),
+                      sfe_tensor_file_get(notes, "iterations_run"),
+                      sfe_tensor_file_get(notes, "stop_reason"));
     } else if (!ok && is_first && checkpoint && error->code != SFE_E_MODEL &&
                access(checkpoint, F_OK) == 0) {
-        say("the same command with --resume goes on from %s", checkpoint);
+        console_print("the same command with --resume goes on from %s", checkpoint);
     }
     sfe_output_discard(&output);
     sfe_model_free(model);
@@ -87,7 +88,7 @@ static void apply_settings(sfe_recipe *recipe, const string_list *settings) {
 }
 
 int train_command(int argc, char **argv) {
-    request r = {.recipe = sfe_recipe_defaults(), .crew = {.ranks = 1, .monitor = console}};
+    request r = {.recipe = sfe_recipe_defaults(), .parallel = {.ranks = 1, .monitor = console}};
     string_list rate = {0}, settings = {0}, audio = {0};
     long jobs = (long)sfe_core_count();
     bool mpi = false;
@@ -141,7 +142,7 @@ int train_command(int argc, char **argv) {
          .flag = &r.allow_commands},
         {"resume", NULL, "go on from MODEL.checkpoint", .flag = &r.recipe.resume},
         {"jobs", "N", "threads, which change no result (default: all cores)", .letter = 'j',
-         .number = &jobs, .least = 1, .most = SFE_MAX_THREADS},
+         .number = &jobs, .min = 1, .max = SFE_MAX_THREADS},
         {"mpi", NULL, "share the work among the ranks of mpirun", .flag = &mpi},
         {0},
     };
@@ -155,18 +156,18 @@ int train_command(int argc, char **argv) {
         options};
     r.input = parse_arguments(argc, argv, &command)[0];
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !is_folder(r.input);
-    r.crew.threads = (size_t)jobs;
+    r.parallel.threads = (size_t)jobs;
     r.recipe.audio = options_from(&audio);
     apply_settings(&r.recipe, &rate); /* first, since it rescales the frames */
     apply_settings(&r.recipe, &settings);
     refuse_overwriting(r.input, r.output);
     sfe_error error;
-    if (!sfe_recipe_settle(&r.recipe, !r.is_matrix, &error))
+    if (!sfe_recipe_resolve(&r.recipe, !r.is_matrix, &error))
         usage_error("%s", error.text);
 
-    if (mpi && !ranks_join(&r.crew, argv, &error))
-        return conclude(false, &error);
-    const int status = conclude(train(&r, &error), &error);
+    if (mpi && !ranks_join(&r.parallel, argv, &error))
+        return exit_status(false, &error);
+    const int status = exit_status(train(&r, &error), &error);
     if (mpi)
         ranks_leave(status == EXIT_SUCCESS);
     return status;

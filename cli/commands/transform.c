@@ -34,5 +34,5 @@ int transform_command(int argc, char **argv) {
     const bool ok = model && writer_open(&w, output, chosen, &error) &&
                     sfe_transform(model, form, input, writer_sink(&w), &console, &error);
     sfe_model_free(model);
-    return conclude(writer_close(&w, ok, &error), &error);
+    return exit_status(writer_close(&w, ok, &error), &error);
 }

@@ -13,7 +13,7 @@ enum { MAX_NAME_BYTES = NAME_MAX - 4 }; /* leaves room for the extension */
 
 destination destination_parse(const char *output, int format, bool is_for_corpus) {
     destination d = {.path = output};
-    if (table_parse((char *)output, &d.table_paths)) {
+    if (kaldi_table_parse((char *)output, &d.kaldi_table_paths)) {
         if (format != FORMAT_FROM_NAME)
             usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
         d.kind = TO_TABLE;
@@ -31,9 +31,9 @@ destination destination_parse(const char *output, int format, bool is_for_corpus
 }
 
 void destination_protect(const destination *d, const char *input) {
-    refuse_overwriting(input, d->kind == TO_TABLE ? d->table_paths.archive : d->path);
-    if (d->table_paths.script)
-        refuse_overwriting(input, d->table_paths.script);
+    refuse_overwriting(input, d->kind == TO_TABLE ? d->kaldi_table_paths.archive : d->path);
+    if (d->kaldi_table_paths.script)
+        refuse_overwriting(input, d->kaldi_table_paths.script);
 }
 
 static bool make_folder(const char *path, sfe_error *error) {
@@ -47,19 +47,19 @@ static bool make_folder(const char *path, sfe_error *error) {
 bool destination_open(destination *d, size_t threads, sfe_error *error) {
     if (d->kind != TO_TABLE)
         return d->kind == TO_FILE || make_folder(d->path, error);
-    d->table = table_open(&d->table_paths, threads, error);
-    return d->table != NULL;
+    d->kaldi_table = kaldi_table_open(&d->kaldi_table_paths, threads, error);
+    return d->kaldi_table != NULL;
 }
 
 bool destination_close(destination *d, bool ok, sfe_error *error) {
-    ok = table_close(d->table, ok, error);
-    d->table = NULL;
+    ok = kaldi_table_close(d->kaldi_table, ok, error);
+    d->kaldi_table = NULL;
     return ok;
 }
 
 static put_result close_file(const destination *d, writer *w, bool is_whole, sfe_error *error) {
-    const bool is_at_fault = is_whole || w->record.failed;
-    w->record.matrix.row_seconds = d->row_seconds;
+    const bool is_at_fault = is_whole || w->matrix_writer.failed;
+    w->matrix_writer.matrix.row_seconds = d->row_seconds;
     return writer_close(w, is_whole, error) ? PUT_WRITTEN : is_at_fault ? PUT_FAILED : PUT_SKIPPED;
 }
 
@@ -113,14 +113,15 @@ static bool take_for_member(void *user, const float *rows, size_t count, size_t 
            sink.take(sink.user, rows, count, width, error);
 }
 
-static put_result put_in_table(table *t, size_t index, const char *key, producer *produce,
+static put_result put_in_table(kaldi_table *t, size_t index, const char *key, producer *produce,
                                void *user, sfe_error *error) {
-    record *r = table_begin(t, index, key, error);
+    matrix_writer *r = kaldi_table_begin(t, index, key, error);
     if (!r)
         return PUT_FAILED;
-    const bool is_whole = table_check_key(key, error) && produce(user, record_sink(r), error);
+    const bool is_whole =
+        kaldi_table_check_key(key, error) && produce(user, matrix_writer_sink(r), error);
     const bool is_at_fault = r->failed;
-    if (!table_end(t, index, is_whole, error) || is_at_fault)
+    if (!kaldi_table_end(t, index, is_whole, error) || is_at_fault)
         return PUT_FAILED;
     return is_whole ? PUT_WRITTEN : PUT_SKIPPED;
 }
@@ -128,7 +129,7 @@ static put_result put_in_table(table *t, size_t index, const char *key, producer
 put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
                            void *user, sfe_error *error) {
     if (d->kind == TO_TABLE)
-        return put_in_table(d->table, index, key, produce, user, error);
+        return put_in_table(d->kaldi_table, index, key, produce, user, error);
     if (d->kind == TO_FILE)
         return put_in_file(d, produce, user, error);
     member m = {.folder = d, .key = key};

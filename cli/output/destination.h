@@ -9,8 +9,8 @@ typedef struct {
     enum { TO_FILE, TO_FOLDER, TO_TABLE } kind;
     const char *path; /* of the file or folder */
     file_format format;
-    table_paths table_paths;
-    table *table;
+    kaldi_table_paths kaldi_table_paths;
+    kaldi_table *kaldi_table;
     double row_seconds; /* the caller's to set, by the time that a producer returns */
 } destination;
 

@@ -29,27 +29,28 @@ static json_t *count_set(const sfe_dataset *dataset, unsigned roles) {
                      "segments", segments);
 }
 
-json_t *report_begin(const sfe_trial *trial) {
+json_t *report_begin(const sfe_eval_config *config) {
     static const char *const splits[] = {"standard", "speaker", "utterance"};
-    const sfe_dataset *dataset = trial->dataset;
+    const sfe_dataset *dataset = config->dataset;
     json_t *sets = dataset->split == SFE_SPLIT_STANDARD
-                       ? json_pack("{s:o, s:o, s:o}", "train", count_set(dataset, SFE_TRAINS),
-                                   "dev", count_set(dataset, SFE_TUNES), "core_test",
-                                   count_set(dataset, SFE_IS_TESTED))
+                       ? json_pack("{s:o, s:o, s:o}", "train", count_set(dataset, SFE_ROLE_TRAIN),
+                                   "dev", count_set(dataset, SFE_ROLE_DEV), "core_test",
+                                   count_set(dataset, SFE_ROLE_TEST))
                        : json_pack("{s:o}", "all", count_set(dataset, ~0U));
     json_t *classes = json_array();
     for (size_t c = 0; c < dataset->scored.count; c++)
         json_array_append_new(classes, json_string(dataset->scored.names[c]));
-    const bool samples = trial->max_segments < sfe_dataset_rows(dataset);
+    const bool samples = config->max_segments < sfe_dataset_rows(dataset);
     return json_pack("{s:b, s:s, s:I, s:o, s:I, s:I, s:b, s:I, s:o, s:s, s:b, s:o, s:[]}",
                      "speakers_are_folders", dataset->corpus.has_folder_speakers, "split",
                      splits[dataset->split], "folds", (json_int_t)dataset->folds, "sets", sets,
                      "sa_utterances_dropped", (json_int_t)dataset->dropped_sa,
                      "unlabelled_utterances", (json_int_t)dataset->unlabelled, "timit_folding",
                      dataset->folds_phones, "trained_classes", (json_int_t)dataset->trained.count,
-                     "classes", classes, "kernel", trial->kernel == SFE_SVM_RBF ? "rbf" : "linear",
-                     "c_tuned", trial->cost == 0, "max_segments",
-                     samples ? json_integer((json_int_t)trial->max_segments) : json_null(), "rows");
+                     "classes", classes, "kernel", config->kernel == SFE_SVM_RBF ? "rbf" : "linear",
+                     "c_tuned", config->cost == 0, "max_segments",
+                     samples ? json_integer((json_int_t)config->max_segments) : json_null(),
+                     "rows");
 }
 
 bool report_add(json_t *report, const char *name, const char *model_id, const char *fitted,
@@ -114,7 +115,7 @@ static void print_policy(const json_t *report) {
 
 static const char *shown_name(const json_t *row, char text[64]) {
     snprintf(text, 64, "%s", text_of(row, "name"));
-    sfe_text_disarm(text);
+    sfe_text_sanitise(text);
     return text;
 }
 

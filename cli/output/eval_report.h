@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 /* A report with no rows yet, for the caller to release; NULL when out of memory. */
-json_t *report_begin(const sfe_trial *trial);
+json_t *report_begin(const sfe_eval_config *config);
 
 /* `fitted` says what the encoder was trained on. It and `model_id` may be NULL. */
 bool report_add(json_t *report, const char *name, const char *model_id, const char *fitted,

@@ -8,15 +8,15 @@
 
 enum { NPY_HEAD_BYTES = 128, HTK_USER_KIND = 9, HTK_MAX_WIDTH = 8191, MAX_NUMBER_BYTES = 16 };
 
-bool layout_counts_rows(file_format format) {
+bool format_counts_rows(file_format format) {
     return format == FORMAT_NPY || format == FORMAT_HTK || format == FORMAT_KALDI;
 }
 
-bool layout_is_native(file_format format) {
+bool format_is_native(file_format format) {
     return format == FORMAT_NPY || format == FORMAT_RAW || format == FORMAT_KALDI;
 }
 
-bool layout_check(const layout *matrix, sfe_error *error) {
+bool format_check(const matrix_info *matrix, sfe_error *error) {
     if (matrix->format == FORMAT_HTK && matrix->width > HTK_MAX_WIDTH)
         return sfe_fail(error, SFE_E_LIMIT, "an HTK row holds at most %d values, not %zu",
                         HTK_MAX_WIDTH, matrix->width);
@@ -26,53 +26,53 @@ bool layout_check(const layout *matrix, sfe_error *error) {
     return true;
 }
 
-static size_t npy_head(const layout *matrix, char *head) {
+static size_t npy_header(const matrix_info *matrix, char *header) {
     static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, NPY_HEAD_BYTES - 10, 0};
-    memcpy(head, start, sizeof start);
+    memcpy(header, start, sizeof start);
     const size_t used =
         sizeof start +
-        (size_t)snprintf(head + sizeof start, NPY_HEAD_BYTES - sizeof start,
+        (size_t)snprintf(header + sizeof start, NPY_HEAD_BYTES - sizeof start,
                          "{'descr': '<f4', 'fortran_order': False, 'shape': (%" PRIu64 ", %zu), }",
                          matrix->rows, matrix->width);
-    memset(head + used, ' ', NPY_HEAD_BYTES - used);
-    head[NPY_HEAD_BYTES - 1] = '\n';
+    memset(header + used, ' ', NPY_HEAD_BYTES - used);
+    header[NPY_HEAD_BYTES - 1] = '\n';
     return NPY_HEAD_BYTES;
 }
 
-static size_t htk_head(const layout *matrix, char *head) {
+static size_t htk_header(const matrix_info *matrix, char *header) {
     const uint32_t fields[] = {
         htobe32((uint32_t)matrix->rows), htobe32((uint32_t)lround(matrix->row_seconds * 1e7)),
         htobe32((uint32_t)(matrix->width * sizeof(float)) << 16 | HTK_USER_KIND)};
-    memcpy(head, fields, sizeof fields);
+    memcpy(header, fields, sizeof fields);
     return sizeof fields;
 }
 
-static size_t kaldi_head(const layout *matrix, char *head) {
+static size_t kaldi_header(const matrix_info *matrix, char *header) {
     static const char form[] = {0, 'B', 'F', 'M', ' ', 4, 0, 0, 0, 0, 4, 0, 0, 0, 0};
     /* Kaldi takes an empty matrix only as 0 x 0. */
     const uint32_t rows = (uint32_t)matrix->rows, columns = rows ? (uint32_t)matrix->width : 0;
-    memcpy(head, form, sizeof form);
-    memcpy(head + 6, &rows, sizeof rows);
-    memcpy(head + 11, &columns, sizeof columns);
+    memcpy(header, form, sizeof form);
+    memcpy(header + 6, &rows, sizeof rows);
+    memcpy(header + 11, &columns, sizeof columns);
     return sizeof form;
 }
 
-size_t layout_head(const layout *matrix, char head[static MAX_HEAD_BYTES]) {
+size_t format_header(const matrix_info *matrix, char header[static MAX_HEADER_BYTES]) {
     switch (matrix->format) {
     case FORMAT_NPY:
-        return npy_head(matrix, head);
+        return npy_header(matrix, header);
     case FORMAT_HTK:
-        return htk_head(matrix, head);
+        return htk_header(matrix, header);
     case FORMAT_KALDI:
-        return kaldi_head(matrix, head);
+        return kaldi_header(matrix, header);
     case FORMAT_KALDI_TEXT:
-        return (size_t)snprintf(head, MAX_HEAD_BYTES, " [");
+        return (size_t)snprintf(header, MAX_HEADER_BYTES, " [");
     default:
         return 0;
     }
 }
 
-const char *layout_tail(const layout *matrix) {
+const char *format_trailer(const matrix_info *matrix) {
     return matrix->format == FORMAT_KALDI_TEXT ? " ]\n" : "";
 }
 
@@ -90,7 +90,7 @@ static bool append_big_endian(const float *values, size_t count, sfe_buffer *byt
     return true;
 }
 
-static bool append_line(const layout *matrix, const float *row, sfe_buffer *bytes,
+static bool append_line(const matrix_info *matrix, const float *row, sfe_buffer *bytes,
                         sfe_error *error) {
     const bool is_csv = matrix->format == FORMAT_CSV;
     char *const line = sfe_buffer_room(bytes, (matrix->width + 1) * MAX_NUMBER_BYTES, error);
@@ -108,9 +108,9 @@ static bool append_line(const layout *matrix, const float *row, sfe_buffer *byte
     return true;
 }
 
-bool layout_append_rows(const layout *matrix, const float *rows, size_t count, sfe_buffer *bytes,
-                        sfe_error *error) {
-    if (layout_is_native(matrix->format))
+bool format_append_rows(const matrix_info *matrix, const float *rows, size_t count,
+                        sfe_buffer *bytes, sfe_error *error) {
+    if (format_is_native(matrix->format))
         return sfe_buffer_append(bytes, rows, count * matrix->width * sizeof *rows, error);
     if (matrix->format == FORMAT_HTK)
         return append_big_endian(rows, count * matrix->width, bytes, error);

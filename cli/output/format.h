@@ -13,30 +13,30 @@ typedef enum {
     FORMAT_KALDI_TEXT
 } file_format;
 
-enum { MAX_HEAD_BYTES = 128 };
+enum { MAX_HEADER_BYTES = 128 };
 
 typedef struct {
     file_format format;
     size_t width;
     uint64_t rows;
     double row_seconds; /* from one row to the next; only HTK records it */
-} layout;
+} matrix_info;
 
 /* Whether the head holds the row count. Its size never depends on that. */
-bool layout_counts_rows(file_format format);
+bool format_counts_rows(file_format format);
 
 /* Whether rows are the floats just as they lie in memory. */
-bool layout_is_native(file_format format);
+bool format_is_native(file_format format);
 
 /* Fails with SFE_E_LIMIT if the format cannot hold a matrix of this size. */
-bool layout_check(const layout *matrix, sfe_error *error);
+bool format_check(const matrix_info *matrix, sfe_error *error);
 
 /* Returns the size. */
-size_t layout_head(const layout *matrix, char head[static MAX_HEAD_BYTES]);
+size_t format_header(const matrix_info *matrix, char header[static MAX_HEADER_BYTES]);
 
-bool layout_append_rows(const layout *matrix, const float *rows, size_t count, sfe_buffer *bytes,
-                        sfe_error *error);
+bool format_append_rows(const matrix_info *matrix, const float *rows, size_t count,
+                        sfe_buffer *bytes, sfe_error *error);
 
-const char *layout_tail(const layout *matrix);
+const char *format_trailer(const matrix_info *matrix);
 
 #endif

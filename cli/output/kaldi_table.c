@@ -13,16 +13,16 @@
 enum { ENTRIES_PER_THREAD = 3 };
 
 typedef struct {
-    record record;
+    matrix_writer matrix_writer;
     const char *key;
     bool is_ended, is_kept;
 } entry;
 
-struct table {
-    table_paths paths;
+struct kaldi_table {
+    kaldi_table_paths paths;
     sfe_output archive, script;
-    bool writes_through; /* one thread and a seekable file, so that nothing need be held */
-    uint64_t size;       /* of the whole entries in the archive */
+    bool writes_directly; /* one thread and a seekable file, so that nothing need be held */
+    uint64_t size;        /* of the whole entries in the archive */
 
     pthread_mutex_t lock; /* guards the rest, except an entry that is being filled or written */
     pthread_cond_t moved;
@@ -51,7 +51,7 @@ static void check_path(const char *path) {
         usage_error("a command cannot be the output; write to ark:- and pipe that to it");
 }
 
-bool table_parse(char *text, table_paths *paths) {
+bool kaldi_table_parse(char *text, kaldi_table_paths *paths) {
     char *colon = strchr(text, ':');
     if (!colon || (!has_word(text, "ark") && !has_word(text, "scp")))
         return false;
@@ -59,8 +59,8 @@ bool table_parse(char *text, table_paths *paths) {
     char *comma = has_script ? strchr(colon, ',') : NULL;
     if (!has_word(text, "ark") || (has_script && !comma) || strncmp(text, "scp", 3) == 0)
         usage_error("a script file is written with its archive: ark,scp:FILE.ark,FILE.scp");
-    *paths = (table_paths){colon + 1, comma ? comma + 1 : NULL,
-                           has_word(text, "t") ? FORMAT_KALDI_TEXT : FORMAT_KALDI};
+    *paths = (kaldi_table_paths){colon + 1, comma ? comma + 1 : NULL,
+                                 has_word(text, "t") ? FORMAT_KALDI_TEXT : FORMAT_KALDI};
     *colon = '\0';
     for (const char *word; (word = strsep(&text, ","));)
         if (!*word || !has_word("ark,scp,t,b,f,nf,p", word))
@@ -77,7 +77,7 @@ bool table_parse(char *text, table_paths *paths) {
     return true;
 }
 
-bool table_check_key(const char *key, sfe_error *error) {
+bool kaldi_table_check_key(const char *key, sfe_error *error) {
     for (const unsigned char *c = (const unsigned char *)key; *c; c++)
         if (*c == ' ' || *c == 0xFF || iscntrl(*c))
             return sfe_fail(error, SFE_E_DATA,
@@ -87,21 +87,21 @@ bool table_check_key(const char *key, sfe_error *error) {
     return true;
 }
 
-table *table_open(const table_paths *paths, size_t threads, sfe_error *error) {
+kaldi_table *kaldi_table_open(const kaldi_table_paths *paths, size_t threads, sfe_error *error) {
     const size_t count = threads == 1 ? 1 : ENTRIES_PER_THREAD * threads;
-    table *t = sfe_allocated(calloc(1, sizeof *t + count * sizeof(entry)), error);
+    kaldi_table *t = sfe_allocated(calloc(1, sizeof *t + count * sizeof(entry)), error);
     if (!t)
         return NULL;
-    *t = (table){.paths = *paths,
-                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                 .moved = PTHREAD_COND_INITIALIZER,
-                 .entry_count = count};
+    *t = (kaldi_table){.paths = *paths,
+                       .lock = PTHREAD_MUTEX_INITIALIZER,
+                       .moved = PTHREAD_COND_INITIALIZER,
+                       .entry_count = count};
     if (!sfe_output_open(&t->archive, paths->archive, error) ||
         (paths->script && !sfe_output_open(&t->script, paths->script, error))) {
-        table_close(t, false, error);
+        kaldi_table_close(t, false, error);
         return NULL;
     }
-    t->writes_through = threads == 1 && t->archive.temporary;
+    t->writes_directly = threads == 1 && t->archive.temporary;
     return t;
 }
 
@@ -109,7 +109,7 @@ static bool flush(sfe_output *output, sfe_error *error) {
     return fflush(output->file) == 0 || sfe_fail_system(error, output->path, "write");
 }
 
-bool table_close(table *t, bool ok, sfe_error *error) {
+bool kaldi_table_close(kaldi_table *t, bool ok, sfe_error *error) {
     if (!t)
         return ok;
     /* A new archive under an old script file would give wrong numbers, so that is flushed first. */
@@ -119,36 +119,36 @@ bool table_close(table *t, bool ok, sfe_error *error) {
     sfe_output_discard(&t->archive);
     sfe_output_discard(&t->script);
     for (size_t i = 0; i < t->entry_count; i++)
-        record_free(&t->entries[i].record);
+        matrix_writer_free(&t->entries[i].matrix_writer);
     free(t);
     return ok;
 }
 
-static bool write_key(table *t, const char *key, sfe_error *error) {
+static bool write_key(kaldi_table *t, const char *key, sfe_error *error) {
     return fprintf(t->archive.file, "%s ", key) > 0 ||
            sfe_fail_system(error, t->archive.path, "write");
 }
 
-static bool write_entry(table *t, entry *e, sfe_error *error) {
+static bool write_entry(kaldi_table *t, entry *e, sfe_error *error) {
     const uint64_t offset = t->size + strlen(e->key) + 1;
-    if ((!t->writes_through && !write_key(t, e->key, error)) ||
-        !record_finish(&e->record, &t->archive, error) || !flush(&t->archive, error))
+    if ((!t->writes_directly && !write_key(t, e->key, error)) ||
+        !matrix_writer_finish(&e->matrix_writer, &t->archive, error) || !flush(&t->archive, error))
         return false;
-    t->size = offset + e->record.size;
+    t->size = offset + e->matrix_writer.size;
     return !t->paths.script ||
            fprintf(t->script.file, "%s %s:%" PRIu64 "\n", e->key, t->paths.archive, offset) > 0 ||
            sfe_fail_system(error, t->script.path, "write");
 }
 
-static bool take_back_entry(table *t, sfe_error *error) {
-    return !t->writes_through ||
+static bool truncate_entry(kaldi_table *t, sfe_error *error) {
+    return !t->writes_directly ||
            (fseeko(t->archive.file, (off_t)t->size, SEEK_SET) == 0 &&
             ftruncate(fileno(t->archive.file), (off_t)t->size) == 0) ||
            sfe_fail_system(error, t->archive.path, "write");
 }
 
 /* Gives up the lock, and passes on a failure on any thread. */
-static bool leave(table *t, sfe_error *error) {
+static bool unlock_and_check(kaldi_table *t, sfe_error *error) {
     const bool ok = t->failure.code == SFE_OK;
     if (!ok)
         *error = t->failure;
@@ -156,22 +156,22 @@ static bool leave(table *t, sfe_error *error) {
     return ok;
 }
 
-record *table_begin(table *t, size_t index, const char *key, sfe_error *error) {
+matrix_writer *kaldi_table_begin(kaldi_table *t, size_t index, const char *key, sfe_error *error) {
     pthread_mutex_lock(&t->lock);
     while (index >= t->next + t->entry_count && t->failure.code == SFE_OK)
         pthread_cond_wait(&t->moved, &t->lock);
-    if (!leave(t, error))
+    if (!unlock_and_check(t, error))
         return NULL;
     entry *e = &t->entries[index % t->entry_count];
     e->key = key;
-    sfe_output *through = t->writes_through ? &t->archive : NULL;
-    const bool ok = (!through || write_key(t, key, error)) &&
-                    record_begin(&e->record, t->paths.format, through, error);
-    return ok ? &e->record : NULL;
+    sfe_output *direct = t->writes_directly ? &t->archive : NULL;
+    const bool ok = (!direct || write_key(t, key, error)) &&
+                    matrix_writer_begin(&e->matrix_writer, t->paths.format, direct, error);
+    return ok ? &e->matrix_writer : NULL;
 }
 
 /* Whichever thread finds the archive free writes all that is ready, and the others carry on. */
-bool table_end(table *t, size_t index, bool keep, sfe_error *error) {
+bool kaldi_table_end(kaldi_table *t, size_t index, bool keep, sfe_error *error) {
     entry *e = &t->entries[index % t->entry_count];
     pthread_mutex_lock(&t->lock);
     e->is_ended = true;
@@ -180,7 +180,7 @@ bool table_end(table *t, size_t index, bool keep, sfe_error *error) {
            (e = &t->entries[t->next % t->entry_count])->is_ended) {
         t->is_writing = true;
         pthread_mutex_unlock(&t->lock);
-        const bool ok = e->is_kept ? write_entry(t, e, error) : take_back_entry(t, error);
+        const bool ok = e->is_kept ? write_entry(t, e, error) : truncate_entry(t, error);
         pthread_mutex_lock(&t->lock);
         if (!ok)
             t->failure = *error;
@@ -188,5 +188,5 @@ bool table_end(table *t, size_t index, bool keep, sfe_error *error) {
         t->next++;
         pthread_cond_broadcast(&t->moved);
     }
-    return leave(t, error);
+    return unlock_and_check(t, error);
 }

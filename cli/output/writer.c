@@ -41,18 +41,18 @@ bool writer_open(writer *w, const char *path, file_format format, sfe_error *err
     *w = (writer){0};
     if (!sfe_output_open(&w->output, path, error))
         return false;
-    const bool must_hold = layout_counts_rows(format) && !w->output.temporary;
-    return record_begin(&w->record, format, must_hold ? NULL : &w->output, error);
+    const bool must_hold = format_counts_rows(format) && !w->output.temporary;
+    return matrix_writer_begin(&w->matrix_writer, format, must_hold ? NULL : &w->output, error);
 }
 
 sfe_sink writer_sink(writer *w) {
-    return record_sink(&w->record);
+    return matrix_writer_sink(&w->matrix_writer);
 }
 
 bool writer_close(writer *w, bool ok, sfe_error *error) {
-    ok = ok && record_finish(&w->record, &w->output, error) &&
+    ok = ok && matrix_writer_finish(&w->matrix_writer, &w->output, error) &&
          sfe_output_commit(&w->output, false, error);
     sfe_output_discard(&w->output);
-    record_free(&w->record);
+    matrix_writer_free(&w->matrix_writer);
     return ok;
 }

@@ -22,7 +22,7 @@ const char *format_extension(file_format format);
 /* All zero is a closed writer. An open one must not move. */
 typedef struct {
     sfe_output output;
-    record record;
+    matrix_writer matrix_writer;
 } writer;
 
 bool writer_open(writer *w, const char *path, file_format format, sfe_error *error);

@@ -42,7 +42,7 @@ bool plot_curve(const plot_request *request, canvas *c, sfe_error *error) {
     char key[SFE_NAME_SIZE];
     sfe_buffer values = {0};
     const bool ok = parse_curve(
-        sfe_archive_get(&request->model->archive, sfe_layer_key(key, request->layer, "curve")),
+        sfe_tensor_file_get(&request->model->file, sfe_layer_key(key, request->layer, "curve")),
         &values, error);
     if (ok)
         draw_curve(canvas_begin(c, 740, 440), sfe_buffer_data(&values),

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_TILES = 1024, POOLING_UNITS = 20, POOLED_FILTERS = 6, GAP = 4, LEFT = 76, TOP = 44 };
+enum { MAX_TILES = 1024, POOLING_UNITS = 20, POOLED_FILTERS = 6, GAP = 4, LEFT = 76, TOP = 44 };
 
 typedef struct {
     size_t count, columns, rows;
@@ -20,8 +20,8 @@ typedef struct {
 static sfe_matrix tensor_of(const sfe_model *model, size_t layer, const char *part) {
     char key[SFE_NAME_SIZE];
     sfe_error absent;
-    const sfe_tensor *tensor = sfe_archive_find(&model->archive, sfe_layer_key(key, layer, part),
-                                                SFE_ANY, SFE_ANY, &absent);
+    const sfe_tensor *tensor = sfe_tensor_file_find(&model->file, sfe_layer_key(key, layer, part),
+                                                    SFE_ANY, SFE_ANY, &absent);
     sfe_matrix matrix = tensor ? sfe_matrix_zeros(tensor->rows, tensor->columns) : (sfe_matrix){0};
     for (size_t i = 0; tensor && matrix.values && i < sfe_matrix_size(matrix); i++)
         matrix.values[i] = tensor->values[i];
@@ -33,7 +33,7 @@ static sfe_matrix filters_of(const sfe_model *model, size_t layer) {
     sfe_matrix weights = tensor_of(model, layer, "weights"),
                centroids = tensor_of(model, layer, "centroids");
     if (centroids.rows > 0)
-        sfe_matrix_replace(&weights, sfe_times(centroids, weights));
+        sfe_matrix_replace(&weights, sfe_matmul(centroids, weights));
     sfe_matrix_free(&centroids);
     return weights;
 }
@@ -41,7 +41,7 @@ static sfe_matrix filters_of(const sfe_model *model, size_t layer) {
 /* The weights on log mel energies that a filter on windows amounts to. */
 static void unfold_to_mel(const sfe_frontend *frontend, const double *filter, double *folded,
                           float *tile) {
-    const size_t frames = 2 * sfe_frontend_reach(frontend) + 1;
+    const size_t frames = 2 * sfe_frontend_context_frames(frontend) + 1;
     sfe_deltas_fold(frontend, filter, folded);
     for (size_t band = 0; band < frontend->bands; band++)
         for (size_t t = 0; t < frames; t++)
@@ -55,7 +55,7 @@ static void unfold_to_mel(const sfe_frontend *frontend, const double *filter, do
 static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error) {
     const sfe_model *model = request->model;
     const size_t inputs = model->layers[0].inputs;
-    *t = (tiles){model->layers[0].features, 2 * sfe_frontend_reach(&model->frontend) + 1,
+    *t = (tiles){model->layers[0].features, 2 * sfe_frontend_context_frames(&model->frontend) + 1,
                  model->frontend.bands, NULL, BLUE_TO_RED};
     if (model->mfcc)
         return true;
@@ -103,14 +103,14 @@ static image image_of(const tiles *t, size_t index) {
 /* The first filter again, large, to show what a tile's axes are. */
 static void draw_key(cairo_t *cr, box b, const tiles *t, const sfe_model *model) {
     const sfe_frontend *frontend = &model->frontend;
-    const double reach =
+    const double half_width_ms =
         model->mfcc ? 500.0 * (double)(t->columns * frontend->frame_shift) / (double)frontend->rate
                     : 0;
     const double columns = (double)t->columns, rows = (double)t->rows;
     draw_title(cr, b, "Filter 0");
     draw_image(cr, b, image_of(t, 0));
     if (model->mfcc)
-        draw_axes(cr, b, (axis){"time from the frame (ms)", -reach, reach, true},
+        draw_axes(cr, b, (axis){"time from the frame (ms)", -half_width_ms, half_width_ms, true},
                   (axis){"mel band", -0.5, rows - 0.5, true});
     else
         draw_axes(cr, b, (axis){"column", -0.5, columns - 0.5, true},
@@ -178,8 +178,8 @@ bool plot_filters(const plot_request *request, canvas *c, sfe_error *error) {
     if (ok && request->layer == 1) {
         ok = draw_pooling(c, &t, request->model, error);
     } else if (ok) {
-        size_t order[MOST_TILES];
-        const size_t count = sfe_min(t.count, MOST_TILES);
+        size_t order[MAX_TILES];
+        const size_t count = sfe_min(t.count, MAX_TILES);
         for (size_t i = 0; i < count; i++)
             order[i] = i;
         draw_grid(c, &t, request->model, order, count, (size_t)ceil(sqrt((double)count)), false);

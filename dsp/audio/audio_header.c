@@ -26,19 +26,19 @@ static bool starts_with(const uint8_t *bytes, const char *tag) {
     return memcmp(bytes, tag, strlen(tag)) == 0;
 }
 
-static uint64_t read_number(const sfe_header *header, const uint8_t *bytes, size_t size) {
+static uint64_t read_number(const sfe_audio_header *header, const uint8_t *bytes, size_t size) {
     uint64_t value = 0;
     for (size_t i = 0; i < size; i++)
         value = value << 8 | bytes[header->big_endian ? i : size - 1 - i];
     return value;
 }
 
-static void write_length(const sfe_header *header, uint8_t *bytes, size_t value) {
+static void write_length(const sfe_audio_header *header, uint8_t *bytes, size_t value) {
     for (size_t i = 0; i < 4; i++)
         bytes[header->big_endian ? 3 - i : i] = (uint8_t)(value >> (8 * i));
 }
 
-static progress consume(sfe_header *header, sfe_buffer *input, size_t size) {
+static progress consume(sfe_audio_header *header, sfe_buffer *input, size_t size) {
     sfe_buffer_drop(input, size);
     header->consumed += size;
     return ADVANCED;
@@ -75,7 +75,7 @@ static uint64_t sphere_sample_count(const uint8_t *bytes, size_t size) {
     return count;
 }
 
-static progress parse_sphere(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+static progress parse_sphere(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                              sfe_error *error) {
     const uint8_t *bytes = sfe_buffer_data(input);
     if (sfe_buffer_size(input) < SPHERE_PREFIX)
@@ -101,7 +101,7 @@ static progress parse_sphere(sfe_header *header, sfe_buffer *input, uint64_t max
     return consume(header, input, size);
 }
 
-static progress parse_magic(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+static progress parse_magic(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                             sfe_error *error) {
     const uint8_t *bytes = sfe_buffer_data(input);
     if (sfe_buffer_size(input) < MAGIC_BYTES)
@@ -116,9 +116,10 @@ static progress parse_magic(sfe_header *header, sfe_buffer *input, uint64_t max_
 }
 
 /* Lets libsndfile judge the format chunk, inside the smallest file that can hold it. */
-static bool read_format(sfe_header *header, const uint8_t *chunk, size_t size, sfe_error *error) {
-    enum { PCM = 1, FLOAT = 3, ALAW = 6, MULAW = 7, EXTENSIBLE = 0xFFFE, LEAST_SIZE = 16 };
-    if (size < LEAST_SIZE)
+static bool read_format(sfe_audio_header *header, const uint8_t *chunk, size_t size,
+                        sfe_error *error) {
+    enum { PCM = 1, FLOAT = 3, ALAW = 6, MULAW = 7, EXTENSIBLE = 0xFFFE, MIN_SIZE = 16 };
+    if (size < MIN_SIZE)
         return sfe_fail(error, SFE_E_AUDIO, "damaged WAV header: the fmt chunk is too short");
     unsigned tag = (unsigned)read_number(header, chunk, 2);
     if (tag != PCM && tag != FLOAT && tag != ALAW && tag != MULAW && tag != EXTENSIBLE)
@@ -136,7 +137,8 @@ static bool read_format(sfe_header *header, const uint8_t *chunk, size_t size, s
     return sfe_pcm_from_header(file, data_at + CHUNK_HEAD, &header->format, error);
 }
 
-static progress begin_data(sfe_header *header, sfe_buffer *input, uint64_t size, sfe_error *error) {
+static progress begin_data(sfe_audio_header *header, sfe_buffer *input, uint64_t size,
+                           sfe_error *error) {
     if (!header->format.encoding)
         return refuse(error, SFE_E_AUDIO, "damaged WAV header: no fmt chunk before the audio");
     if (size >= placeholder_length)
@@ -154,7 +156,7 @@ static bool is_common_tag(const uint8_t *bytes) {
     return false;
 }
 
-static progress parse_chunk(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
+static progress parse_chunk(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                             sfe_error *error) {
     const uint8_t *bytes = sfe_buffer_data(input);
     const size_t held = sfe_buffer_size(input);
@@ -197,7 +199,8 @@ static progress parse_chunk(sfe_header *header, sfe_buffer *input, uint64_t max_
     return consume(header, input, CHUNK_HEAD);
 }
 
-bool sfe_header_parse(sfe_header *header, sfe_buffer *input, uint64_t max_bytes, sfe_error *error) {
+bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
+                            sfe_error *error) {
     progress step = ADVANCED;
     while (step == ADVANCED && !header->complete)
         step = header->in_riff ? parse_chunk(header, input, max_bytes, error)
@@ -205,7 +208,8 @@ bool sfe_header_parse(sfe_header *header, sfe_buffer *input, uint64_t max_bytes,
     return step != FAILED;
 }
 
-void sfe_header_explain_end(const sfe_header *header, const sfe_buffer *input, sfe_error *error) {
+void sfe_audio_header_explain_end(const sfe_audio_header *header, const sfe_buffer *input,
+                                  sfe_error *error) {
     uint64_t size = header->consumed + sfe_buffer_size(input);
     if (size == 0)
         sfe_error_set(error, SFE_E_AUDIO, "not audio: the input is empty");

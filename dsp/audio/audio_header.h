@@ -15,13 +15,15 @@ typedef struct {
 
     bool in_riff, big_endian, rf64, pad_due;
     uint64_t consumed, to_skip, ds64_bytes;
-} sfe_header;
+} sfe_audio_header;
 
 /* Consumes as much of the header as `input` holds. A header over `max_bytes` is refused as soon as
  * it says so. Audio in a format that needs a whole file fails with SFE_E_CODEC. */
-bool sfe_header_parse(sfe_header *header, sfe_buffer *input, uint64_t max_bytes, sfe_error *error);
+bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
+                            sfe_error *error);
 
 /* Says why input that ended here, with the header not complete, is not usable. */
-void sfe_header_explain_end(const sfe_header *header, const sfe_buffer *input, sfe_error *error);
+void sfe_audio_header_explain_end(const sfe_audio_header *header, const sfe_buffer *input,
+                                  sfe_error *error);
 
 #endif

@@ -16,7 +16,7 @@ static const float quietest = 1e-12f;
 
 struct sfe_decoder {
     sfe_audio_options options;
-    sfe_header header;
+    sfe_audio_header header;
     sfe_buffer input;
     sfe_pcm *pcm; /* NULL until the format is known */
     size_t stride;
@@ -56,8 +56,8 @@ sfe_decoder *sfe_decoder_open(const sfe_audio_options *options, sfe_error *error
     decoder->options = *options;
     if (!options->raw.encoding)
         return decoder;
-    decoder->header =
-        (sfe_header){.complete = true, .format = options->raw, .data_bytes = SFE_LENGTH_UNKNOWN};
+    decoder->header = (sfe_audio_header){
+        .complete = true, .format = options->raw, .data_bytes = SFE_LENGTH_UNKNOWN};
     if (begin_samples(decoder, error))
         return decoder;
     sfe_decoder_close(decoder);
@@ -73,11 +73,12 @@ void sfe_decoder_close(sfe_decoder *decoder) {
 }
 
 bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error) {
-    sfe_header *header = &decoder->header;
+    sfe_audio_header *header = &decoder->header;
     if (!sfe_buffer_append(&decoder->input, bytes, size, error))
         return false;
     if (!header->complete) {
-        if (!sfe_header_parse(header, &decoder->input, decoder->options.max_header_bytes, error))
+        if (!sfe_audio_header_parse(header, &decoder->input, decoder->options.max_header_bytes,
+                                    error))
             return false;
         if (!header->complete)
             return true;
@@ -93,9 +94,9 @@ bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_
 }
 
 bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *error) {
-    const sfe_header *header = &decoder->header;
+    const sfe_audio_header *header = &decoder->header;
     if (!header->complete) {
-        sfe_header_explain_end(header, &decoder->input, error);
+        sfe_audio_header_explain_end(header, &decoder->input, error);
         return false;
     }
     if (header->data_bytes != SFE_LENGTH_UNKNOWN && decoder->bytes_received < header->data_bytes)

@@ -45,9 +45,9 @@ bool sfe_resampler_run(sfe_resampler *resampler, const float *samples, size_t co
 bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *seconds,
                        sfe_error *error) {
     /* soxr works in blocks, so the lag is a sawtooth. Half a second spans several teeth. */
-    enum { STEPS = 500, MOST_IN_A_STEP = 1024 };
-    static const float silence[MOST_IN_A_STEP];
-    const size_t step = (size_t)fmin(ceil(from_hz / 1000.0), MOST_IN_A_STEP);
+    enum { STEPS = 500, MAX_IN_A_STEP = 1024 };
+    static const float silence[MAX_IN_A_STEP];
+    const size_t step = (size_t)fmin(ceil(from_hz / 1000.0), MAX_IN_A_STEP);
     sfe_resampler *probe = sfe_resampler_open(from_hz, to_hz, recipe, error);
     sfe_buffer output = {0};
     size_t made = 0;

@@ -40,7 +40,7 @@ static bool fail_reading(sfe_error *error) {
 /* Any other fault in the header is left for the decoder to report. */
 static bool needs_whole_file(sfe_source *source) {
     const int fd = source->fd;
-    sfe_header header = {0};
+    sfe_audio_header header = {0};
     sfe_buffer input = {0};
     sfe_error error = {0};
     uint8_t block[2048];
@@ -48,7 +48,7 @@ static bool needs_whole_file(sfe_source *source) {
     for (off_t at = 0; !header.complete && (size = pread(fd, block, sizeof block, at)) > 0;
          at += size)
         if (!sfe_buffer_append(&input, block, (size_t)size, &error) ||
-            !sfe_header_parse(&header, &input, UINT32_MAX, &error))
+            !sfe_audio_header_parse(&header, &input, UINT32_MAX, &error))
             break;
     sfe_buffer_free(&input);
     source->info.samplerate = header.format.rate;
@@ -181,7 +181,7 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
 }
 
 /* A byte at a time, so that the source is left at the first sample. */
-static bool read_header(sfe_source *source, sfe_header *header, sfe_error *error) {
+static bool read_header(sfe_source *source, sfe_audio_header *header, sfe_error *error) {
     sfe_buffer input = {0};
     bool ok = true;
     while (ok && !header->complete) {
@@ -189,9 +189,9 @@ static bool read_header(sfe_source *source, sfe_header *header, sfe_error *error
         size_t size;
         ok = sfe_source_read(source, &byte, 1, &size, error) &&
              sfe_buffer_append(&input, &byte, size, error) &&
-             sfe_header_parse(header, &input, UINT32_MAX, error);
+             sfe_audio_header_parse(header, &input, UINT32_MAX, error);
         if (ok && size == 0) {
-            sfe_header_explain_end(header, &input, error);
+            sfe_audio_header_explain_end(header, &input, error);
             ok = false;
         }
     }
@@ -220,7 +220,7 @@ static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *e
 }
 
 bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error) {
-    sfe_header header = {.data_bytes = SFE_LENGTH_UNKNOWN};
+    sfe_audio_header header = {.data_bytes = SFE_LENGTH_UNKNOWN};
     if (source->decoded ? !sfe_pcm_parse(source->raw_format, &header.format, error)
                         : !read_header(source, &header, error))
         return false;

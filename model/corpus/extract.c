@@ -17,7 +17,7 @@ typedef struct {
     size_t room;
 } extraction;
 
-static void pass_on(const extraction *job, sfe_error *warning) {
+static void forward_warning(const extraction *job, sfe_error *warning) {
     sfe_error_locate(warning, "%s", job->name);
     sfe_monitor_warn(job->monitor, warning);
 }
@@ -25,7 +25,7 @@ static void pass_on(const extraction *job, sfe_error *warning) {
 static bool drain(extraction *job, sfe_error *error) {
     sfe_error warning;
     if (sfe_stream_warning(job->stream, &warning))
-        pass_on(job, &warning);
+        forward_warning(job, &warning);
     for (size_t count = job->room; count == job->room;) {
         if (!sfe_stream_pull(job->stream, job->rows, job->room, &count, error))
             return false;
@@ -40,7 +40,7 @@ static bool drain(extraction *job, sfe_error *error) {
 static bool run(extraction *job, sfe_error *error) {
     alignas(float) uint8_t bytes[READ_BYTES];
     for (size_t size = 1; size > 0;) {
-        if (!sfe_monitor_go_on(job->monitor, error) ||
+        if (!sfe_monitor_check_cancel(job->monitor, error) ||
             !sfe_source_read(job->source, bytes, sizeof bytes, &size, error))
             return false;
         const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
@@ -50,7 +50,7 @@ static bool run(extraction *job, sfe_error *error) {
     }
     sfe_error warning;
     if (sfe_source_warning(job->source, &warning))
-        pass_on(job, &warning);
+        forward_warning(job, &warning);
     return true;
 }
 
@@ -85,10 +85,12 @@ bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_u
 bool sfe_extract_segments(const sfe_model *model, const sfe_options *options,
                           const sfe_utterance *utterance, const sfe_labels *labels, sfe_sink sink,
                           const sfe_monitor *monitor, sfe_error *error) {
-    sfe_pool *pool = sfe_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
-    const bool ok = pool &&
-                    sfe_extract(model, options, utterance, sfe_pool_sink(pool), monitor, error) &&
-                    sfe_labels_finish_pool(labels, pool, monitor, error);
-    sfe_pool_close(pool);
+    sfe_segment_pool *pool =
+        sfe_segment_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
+    const bool ok =
+        pool &&
+        sfe_extract(model, options, utterance, sfe_segment_pool_sink(pool), monitor, error) &&
+        sfe_labels_finish_pool(labels, pool, monitor, error);
+    sfe_segment_pool_close(pool);
     return ok;
 }

@@ -138,14 +138,14 @@ bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const c
     return true;
 }
 
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, const sfe_monitor *monitor,
-                            sfe_error *error) {
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error) {
     const sfe_segment *last = labels->count ? &labels->segments[labels->count - 1] : NULL;
-    if (!sfe_pool_finish(pool, error))
+    if (!sfe_segment_pool_finish(pool, error))
         return last && error->code == SFE_E_DATA &&
                sfe_fail_at(error, "%s:%zu", labels->path, labels->labels[labels->count - 1].line);
     /* As when TIMIT's audio has been upsampled, and its labels have not. */
-    const double seconds = sfe_pool_seconds(pool);
+    const double seconds = sfe_segment_pool_seconds(pool);
     if (last && sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
         last->end < 0.75 * seconds - 0.1) {
         sfe_error warning;

@@ -37,9 +37,10 @@ bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const c
 
 void sfe_labels_free(sfe_labels *labels);
 
-/* sfe_pool_finish, naming the label file if that is at fault, and warning if it looks wrong. */
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_pool *pool, const sfe_monitor *monitor,
-                            sfe_error *error);
+/* sfe_segment_pool_finish, naming the label file if that is at fault, and warning if it looks
+ * wrong. */
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error);
 
 /* For the parsers: checks a segment at the file's current line, and adds it. `name` is borrowed. */
 bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *name,

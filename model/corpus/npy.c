@@ -37,7 +37,7 @@ static const value_type types[] = {
     {"'<i2'", 2, read_i2}, {"'<i4'", 4, read_i4}, {"'<i8'", 8, read_i8},
 };
 
-static bool parse_shape(const char *header, sfe_table *table, sfe_error *error) {
+static bool parse_shape(const char *header, sfe_npy_matrix *table, sfe_error *error) {
     const char *shape = strstr(header, "'shape'");
     char *at = shape ? strchr(shape, '(') : NULL;
     size_t sides[3] = {0}, count = 0;
@@ -51,8 +51,8 @@ static bool parse_shape(const char *header, sfe_table *table, sfe_error *error) 
     return true;
 }
 
-static bool convert(sfe_table *table, const value_type *type, bool by_columns, const uint8_t *data,
-                    size_t size, sfe_error *error) {
+static bool convert(sfe_npy_matrix *table, const value_type *type, bool by_columns,
+                    const uint8_t *data, size_t size, sfe_error *error) {
     const size_t rows = table->rows, columns = table->columns;
     if (rows > size / type->size / columns)
         return sfe_fail(error, SFE_E_DATA, "truncated: too short for %zu x %zu values", rows,
@@ -74,7 +74,7 @@ static bool convert(sfe_table *table, const value_type *type, bool by_columns, c
     return true;
 }
 
-static bool parse(sfe_table *table, uint8_t *bytes, size_t size, sfe_error *error) {
+static bool parse(sfe_npy_matrix *table, uint8_t *bytes, size_t size, sfe_error *error) {
     if (size < 12 || memcmp(bytes, "\x93NUMPY", 6) != 0)
         return sfe_fail(error, SFE_E_DATA, "not a .npy file");
     const size_t header_at = bytes[6] == 1 ? 10 : 12;
@@ -92,7 +92,7 @@ static bool parse(sfe_table *table, uint8_t *bytes, size_t size, sfe_error *erro
     return sfe_fail(error, SFE_E_DATA, "its dtype is not read; save it with .astype('float32')");
 }
 
-bool sfe_npy_read(sfe_table *table, const char *path, sfe_error *error) {
+bool sfe_npy_read(sfe_npy_matrix *table, const char *path, sfe_error *error) {
     sfe_buffer file = {0};
     const bool ok = sfe_file_read(path, max_file_bytes, &file, error) &&
                     (parse(table, sfe_buffer_data(&file), sfe_buffer_size(&file), error) ||
@@ -107,7 +107,7 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
     if (model->mfcc)
         return sfe_fail(error, SFE_E_MODEL, "%s: the model takes audio, not a matrix", path);
     const size_t inputs = model->layers[0].inputs, width = sfe_encoder_width(model, form);
-    sfe_table table = {0};
+    sfe_npy_matrix table = {0};
     float *out = sfe_allocated(malloc(ROWS_AT_ONCE * width * sizeof *out), error);
     bool ok = out && sfe_npy_read(&table, path, error);
     if (ok && table.columns != inputs)
@@ -117,7 +117,7 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
         const float *in = (const float *)sfe_buffer_data(&table.values) + row * inputs;
         const sfe_batch batch = {row,  sfe_min(ROWS_AT_ONCE, table.rows - row), in, inputs, out,
                                  width};
-        ok = sfe_monitor_go_on(monitor, error) && sfe_encode(model, form, &batch, error) &&
+        ok = sfe_monitor_check_cancel(monitor, error) && sfe_encode(model, form, &batch, error) &&
              sink.take(sink.user, out, batch.count, width, error);
     }
     sfe_buffer_free(&table.values);

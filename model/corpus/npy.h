@@ -10,11 +10,11 @@
 typedef struct {
     size_t rows, columns;
     sfe_buffer values; /* finite floats, row by row */
-} sfe_table;
+} sfe_npy_matrix;
 
 /* Takes little-endian floats and integers, in either order of axes. The caller frees the values
  * whatever the outcome. */
-bool sfe_npy_read(sfe_table *table, const char *path, sfe_error *error);
+bool sfe_npy_read(sfe_npy_matrix *table, const char *path, sfe_error *error);
 
 /* Encodes each row of the file, with a model that was trained on a matrix. */
 bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,

@@ -64,7 +64,7 @@ static char *with_extension(const sfe_utterance *file) {
 
 /* Sorts the files into the corpus. Two that would share a key, as a.wav and a.flac do, keep their
  * extensions in it. */
-static bool settle(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
+static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     const sfe_utterance *all = files->utterances, *kept = NULL;
     bool ok = true;
     corpus->has_folder_speakers = true;
@@ -107,7 +107,7 @@ static bool walk(sfe_corpus *files, const char *root, sfe_error *error) {
 
 bool sfe_read_tree(sfe_corpus *corpus, const char *root, sfe_error *error) {
     sfe_corpus files = {0};
-    const bool ok = walk(&files, root, error) && settle(corpus, &files, error);
+    const bool ok = walk(&files, root, error) && sort_into(corpus, &files, error);
     corpus->is_tree = true;
     sfe_corpus_free(&files);
     return ok;
@@ -182,7 +182,7 @@ bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error) {
         const char *entry = entries.utterances[i].path;
         ok = add_file(&files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error);
     }
-    ok = ok && settle(corpus, &files, error);
+    ok = ok && sort_into(corpus, &files, error);
     sfe_corpus_free(&files);
     sfe_corpus_free(&entries);
     sfe_lines_close(&lines);

@@ -13,22 +13,22 @@ static const char format_name[] = "sparsefeat classifier";
 
 bool sfe_classifier_allocate(sfe_classifier *classifier, size_t width, size_t class_count,
                              size_t support_count, sfe_error *error) {
-    sfe_archive *archive = &classifier->archive;
+    sfe_tensor_file *file = &classifier->file;
     const size_t pairs = sfe_pair_count(class_count);
     classifier->width = width;
     classifier->class_count = class_count;
     classifier->terms = support_count ? support_count : width;
-    classifier->mean = sfe_archive_add(archive, "mean", SFE_VECTOR, width, error);
-    classifier->gain = sfe_archive_add(archive, "gain", SFE_VECTOR, width, error);
-    classifier->weights = sfe_archive_add(archive, "weights", pairs, classifier->terms, error);
-    classifier->bias = sfe_archive_add(archive, "bias", SFE_VECTOR, pairs, error);
+    classifier->mean = sfe_tensor_file_add(file, "mean", SFE_VECTOR, width, error);
+    classifier->gain = sfe_tensor_file_add(file, "gain", SFE_VECTOR, width, error);
+    classifier->weights = sfe_tensor_file_add(file, "weights", pairs, classifier->terms, error);
+    classifier->bias = sfe_tensor_file_add(file, "bias", SFE_VECTOR, pairs, error);
     if (support_count)
-        classifier->support = sfe_archive_add(archive, "support", support_count, width, error);
-    return archive->count == (support_count ? 5 : 4);
+        classifier->support = sfe_tensor_file_add(file, "support", support_count, width, error);
+    return file->count == (support_count ? 5 : 4);
 }
 
 void sfe_classifier_free(sfe_classifier *classifier) {
-    sfe_archive_free(&classifier->archive);
+    sfe_tensor_file_free(&classifier->file);
     classifier->support = NULL;
 }
 
@@ -126,45 +126,45 @@ static const char *class_key(char key[SFE_NAME_SIZE], size_t index) {
 
 bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset,
                           const char *model_id, sfe_output *output, sfe_error *error) {
-    sfe_archive *archive = &classifier->archive;
+    sfe_tensor_file *file = &classifier->file;
     char key[SFE_NAME_SIZE];
-    bool ok = sfe_archive_set(archive, "format", format_name, error) &&
-              sfe_archive_set_number(archive, "format_version", FORMAT_VERSION, error) &&
-              sfe_archive_set(archive, "kernel", classifier->support ? "rbf" : "linear", error) &&
-              sfe_archive_set(archive, "phones", dataset->folds_phones ? "timit" : "as labelled",
-                              error) &&
-              sfe_archive_set(archive, "model_id", model_id, error);
+    bool ok = sfe_tensor_file_set(file, "format", format_name, error) &&
+              sfe_tensor_file_set_number(file, "format_version", FORMAT_VERSION, error) &&
+              sfe_tensor_file_set(file, "kernel", classifier->support ? "rbf" : "linear", error) &&
+              sfe_tensor_file_set(file, "phones", dataset->folds_phones ? "timit" : "as labelled",
+                                  error) &&
+              sfe_tensor_file_set(file, "model_id", model_id, error);
     for (size_t c = 0; ok && c < classifier->class_count; c++)
-        ok = sfe_archive_set(archive, class_key(key, c),
-                             dataset->scored.names[dataset->scored_as[c]], error);
-    return ok && sfe_archive_write(archive, output, error);
+        ok = sfe_tensor_file_set(file, class_key(key, c),
+                                 dataset->scored.names[dataset->scored_as[c]], error);
+    return ok && sfe_tensor_file_write(file, output, error);
 }
 
 static bool find(const sfe_classifier *classifier, const char *name, size_t rows, size_t columns,
                  float **values, sfe_error *error) {
-    const sfe_tensor *tensor = sfe_archive_find(&classifier->archive, name, rows, columns, error);
+    const sfe_tensor *tensor = sfe_tensor_file_find(&classifier->file, name, rows, columns, error);
     *values = tensor ? tensor->values : NULL;
     return tensor != NULL;
 }
 
 static bool interpret(sfe_classifier *c, sfe_error *error) {
-    const sfe_archive *archive = &c->archive;
+    const sfe_tensor_file *file = &c->file;
     char key[SFE_NAME_SIZE];
-    if (!sfe_archive_check_format(archive, format_name, FORMAT_VERSION, error))
+    if (!sfe_tensor_file_check_format(file, format_name, FORMAT_VERSION, error))
         return false;
     while (c->class_count < SFE_MAX_CLASSES &&
-           (c->names[c->class_count] = sfe_archive_get(archive, class_key(key, c->class_count))))
+           (c->names[c->class_count] = sfe_tensor_file_get(file, class_key(key, c->class_count))))
         c->class_count++;
-    const char *kernel = sfe_archive_get(archive, "kernel"),
-               *phones = sfe_archive_get(archive, "phones");
-    c->model_id = sfe_archive_get(archive, "model_id");
+    const char *kernel = sfe_tensor_file_get(file, "kernel"),
+               *phones = sfe_tensor_file_get(file, "phones");
+    c->model_id = sfe_tensor_file_get(file, "model_id");
     if (!kernel || !phones || !c->model_id || c->class_count < 2)
         return sfe_fail(error, SFE_E_MODEL, "damaged: its metadata is not complete");
     c->folds_phones = strcmp(phones, "timit") == 0;
 
     const size_t pairs = sfe_pair_count(c->class_count);
-    const sfe_tensor *mean = sfe_archive_find(archive, "mean", SFE_VECTOR, SFE_ANY, error);
-    const sfe_tensor *weights = sfe_archive_find(archive, "weights", pairs, SFE_ANY, error);
+    const sfe_tensor *mean = sfe_tensor_file_find(file, "mean", SFE_VECTOR, SFE_ANY, error);
+    const sfe_tensor *weights = sfe_tensor_file_find(file, "weights", pairs, SFE_ANY, error);
     if (!mean || !weights)
         return false;
     c->mean = mean->values;
@@ -178,6 +178,6 @@ static bool interpret(sfe_classifier *c, sfe_error *error) {
 }
 
 bool sfe_classifier_read(sfe_classifier *classifier, const char *path, sfe_error *error) {
-    return sfe_archive_read(&classifier->archive, path, error) &&
+    return sfe_tensor_file_read(&classifier->file, path, error) &&
            (interpret(classifier, error) || sfe_fail_at(error, "%s", path));
 }

@@ -8,7 +8,7 @@
 
 /* All zero is empty. The pointers are into the archive. */
 typedef struct {
-    sfe_archive archive;
+    sfe_tensor_file file;
     size_t width, class_count;
     size_t terms;       /* that each pair weighs: the width, or the support vectors */
     float *mean, *gain; /* standardise a vector to a mean square length of 1 */

@@ -183,19 +183,19 @@ sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t uttera
     const sfe_utterance *u = &dataset->corpus.utterances[utterance];
     if (dataset->split == SFE_SPLIT_STANDARD) {
         const sfe_timit_set set = sfe_timit_set_of(u);
-        return set == SFE_TIMIT_CORE  ? SFE_IS_TESTED
-               : set == SFE_TIMIT_DEV ? SFE_TUNES
-                                      : SFE_TRAINS;
+        return set == SFE_TIMIT_CORE  ? SFE_ROLE_TEST
+               : set == SFE_TIMIT_DEV ? SFE_ROLE_DEV
+                                      : SFE_ROLE_TRAIN;
     }
     const bool by_speaker = dataset->split == SFE_SPLIT_BY_SPEAKER;
     const size_t unit = by_speaker ? u->speaker_index : utterance, folds = dataset->folds;
     if (unit % folds == fold)
-        return SFE_IS_TESTED;
+        return SFE_ROLE_TEST;
     /* Its place among the units that are not tested. With too few speakers to spare one, utterances
      * of them all tune. */
     const size_t tested_before = fold == SFE_NO_FOLD ? 0 : (unit + folds - 1 - fold) / folds;
     const size_t place = by_speaker && dataset->corpus.speaker_count < ONE_TUNES_IN
                              ? utterance
                              : unit - tested_before;
-    return place % ONE_TUNES_IN == 1 ? SFE_TUNES : SFE_TRAINS;
+    return place % ONE_TUNES_IN == 1 ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
 }

@@ -40,7 +40,7 @@ static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {
 }
 
 /* An utterance's part in a fold. Those that tune C are never those that are tested. */
-typedef enum { SFE_TRAINS = 1, SFE_TUNES = 2, SFE_IS_TESTED = 4 } sfe_role;
+typedef enum { SFE_ROLE_TRAIN = 1, SFE_ROLE_DEV = 2, SFE_ROLE_TEST = 4 } sfe_role;
 
 #define SFE_NO_FOLD SIZE_MAX /* tests nobody, unless the split is the standard one */
 
@@ -48,7 +48,7 @@ sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t uttera
 
 /* The roles that the final classifier and the encoder are fitted on. */
 static inline unsigned sfe_dataset_fitted(const sfe_dataset *dataset) {
-    return dataset->split == SFE_SPLIT_STANDARD ? SFE_TRAINS : SFE_TRAINS | SFE_TUNES;
+    return dataset->split == SFE_SPLIT_STANDARD ? SFE_ROLE_TRAIN : SFE_ROLE_TRAIN | SFE_ROLE_DEV;
 }
 
 #endif

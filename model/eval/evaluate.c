@@ -10,11 +10,11 @@
 #include <stdlib.h>
 
 static const double tried_costs[] = {0.3, 1, 3, 10, 30};
-enum { MOST_TUNING_SEGMENTS = 5000 };
+enum { MAX_TUNING_SEGMENTS = 5000 };
 
 typedef struct {
-    const sfe_trial *trial;
-    const sfe_contender *contender;
+    const sfe_eval_config *config;
+    const sfe_feature_set *feature_set;
     sfe_monitor quiet; /* for the parts that would each draw their own progress */
     const sfe_model *model;
     sfe_cmvn_stats *speakers;
@@ -35,9 +35,9 @@ static bool copy_vectors(void *cursor, const float *rows, size_t count, size_t w
 static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
     const evaluation *e = user;
-    const sfe_dataset *dataset = e->trial->dataset;
+    const sfe_dataset *dataset = e->config->dataset;
     const sfe_utterance *utterance = &dataset->corpus.utterances[index];
-    sfe_options options = e->contender->options;
+    sfe_options options = e->feature_set->options;
     if (e->speakers)
         sfe_options_set_speaker(&options, &e->speakers[utterance->speaker_index],
                                 e->model->frontend.cepstra);
@@ -47,12 +47,12 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
 }
 
 static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error) {
-    const sfe_dataset *dataset = e->trial->dataset;
-    const sfe_options *options = &e->contender->options;
-    const size_t threads = e->trial->crew.threads;
+    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_options *options = &e->feature_set->options;
+    const size_t threads = e->config->parallel.threads;
     const bool by_speaker = model->frontend.cmvn == SFE_CMVN_SPEAKER;
     e->model = model;
-    e->width = sfe_pool_width(sfe_options_width(options, model));
+    e->width = sfe_segment_pool_width(sfe_options_width(options, model));
     free(e->vectors);
     e->vectors = sfe_allocated(calloc(sfe_dataset_rows(dataset), e->width * sizeof(float)), error);
     e->speakers = by_speaker ? sfe_measure_speakers(model, options, &dataset->corpus, threads,
@@ -66,15 +66,15 @@ static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error)
 }
 
 static bool refit_and_pool(evaluation *e, size_t fold, sfe_error *error) {
-    const sfe_dataset *dataset = e->trial->dataset;
+    const sfe_dataset *dataset = e->config->dataset;
     sfe_corpus corpus = {0};
-    sfe_crew crew = e->trial->crew;
-    crew.monitor = (sfe_monitor){.stop = e->quiet.stop};
+    sfe_parallel_context parallel = e->config->parallel;
+    parallel.monitor = (sfe_monitor){.stop = e->quiet.stop};
     bool *keep = sfe_allocated(calloc(dataset->corpus.count, sizeof *keep), error);
     for (size_t i = 0; keep && i < dataset->corpus.count; i++)
         keep[i] = sfe_dataset_role(dataset, fold, i) & sfe_dataset_fitted(dataset);
     sfe_model *model = keep && sfe_corpus_subset(&corpus, &dataset->corpus, keep, error)
-                           ? sfe_train(e->contender->refit, &corpus, &crew, error)
+                           ? sfe_train(e->feature_set->refit, &corpus, &parallel, error)
                            : NULL;
     const bool ok = model && pool_corpus(e, model, error);
     sfe_model_free(model);
@@ -84,18 +84,18 @@ static bool refit_and_pool(evaluation *e, size_t fold, sfe_error *error) {
 }
 
 /* Puts the segments that have these roles in `rows`, and returns how many there are. If that is
- * more than `most`, the first `most` are a random sample. */
-static size_t select_rows(const evaluation *e, size_t fold, unsigned roles, size_t most) {
-    const sfe_dataset *dataset = e->trial->dataset;
+ * more than `limit`, the first `limit` are a random sample. */
+static size_t select_rows(const evaluation *e, size_t fold, unsigned roles, size_t limit) {
+    const sfe_dataset *dataset = e->config->dataset;
     size_t count = 0;
     for (size_t i = 0; i < dataset->corpus.count; i++)
         if (sfe_dataset_role(dataset, fold, i) & roles)
             for (size_t row = dataset->first_row[i]; row < dataset->first_row[i + 1]; row++)
                 e->rows[count++] = row;
     sfe_random random = {1};
-    for (size_t i = most; i < count; i++) {
+    for (size_t i = limit; i < count; i++) {
         const size_t place = sfe_random_bits(&random) % (i + 1);
-        if (place < most)
+        if (place < limit)
             e->rows[place] = e->rows[i];
     }
     return count;
@@ -103,28 +103,28 @@ static size_t select_rows(const evaluation *e, size_t fold, unsigned roles, size
 
 static bool fit(const evaluation *e, size_t count, const double *costs, size_t cost_count,
                 sfe_classifier *classifiers, sfe_error *error) {
-    const sfe_trial *trial = e->trial;
+    const sfe_eval_config *config = e->config;
     const sfe_svm_problem problem = {
-        .kernel = trial->kernel,
+        .kernel = config->kernel,
         .vectors = e->vectors,
-        .classes = trial->dataset->classes,
+        .classes = config->dataset->classes,
         .width = e->width,
-        .class_count = trial->dataset->trained.count,
+        .class_count = config->dataset->trained.count,
         .rows = e->rows,
         .count = count,
         .costs = costs,
         .cost_count = cost_count,
-        .threads = trial->crew.threads,
+        .threads = config->parallel.threads,
         .monitor = &e->quiet,
     };
     return sfe_svm_fit(&problem, classifiers, error);
 }
 
 /* Classifies the first `count` rows, and adds to `right` and, if it is given, to the score. */
-static bool mark(const evaluation *e, const sfe_classifier *classifier, size_t count, size_t *right,
-                 sfe_score *score, sfe_error *error) {
-    const sfe_dataset *dataset = e->trial->dataset;
-    if (!sfe_classifier_predict(classifier, e->vectors, e->rows, count, e->trial->crew.threads,
+static bool score_rows(const evaluation *e, const sfe_classifier *classifier, size_t count,
+                       size_t *right, sfe_score *score, sfe_error *error) {
+    const sfe_dataset *dataset = e->config->dataset;
+    if (!sfe_classifier_predict(classifier, e->vectors, e->rows, count, e->config->parallel.threads,
                                 e->guesses, error))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -141,17 +141,17 @@ static bool mark(const evaluation *e, const sfe_classifier *classifier, size_t c
  * it is scaled to the `final_count` segments that it is for. */
 static bool tune(const evaluation *e, size_t fold, size_t final_count, double *cost,
                  sfe_error *error) {
-    const size_t most = sfe_min(MOST_TUNING_SEGMENTS, e->trial->max_segments);
-    const size_t used = sfe_min(select_rows(e, fold, SFE_TRAINS, most), most);
+    const size_t limit = sfe_min(MAX_TUNING_SEGMENTS, e->config->max_segments);
+    const size_t used = sfe_min(select_rows(e, fold, SFE_ROLE_TRAIN, limit), limit);
     *cost = 1;
     if (used == 0) /* a corpus too small to spare anything for tuning */
         return true;
     sfe_classifier *tried = sfe_allocated(calloc(SFE_COUNT(tried_costs), sizeof *tried), error);
     bool ok = tried && fit(e, used, tried_costs, SFE_COUNT(tried_costs), tried, error);
-    const size_t count = select_rows(e, fold, SFE_TUNES, SIZE_MAX);
+    const size_t count = select_rows(e, fold, SFE_ROLE_DEV, SIZE_MAX);
     for (size_t i = 0, best = 0; tried && i < SFE_COUNT(tried_costs); i++) {
         size_t right = 0;
-        ok = ok && mark(e, &tried[i], count, &right, NULL, error);
+        ok = ok && score_rows(e, &tried[i], count, &right, NULL, error);
         if (i == 0 || right > best) {
             best = right;
             *cost = tried_costs[i] * sqrt((double)used / (double)final_count);
@@ -164,29 +164,29 @@ static bool tune(const evaluation *e, size_t fold, size_t final_count, double *c
 
 static bool fit_fold(const evaluation *e, size_t fold, double *cost, sfe_classifier *classifier,
                      sfe_error *error) {
-    const unsigned roles = sfe_dataset_fitted(e->trial->dataset);
-    const size_t most = e->trial->max_segments,
-                 count = sfe_min(select_rows(e, fold, roles, most), most);
-    *cost = e->trial->cost;
+    const unsigned roles = sfe_dataset_fitted(e->config->dataset);
+    const size_t limit = e->config->max_segments,
+                 count = sfe_min(select_rows(e, fold, roles, limit), limit);
+    *cost = e->config->cost;
     if (*cost == 0 && !tune(e, fold, count, cost, error))
         return false;
-    select_rows(e, fold, roles, most);
+    select_rows(e, fold, roles, limit);
     return fit(e, count, cost, 1, classifier, error);
 }
 
 static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifier,
                       sfe_error *error) {
-    const size_t folds = e->trial->dataset->folds;
+    const size_t folds = e->config->dataset->folds;
     for (size_t fold = 0; fold < folds; fold++) {
-        sfe_monitor_progress(&e->trial->crew.monitor, e->contender->name, fold, folds);
+        sfe_monitor_progress(&e->config->parallel.monitor, e->feature_set->name, fold, folds);
         sfe_classifier_free(classifier);
-        if (e->contender->refit ? !refit_and_pool(e, fold, error)
-                                : fold == 0 && !pool_corpus(e, e->contender->model, error))
+        if (e->feature_set->refit ? !refit_and_pool(e, fold, error)
+                                  : fold == 0 && !pool_corpus(e, e->feature_set->model, error))
             return false;
         if (!fit_fold(e, fold, &score->costs[fold], classifier, error))
             return false;
-        const size_t count = select_rows(e, fold, SFE_IS_TESTED, SIZE_MAX);
-        if (!mark(e, classifier, count, &score->right, score, error))
+        const size_t count = select_rows(e, fold, SFE_ROLE_TEST, SIZE_MAX);
+        if (!score_rows(e, classifier, count, &score->right, score, error))
             return false;
         score->total += count;
     }
@@ -194,19 +194,19 @@ static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifie
     return score->total > 0 || sfe_fail(error, SFE_E_DATA, "there are no segments to test on");
 }
 
-bool sfe_evaluate(const sfe_trial *trial, const sfe_contender *contender, sfe_score *score,
-                  sfe_classifier *classifier, sfe_error *error) {
-    const size_t rows = sfe_dataset_rows(trial->dataset);
-    evaluation e = {.trial = trial,
-                    .contender = contender,
-                    .quiet = trial->crew.monitor,
+bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_set,
+                  sfe_score *score, sfe_classifier *classifier, sfe_error *error) {
+    const size_t rows = sfe_dataset_rows(config->dataset);
+    evaluation e = {.config = config,
+                    .feature_set = feature_set,
+                    .quiet = config->parallel.monitor,
                     .rows = calloc(rows, sizeof(size_t)),
                     .guesses = malloc(rows)};
     e.quiet.progress = NULL;
     sfe_classifier own = {0};
     bool ok = ((e.rows && e.guesses) || sfe_fail_memory(error)) &&
               run_folds(&e, score, classifier ? classifier : &own, error);
-    if (ok && classifier && trial->dataset->split != SFE_SPLIT_STANDARD) {
+    if (ok && classifier && config->dataset->split != SFE_SPLIT_STANDARD) {
         sfe_classifier_free(classifier);
         ok = fit_fold(&e, SFE_NO_FOLD, &(double){0}, classifier, error);
     }
@@ -219,7 +219,7 @@ bool sfe_evaluate(const sfe_trial *trial, const sfe_contender *contender, sfe_sc
 
 void sfe_score_interval(const sfe_score *score, double *low, double *high) {
     const double z = 1.959964, n = (double)score->total, right = (double)score->right;
-    const double centre = right + z * z / 2, reach = z * sqrt(right * (n - right) / n + z * z / 4);
-    *low = (centre - reach) / (n + z * z);
-    *high = (centre + reach) / (n + z * z);
+    const double centre = right + z * z / 2, margin = z * sqrt(right * (n - right) / n + z * z / 4);
+    *low = (centre - margin) / (n + z * z);
+    *high = (centre + margin) / (n + z * z);
 }

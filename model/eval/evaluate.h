@@ -12,15 +12,15 @@ typedef struct {
     sfe_svm_kernel kernel;
     double cost;         /* C; 0 tunes it in each fold */
     size_t max_segments; /* that a classifier learns from */
-    sfe_crew crew;
-} sfe_trial;
+    sfe_parallel_context parallel;
+} sfe_eval_config;
 
 typedef struct {
     const char *name; /* for the progress report */
     sfe_options options;
     const sfe_model *model;
     const sfe_recipe *refit; /* if set, trains a model in each fold, without those who are tested */
-} sfe_contender;
+} sfe_feature_set;
 
 typedef struct {
     size_t width;
@@ -31,8 +31,8 @@ typedef struct {
 
 /* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all who may train; the
  * caller frees it whatever the outcome. There is none to give for a contender that is refitted. */
-bool sfe_evaluate(const sfe_trial *trial, const sfe_contender *contender, sfe_score *score,
-                  sfe_classifier *classifier, sfe_error *error);
+bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_set,
+                  sfe_score *score, sfe_classifier *classifier, sfe_error *error);
 
 /* Wilson's 95% interval for the accuracy, as fractions. */
 void sfe_score_interval(const sfe_score *score, double *low, double *high);

@@ -9,59 +9,60 @@ static double evenness(double sum, double squares, double count) {
 }
 
 static bool take_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
-    sfe_tally *tally = user;
-    if (!tally->sums.values) {
-        tally->sums = sfe_matrix_zeros(2, width);
-        tally->products = sfe_matrix_zeros(width, width);
+    sfe_feature_stats *stats = user;
+    if (!stats->sums.values) {
+        stats->sums = sfe_matrix_zeros(2, width);
+        stats->products = sfe_matrix_zeros(width, width);
     }
     sfe_matrix block = sfe_matrix_zeros(count, width);
-    bool ok = sfe_matrix_ok(tally->sums, error) && sfe_matrix_ok(tally->products, error) &&
+    bool ok = sfe_matrix_ok(stats->sums, error) && sfe_matrix_ok(stats->products, error) &&
               sfe_matrix_ok(block, error);
     for (size_t i = 0; ok && i < count; i++) {
         double *row = sfe_row(block, i), size = 0;
         for (size_t j = 0; j < width; j++) {
             row[j] = rows[i * width + j];
             size += fabs(row[j]);
-            sfe_row(tally->sums, 0)[j] += row[j];
-            sfe_row(tally->sums, 1)[j] += fabs(row[j]);
+            sfe_row(stats->sums, 0)[j] += row[j];
+            sfe_row(stats->sums, 1)[j] += fabs(row[j]);
         }
-        tally->population += 1 - evenness(size, sfe_dot(row, row, width), (double)width);
+        stats->population += 1 - evenness(size, sfe_dot(row, row, width), (double)width);
     }
-    sfe_matrix_replace(&block, sfe_transposed_times(block, block));
+    sfe_matrix_replace(&block, sfe_matmul_tn(block, block));
     ok = ok && sfe_matrix_ok(block, error);
     if (ok)
-        sfe_add_scaled(tally->products.values, 1, block.values, width * width);
-    tally->rows += (double)count;
+        sfe_add_scaled(stats->products.values, 1, block.values, width * width);
+    stats->rows += (double)count;
     sfe_matrix_free(&block);
     return ok;
 }
 
-sfe_sink sfe_tally_sink(sfe_tally *tally) {
-    return (sfe_sink){take_rows, tally};
+sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats) {
+    return (sfe_sink){take_rows, stats};
 }
 
-void sfe_tally_free(sfe_tally *tally) {
-    sfe_matrices_free(&tally->sums, &tally->products);
+void sfe_feature_stats_free(sfe_feature_stats *stats) {
+    sfe_matrices_free(&stats->sums, &stats->products);
 }
 
-bool sfe_tally_measures(const sfe_tally *tally, sfe_measures *measures, sfe_error *error) {
-    if (tally->rows < 2)
+bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *measures,
+                                sfe_error *error) {
+    if (stats->rows < 2)
         return sfe_fail(error, SFE_E_DATA,
                         "too little data: it gives fewer than two rows of features");
-    const size_t width = tally->products.rows;
-    const double *sums = sfe_row(tally->sums, 0), *sizes = sfe_row(tally->sums, 1);
-    sfe_matrix scatter = sfe_matrix_copy(tally->products);
+    const size_t width = stats->products.rows;
+    const double *sums = sfe_row(stats->sums, 0), *sizes = sfe_row(stats->sums, 1);
+    sfe_matrix scatter = sfe_matrix_copy(stats->products);
     double lifetime = 0, energy_squares = 0;
     for (size_t j = 0; scatter.values && j < width; j++) {
         const double energy = sfe_row(scatter, j)[j];
-        lifetime += 1 - evenness(sizes[j], energy, tally->rows);
+        lifetime += 1 - evenness(sizes[j], energy, stats->rows);
         energy_squares += energy * energy;
-        sfe_add_scaled(sfe_row(scatter, j), -sums[j] / tally->rows, sums, width);
+        sfe_add_scaled(sfe_row(scatter, j), -sums[j] / stats->rows, sums, width);
     }
     *measures = (sfe_measures){
-        .population_sparsity = tally->population / tally->rows,
+        .population_sparsity = stats->population / stats->rows,
         .lifetime_sparsity = lifetime / (double)width,
-        .dispersal = evenness(sfe_trace(tally->products), energy_squares, (double)width),
+        .dispersal = evenness(sfe_trace(stats->products), energy_squares, (double)width),
         .effective_rank = sfe_effective_rank(scatter),
     };
     sfe_matrix_free(&scatter);

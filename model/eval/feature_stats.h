@@ -11,17 +11,18 @@ typedef struct {
     double rows, population;
     sfe_matrix sums;     /* of each feature: a row of its values, then a row of their sizes */
     sfe_matrix products; /* of each two features */
-} sfe_tally;
+} sfe_feature_stats;
 
 /* Takes signed features. */
-sfe_sink sfe_tally_sink(sfe_tally *tally);
-void sfe_tally_free(sfe_tally *tally);
+sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats);
+void sfe_feature_stats_free(sfe_feature_stats *stats);
 
 typedef struct {
     double population_sparsity, lifetime_sparsity, dispersal; /* from 0 to 1 */
     double effective_rank;
 } sfe_measures;
 
-bool sfe_tally_measures(const sfe_tally *tally, sfe_measures *measures, sfe_error *error);
+bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *measures,
+                                sfe_error *error);
 
 #endif

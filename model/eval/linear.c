@@ -14,7 +14,7 @@ void spotrf_(const char *triangle, const int *size, float *matrix, const int *st
              size_t triangle_length);
 
 /* With many threads, fewer are used rather than go past this. */
-static const size_t most_node_bytes = (size_t)4 << 30;
+static const size_t max_node_bytes = (size_t)4 << 30;
 
 /* liblinear shuffles with rand(), whose one sequence would make results depend on the threads. This
  * takes libc's place in the program, and gives each thread a sequence of its own. */
@@ -24,7 +24,7 @@ int rand(void) {
     return (int)(sfe_random_bits(&shuffling) >> 33);
 }
 
-static void stay_quiet(const char *text) {
+static void discard_output(const char *text) {
     (void)text;
 }
 
@@ -123,7 +123,7 @@ static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) 
         return true;
     /* OpenBLAS's bits can depend on alignment, so that must not depend on the worker. */
     char *memory = sfe_buffer_room(&job->memory[worker], bytes_for(problem, count) + 64, error);
-    if (!memory || !sfe_monitor_go_on(problem->monitor, error))
+    if (!memory || !sfe_monitor_check_cancel(problem->monitor, error))
         return false;
     pair p = lay_out(memory + -(uintptr_t)memory % 64, count, width + 1);
     for (size_t i = 0; i < count; i++) {
@@ -151,8 +151,8 @@ bool sfe_svm_fit_linear(const sfe_svm_problem *problem, const size_t *starts,
     for (size_t c = 0; c < problem->class_count; c++)
         largest = starts[c + 1] - starts[c] > largest ? starts[c + 1] - starts[c] : largest;
     const size_t threads =
-        sfe_min(problem->threads, most_node_bytes / bytes_for(problem, 2 * largest));
-    set_print_string_function(stay_quiet);
+        sfe_min(problem->threads, max_node_bytes / bytes_for(problem, 2 * largest));
+    set_print_string_function(discard_output);
     const bool ok = sfe_parallel(threads, problem->class_count * problem->class_count, fit_pair,
                                  NULL, &job, error);
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)

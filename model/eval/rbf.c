@@ -18,7 +18,7 @@ typedef struct {
     struct svm_problem matrix;
 } fitting;
 
-static void stay_quiet(const char *text) {
+static void discard_output(const char *text) {
     (void)text;
 }
 
@@ -30,7 +30,7 @@ static bool fill_rows(void *user, size_t worker, size_t block, sfe_error *error)
                  count = sfe_min(ROWS_AT_ONCE, total - first);
     float *values = sfe_allocated(malloc(count * total * sizeof *values), error);
     const bool ok =
-        values && sfe_monitor_go_on(problem->monitor, error) &&
+        values && sfe_monitor_check_cancel(problem->monitor, error) &&
         sfe_classifier_compare(job->classifiers, job->classifiers->support + first * problem->width,
                                count, values, error);
     for (size_t i = first; ok && i < first + count; i++) {
@@ -77,7 +77,7 @@ static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) 
     struct svm_model *model = svm_train(&job->matrix, &parameters);
     take_weights(model, &job->classifiers[index]);
     svm_free_and_destroy_model(&model);
-    return sfe_monitor_go_on(job->problem->monitor, error);
+    return sfe_monitor_check_cancel(job->problem->monitor, error);
 }
 
 bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers,
@@ -92,7 +92,7 @@ bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers
                    classifiers,
                    calloc(count, (count + 2) * sizeof(struct svm_node)),
                    {(int)count, calloc(count, sizeof(double)), calloc(count, sizeof(void *))}};
-    svm_set_print_string_function(stay_quiet);
+    svm_set_print_string_function(discard_output);
     const bool ok =
         ((job.nodes && job.matrix.x && job.matrix.y) || sfe_fail_memory(error)) &&
         sfe_parallel(problem->threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, fill_rows, NULL,

@@ -32,8 +32,7 @@ void sfe_blas_leave(void) {
 }
 
 /* Adds the product over depths from `k`, for `rows` rows from `row`, which sit from `slot`. */
-static void add_block(const sfe_multiplication *job, size_t row, size_t rows, size_t slot,
-                      size_t k) {
+static void add_block(const sfe_gemm_args *job, size_t row, size_t rows, size_t slot, size_t k) {
     const size_t depth = sfe_min(DEPTH, job->depth - k);
     float left[HEIGHT][DEPTH] = {{0}}, sums[HEIGHT][WIDTH];
     for (size_t i = 0; i < rows; i++)
@@ -56,7 +55,7 @@ static void add_block(const sfe_multiplication *job, size_t row, size_t rows, si
     }
 }
 
-static void multiply(const sfe_multiplication *job) {
+static void multiply(const sfe_gemm_args *job) {
     for (size_t row = 0, rows; row < job->rows; row += rows) {
         const size_t slot = (job->first_row + row) % HEIGHT;
         rows = sfe_min(HEIGHT - slot, job->rows - row);

@@ -30,13 +30,13 @@ typedef struct {
 
     float *out;
     size_t out_row;
-} sfe_multiplication;
+} sfe_gemm_args;
 
 typedef struct {
     const char *name;
     bool packs; /* is faster with each panel of `right` contiguous */
     bool (*is_supported)(void);
-    void (*multiply)(const sfe_multiplication *job); /* safe on any thread */
+    void (*multiply)(const sfe_gemm_args *job); /* safe on any thread */
 } sfe_kernel;
 
 extern const sfe_kernel sfe_kernel_avx2, sfe_kernel_neon, sfe_kernel_blas;

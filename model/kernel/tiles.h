@@ -10,21 +10,21 @@
 
 enum {
     TILE_ROWS = 6,
-    MOST_PANELS = 4,
+    MAX_PANELS = 4,
     LANES = sizeof(vector) / sizeof(float),
     PER_PANEL = SFE_PANEL / LANES,
-    MOST_VECTORS = MOST_PANELS * PER_PANEL,
+    MAX_VECTORS = MAX_PANELS * PER_PANEL,
 };
 
 /* `rows` and `panels` are constants at each call, so the sums stay in registers. */
-TARGET SFE_INLINE void tile(const sfe_multiplication *job, size_t row, size_t column, size_t rows,
+TARGET SFE_INLINE void tile(const sfe_gemm_args *job, size_t row, size_t column, size_t rows,
                             size_t panels) {
     const size_t vectors = PER_PANEL * panels, left_row = job->left_row,
                  right_panel = job->right_panel;
     const float *left = job->left + row * left_row;
     const float *right = job->right + column / SFE_PANEL * right_panel;
     const float *start = job->start + row * job->start_row + column;
-    vector sums[TILE_ROWS][MOST_VECTORS];
+    vector sums[TILE_ROWS][MAX_VECTORS];
 
     UNROLLED for (size_t i = 0; i < rows; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
@@ -42,7 +42,7 @@ TARGET SFE_INLINE void tile(const sfe_multiplication *job, size_t row, size_t co
     }
     const size_t wanted = job->columns - column;
     UNROLLED for (size_t i = 0; i < rows; i++) {
-        float *out = job->out + (row + i) * job->out_row + column, overhang[MOST_VECTORS * LANES];
+        float *out = job->out + (row + i) * job->out_row + column, overhang[MAX_VECTORS * LANES];
         float *to = wanted >= vectors * LANES ? out : overhang;
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             store(to + v * LANES, sums[i][v]);
@@ -54,8 +54,8 @@ TARGET SFE_INLINE void tile(const sfe_multiplication *job, size_t row, size_t co
 
 /* One or two rows, as a live stream brings, take several panels at once to keep both adders busy.
  */
-TARGET SFE_INLINE void wide_tiles(const sfe_multiplication *job, size_t row, size_t rows) {
-    const size_t panels = MOST_PANELS / rows;
+TARGET SFE_INLINE void wide_tiles(const sfe_gemm_args *job, size_t row, size_t rows) {
+    const size_t panels = MAX_PANELS / rows;
     size_t column = 0;
     for (; column + panels * SFE_PANEL <= job->columns; column += panels * SFE_PANEL)
         tile(job, row, column, rows, panels);
@@ -63,7 +63,7 @@ TARGET SFE_INLINE void wide_tiles(const sfe_multiplication *job, size_t row, siz
         tile(job, row, column, rows, 1);
 }
 
-TARGET static void multiply(const sfe_multiplication *job) {
+TARGET static void multiply(const sfe_gemm_args *job) {
     const size_t rest = job->rows % TILE_ROWS, whole = job->rows - rest;
     /* Panels outermost: one stays in the first-level cache while the rows pass it. */
     for (size_t column = 0; column < job->columns; column += SFE_PANEL) {

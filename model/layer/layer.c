@@ -22,8 +22,8 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 static const sfe_tensor *find(const sfe_layer_source *source, const char *part, size_t rows,
                               size_t columns, sfe_error *error) {
     char key[SFE_NAME_SIZE];
-    return sfe_archive_find(source->archive, sfe_layer_key(key, source->index, part), rows, columns,
-                            error);
+    return sfe_tensor_file_find(source->file, sfe_layer_key(key, source->index, part), rows,
+                                columns, error);
 }
 
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
@@ -38,9 +38,9 @@ bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const f
     const float *weights = find(source, "weights", SFE_ANY, SFE_ANY, error)->values;
     const size_t inputs = layer->inputs;
     const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : inputs;
-    layer->product = sfe_product_open(source->kernel, depth, layer->features, error);
+    layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
     double *row = sfe_allocated(malloc((inputs + depth) * sizeof *row), error);
-    bool ok = layer->product && row;
+    bool ok = layer->affine && row;
     for (size_t j = 0; ok && j < layer->features; j++, weights += inputs) {
         const double gain = scale ? 1.0 / scale[j] : 1;
         double offset = bias ? bias[j] : 0, size = 0;
@@ -51,7 +51,7 @@ bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const f
         }
         if (source->frontend)
             sfe_deltas_fold(source->frontend, row, row + inputs);
-        sfe_product_set(layer->product, j, source->frontend ? row + inputs : row, gain, offset);
+        sfe_affine_set(layer->affine, j, source->frontend ? row + inputs : row, gain, offset);
         if (size + fabs(offset) > largest_weight)
             ok = sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
                           source->index);
@@ -62,7 +62,7 @@ bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const f
 
 bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error) {
     char key[SFE_NAME_SIZE];
-    const char *name = sfe_archive_get(source->archive, sfe_layer_key(key, source->index, "kind"));
+    const char *name = sfe_tensor_file_get(source->file, sfe_layer_key(key, source->index, "kind"));
     for (size_t i = 0; name && i < SFE_COUNT(kinds); i++)
         if (strcmp(name, kinds[i]->name) == 0)
             layer->kind = kinds[i];
@@ -86,6 +86,6 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
 }
 
 void sfe_layer_free(sfe_layer *layer) {
-    sfe_product_close(layer->product);
-    sfe_product_close(layer->second);
+    sfe_affine_close(layer->affine);
+    sfe_affine_close(layer->second);
 }

@@ -16,14 +16,14 @@ typedef struct {
     const sfe_layer_kind *kind;
     size_t inputs;   /* as the file counts them: a whole window, for audio */
     size_t features; /* outputs, before any split */
-    sfe_product *product;
-    sfe_product *second;      /* of the kinds that need one */
+    sfe_affine *affine;
+    sfe_affine *second;       /* of the kinds that need one */
     const sfe_tensor *own[2]; /* whatever else the kind reads as it runs */
 } sfe_layer;
 
 /* Where a layer's tensors come from. */
 typedef struct {
-    const sfe_archive *archive;
+    const sfe_tensor_file *file;
     size_t index;
     const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
     const sfe_kernel *kernel;
@@ -53,7 +53,7 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
 
-/* For the kinds: makes `product` compute weights (x - mean) / scale + bias. `scale` and `bias` may
+/* For the kinds: makes `affine` compute weights (x - mean) / scale + bias. `scale` and `bias` may
  * be NULL. Before the call, `features` is the row count of the weights. */
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                        const float *bias, sfe_error *error);

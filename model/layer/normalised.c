@@ -32,13 +32,13 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
-    sfe_product_run(layer->product, batch);
+    sfe_affine_run(layer->affine, batch);
     normalise(batch, layer->features);
     return true;
 }
 
 SFE_INLINE sfe_vec signed_log(sfe_vec z) {
-    return sfe_signed_as(sfe_log(1.0f + z * z), z);
+    return sfe_copysign(sfe_log(1.0f + z * z), z);
 }
 
 SFE_VECTORISED static void compress(const sfe_batch *batch, const sfe_tensor *scale) {
@@ -56,7 +56,7 @@ static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *erro
 
 static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
-    sfe_product_run(layer->product, batch);
+    sfe_affine_run(layer->affine, batch);
     compress(batch, layer->own[0]);
     normalise(batch, layer->features);
     return true;

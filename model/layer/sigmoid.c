@@ -15,7 +15,7 @@ SFE_VECTORISED static void squash(const sfe_batch *batch, size_t features) {
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
-    sfe_product_run(layer->product, batch);
+    sfe_affine_run(layer->affine, batch);
     squash(batch, layer->features);
     return true;
 }

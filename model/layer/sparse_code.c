@@ -29,7 +29,7 @@ void sfe_fista_run(const sfe_fista *fista, const sfe_batch *batch, float *scratc
     for (size_t step = 0; step < fista->steps; step++) {
         const double next = (1 + sqrt(1 + 4 * t * t)) / 2;
         if (step > 0)
-            sfe_product_run(fista->gram, &rebuild);
+            sfe_affine_run(fista->gram, &rebuild);
         for (size_t i = 0; i < batch->count; i++)
             step_row(fista, (float)((t - 1) / next), batch->in + i * batch->in_stride,
                      rebuilt + i * features, ahead + i * features, codes + i * features);
@@ -52,13 +52,13 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
         settings[STEPS] > SFE_MAX_FISTA_STEPS)
         return sfe_fail(error, SFE_E_MODEL, "%s is not a penalty, a step size, and 1 to %d steps",
                         layer->own[0]->name, SFE_MAX_FISTA_STEPS);
-    layer->second = sfe_product_open(source->kernel, features, features, error);
+    layer->second = sfe_affine_open(source->kernel, features, features, error);
     double *row = sfe_allocated(malloc(features * sizeof *row), error);
     const bool ok = layer->second && row;
     for (size_t j = 0; ok && j < features; j++) {
         for (size_t k = 0; k < features; k++)
             row[k] = gram->values[j * features + k];
-        sfe_product_set(layer->second, j, row, 1, 0);
+        sfe_affine_set(layer->second, j, row, 1, 0);
     }
     free(row);
     return ok && sfe_layer_project(layer, source, NULL, NULL, error);
@@ -74,7 +74,7 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     sfe_batch in_place = *batch;
     in_place.in = batch->out;
     in_place.in_stride = batch->out_stride;
-    sfe_product_run(layer->product, batch);
+    sfe_affine_run(layer->affine, batch);
     sfe_fista_run(&fista, &in_place, scratch);
     free(scratch);
     return true;

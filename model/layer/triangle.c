@@ -17,7 +17,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     layer->own[0] = centroids;
     layer->features = centroids->rows;
     /* The second product is |c|^2 - 2 c y, which |y|^2 completes to a squared distance. */
-    layer->second = sfe_product_open(source->kernel, dimensions, centroids->rows, error);
+    layer->second = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
     double *row = sfe_allocated(malloc(dimensions * sizeof *row), error);
     const bool ok = layer->second && row;
     for (size_t j = 0; ok && j < centroids->rows; j++) {
@@ -26,7 +26,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
             row[k] = centroids->values[j * dimensions + k];
             squares += row[k] * row[k];
         }
-        sfe_product_set(layer->second, j, row, -2, squares);
+        sfe_affine_set(layer->second, j, row, -2, squares);
     }
     free(row);
     return ok;
@@ -53,8 +53,8 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     sfe_batch first = *batch, second = *batch;
     second.in = first.out = prepared;
     second.in_stride = first.out_stride = dimensions;
-    sfe_product_run(layer->product, &first);
-    sfe_product_run(layer->second, &second);
+    sfe_affine_run(layer->affine, &first);
+    sfe_affine_run(layer->second, &second);
     for (size_t i = 0; i < batch->count; i++)
         activate(prepared + i * dimensions, dimensions, batch->out + i * batch->out_stride,
                  layer->features);

@@ -7,16 +7,17 @@
 #include "model/train/layer_trainer.h"
 
 /* Each does nothing if the recipe names no checkpoint, or on any rank but the first. */
-bool sfe_checkpoint_write(const sfe_lesson *lesson, sfe_error *error);
-bool sfe_checkpoint_if_due(sfe_lesson *lesson, sfe_error *error);
+bool sfe_checkpoint_write(const sfe_layer_trainer *trainer, sfe_error *error);
+bool sfe_checkpoint_if_due(sfe_layer_trainer *trainer, sfe_error *error);
 
 /* Reads a checkpoint into an empty archive, which the caller frees whatever the outcome. Fails
  * unless it agrees with the notes of `model`, which has no layers yet. Then gives `model` the
  * finished layers, and `layer` their count. */
-bool sfe_checkpoint_read(sfe_archive *checkpoint, const char *path, sfe_archive *model,
+bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const char *path, sfe_tensor_file *model,
                          size_t *layer, sfe_error *error);
 
 /* Puts the weights and the curve into the lesson for that layer. */
-bool sfe_checkpoint_restore(const sfe_archive *checkpoint, sfe_lesson *lesson, sfe_error *error);
+bool sfe_checkpoint_restore(const sfe_tensor_file *checkpoint, sfe_layer_trainer *trainer,
+                            sfe_error *error);
 
 #endif

@@ -21,14 +21,14 @@ static void draw_local(double *filter, const sfe_frontend *frontend, double cent
     }
 }
 
-sfe_matrix sfe_start_filters(const sfe_lesson *lesson, size_t features) {
-    const sfe_recipe *recipe = lesson->recipe;
-    const size_t dimensions = lesson->data.space->dimensions;
-    sfe_random random = {(uint64_t)recipe->seed + (lesson->layer << 48)};
+sfe_matrix sfe_init_filters(const sfe_layer_trainer *trainer, size_t features) {
+    const sfe_recipe *recipe = trainer->recipe;
+    const size_t dimensions = trainer->data.preprocess->dimensions;
+    sfe_random random = {(uint64_t)recipe->seed + (trainer->layer << 48)};
     sfe_matrix weights = sfe_matrix_zeros(features, dimensions + recipe->learner->has_biases);
     for (size_t j = 0; weights.values && j < features; j++) {
         double *filter = sfe_row(weights, j);
-        if (recipe->start == SFE_START_LOCAL && lesson->layer == 0)
+        if (recipe->start == SFE_INIT_LOCAL && trainer->layer == 0)
             draw_local(filter, &recipe->frontend, ((double)j + 0.5) / (double)features, &random);
         else
             for (size_t k = 0; k < dimensions; k++)
@@ -38,13 +38,13 @@ sfe_matrix sfe_start_filters(const sfe_lesson *lesson, size_t features) {
     return weights;
 }
 
-bool sfe_start_drift(const sfe_lesson *lesson, double *drift, sfe_error *error) {
-    const sfe_space *space = lesson->data.space;
-    const size_t features = lesson->weights.rows, width = space->dimensions;
-    sfe_matrix then = sfe_matrix_corner(lesson->start, features, width);
-    sfe_matrix now = sfe_matrix_corner(lesson->weights, features, width);
-    sfe_matrix then_spread = sfe_times(then, space->covariance);
-    sfe_matrix now_spread = sfe_times(now, space->covariance);
+bool sfe_filter_drift(const sfe_layer_trainer *trainer, double *drift, sfe_error *error) {
+    const sfe_preprocess *preprocess = trainer->data.preprocess;
+    const size_t features = trainer->weights.rows, width = preprocess->dimensions;
+    sfe_matrix then = sfe_matrix_corner(trainer->start, features, width);
+    sfe_matrix now = sfe_matrix_corner(trainer->weights, features, width);
+    sfe_matrix then_spread = sfe_matmul(then, preprocess->covariance);
+    sfe_matrix now_spread = sfe_matmul(now, preprocess->covariance);
     const bool ok = sfe_matrix_ok(then_spread, error) && sfe_matrix_ok(now_spread, error);
     *drift = 1;
     for (size_t j = 0; ok && j < features; j++) {

@@ -6,9 +6,9 @@
 #include "model/train/forward_backward.h"
 #include "model/train/recipe.h"
 
-typedef struct sfe_lesson {
+typedef struct sfe_layer_trainer {
     const sfe_recipe *recipe; /* with the learner's choices filled in */
-    sfe_data data;
+    sfe_training_data data;
 
     /* Features by dimensions, then a column of biases if the learner has them. At the start the
      * filters are random, of unit length, and the biases zero. */
@@ -16,13 +16,13 @@ typedef struct sfe_lesson {
     sfe_buffer curve;        /* the objective after each iteration, as doubles */
     const char *stop_reason; /* NULL while training goes on */
 
-    sfe_archive *model; /* where the layer goes */
+    sfe_tensor_file *model; /* where the layer goes */
     size_t layer;
     double checkpoint_due; /* monotonic seconds */
-} sfe_lesson;
+} sfe_layer_trainer;
 
 /* The mean objective over the examples, and its gradient, shaped as the weights are. */
-typedef bool sfe_objective(const sfe_lesson *lesson, sfe_matrix weights, double *value,
+typedef bool sfe_objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
                            double *gradient, sfe_error *error);
 
 struct sfe_learner {
@@ -38,11 +38,11 @@ struct sfe_learner {
     bool has_biases;
     bool stays_within_rank; /* cannot learn more features than the data's rank */
 
-    sfe_objective *objective; /* if `learn` is sfe_lesson_minimise */
+    sfe_objective *objective; /* if `learn` is sfe_lbfgs_learn */
     /* Improves the weights, recording each iteration, until there is a stop reason. */
-    bool (*learn)(sfe_lesson *lesson, sfe_error *error);
+    bool (*learn)(sfe_layer_trainer *trainer, sfe_error *error);
     /* Adds the layer to the model. */
-    bool (*store)(const sfe_lesson *lesson, sfe_error *error);
+    bool (*store)(const sfe_layer_trainer *trainer, sfe_error *error);
 };
 
 extern const sfe_learner sfe_sparse_filtering, sfe_rica, sfe_ica, sfe_sparse_autoencoder,
@@ -50,30 +50,30 @@ extern const sfe_learner sfe_sparse_filtering, sfe_rica, sfe_ica, sfe_sparse_aut
 
 /* RICA's penalty. Adds `weight` times the mean squared error, for each dimension, of rebuilding the
  * examples from filters of unit length, and adds its gradient. */
-bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double weight,
+bool sfe_add_reconstruction(const sfe_preprocess *preprocess, sfe_matrix weights, double weight,
                             double *value, double *gradient, sfe_error *error);
 
-static inline size_t sfe_lesson_iterations(const sfe_lesson *lesson) {
-    return sfe_buffer_size(&lesson->curve) / sizeof(double);
+static inline size_t sfe_trainer_iterations(const sfe_layer_trainer *trainer) {
+    return sfe_buffer_size(&trainer->curve) / sizeof(double);
 }
 
 /* Notes an iteration, whose weights are in the lesson, and sets the stop reason if it is time. */
-bool sfe_lesson_record(sfe_lesson *lesson, double objective, sfe_error *error);
+bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error *error);
 
 /* A `learn` that minimises the learner's objective by L-BFGS. */
-bool sfe_lesson_minimise(sfe_lesson *lesson, sfe_error *error);
+bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error);
 
 /* For a `store`: adds the layer's kind, its mean, and `weights` with the preparation multiplied
  * in. */
-bool sfe_lesson_store_layer(const sfe_lesson *lesson, const sfe_layer_kind *kind,
-                            sfe_matrix weights, sfe_error *error);
+bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
+                             sfe_matrix weights, sfe_error *error);
 
 /* For a `store`: adds one more tensor of the layer. */
-bool sfe_lesson_store_tensor(const sfe_lesson *lesson, const char *part, size_t rows,
-                             size_t columns, const double *values, sfe_error *error);
+bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
+                              size_t columns, const double *values, sfe_error *error);
 
 /* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
  * offsets. */
-bool sfe_lesson_store_filters(const sfe_lesson *lesson, sfe_error *error);
+bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_error *error);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    sfe_lesson *lesson;
+    sfe_layer_trainer *trainer;
     sfe_error *error;
     bool failed;
 } search;
@@ -14,11 +14,11 @@ typedef struct {
 static double evaluate(void *user, const double *x, double *gradient, int count, double step) {
     (void)step;
     search *s = user;
-    const sfe_lesson *lesson = s->lesson;
-    const sfe_matrix weights = {lesson->weights.rows, lesson->weights.columns, (double *)x};
+    const sfe_layer_trainer *trainer = s->trainer;
+    const sfe_matrix weights = {trainer->weights.rows, trainer->weights.columns, (double *)x};
     double value = NAN;
     s->failed = s->failed ||
-                !lesson->recipe->learner->objective(lesson, weights, &value, gradient, s->error);
+                !trainer->recipe->learner->objective(trainer, weights, &value, gradient, s->error);
     if (!s->failed && !isfinite(value)) {
         sfe_error_set(s->error, SFE_E_DATA, "training diverged: the objective is not finite");
         s->failed = true;
@@ -37,28 +37,28 @@ static int report(void *user, const double *x, const double *gradient, double va
     search *s = user;
     if (s->failed)
         return 1;
-    memcpy(s->lesson->weights.values, x, (size_t)count * sizeof *x);
-    s->failed = !sfe_lesson_record(s->lesson, value, s->error);
-    return s->failed || s->lesson->stop_reason;
+    memcpy(s->trainer->weights.values, x, (size_t)count * sizeof *x);
+    s->failed = !sfe_trainer_record(s->trainer, value, s->error);
+    return s->failed || s->trainer->stop_reason;
 }
 
-bool sfe_lesson_minimise(sfe_lesson *lesson, sfe_error *error) {
+bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error) {
     /* The search moves a copy, so that the lesson only ever holds accepted points. */
-    const size_t count = sfe_matrix_size(lesson->weights);
+    const size_t count = sfe_matrix_size(trainer->weights);
     double *x = sfe_allocated(lbfgs_malloc((int)count), error);
     if (!x)
         return false;
-    memcpy(x, lesson->weights.values, count * sizeof *x);
+    memcpy(x, trainer->weights.values, count * sizeof *x);
     lbfgs_parameter_t parameters;
     lbfgs_parameter_init(&parameters);
     parameters.epsilon = 1e-10;
-    search s = {lesson, error, false};
+    search s = {trainer, error, false};
     const int outcome = lbfgs((int)count, x, NULL, evaluate, report, &s, &parameters);
     lbfgs_free(x);
     if (outcome == LBFGSERR_OUTOFMEMORY)
         return sfe_fail_memory(error);
     /* With a float objective, the line search gives up right beside the optimum. */
-    if (!s.failed && !lesson->stop_reason)
-        lesson->stop_reason = outcome < 0 ? "no further progress" : "converged";
+    if (!s.failed && !trainer->stop_reason)
+        trainer->stop_reason = outcome < 0 ? "no further progress" : "converged";
     return !s.failed;
 }

@@ -48,37 +48,38 @@ void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b) {
     *a = b;
 }
 
-static sfe_matrix multiply(sfe_matrix a, bool turn_a, sfe_matrix b, bool turn_b) {
+static sfe_matrix multiply(sfe_matrix a, bool transpose_a, sfe_matrix b, bool transpose_b) {
     if (!a.values || !b.values)
         return (sfe_matrix){0};
-    const size_t depth = turn_a ? a.rows : a.columns;
-    assert(depth == (turn_b ? b.columns : b.rows));
-    sfe_matrix c = sfe_matrix_zeros(turn_a ? a.columns : a.rows, turn_b ? b.rows : b.columns);
+    const size_t depth = transpose_a ? a.rows : a.columns;
+    assert(depth == (transpose_b ? b.columns : b.rows));
+    sfe_matrix c =
+        sfe_matrix_zeros(transpose_a ? a.columns : a.rows, transpose_b ? b.rows : b.columns);
     if (!c.values)
         return c;
     sfe_blas_enter();
-    cblas_dgemm(CblasRowMajor, turn_a ? CblasTrans : CblasNoTrans,
-                turn_b ? CblasTrans : CblasNoTrans, (int)c.rows, (int)c.columns, (int)depth, 1,
+    cblas_dgemm(CblasRowMajor, transpose_a ? CblasTrans : CblasNoTrans,
+                transpose_b ? CblasTrans : CblasNoTrans, (int)c.rows, (int)c.columns, (int)depth, 1,
                 a.values, (int)a.columns, b.values, (int)b.columns, 0, c.values, (int)c.columns);
     sfe_blas_leave();
     return c;
 }
 
-sfe_matrix sfe_times(sfe_matrix a, sfe_matrix b) {
+sfe_matrix sfe_matmul(sfe_matrix a, sfe_matrix b) {
     return multiply(a, false, b, false);
 }
 
-sfe_matrix sfe_times_transposed(sfe_matrix a, sfe_matrix b) {
+sfe_matrix sfe_matmul_nt(sfe_matrix a, sfe_matrix b) {
     return multiply(a, false, b, true);
 }
 
-sfe_matrix sfe_transposed_times(sfe_matrix a, sfe_matrix b) {
+sfe_matrix sfe_matmul_tn(sfe_matrix a, sfe_matrix b) {
     return multiply(a, true, b, false);
 }
 
-sfe_matrix sfe_sandwich(sfe_matrix a, sfe_matrix b) {
-    sfe_matrix result = sfe_times(a, b);
-    sfe_matrix_replace(&result, sfe_times_transposed(result, a));
+sfe_matrix sfe_congruence(sfe_matrix a, sfe_matrix b) {
+    sfe_matrix result = sfe_matmul(a, b);
+    sfe_matrix_replace(&result, sfe_matmul_nt(result, a));
     return result;
 }
 

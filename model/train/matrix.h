@@ -38,10 +38,10 @@ static inline size_t sfe_matrix_size(sfe_matrix a) {
     return a.rows * a.columns;
 }
 
-sfe_matrix sfe_times(sfe_matrix a, sfe_matrix b);            /* a b */
-sfe_matrix sfe_times_transposed(sfe_matrix a, sfe_matrix b); /* a b' */
-sfe_matrix sfe_transposed_times(sfe_matrix a, sfe_matrix b); /* a' b */
-sfe_matrix sfe_sandwich(sfe_matrix a, sfe_matrix b);         /* a b a' */
+sfe_matrix sfe_matmul(sfe_matrix a, sfe_matrix b);     /* a b */
+sfe_matrix sfe_matmul_nt(sfe_matrix a, sfe_matrix b);  /* a b' */
+sfe_matrix sfe_matmul_tn(sfe_matrix a, sfe_matrix b);  /* a' b */
+sfe_matrix sfe_congruence(sfe_matrix a, sfe_matrix b); /* a b a' */
 
 double sfe_dot(const double *a, const double *b, size_t count);
 

@@ -10,7 +10,7 @@
 #include "model/train/recipe.h"
 
 /* The window must hold the statics that its central delta is made of. */
-enum { SFE_OFFSETS_LEAST_CONTEXT = 2 };
+enum { SFE_OFFSETS_MIN_CONTEXT = 2 };
 
 /* Changes a first layer's tensors so that each feature gains a seeded, uniform offset of up to the
  * recipe's `offsets` times its standard deviation, either way. The scale stays the RMS. */

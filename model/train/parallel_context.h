@@ -9,11 +9,12 @@ typedef struct {
     size_t rank, ranks;                        /* 0 of 1 for a process on its own */
     void (*sum)(double *values, size_t count); /* over the ranks, in place; NULL for one rank */
     sfe_monitor monitor;
-} sfe_crew;
+} sfe_parallel_context;
 
-static inline void sfe_crew_sum(const sfe_crew *crew, double *values, size_t count) {
-    if (crew->sum)
-        crew->sum(values, count);
+static inline void sfe_all_reduce(const sfe_parallel_context *parallel, double *values,
+                                  size_t count) {
+    if (parallel->sum)
+        parallel->sum(values, count);
 }
 
 #endif

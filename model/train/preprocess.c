@@ -11,7 +11,7 @@
 
 const char *const sfe_preparation_names[] = {"none", "standardise", "taper", "pca", "zca", NULL};
 
-static void add_values(const void *user, const sfe_sweep_step *step) {
+static void add_values(const void *user, const sfe_reduce_tile *step) {
     const sfe_examples *examples = user;
     for (size_t i = 0; i < step->count; i++)
         for (size_t k = 0; k < examples->width; k++)
@@ -24,7 +24,7 @@ typedef struct {
     const double *mean;
 } centring;
 
-static void add_products(const void *user, const sfe_sweep_step *step) {
+static void add_products(const void *user, const sfe_reduce_tile *step) {
     const centring *job = user;
     const size_t width = job->examples->width;
     double *centred = step->scratch;
@@ -38,24 +38,24 @@ static void add_products(const void *user, const sfe_sweep_step *step) {
 }
 
 /* Sets the count and the mean, and returns the covariance of the examples as they are held. */
-static sfe_matrix measure(sfe_space *space, const sfe_examples *examples, const sfe_crew *crew,
-                          sfe_error *error) {
+static sfe_matrix measure(sfe_preprocess *preprocess, const sfe_examples *examples,
+                          const sfe_parallel_context *parallel, sfe_error *error) {
     const size_t width = examples->width;
-    const sfe_sweep values = {.sum_count = width + 1, .visit = add_values, .user = examples};
-    space->mean = (sfe_matrix){1, width, sfe_sweep_run(&values, examples, crew, error)};
-    if (!space->mean.values)
+    const sfe_reduction values = {.sum_count = width + 1, .visit = add_values, .user = examples};
+    preprocess->mean = (sfe_matrix){1, width, sfe_reduce(&values, examples, parallel, error)};
+    if (!preprocess->mean.values)
         return (sfe_matrix){0};
-    space->count = space->mean.values[width];
-    sfe_scale(space->mean.values, 1 / space->count, width);
+    preprocess->count = preprocess->mean.values[width];
+    sfe_scale(preprocess->mean.values, 1 / preprocess->count, width);
 
-    const sfe_sweep products = {.sum_count = width * width,
-                                .scratch_bytes = SFE_TILE_ROWS * width * sizeof(double),
-                                .visit = add_products,
-                                .user = &(centring){examples, space->mean.values}};
-    sfe_matrix covariance = {width, width, sfe_sweep_run(&products, examples, crew, error)};
+    const sfe_reduction products = {.sum_count = width * width,
+                                    .scratch_bytes = SFE_TILE_ROWS * width * sizeof(double),
+                                    .visit = add_products,
+                                    .user = &(centring){examples, preprocess->mean.values}};
+    sfe_matrix covariance = {width, width, sfe_reduce(&products, examples, parallel, error)};
     for (size_t i = 0; covariance.values && i < width; i++)
         for (size_t j = i; j < width; j++)
-            sfe_row(covariance, j)[i] = sfe_row(covariance, i)[j] /= space->count;
+            sfe_row(covariance, j)[i] = sfe_row(covariance, i)[j] /= preprocess->count;
     return covariance;
 }
 
@@ -90,7 +90,7 @@ static double largest_variance(sfe_matrix covariance) {
  * Except with no preparation, an input that never varies gets no weight. */
 static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
                             sfe_preparation preparation) {
-    const double least = 1e-12 * largest_variance(covariance);
+    const double min_variance = 1e-12 * largest_variance(covariance);
     sfe_matrix weights = sfe_matrix_identity(covariance.rows);
     double total = 0;
     for (size_t i = 0; weights.values && i < weights.rows; i++) {
@@ -98,7 +98,7 @@ static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
         const double shape = preparation == SFE_PREPARE_TAPER ? taper(frontend, i) : 1;
         double *weight = &sfe_row(weights, i)[i];
         if (preparation != SFE_PREPARE_NONE)
-            *weight = variance > least ? shape / sqrt(variance) : 0;
+            *weight = variance > min_variance ? shape / sqrt(variance) : 0;
         total += *weight * *weight * variance;
     }
     if (weights.values)
@@ -108,54 +108,57 @@ static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
 
 /* Whitens what `first` makes of the input, within its rank, and returns both steps as one. */
 static sfe_matrix whitening(sfe_matrix first, sfe_matrix covariance, bool rotate_back) {
-    sfe_matrix correlation = sfe_sandwich(first, covariance), variances;
+    sfe_matrix correlation = sfe_congruence(first, covariance), variances;
     sfe_matrix axes = sfe_eigen(correlation, &variances);
     axes.rows = sfe_rank(variances);
-    sfe_matrix result = sfe_times(axes, first);
+    sfe_matrix result = sfe_matmul(axes, first);
     for (size_t i = 0; result.values && i < result.rows; i++)
         sfe_scale(sfe_row(result, i), 1 / sqrt(variances.values[i]), result.columns);
     if (rotate_back)
-        sfe_matrix_replace(&result, sfe_transposed_times(axes, result));
+        sfe_matrix_replace(&result, sfe_matmul_tn(axes, result));
     sfe_matrices_free(&correlation, &variances, &axes);
     return result;
 }
 
-static bool prepare(sfe_space *space, sfe_matrix held, const sfe_frontend *frontend,
+static bool prepare(sfe_preprocess *preprocess, sfe_matrix held, const sfe_frontend *frontend,
                     sfe_preparation preparation, sfe_error *error) {
     sfe_matrix map = frontend ? windowing(frontend) : (sfe_matrix){0};
-    sfe_matrix covariance = frontend ? sfe_sandwich(map, held) : sfe_matrix_copy(held);
+    sfe_matrix covariance = frontend ? sfe_congruence(map, held) : sfe_matrix_copy(held);
     if (covariance.values)
-        space->prepare = weighting(covariance, frontend, preparation);
+        preprocess->prepare = weighting(covariance, frontend, preparation);
     if (preparation == SFE_PREPARE_PCA || preparation == SFE_PREPARE_ZCA)
-        sfe_matrix_replace(&space->prepare,
-                           whitening(space->prepare, covariance, preparation == SFE_PREPARE_ZCA));
-    space->dimensions = space->prepare.rows;
-    space->input_mean =
-        frontend ? sfe_times_transposed(space->mean, map) : sfe_matrix_copy(space->mean);
-    space->basis = frontend ? sfe_times(space->prepare, map) : sfe_matrix_copy(space->prepare);
-    space->covariance = sfe_sandwich(space->basis, held);
+        sfe_matrix_replace(&preprocess->prepare, whitening(preprocess->prepare, covariance,
+                                                           preparation == SFE_PREPARE_ZCA));
+    preprocess->dimensions = preprocess->prepare.rows;
+    preprocess->input_mean =
+        frontend ? sfe_matmul_nt(preprocess->mean, map) : sfe_matrix_copy(preprocess->mean);
+    preprocess->basis =
+        frontend ? sfe_matmul(preprocess->prepare, map) : sfe_matrix_copy(preprocess->prepare);
+    preprocess->covariance = sfe_congruence(preprocess->basis, held);
     sfe_matrices_free(&map, &covariance);
-    return sfe_matrix_ok(space->input_mean, error) && sfe_matrix_ok(space->covariance, error);
+    return sfe_matrix_ok(preprocess->input_mean, error) &&
+           sfe_matrix_ok(preprocess->covariance, error);
 }
 
-bool sfe_space_fit(sfe_space *space, const sfe_examples *examples, const sfe_frontend *frontend,
-                   sfe_preparation preparation, const sfe_crew *crew, sfe_error *error) {
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,
+                        const sfe_frontend *frontend, sfe_preparation preparation,
+                        const sfe_parallel_context *parallel, sfe_error *error) {
     if (preparation == SFE_PREPARE_TAPER && !frontend)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
-    sfe_matrix held = measure(space, examples, crew, error);
+    sfe_matrix held = measure(preprocess, examples, parallel, error);
     if (!held.values)
         return false;
-    const double size = sfe_dot(space->mean.values, space->mean.values, examples->width);
+    const double size = sfe_dot(preprocess->mean.values, preprocess->mean.values, examples->width);
     const bool ok =
         largest_variance(held) > 1e-14 * size + 1e-16
-            ? prepare(space, held, frontend, preparation, error)
+            ? prepare(preprocess, held, frontend, preparation, error)
             : sfe_fail(error, SFE_E_DATA,
                        "nothing to learn from: every example is the same, as in silence");
     sfe_matrix_free(&held);
     return ok;
 }
 
-void sfe_space_free(sfe_space *space) {
-    sfe_matrices_free(&space->mean, &space->input_mean, &space->prepare, &space->basis,
-                      &space->covariance);
+void sfe_preprocess_free(sfe_preprocess *preprocess) {
+    sfe_matrices_free(&preprocess->mean, &preprocess->input_mean, &preprocess->prepare,
+                      &preprocess->basis, &preprocess->covariance);
 }

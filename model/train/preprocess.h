@@ -26,12 +26,13 @@ typedef struct {
     sfe_matrix mean, input_mean; /* one row each */
     sfe_matrix prepare, basis;
     sfe_matrix covariance; /* of y */
-} sfe_space;
+} sfe_preprocess;
 
 /* Fills a zeroed space, which the caller frees whatever the outcome. `frontend` is NULL unless the
  * examples are runs of statics. */
-bool sfe_space_fit(sfe_space *space, const sfe_examples *examples, const sfe_frontend *frontend,
-                   sfe_preparation preparation, const sfe_crew *crew, sfe_error *error);
-void sfe_space_free(sfe_space *space);
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,
+                        const sfe_frontend *frontend, sfe_preparation preparation,
+                        const sfe_parallel_context *parallel, sfe_error *error);
+void sfe_preprocess_free(sfe_preprocess *preprocess);
 
 #endif

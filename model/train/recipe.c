@@ -21,29 +21,29 @@ static const char *const starts[] = {"dense", "local", NULL};
 typedef struct {
     const char *name;
     size_t offset;
-    long least, most;
+    long min, max;
     const char *const *choices;
 } setting;
 
 #define FIELD(name) #name, offsetof(sfe_recipe, name)
 
 static const setting settings[] = {
-    {FIELD(seed), .most = LONG_MAX},
-    {FIELD(iterations), .most = 1000000},
-    {FIELD(max_examples), .most = LONG_MAX},
-    {FIELD(tolerance), .most = 0},
-    {FIELD(drift), .most = 0},
+    {FIELD(seed), .max = LONG_MAX},
+    {FIELD(iterations), .max = 1000000},
+    {FIELD(max_examples), .max = LONG_MAX},
+    {FIELD(tolerance), .max = 0},
+    {FIELD(drift), .max = 0},
     {FIELD(start), .choices = starts},
-    {FIELD(offsets), .most = 0},
+    {FIELD(offsets), .max = 0},
     {"prepare", offsetof(sfe_recipe, preparation), .choices = sfe_preparation_names},
     {FIELD(activation), .choices = activations},
-    {FIELD(reconstruction), .most = 0},
-    {FIELD(sparsity), .most = 0},
-    {FIELD(steps), .least = 1, .most = SFE_MAX_FISTA_STEPS},
+    {FIELD(reconstruction), .max = 0},
+    {FIELD(sparsity), .max = 0},
+    {FIELD(steps), .min = 1, .max = SFE_MAX_FISTA_STEPS},
 };
 
 static bool is_real(const setting *s) {
-    return !s->choices && s->most == 0;
+    return !s->choices && s->max == 0;
 }
 
 void sfe_recipe_switch(sfe_recipe *recipe, const sfe_learner *learner) {
@@ -94,7 +94,7 @@ static bool set_value(sfe_recipe *recipe, const setting *s, const char *value, s
     if (s->choices)
         return (*(long *)field = sfe_text_choice(s->name, value, s->choices, error)) >= 0;
     if (!is_real(s))
-        return sfe_text_integer(s->name, value, s->least, s->most, field, error);
+        return sfe_text_integer(s->name, value, s->min, s->max, field, error);
     char *end;
     const double real = *(double *)field = strtod(value, &end);
     return (end != value && !*end && real >= 0 && real <= 1e6) ||
@@ -133,24 +133,24 @@ bool sfe_recipe_set(sfe_recipe *recipe, const char *text, sfe_error *error) {
 
 /* What sparse filtering gets on speech, and so its untrained baseline too. docs/accuracy.md
  * measures each part. */
-static bool settle_speech(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
+static bool resolve_speech(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
     const bool suits =
         is_audio && (learner == &sfe_sparse_filtering || learner == &sfe_random_filters);
     const bool wanted = suits && !recipe->plain;
     const bool has_bands = is_audio && recipe->preparation != SFE_PREPARE_PCA;
     const bool takes_offsets = suits && recipe->activation != SFE_LOG_SQUARE &&
-                               recipe->frontend.context >= SFE_OFFSETS_LEAST_CONTEXT;
-    if (recipe->start == SFE_START_LOCAL && !has_bands)
+                               recipe->frontend.context >= SFE_OFFSETS_MIN_CONTEXT;
+    if (recipe->start == SFE_INIT_LOCAL && !has_bands)
         return sfe_fail(error, SFE_E_OPTION,
                         "a local start is only for windows of audio, without pca");
     if (recipe->offsets > 0 && !takes_offsets)
         return sfe_fail(error, SFE_E_OPTION,
                         "offsets are only for soft-absolute sparse filtering or random weights, on "
                         "audio with a context of %d or more",
-                        SFE_OFFSETS_LEAST_CONTEXT);
+                        SFE_OFFSETS_MIN_CONTEXT);
     if (recipe->start < 0)
-        recipe->start = wanted && has_bands ? SFE_START_LOCAL : SFE_START_DENSE;
+        recipe->start = wanted && has_bands ? SFE_INIT_LOCAL : SFE_INIT_DENSE;
     if (recipe->offsets < 0)
         recipe->offsets = wanted && takes_offsets ? 1 : 0;
     if (recipe->drift < 0)
@@ -158,7 +158,7 @@ static bool settle_speech(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
     return true;
 }
 
-bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
+bool sfe_recipe_resolve(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
     const bool filters = learner == &sfe_sparse_filtering, codes = learner == &sfe_sparse_coding;
     const char *misplaced = !filters && recipe->activation >= 0               ? "activation"
@@ -171,10 +171,11 @@ bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
                         misplaced);
     if (!is_audio && recipe->preparation == SFE_PREPARE_TAPER)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
-    const sfe_frontend usual = sfe_frontend_defaults();
+    const sfe_frontend default_value = sfe_frontend_defaults();
     sfe_frontend asked = recipe->frontend;
-    asked.cmvn = usual.cmvn; /* which an earlier call may have settled */
-    if (!is_audio && (recipe->cmvn_given || memcmp(&asked, &usual, sizeof usual) != 0))
+    asked.cmvn = default_value.cmvn; /* which an earlier call may have settled */
+    if (!is_audio &&
+        (recipe->cmvn_given || memcmp(&asked, &default_value, sizeof default_value) != 0))
         return sfe_fail(error, SFE_E_OPTION, "a matrix has no front end to set");
     if (!recipe->cmvn_given)
         recipe->frontend.cmvn = recipe->plain ? SFE_CMVN_NONE : SFE_CMVN_CAUSAL;
@@ -182,7 +183,7 @@ bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
         recipe->preparation = !is_audio       ? learner->matrix_preparation
                               : recipe->plain ? SFE_PREPARE_STANDARDISE
                                               : SFE_PREPARE_TAPER;
-    if (!settle_speech(recipe, is_audio, error))
+    if (!resolve_speech(recipe, is_audio, error))
         return false;
     if (recipe->iterations < 0)
         recipe->iterations = is_audio && !recipe->plain ? learner->iterations : 200;
@@ -195,7 +196,7 @@ bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error) {
     return sfe_frontend_check(&recipe->frontend, error);
 }
 
-static bool store_value(const sfe_recipe *recipe, const setting *s, sfe_archive *model,
+static bool store_value(const sfe_recipe *recipe, const setting *s, sfe_tensor_file *model,
                         sfe_error *error) {
     const void *field = (const char *)recipe + s->offset;
     if (is_real(s) ? *(const double *)field < 0 : *(const long *)field < 0)
@@ -205,17 +206,17 @@ static bool store_value(const sfe_recipe *recipe, const setting *s, sfe_archive 
         snprintf(text, sizeof text, "%.15g", *(const double *)field);
     else
         snprintf(text, sizeof text, "%ld", *(const long *)field);
-    return sfe_archive_set(model, s->name, s->choices ? s->choices[*(const long *)field] : text,
-                           error);
+    return sfe_tensor_file_set(model, s->name, s->choices ? s->choices[*(const long *)field] : text,
+                               error);
 }
 
-bool sfe_recipe_store(const sfe_recipe *recipe, sfe_archive *model, sfe_error *error) {
+bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_error *error) {
     char features[8 * SFE_MAX_LAYERS] = "";
     for (size_t i = 0, used = 0; i < recipe->layer_count; i++, used = strlen(features))
         snprintf(features + used, sizeof features - used, "%s%zu", i ? "," : "",
                  recipe->features[i]);
-    bool ok = sfe_archive_set(model, "method", recipe->learner->name, error) &&
-              sfe_archive_set(model, "features", features, error);
+    bool ok = sfe_tensor_file_set(model, "method", recipe->learner->name, error) &&
+              sfe_tensor_file_set(model, "features", features, error);
     for (size_t i = 0; ok && i < SFE_COUNT(settings); i++)
         ok = store_value(recipe, &settings[i], model, error);
     return ok;
@@ -230,7 +231,7 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, sfe_error *error)
         recipe->features[i] = model->layers[i].features;
     for (size_t i = 0; i <= SFE_COUNT(settings); i++) {
         const char *name = i < SFE_COUNT(settings) ? settings[i].name : "method";
-        const char *value = sfe_archive_get(&model->archive, name);
+        const char *value = sfe_tensor_file_get(&model->file, name);
         if (value && !set_named(recipe, name, value, error))
             return sfe_fail_at(error, "the model's notes");
     }

@@ -13,9 +13,9 @@ enum { SFE_UNSET = -1 }; /* leaves a setting to the learner */
 typedef enum { SFE_SOFT_ABSOLUTE, SFE_LOG_SQUARE } sfe_activation;
 
 typedef enum {
-    SFE_START_DENSE, /* normal weights on every input */
-    SFE_START_LOCAL, /* each filter of the first layer looks at one stretch of the mel scale */
-} sfe_start;
+    SFE_INIT_DENSE, /* normal weights on every input */
+    SFE_INIT_LOCAL, /* each filter of the first layer looks at one stretch of the mel scale */
+} sfe_init;
 
 typedef struct {
     const sfe_learner *learner;
@@ -25,7 +25,7 @@ typedef struct {
     long iterations, max_examples; /* for each layer; 0 examples is no limit */
     double tolerance;              /* converged below this relative change in an iteration */
     double drift;          /* stops once the filters are this far from their start; 0 is no limit */
-    long start;            /* an sfe_start */
+    long start;            /* an sfe_init */
     double offsets;        /* the largest in the first layer, in standard deviations of a feature */
     long preparation;      /* an sfe_preparation */
     long activation;       /* an sfe_activation, for sparse filtering */
@@ -48,10 +48,10 @@ sfe_recipe sfe_recipe_defaults(void);
 bool sfe_recipe_set(sfe_recipe *recipe, const char *setting, sfe_error *error);
 
 /* Fills in what was left to the learner. Fails if a setting is not for that learner. */
-bool sfe_recipe_settle(sfe_recipe *recipe, bool is_audio, sfe_error *error);
+bool sfe_recipe_resolve(sfe_recipe *recipe, bool is_audio, sfe_error *error);
 
 /* Notes a settled recipe in a model's metadata, but for the front end. */
-bool sfe_recipe_store(const sfe_recipe *recipe, sfe_archive *model, sfe_error *error);
+bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_error *error);
 
 /* The recipe that a model was made with, as far as its notes say. */
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, sfe_error *error);

@@ -11,18 +11,18 @@ typedef struct {
     const float *first;
     size_t count;
     double *sums;      /* to add to */
-    float *quick_sums; /* to add to; widened after each block */
+    float *float_sums; /* to add to; widened after each block */
     void *scratch;     /* starts as zeros, and is left as it is between tiles */
-} sfe_sweep_step;
+} sfe_reduce_tile;
 
 typedef struct {
-    size_t sum_count, quick_sum_count, scratch_bytes;
-    void (*visit)(const void *user, const sfe_sweep_step *step);
+    size_t sum_count, float_sum_count, scratch_bytes;
+    void (*visit)(const void *user, const sfe_reduce_tile *step);
     const void *user;
-} sfe_sweep;
+} sfe_reduction;
 
 /* Returns the sums and then the quick sums, over all ranks, for the caller to free; or NULL. */
-double *sfe_sweep_run(const sfe_sweep *sweep, const sfe_examples *examples, const sfe_crew *crew,
-                      sfe_error *error);
+double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
+                   const sfe_parallel_context *parallel, sfe_error *error);
 
 #endif

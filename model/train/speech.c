@@ -15,7 +15,7 @@ typedef struct {
     sfe_examples *examples;
     const sfe_corpus *corpus;
     const sfe_frontend *frontend;
-    const sfe_crew *crew;
+    const sfe_parallel_context *parallel;
     sfe_options options;
     sfe_model *model;
     sfe_buffer statics[SFE_MAX_THREADS];
@@ -32,18 +32,18 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
     const size_t share = job->frontend->cmvn == SFE_CMVN_SPEAKER
                              ? job->corpus->utterances[index].speaker_index
                              : index;
-    return share % job->crew->ranks != job->crew->rank ||
+    return share % job->parallel->ranks != job->parallel->rank ||
            sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
-                       sfe_sink_into(&job->statics[worker]), &job->crew->monitor, error);
+                       sfe_sink_into(&job->statics[worker]), &job->parallel->monitor, error);
 }
 
 static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     loading *job = user;
     sfe_buffer *statics = &job->statics[worker], *values = &job->examples->values;
     const size_t size = sfe_buffer_size(statics), cepstra = job->frontend->cepstra;
-    const size_t margin = sfe_frontend_reach(job->frontend) * cepstra;
+    const size_t margin = sfe_frontend_context_frames(job->frontend) * cepstra;
     const size_t offset = sfe_buffer_size(values) / sizeof(float);
-    sfe_monitor_progress(&job->crew->monitor, "reading", index + 1, job->corpus->count);
+    sfe_monitor_progress(&job->parallel->monitor, "reading", index + 1, job->corpus->count);
     if (size == 0)
         return true;
     float *room = sfe_buffer_room(values, size + 2 * margin * sizeof *room, error);
@@ -59,7 +59,7 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
 static void extend_ends(const loading *job, size_t index) {
     const size_t cepstra = job->frontend->cepstra;
     float *first = frames_of(job, index), *last = first + (job->runs[index].frames - 1) * cepstra;
-    for (size_t i = 1; i <= sfe_frontend_reach(job->frontend); i++) {
+    for (size_t i = 1; i <= sfe_frontend_context_frames(job->frontend); i++) {
         memcpy(first - i * cepstra, first, cepstra * sizeof *first);
         memcpy(last + i * cepstra, last, cepstra * sizeof *last);
     }
@@ -79,8 +79,8 @@ static sfe_cmvn_stats count_corpus(const loading *job, bool speech_only) {
         else
             count_frames(job, i, &all);
     }
-    sfe_crew_sum(job->crew, &all.frames, 1);
-    sfe_crew_sum(job->crew, all.sums, job->frontend->cepstra);
+    sfe_all_reduce(job->parallel, &all.frames, 1);
+    sfe_all_reduce(job->parallel, all.sums, job->frontend->cepstra);
     return all;
 }
 
@@ -125,21 +125,21 @@ static bool normalise(const loading *job, const float *mean, sfe_error *error) {
 }
 
 bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
-                     const sfe_frontend *frontend, const sfe_options *audio, const sfe_crew *crew,
-                     sfe_error *error) {
+                     const sfe_frontend *frontend, const sfe_options *audio,
+                     const sfe_parallel_context *parallel, sfe_error *error) {
     loading job = {.examples = examples,
                    .corpus = corpus,
                    .frontend = frontend,
-                   .crew = crew,
+                   .parallel = parallel,
                    .options = sfe_options_for(*audio, SFE_STAGE_MFCC),
-                   .model = sfe_model_make_bare(frontend, error),
+                   .model = sfe_model_make_frontend_only(frontend, error),
                    .runs = sfe_allocated(calloc(corpus->count, sizeof(run)), error)};
     examples->width = sfe_frontend_span(frontend);
     examples->step = frontend->cepstra;
-    const bool ok =
-        job.model && job.runs &&
-        sfe_parallel(crew->threads, corpus->count, read_utterance, keep_utterance, &job, error) &&
-        find_mean(&job, mean, error) && normalise(&job, mean, error);
+    const bool ok = job.model && job.runs &&
+                    sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance,
+                                 &job, error) &&
+                    find_mean(&job, mean, error) && normalise(&job, mean, error);
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)
         sfe_buffer_free(&job.statics[i]);
     free(job.runs);

@@ -10,7 +10,7 @@
 /* Fills empty examples with this rank's share, and `mean` with the mean statics of the speech
  * before CMVN, over all ranks. The caller frees the examples whatever the outcome. */
 bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
-                     const sfe_frontend *frontend, const sfe_options *audio, const sfe_crew *crew,
-                     sfe_error *error);
+                     const sfe_frontend *frontend, const sfe_options *audio,
+                     const sfe_parallel_context *parallel, sfe_error *error);
 
 #endif

@@ -7,23 +7,23 @@
 #include <stdlib.h>
 
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
-enum { MOST_HIGHER_EXAMPLES = 200000 };
+enum { MAX_HIGHER_EXAMPLES = 200000 };
 
 typedef struct {
     sfe_recipe recipe;
-    const sfe_crew *crew;
+    const sfe_parallel_context *parallel;
     const sfe_frontend *frontend; /* NULL for a matrix */
     sfe_examples examples;
     size_t example_count; /* over all ranks */
-    sfe_archive model, checkpoint;
-} course;
+    sfe_tensor_file model, checkpoint;
+} training_run;
 
-static bool count_features(const sfe_lesson *lesson, size_t *features, sfe_error *error) {
-    const sfe_recipe *recipe = lesson->recipe;
-    *features = recipe->features[lesson->layer];
+static bool count_features(const sfe_layer_trainer *trainer, size_t *features, sfe_error *error) {
+    const sfe_recipe *recipe = trainer->recipe;
+    *features = recipe->features[trainer->layer];
     if (!recipe->learner->stays_within_rank)
         return true;
-    sfe_matrix values, vectors = sfe_eigen(lesson->data.space->covariance, &values);
+    sfe_matrix values, vectors = sfe_eigen(trainer->data.preprocess->covariance, &values);
     const size_t rank = sfe_rank(values);
     sfe_matrices_free(&values, &vectors);
     if (rank == 0)
@@ -39,142 +39,145 @@ static bool count_features(const sfe_lesson *lesson, size_t *features, sfe_error
     return true;
 }
 
-static bool note_outcome(const sfe_lesson *lesson, sfe_error *error) {
+static bool note_outcome(const sfe_layer_trainer *trainer, sfe_error *error) {
     enum { DIGITS = 18 };
-    const size_t done = sfe_lesson_iterations(lesson);
-    const double *curve = sfe_buffer_data(&lesson->curve);
+    const size_t done = sfe_trainer_iterations(trainer);
+    const double *curve = sfe_buffer_data(&trainer->curve);
     char key[SFE_NAME_SIZE], *text = sfe_allocated(calloc(done + 1, DIGITS), error);
     for (size_t i = 0, used = 0; text && i < done; i++)
         used += (size_t)snprintf(text + used, DIGITS, "%s%.7g", i ? "," : "", curve[i]);
     const bool ok =
         text &&
-        sfe_archive_set(lesson->model, sfe_layer_key(key, lesson->layer, "curve"), text, error) &&
-        sfe_archive_set(lesson->model, "stop_reason", lesson->stop_reason, error) &&
-        sfe_archive_set_number(lesson->model, "iterations_run", done, error);
+        sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "curve"), text,
+                            error) &&
+        sfe_tensor_file_set(trainer->model, "stop_reason", trainer->stop_reason, error) &&
+        sfe_tensor_file_set_number(trainer->model, "iterations_run", done, error);
     free(text);
     return ok;
 }
 
-static bool teach(course *c, sfe_lesson *lesson, sfe_error *error) {
+static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error *error) {
     size_t features;
-    if (!count_features(lesson, &features, error))
+    if (!count_features(trainer, &features, error))
         return false;
-    lesson->start = sfe_start_filters(lesson, features);
-    lesson->weights = sfe_matrix_copy(lesson->start);
-    if (!sfe_matrix_ok(lesson->weights, error) ||
-        (c->checkpoint.count && !sfe_checkpoint_restore(&c->checkpoint, lesson, error)))
+    trainer->start = sfe_init_filters(trainer, features);
+    trainer->weights = sfe_matrix_copy(trainer->start);
+    if (!sfe_matrix_ok(trainer->weights, error) ||
+        (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error)))
         return false;
-    sfe_archive_free(&c->checkpoint);
-    if (!c->recipe.learner->learn)
-        lesson->stop_reason = "nothing to learn";
-    else if (sfe_lesson_iterations(lesson) >= (size_t)c->recipe.iterations)
-        lesson->stop_reason = "iteration limit";
-    else if (!c->recipe.learner->learn(lesson, error)) {
-        if (error->code == SFE_E_STOPPED && sfe_lesson_iterations(lesson) > 0)
-            sfe_checkpoint_write(lesson, error);
+    sfe_tensor_file_free(&run->checkpoint);
+    if (!run->recipe.learner->learn)
+        trainer->stop_reason = "nothing to learn";
+    else if (sfe_trainer_iterations(trainer) >= (size_t)run->recipe.iterations)
+        trainer->stop_reason = "iteration limit";
+    else if (!run->recipe.learner->learn(trainer, error)) {
+        if (error->code == SFE_E_STOPPED && sfe_trainer_iterations(trainer) > 0)
+            sfe_checkpoint_write(trainer, error);
         return false;
     }
-    return c->recipe.learner->store(lesson, error) && note_outcome(lesson, error);
+    return run->recipe.learner->store(trainer, error) && note_outcome(trainer, error);
 }
 
 /* What the layer learns from: the examples themselves, or `sample`, filled from them. */
-static const sfe_examples *examples_for(const course *c, size_t layer, sfe_examples *sample,
+static const sfe_examples *examples_for(const training_run *run, size_t layer, sfe_examples *sample,
                                         sfe_error *error) {
-    size_t most = c->recipe.max_examples ? (size_t)c->recipe.max_examples : SIZE_MAX;
+    size_t limit = run->recipe.max_examples ? (size_t)run->recipe.max_examples : SIZE_MAX;
     if (layer > 0)
-        most = sfe_min(most, MOST_HIGHER_EXAMPLES);
-    else if (c->example_count <= most)
-        return &c->examples;
-    sfe_model *below = layer > 0 ? sfe_model_make(&c->model, error) : NULL;
-    const bool ok =
-        (layer == 0 || below) &&
-        sfe_examples_sample(sample, &c->examples, (c->example_count - 1) / most + 1, below, error);
+        limit = sfe_min(limit, MAX_HIGHER_EXAMPLES);
+    else if (run->example_count <= limit)
+        return &run->examples;
+    sfe_model *below = layer > 0 ? sfe_model_make(&run->model, error) : NULL;
+    const bool ok = (layer == 0 || below) &&
+                    sfe_examples_sample(sample, &run->examples,
+                                        (run->example_count - 1) / limit + 1, below, error);
     sfe_model_free(below);
     return ok ? sample : NULL;
 }
 
-static bool add_layer(course *c, size_t layer, sfe_error *error) {
-    sfe_preparation preparation = (sfe_preparation)c->recipe.preparation;
+static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
+    sfe_preparation preparation = (sfe_preparation)run->recipe.preparation;
     if (layer > 0 && preparation == SFE_PREPARE_TAPER)
         preparation = SFE_PREPARE_STANDARDISE;
     sfe_examples sample = {0};
-    sfe_space space = {0};
-    sfe_lesson lesson = {
-        .recipe = &c->recipe,
-        .data = {examples_for(c, layer, &sample, error), &space, sfe_kernel_choose(error), c->crew},
-        .model = &c->model,
+    sfe_preprocess preprocess = {0};
+    sfe_layer_trainer trainer = {
+        .recipe = &run->recipe,
+        .data = {examples_for(run, layer, &sample, error), &preprocess, sfe_kernel_choose(error),
+                 run->parallel},
+        .model = &run->model,
         .layer = layer,
     };
-    const bool ok = lesson.data.examples && lesson.data.kernel &&
-                    sfe_space_fit(&space, lesson.data.examples, layer ? NULL : c->frontend,
-                                  preparation, c->crew, error) &&
-                    teach(c, &lesson, error);
-    sfe_matrices_free(&lesson.start, &lesson.weights);
-    sfe_buffer_free(&lesson.curve);
-    sfe_space_free(&space);
+    const bool ok =
+        trainer.data.examples && trainer.data.kernel &&
+        sfe_preprocess_fit(&preprocess, trainer.data.examples, layer ? NULL : run->frontend,
+                           preparation, run->parallel, error) &&
+        train_layer(run, &trainer, error);
+    sfe_matrices_free(&trainer.start, &trainer.weights);
+    sfe_buffer_free(&trainer.curve);
+    sfe_preprocess_free(&preprocess);
     sfe_examples_free(&sample);
     return ok;
 }
 
-static bool begin(course *c, sfe_error *error) {
-    return sfe_recipe_settle(&c->recipe, c->frontend != NULL, error) &&
-           sfe_model_begin(&c->model, c->frontend, error) &&
-           sfe_recipe_store(&c->recipe, &c->model, error);
+static bool begin(training_run *run, sfe_error *error) {
+    return sfe_recipe_resolve(&run->recipe, run->frontend != NULL, error) &&
+           sfe_model_begin(&run->model, run->frontend, error) &&
+           sfe_recipe_store(&run->recipe, &run->model, error);
 }
 
-static sfe_model *finish(course *c, bool ok, sfe_error *error) {
+static sfe_model *finish(training_run *run, bool ok, sfe_error *error) {
     size_t layer = 0;
     if (ok) {
-        double count = (double)c->examples.count;
-        sfe_crew_sum(c->crew, &count, 1);
-        c->example_count = (size_t)count;
+        double count = (double)run->examples.count;
+        sfe_all_reduce(run->parallel, &count, 1);
+        run->example_count = (size_t)count;
     }
-    ok = ok && sfe_archive_set_number(&c->model, "examples", c->example_count, error) &&
-         (!c->recipe.resume ||
-          sfe_checkpoint_read(&c->checkpoint, c->recipe.checkpoint, &c->model, &layer, error));
-    for (; ok && layer < c->recipe.layer_count; layer++)
-        ok = add_layer(c, layer, error);
-    sfe_model *model = ok ? sfe_model_make(&c->model, error) : NULL;
-    sfe_archive_free(&c->model);
-    sfe_archive_free(&c->checkpoint);
+    ok = ok && sfe_tensor_file_set_number(&run->model, "examples", run->example_count, error) &&
+         (!run->recipe.resume || sfe_checkpoint_read(&run->checkpoint, run->recipe.checkpoint,
+                                                     &run->model, &layer, error));
+    for (; ok && layer < run->recipe.layer_count; layer++)
+        ok = add_layer(run, layer, error);
+    sfe_model *model = ok ? sfe_model_make(&run->model, error) : NULL;
+    sfe_tensor_file_free(&run->model);
+    sfe_tensor_file_free(&run->checkpoint);
     return model;
 }
 
-static bool store_prior(course *c, const float *mean, sfe_error *error) {
-    if (c->frontend->cmvn != SFE_CMVN_CAUSAL)
+static bool store_prior(training_run *run, const float *mean, sfe_error *error) {
+    if (run->frontend->cmvn != SFE_CMVN_CAUSAL)
         return true;
-    const sfe_tensor prior = {"cmvn.mean", false, 1, c->frontend->cepstra, (float *)mean};
-    return sfe_archive_add_copy(&c->model, &prior, error);
+    const sfe_tensor prior = {"cmvn.mean", false, 1, run->frontend->cepstra, (float *)mean};
+    return sfe_tensor_file_add_copy(&run->model, &prior, error);
 }
 
-sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus, const sfe_crew *crew,
-                     sfe_error *error) {
-    course c = {.recipe = *recipe, .crew = crew, .frontend = &recipe->frontend};
+sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
+                     const sfe_parallel_context *parallel, sfe_error *error) {
+    training_run run = {.recipe = *recipe, .parallel = parallel, .frontend = &recipe->frontend};
     float mean[SFE_MAX_CEPSTRA];
-    const bool ok =
-        begin(&c, error) &&
-        sfe_speech_load(&c.examples, mean, corpus, c.frontend, &recipe->audio, crew, error) &&
-        store_prior(&c, mean, error);
-    sfe_model *model = finish(&c, ok, error);
-    sfe_examples_free(&c.examples);
+    const bool ok = begin(&run, error) &&
+                    sfe_speech_load(&run.examples, mean, corpus, run.frontend, &recipe->audio,
+                                    parallel, error) &&
+                    store_prior(&run, mean, error);
+    sfe_model *model = finish(&run, ok, error);
+    sfe_examples_free(&run.examples);
     return model;
 }
 
-sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_table *table, const sfe_crew *crew,
-                            sfe_error *error) {
-    course c = {.recipe = *recipe,
-                .crew = crew,
-                .examples = {table->columns, table->columns, .values = table->values}};
-    const size_t first = table->rows * crew->rank / crew->ranks,
-                 stop = table->rows * (crew->rank + 1) / crew->ranks;
+sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *table,
+                            const sfe_parallel_context *parallel, sfe_error *error) {
+    training_run run = {.recipe = *recipe,
+                        .parallel = parallel,
+                        .examples = {table->columns, table->columns, .values = table->values}};
+    const size_t first = table->rows * parallel->rank / parallel->ranks,
+                 stop = table->rows * (parallel->rank + 1) / parallel->ranks;
     bool ok = table->rows > 1 && table->columns <= SFE_MAX_INPUTS;
     if (!ok)
         sfe_error_set(error, SFE_E_DATA,
                       "it is %zu x %zu; training needs at least 2 rows, of at most %d values",
                       table->rows, table->columns, SFE_MAX_INPUTS);
-    ok = ok && begin(&c, error) &&
-         sfe_examples_declare(&c.examples, first * table->columns, stop - first, error);
-    sfe_model *model = finish(&c, ok, error);
-    sfe_buffer_free(&c.examples.tiles); /* the values are the table's */
+    ok = ok && begin(&run, error) &&
+         sfe_examples_declare(&run.examples, first * table->columns, stop - first, error);
+    sfe_model *model = finish(&run, ok, error);
+    sfe_buffer_free(&run.examples.tiles); /* the values are the table's */
     return model;
 }

@@ -7,11 +7,11 @@
 #include "model/corpus/npy.h"
 #include "model/train/layer_trainer.h"
 
-sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus, const sfe_crew *crew,
-                     sfe_error *error);
+sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
+                     const sfe_parallel_context *parallel, sfe_error *error);
 
 /* From examples in rows. */
-sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_table *table, const sfe_crew *crew,
-                            sfe_error *error);
+sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *table,
+                            const sfe_parallel_context *parallel, sfe_error *error);
 
 #endif

@@ -41,11 +41,11 @@ static void check(bool ok, const sfe_error *error) {
 }
 
 static void evaluate(const void *user) {
-    const sfe_lesson *lesson = user;
-    sfe_matrix gradient = sfe_matrix_copy(lesson->weights);
+    const sfe_layer_trainer *trainer = user;
+    sfe_matrix gradient = sfe_matrix_copy(trainer->weights);
     sfe_error error;
-    check(lesson->recipe->learner->objective(lesson, lesson->weights, &(double){0}, gradient.values,
-                                             &error),
+    check(trainer->recipe->learner->objective(trainer, trainer->weights, &(double){0},
+                                              gradient.values, &error),
           &error);
     sfe_matrix_free(&gradient);
 }
@@ -54,25 +54,25 @@ static double time_objective(const sfe_kernel *kernel, const char *path, size_t 
                              size_t threads) {
     const sfe_recipe recipe = {.learner = &sfe_sparse_filtering,
                                .frontend = sfe_frontend_defaults()};
-    const sfe_crew crew = {.threads = threads, .ranks = 1};
+    const sfe_parallel_context parallel = {.threads = threads, .ranks = 1};
     sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
                              .step = recipe.frontend.cepstra};
-    sfe_space space = {0};
+    sfe_preprocess preprocess = {0};
     sfe_error error = {.text = "too few statics"};
     check(sfe_file_read(path, 1 << 30, &examples.values, &error) &&
               sfe_buffer_size(&examples.values) >=
                   (windows * examples.step + examples.width) * sizeof(float) &&
               sfe_examples_declare(&examples, 0, windows, &error) &&
-              sfe_space_fit(&space, &examples, &recipe.frontend, SFE_PREPARE_STANDARDISE, &crew,
-                            &error),
+              sfe_preprocess_fit(&preprocess, &examples, &recipe.frontend, SFE_PREPARE_STANDARDISE,
+                                 &parallel, &error),
           &error);
-    sfe_lesson lesson = {.recipe = &recipe,
-                         .data = {&examples, &space, kernel, &crew},
-                         .weights = sfe_matrix_zeros(FEATURES, space.dimensions)};
+    sfe_layer_trainer trainer = {.recipe = &recipe,
+                                 .data = {&examples, &preprocess, kernel, &parallel},
+                                 .weights = sfe_matrix_zeros(FEATURES, preprocess.dimensions)};
     sfe_random random = {1};
-    for (size_t i = 0; i < sfe_matrix_size(lesson.weights); i++)
-        lesson.weights.values[i] = sfe_random_normal(&random);
-    return best_seconds(evaluate, &lesson, 1);
+    for (size_t i = 0; i < sfe_matrix_size(trainer.weights); i++)
+        trainer.weights.values[i] = sfe_random_normal(&random);
+    return best_seconds(evaluate, &trainer, 1);
 }
 
 enum { ROWS = 6, DEPTH = 2048 };
@@ -82,15 +82,15 @@ static void multiply_in_cache(const void *kernel) {
     alignas(64) static const float zeros[SFE_PANEL];
     float out[ROWS * SFE_PANEL];
     ((const sfe_kernel *)kernel)
-        ->multiply(&(sfe_multiplication){.rows = ROWS,
-                                         .depth = DEPTH,
-                                         .columns = SFE_PANEL,
-                                         .left = zeros,
-                                         .left_row = 1,
-                                         .right = zeros,
-                                         .start = zeros,
-                                         .out = out,
-                                         .out_row = SFE_PANEL});
+        ->multiply(&(sfe_gemm_args){.rows = ROWS,
+                                    .depth = DEPTH,
+                                    .columns = SFE_PANEL,
+                                    .left = zeros,
+                                    .left_row = 1,
+                                    .right = zeros,
+                                    .start = zeros,
+                                    .out = out,
+                                    .out_row = SFE_PANEL});
 }
 
 static void transform(const void *plan) {

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const sfe_model *model;
     const sfe_frontend frontend = sfe_frontend_defaults();
     sfe_error error;
-    model = model ? model : sfe_model_make_bare(&frontend, &error);
+    model = model ? model : sfe_model_make_frontend_only(&frontend, &error);
     require(model);
     if (size == 0)
         return 0;

@@ -21,12 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(model || (error.code && *error.text));
 
     /* A fuzzer cannot find the hash that is a model's id, though an author of files can. */
-    sfe_archive archive = {0};
-    if (!model && sfe_archive_parse(&archive, data, size, &error))
+    sfe_tensor_file archive = {0};
+    if (!model && sfe_tensor_file_parse(&archive, data, size, &error))
         model = sfe_model_make(&archive, &error);
     if (model && model->layer_count > 0)
         run(model);
-    sfe_archive_free(&archive);
+    sfe_tensor_file_free(&archive);
     sfe_model_free(model);
     return 0;
 }

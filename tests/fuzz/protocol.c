@@ -28,7 +28,7 @@ static service *the_service(void) {
     if (shared.models.list.count == 0) {
         sfe_error error;
         settings *defaults = settings_read(&(command_line){0}, &error);
-        require(defaults && catalogue_load(&shared.models, defaults, &error));
+        require(defaults && registry_load(&shared.models, defaults, &error));
         require(reloader_start(&shared.reloader, &error));
         shared.limits = defaults->limits;
         free(defaults);
@@ -36,30 +36,30 @@ static service *the_service(void) {
     return &shared;
 }
 
-static void check_reply(client *c, const sfe_wire_head *head, const uint8_t *payload) {
+static void check_reply(client *c, const sfe_wire_header *header, const uint8_t *payload) {
     const size_t index = sizeof c->frames;
     require(!c->refused);
-    if (head->type == SFE_WIRE_FRAMES || head->type == SFE_WIRE_DONE)
-        require(c->in_stream && head->length >= index && memcmp(payload, &c->frames, index) == 0);
-    switch (head->type) {
+    if (header->type == SFE_WIRE_FRAMES || header->type == SFE_WIRE_DONE)
+        require(c->in_stream && header->length >= index && memcmp(payload, &c->frames, index) == 0);
+    switch (header->type) {
     case SFE_WIRE_DESCRIPTION:
-        require(head->length == sizeof(sfe_wire_description) && c->frames == 0);
+        require(header->length == sizeof(sfe_wire_description) && c->frames == 0);
         memcpy(&c->width, payload, sizeof c->width);
         c->in_stream = true;
         break;
     case SFE_WIRE_FRAMES:
-        require(c->width > 0 && (head->length - index) % (c->width * sizeof(float)) == 0);
-        c->frames += (head->length - index) / (c->width * sizeof(float));
+        require(c->width > 0 && (header->length - index) % (c->width * sizeof(float)) == 0);
+        c->frames += (header->length - index) / (c->width * sizeof(float));
         break;
     case SFE_WIRE_DONE:
         *c = (client){0};
         break;
     case SFE_WIRE_ERROR:
-        require(head->length > sizeof(uint32_t) && payload[0] != SFE_FAULT_RESOURCES);
+        require(header->length > sizeof(uint32_t) && payload[0] != SFE_FAULT_RESOURCES);
         c->refused = true;
         break;
     default:
-        require(head->type == (c->in_stream ? SFE_WIRE_WARNING : SFE_WIRE_REPORT));
+        require(header->type == (c->in_stream ? SFE_WIRE_WARNING : SFE_WIRE_REPORT));
     }
 }
 
@@ -69,12 +69,12 @@ static session_state answer(session *s, client *c) {
     do {
         state = session_take_turn(s, &replies);
         require(sfe_buffer_size(&replies) <= SESSION_REPLY_ROOM);
-        for (sfe_wire_head head; sfe_buffer_size(&replies) > 0;) {
-            memcpy(&head, sfe_buffer_data(&replies), sizeof head);
-            require(sfe_wire_has_magic(&head) && head.length % 4 == 0);
-            require(sizeof head + head.length <= sfe_buffer_size(&replies));
-            check_reply(c, &head, (uint8_t *)sfe_buffer_data(&replies) + sizeof head);
-            sfe_buffer_drop(&replies, sizeof head + head.length);
+        for (sfe_wire_header header; sfe_buffer_size(&replies) > 0;) {
+            memcpy(&header, sfe_buffer_data(&replies), sizeof header);
+            require(sfe_wire_has_magic(&header) && header.length % 4 == 0);
+            require(sizeof header + header.length <= sfe_buffer_size(&replies));
+            check_reply(c, &header, (uint8_t *)sfe_buffer_data(&replies) + sizeof header);
+            sfe_buffer_drop(&replies, sizeof header + header.length);
         }
         if (state == SESSION_WAITING)
             sched_yield();
@@ -89,8 +89,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     session s = {.service = the_service(), .may_reload = chunk % 2};
     client c = {0};
     sfe_error error;
-    session_state state = SESSION_HUNGRY;
-    for (size_t at = 1; state == SESSION_HUNGRY && at < size; at += chunk) {
+    session_state state = SESSION_NEEDS_INPUT;
+    for (size_t at = 1; state == SESSION_NEEDS_INPUT && at < size; at += chunk) {
         require(session_receive(&s, data + at, sfe_min(chunk, size - at), &error));
         state = answer(&s, &c);
     }
@@ -99,6 +99,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(c.refused || !c.in_stream);
     session_free(&s);
     require(s.service->counts.streams_open == 0);
-    require(s.service->models.list.entries[0].shared->holders == 1);
+    require(s.service->models.list.entries[0].shared->references == 1);
     return 0;
 }

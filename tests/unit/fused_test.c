@@ -22,18 +22,18 @@ static float chain(size_t i, size_t j) {
 
 static size_t count_wrong(size_t rows, size_t columns) {
     float out[ROWS][COLUMNS] = {{0}};
-    KERNEL.multiply(&(sfe_multiplication){.rows = rows,
-                                          .depth = DEPTH,
-                                          .columns = columns,
-                                          .left = left,
-                                          .left_row = STEP,
-                                          .left_step = 1,
-                                          .right = right,
-                                          .right_panel = SFE_PANEL,
-                                          .right_step = COLUMNS,
-                                          .start = start,
-                                          .out = *out,
-                                          .out_row = COLUMNS});
+    KERNEL.multiply(&(sfe_gemm_args){.rows = rows,
+                                     .depth = DEPTH,
+                                     .columns = columns,
+                                     .left = left,
+                                     .left_row = STEP,
+                                     .left_step = 1,
+                                     .right = right,
+                                     .right_panel = SFE_PANEL,
+                                     .right_step = COLUMNS,
+                                     .start = start,
+                                     .out = *out,
+                                     .out_row = COLUMNS});
     size_t wrong = 0;
     for (size_t i = 0; i < ROWS; i++)
         for (size_t j = 0; j < COLUMNS; j++)

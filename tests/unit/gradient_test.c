@@ -9,14 +9,14 @@ enum { COUNT = 300, CEPSTRA = 4, ORDERS = 3 };
 typedef struct {
     sfe_frontend frontend;
     sfe_examples examples;
-    sfe_space space;
-    sfe_crew crew;
+    sfe_preprocess preprocess;
+    sfe_parallel_context parallel;
     sfe_matrix prepared; /* a row for each example */
 } fixture;
 
 static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) {
     sfe_error error;
-    *f = (fixture){.frontend = sfe_frontend_defaults(), .crew = {.threads = 2, .ranks = 1}};
+    *f = (fixture){.frontend = sfe_frontend_defaults(), .parallel = {.threads = 2, .ranks = 1}};
     f->frontend.cepstra = f->examples.step = CEPSTRA;
     f->frontend.context = 2;
     f->examples.width = sfe_frontend_span(&f->frontend);
@@ -26,25 +26,27 @@ static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) 
         statics[i] = statics[i] * (float)(1 + i % CEPSTRA) + 5;
     require(sfe_buffer_append(&f->examples.values, statics, floats * sizeof *statics, &error) &&
             sfe_examples_declare(&f->examples, 0, COUNT, &error) &&
-            sfe_space_fit(&f->space, &f->examples, &f->frontend, preparation, &f->crew, &error));
+            sfe_preprocess_fit(&f->preprocess, &f->examples, &f->frontend, preparation,
+                               &f->parallel, &error));
 
     sfe_matrix windows = sfe_matrix_zeros(COUNT, sfe_frontend_window(&f->frontend));
     for (size_t t = 0; t < COUNT; t++) {
         for (size_t i = 0; i < windows.columns; i++) {
             float frame[ORDERS * CEPSTRA];
-            sfe_deltas(statics + (t + SFE_DELTA_REACH + i / (ORDERS * CEPSTRA)) * CEPSTRA, CEPSTRA,
-                       frame);
-            sfe_row(windows, t)[i] = frame[i % (ORDERS * CEPSTRA)] - f->space.input_mean.values[i];
+            sfe_deltas(statics + (t + SFE_DELTA_CONTEXT + i / (ORDERS * CEPSTRA)) * CEPSTRA,
+                       CEPSTRA, frame);
+            sfe_row(windows, t)[i] =
+                frame[i % (ORDERS * CEPSTRA)] - f->preprocess.input_mean.values[i];
         }
     }
-    f->prepared = sfe_times_transposed(windows, f->space.prepare);
+    f->prepared = sfe_matmul_nt(windows, f->preprocess.prepare);
     sfe_matrix_free(&windows);
     free(statics);
 }
 
 static void tear_down(fixture *f) {
     sfe_examples_free(&f->examples);
-    sfe_space_free(&f->space);
+    sfe_preprocess_free(&f->preprocess);
     sfe_matrix_free(&f->prepared);
 }
 
@@ -53,7 +55,7 @@ typedef double formula(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weight
 
 /* The mean of |gain h W - y|^2 over the examples, for each dimension. */
 static double plain_error(sfe_matrix y, sfe_matrix hidden, double gain, sfe_matrix filters) {
-    sfe_matrix rebuilt = sfe_times(hidden, filters);
+    sfe_matrix rebuilt = sfe_matmul(hidden, filters);
     double sum = 0;
     for (size_t i = 0; i < sfe_matrix_size(y); i++)
         sum += pow(gain * rebuilt.values[i] - y.values[i], 2);
@@ -65,7 +67,7 @@ static double plain_rica_terms(sfe_matrix y, sfe_matrix weights, double sparsity
                                double reconstruction) {
     sfe_matrix unit = sfe_matrix_copy(weights);
     sfe_normalise_rows(unit);
-    sfe_matrix z = sfe_times_transposed(y, unit);
+    sfe_matrix z = sfe_matmul_nt(y, unit);
     double total =
         reconstruction * plain_error(y, z, fmin(1, (double)y.columns / (double)unit.rows), unit);
     for (size_t i = 0; i < sfe_matrix_size(z); i++)
@@ -79,7 +81,7 @@ static double plain_rica(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weig
 }
 
 static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
-    sfe_matrix f = sfe_times_transposed(weights, y);
+    sfe_matrix f = sfe_matmul_nt(weights, y);
     for (size_t i = 0; i < sfe_matrix_size(f); i++) {
         const double square = f.values[i] * f.values[i];
         f.values[i] = recipe->activation == SFE_LOG_SQUARE ? log1p(square) : sqrt(square + 1e-8);
@@ -102,7 +104,7 @@ static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe
 
 static double plain_autoencoder(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
     sfe_matrix filters = sfe_matrix_corner(weights, weights.rows, y.columns);
-    sfe_matrix h = sfe_times_transposed(y, filters);
+    sfe_matrix h = sfe_matmul_nt(y, filters);
     double total = 0;
     for (size_t i = 0; i < sfe_matrix_size(h); i++) {
         h.values[i] = 1 / (1 + exp(-h.values[i] - sfe_row(weights, i % h.columns)[y.columns]));
@@ -113,10 +115,10 @@ static double plain_autoencoder(const sfe_recipe *recipe, sfe_matrix y, sfe_matr
     return total;
 }
 
-static void check_lesson(const sfe_lesson *lesson, sfe_matrix y, formula *plain,
-                         sfe_random *random) {
+static void check_trainer(const sfe_layer_trainer *trainer, sfe_matrix y, formula *plain,
+                          sfe_random *random) {
     sfe_error error;
-    const sfe_recipe *recipe = lesson->recipe;
+    const sfe_recipe *recipe = trainer->recipe;
     sfe_matrix weights =
         sfe_matrix_zeros(recipe->features[0], y.columns + recipe->learner->has_biases);
     sfe_matrix gradient = sfe_matrix_copy(weights);
@@ -124,7 +126,7 @@ static void check_lesson(const sfe_lesson *lesson, sfe_matrix y, formula *plain,
     for (size_t i = 0; i < size; i++)
         weights.values[i] = 0.2 * sfe_random_normal(random);
     double value;
-    require(recipe->learner->objective(lesson, weights, &value, gradient.values, &error));
+    require(recipe->learner->objective(trainer, weights, &value, gradient.values, &error));
     assert_near(value, plain(recipe, y, weights), 1e-5 * fabs(value));
 
     const double typical = sqrt(sfe_dot(gradient.values, gradient.values, size) / (double)size);
@@ -147,16 +149,16 @@ static void check(formula *plain, const char *const *settings) {
     sfe_recipe recipe = sfe_recipe_defaults();
     for (; *settings; settings++)
         require(sfe_recipe_set(&recipe, *settings, &error));
-    sfe_lesson lesson = {.recipe = &recipe};
+    sfe_layer_trainer trainer = {.recipe = &recipe};
     sfe_random random = {11};
     for (sfe_preparation preparation = SFE_PREPARE_NONE; preparation <= SFE_PREPARE_ZCA;
          preparation++) {
         fixture f;
         set_up(&f, preparation, &random);
         for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
-            lesson.data = (sfe_data){&f.examples, &f.space, *kernel, &f.crew};
+            trainer.data = (sfe_training_data){&f.examples, &f.preprocess, *kernel, &f.parallel};
             if ((*kernel)->is_supported())
-                check_lesson(&lesson, f.prepared, plain, &random);
+                check_trainer(&trainer, f.prepared, plain, &random);
         }
         tear_down(&f);
     }
@@ -183,7 +185,7 @@ TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
     sfe_random random = {2};
     fixture f;
     set_up(&f, SFE_PREPARE_PCA, &random);
-    sfe_matrix products = sfe_transposed_times(f.prepared, f.prepared);
+    sfe_matrix products = sfe_matmul_tn(f.prepared, f.prepared);
     assert_int_equal(products.rows, sfe_frontend_span(&f.frontend));
     for (size_t i = 0; i < products.rows; i++)
         for (size_t j = 0; j < products.rows; j++)

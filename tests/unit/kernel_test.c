@@ -3,12 +3,12 @@
 #include "model/kernel/kernel.h"
 #include "tests/support/check.h"
 
-static sfe_multiplication random_job(sfe_random *random, bool packed) {
+static sfe_gemm_args random_job(sfe_random *random, bool packed) {
     const size_t rows = 1 + pick(random, 40), depth = 1 + pick(random, 300);
     const size_t columns = 1 + pick(random, 150), padded = sfe_round_up(columns, SFE_PANEL);
     const bool transposed = pick(random, 2);
     const size_t left_row = transposed ? 1 : 13, left_step = transposed ? 13 : 1;
-    return (sfe_multiplication){
+    return (sfe_gemm_args){
         .rows = rows,
         .depth = depth,
         .columns = columns,
@@ -26,7 +26,7 @@ static sfe_multiplication random_job(sfe_random *random, bool packed) {
     };
 }
 
-static double plain_sum(const sfe_multiplication *job, size_t i, size_t j) {
+static double plain_sum(const sfe_gemm_args *job, size_t i, size_t j) {
     double sum = job->start[i * job->start_row + j];
     for (size_t k = 0; k < job->depth; k++)
         sum += (double)job->left[i * job->left_row + k * job->left_step] *
@@ -34,10 +34,10 @@ static double plain_sum(const sfe_multiplication *job, size_t i, size_t j) {
     return sum;
 }
 
-static void check_in_pieces(const sfe_kernel *kernel, const sfe_multiplication *job,
+static void check_in_pieces(const sfe_kernel *kernel, const sfe_gemm_args *job,
                             sfe_random *random) {
     float *out = random_floats(random, job->rows * job->columns);
-    sfe_multiplication piece = *job;
+    sfe_gemm_args piece = *job;
     for (size_t row = 0; row < job->rows; row += piece.rows) {
         piece.rows = sfe_min(1 + pick(random, 8), job->rows - row);
         piece.first_row = job->first_row + row;
@@ -54,7 +54,7 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
         sfe_random random = {7};
         for (int round = 0; (*kernel)->is_supported() && round < 150; round++) {
-            const sfe_multiplication job = random_job(&random, (*kernel)->packs && round % 2);
+            const sfe_gemm_args job = random_job(&random, (*kernel)->packs && round % 2);
             (*kernel)->multiply(&job);
             for (size_t i = 0; i < job.rows; i++)
                 for (size_t j = 0; j < job.columns; j++)

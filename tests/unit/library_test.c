@@ -5,12 +5,12 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { SAMPLES = 16000, FRAMES = 98, MOST_WIDTH = 1024, THREADS = 4 };
+enum { SAMPLES = 16000, FRAMES = 98, MAX_WIDTH = 1024, THREADS = 4 };
 
 typedef struct {
     const sfe_engine *engine;
     size_t count;
-    float frames[1 + FRAMES * MOST_WIDTH];
+    float frames[1 + FRAMES * MAX_WIDTH];
 } job;
 
 static void *extract(void *argument) {
@@ -21,7 +21,7 @@ static void *extract(void *argument) {
         samples[i] = (int16_t)(i * i % 4001);
     sfe_extractor *extractor = sfe_extractor_open(j->engine, options, NULL, 0);
     /* The frames go to an odd address, since the header asks for no alignment. */
-    if (extractor && sfe_extractor_width(extractor) <= MOST_WIDTH &&
+    if (extractor && sfe_extractor_width(extractor) <= MAX_WIDTH &&
         sfe_extractor_push(extractor, samples, sizeof samples) == 0 &&
         sfe_extractor_end(extractor) == 0)
         sfe_extractor_pull(extractor, j->frames + 1, FRAMES, &j->count);
@@ -67,7 +67,7 @@ TEST(a_failure_to_open_is_explained_in_the_room_given) {
 
 TEST(a_failure_is_final_and_keeps_its_cause) {
     static const char text[] = "this is not audio of any kind at all";
-    float frame[MOST_WIDTH];
+    float frame[MAX_WIDTH];
     size_t count = 1;
     sfe_engine *engine = sfe_engine_open(NULL, NULL, 0);
     sfe_extractor *extractor = sfe_extractor_open(engine, NULL, NULL, 0);

@@ -19,7 +19,7 @@ TEST(tanh_and_the_sigmoid_are_libms) {
 }
 
 TEST(the_floor_lifts_only_what_is_below_it) {
-    const sfe_vec lifted = sfe_at_least((sfe_vec){-1, 0, 0.5f, 2, 3, 1, 0.25f, 9}, 1);
+    const sfe_vec lifted = sfe_clamp_min((sfe_vec){-1, 0, 0.5f, 2, 3, 1, 0.25f, 9}, 1);
     assert_memory_equal(&lifted, ((float[]){1, 1, 1, 2, 3, 1, 1, 9}), sizeof lifted);
 }
 

@@ -2,14 +2,14 @@
 #include "model/stream.h"
 #include "tests/support/check.h"
 
-enum { SAMPLES = 12000, MOST_ROWS = 160, MOST_WIDTH = 600 };
+enum { SAMPLES = 12000, MAX_ROWS = 160, MAX_WIDTH = 600 };
 
 static sfe_stream *open_stream(const sfe_model *model, const char *raw, const char *stage) {
     sfe_options options = sfe_options_defaults();
     sfe_error error;
     require(sfe_options_set(&options, raw, &error) && sfe_options_set(&options, stage, &error));
     sfe_stream *stream = sfe_stream_new(model, &options, &error);
-    require(stream && sfe_stream_width(stream) <= MOST_WIDTH);
+    require(stream && sfe_stream_width(stream) <= MAX_WIDTH);
     return stream;
 }
 
@@ -42,7 +42,7 @@ TEST(any_pushes_and_pulls_give_the_same_bytes) {
     static const char *const formats[] = {"raw=s16le:16000:1", "raw=s24le:8000:2",
                                           "raw=s16le:44100:1"};
     static const size_t chunks[] = {1, 7, 500, 5000};
-    static float whole[MOST_ROWS * MOST_WIDTH], pieces[MOST_ROWS * MOST_WIDTH];
+    static float whole[MAX_ROWS * MAX_WIDTH], pieces[MAX_ROWS * MAX_WIDTH];
     const char *stages = "stage=deltas,features,mfcc";
     sfe_random random = {5};
     sfe_error error;
@@ -67,7 +67,7 @@ static double worst_wait(sfe_stream *stream, double rate) {
     sfe_error error;
     double worst = 0;
     for (size_t n = 1, frame = 0; n <= 4 * SAMPLES; n++) {
-        float row[MOST_WIDTH];
+        float row[MAX_WIDTH];
         require(sfe_stream_push(stream, &samples[n % SAMPLES], sizeof *samples, &error));
         for (size_t count = 1; count > 0; frame += count) {
             require(sfe_stream_pull(stream, row, 1, &count, &error));

@@ -4,26 +4,26 @@
 #include "model/train/layer_trainer.h"
 
 typedef struct {
-    const sfe_data *data;
-    sfe_product *gram; /* W W' */
+    const sfe_training_data *data;
+    sfe_affine *gram; /* W W' */
     sfe_matrix weights;
     float sparsity;
 } network;
 
 /* The response is the slope in z with W W' held still. The biases' slopes follow the products. */
-SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
+SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     const network *net = user;
     const size_t stride = z->stride, features = z->features;
     float *hidden = z->scratch, *mixed = z->scratch + SFE_TILE_ROWS * stride;
-    float *restrict bias_slopes = z->quick_sums + features * stride;
+    float *restrict bias_slopes = z->float_sums + features * stride;
     for (size_t i = 0; i < z->count; i++) {
         for (size_t j = 0; j < features; j++)
             hidden[i * stride + j] = z->values[i * stride + j] +
                                      (float)sfe_row(net->weights, j)[net->weights.columns - 1];
         sfe_map(sfe_sigmoid, hidden + i * stride, features);
     }
-    sfe_product_run(net->gram, &(sfe_batch){0, z->count, hidden, stride, mixed, stride});
-    sfe_pass_add_products(net->data, z, hidden);
+    sfe_affine_run(net->gram, &(sfe_batch){0, z->count, hidden, stride, mixed, stride});
+    sfe_add_gram(net->data, z, hidden);
     for (size_t i = 0; i < z->count; i++) {
         const float *restrict h = hidden + i * stride, *restrict m = mixed + i * stride;
         float *restrict row = z->values + i * stride, cost = 0;
@@ -38,46 +38,46 @@ SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
     }
 }
 
-static bool objective(const sfe_lesson *lesson, sfe_matrix weights, double *value, double *gradient,
-                      sfe_error *error) {
+static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
+                      double *gradient, sfe_error *error) {
     const size_t features = weights.rows, dimensions = weights.columns - 1;
-    const size_t products = features * sfe_pass_stride(features);
+    const size_t products = features * sfe_activation_stride(features);
     sfe_matrix filters = sfe_matrix_corner(weights, features, dimensions);
-    sfe_matrix work = sfe_times_transposed(filters, filters);
-    const network net = {&lesson->data, sfe_pass_product(&lesson->data, work, error), weights,
-                         (float)lesson->recipe->sparsity};
-    const sfe_pass pass = {respond, &net, .sum_count = 1, .quick_sum_count = products + features,
-                           .scratch_tiles = 2};
-    sfe_pass_result means = {0};
-    bool ok = net.gram && sfe_pass_run(&pass, &lesson->data, filters, &means, error);
-    sfe_matrix_replace(&work, sfe_pass_products(&means, features));
-    sfe_matrix_replace(&work, sfe_times(work, filters));
+    sfe_matrix work = sfe_matmul_nt(filters, filters);
+    const network net = {&trainer->data, sfe_affine_of(&trainer->data, work, error), weights,
+                         (float)trainer->recipe->sparsity};
+    const sfe_forward_backward pass = {backward, &net, .sum_count = 1,
+                                       .float_sum_count = products + features, .scratch_tiles = 2};
+    sfe_means means = {0};
+    bool ok = net.gram && sfe_forward_backward_run(&pass, &trainer->data, filters, &means, error);
+    sfe_matrix_replace(&work, sfe_means_gram(&means, features));
+    sfe_matrix_replace(&work, sfe_matmul(work, filters));
     ok = ok && sfe_matrix_ok(work, error);
     for (size_t j = 0; ok && j < features; j++, gradient += weights.columns) {
         for (size_t k = 0; k < dimensions; k++)
             gradient[k] = sfe_row(means.correlation, j)[k] + sfe_row(work, j)[k];
-        gradient[dimensions] = means.quick_sums[products + j];
+        gradient[dimensions] = means.float_sums[products + j];
         sfe_scale(gradient, 1 / (double)dimensions, weights.columns);
     }
     if (ok)
-        *value =
-            (means.sums[0] + sfe_trace(lesson->data.space->covariance) / 2) / (double)dimensions;
-    sfe_pass_free(&means);
-    sfe_product_close(net.gram);
+        *value = (means.sums[0] + sfe_trace(trainer->data.preprocess->covariance) / 2) /
+                 (double)dimensions;
+    sfe_means_free(&means);
+    sfe_affine_close(net.gram);
     sfe_matrices_free(&filters, &work);
     return ok;
 }
 
-static bool store(const sfe_lesson *lesson, sfe_error *error) {
-    const size_t features = lesson->weights.rows, dimensions = lesson->weights.columns - 1;
-    sfe_matrix filters = sfe_matrix_corner(lesson->weights, features, dimensions);
+static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+    const size_t features = trainer->weights.rows, dimensions = trainer->weights.columns - 1;
+    sfe_matrix filters = sfe_matrix_corner(trainer->weights, features, dimensions);
     sfe_matrix biases = sfe_matrix_zeros(1, features);
     for (size_t j = 0; biases.values && j < features; j++)
-        biases.values[j] = sfe_row(lesson->weights, j)[dimensions];
+        biases.values[j] = sfe_row(trainer->weights, j)[dimensions];
     const bool ok =
         sfe_matrix_ok(biases, error) &&
-        sfe_lesson_store_layer(lesson, &sfe_layer_sigmoid, filters, error) &&
-        sfe_lesson_store_tensor(lesson, "bias", SFE_VECTOR, features, biases.values, error);
+        sfe_trainer_store_layer(trainer, &sfe_layer_sigmoid, filters, error) &&
+        sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, features, biases.values, error);
     sfe_matrices_free(&filters, &biases);
     return ok;
 }
@@ -90,6 +90,6 @@ const sfe_learner sfe_sparse_autoencoder = {
     .sparsity = 1,
     .has_biases = true,
     .objective = objective,
-    .learn = sfe_lesson_minimise,
+    .learn = sfe_lbfgs_learn,
     .store = store,
 };

@@ -9,9 +9,9 @@ SFE_INLINE sfe_vec log_cosh(sfe_vec z) {
 }
 
 /* Turns z into tanh z, and sums its derivative. */
-SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
+SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     (void)user;
-    float *restrict contrast = z->scratch, *restrict slopes = z->quick_sums;
+    float *restrict contrast = z->scratch, *restrict slopes = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride, sum = 0;
         memcpy(contrast, row, z->features * sizeof *row);
@@ -38,52 +38,51 @@ static sfe_matrix scaled_axes(sfe_matrix symmetric, size_t count, double power) 
 }
 
 /* Makes the weights the rotation nearest to R, (R R')^(-1/2) R, of the whitened input. Frees R. */
-static bool take_rotation(sfe_lesson *lesson, sfe_matrix rotation, sfe_matrix whitening,
+static bool take_rotation(sfe_layer_trainer *trainer, sfe_matrix rotation, sfe_matrix whitening,
                           sfe_error *error) {
-    sfe_matrix work = sfe_times_transposed(rotation, rotation);
+    sfe_matrix work = sfe_matmul_nt(rotation, rotation);
     sfe_matrix_replace(&work, scaled_axes(work, work.rows, 0.25));
-    sfe_matrix_replace(&work, sfe_transposed_times(work, work));
-    sfe_matrix_replace(&work, sfe_times(work, rotation));
-    sfe_matrix_replace(&work, sfe_times(work, whitening));
+    sfe_matrix_replace(&work, sfe_matmul_tn(work, work));
+    sfe_matrix_replace(&work, sfe_matmul(work, rotation));
+    sfe_matrix_replace(&work, sfe_matmul(work, whitening));
     sfe_matrix_free(&rotation);
     if (work.values)
-        sfe_matrix_replace(&lesson->weights, work);
+        sfe_matrix_replace(&trainer->weights, work);
     return sfe_matrix_ok(work, error);
 }
 
 /* In whitened terms, w becomes the mean of x tanh(w x), less w times the mean derivative. */
-static bool iterate(sfe_lesson *lesson, sfe_matrix whitening, sfe_error *error) {
-    const sfe_pass pass = {respond, .sum_count = 1, .quick_sum_count = lesson->weights.rows,
-                           .scratch_tiles = 1};
-    sfe_matrix spread = sfe_times(lesson->weights, lesson->data.space->covariance);
-    sfe_pass_result means = {0};
+static bool iterate(sfe_layer_trainer *trainer, sfe_matrix whitening, sfe_error *error) {
+    const sfe_forward_backward pass = {
+        backward, .sum_count = 1, .float_sum_count = trainer->weights.rows, .scratch_tiles = 1};
+    sfe_matrix spread = sfe_matmul(trainer->weights, trainer->data.preprocess->covariance);
+    sfe_means means = {0};
     bool ok = sfe_matrix_ok(spread, error) &&
-              sfe_pass_run(&pass, &lesson->data, lesson->weights, &means, error);
+              sfe_forward_backward_run(&pass, &trainer->data, trainer->weights, &means, error);
     for (size_t j = 0; ok && j < spread.rows; j++)
-        sfe_add_scaled(sfe_row(means.correlation, j), -means.quick_sums[j], sfe_row(spread, j),
+        sfe_add_scaled(sfe_row(means.correlation, j), -means.float_sums[j], sfe_row(spread, j),
                        spread.columns);
     ok = ok &&
-         take_rotation(lesson, sfe_times_transposed(means.correlation, whitening), whitening,
-                       error) &&
-         sfe_lesson_record(lesson, means.sums[0], error);
-    sfe_pass_free(&means);
+         take_rotation(trainer, sfe_matmul_nt(means.correlation, whitening), whitening, error) &&
+         sfe_trainer_record(trainer, means.sums[0], error);
+    sfe_means_free(&means);
     sfe_matrix_free(&spread);
     return ok;
 }
 
-static bool learn(sfe_lesson *lesson, sfe_error *error) {
-    const sfe_matrix covariance = lesson->data.space->covariance;
-    sfe_matrix whitening = scaled_axes(covariance, lesson->weights.rows, 0.5);
+static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+    const sfe_matrix covariance = trainer->data.preprocess->covariance;
+    sfe_matrix whitening = scaled_axes(covariance, trainer->weights.rows, 0.5);
     /* Weights from a checkpoint are carried into whitened terms. Random ones are as good as they
      * are, and would be all but singular there. */
-    sfe_matrix start = sfe_lesson_iterations(lesson) ? sfe_times(lesson->weights, covariance)
-                                                     : sfe_matrix_copy(lesson->weights);
-    sfe_matrix rotation = sfe_lesson_iterations(lesson)
-                              ? sfe_times_transposed(start, whitening)
+    sfe_matrix start = sfe_trainer_iterations(trainer) ? sfe_matmul(trainer->weights, covariance)
+                                                       : sfe_matrix_copy(trainer->weights);
+    sfe_matrix rotation = sfe_trainer_iterations(trainer)
+                              ? sfe_matmul_nt(start, whitening)
                               : sfe_matrix_corner(start, start.rows, start.rows);
-    bool ok = take_rotation(lesson, rotation, whitening, error);
-    while (ok && !lesson->stop_reason)
-        ok = iterate(lesson, whitening, error);
+    bool ok = take_rotation(trainer, rotation, whitening, error);
+    while (ok && !trainer->stop_reason)
+        ok = iterate(trainer, whitening, error);
     sfe_matrices_free(&whitening, &start);
     return ok;
 }
@@ -94,5 +93,5 @@ const sfe_learner sfe_ica = {
     .max_examples = 100000,
     .stays_within_rank = true,
     .learn = learn,
-    .store = sfe_lesson_store_filters,
+    .store = sfe_trainer_store_filters,
 };

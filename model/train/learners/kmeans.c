@@ -3,7 +3,7 @@
 #include "model/train/layer_trainer.h"
 
 /* The nearest centroid c has the largest c y - |c|^2 / 2. It responds with 1, the others with 0. */
-static void respond(const void *user, const sfe_activations *z) {
+static void backward(const void *user, const sfe_activations *z) {
     const double *half_squares = user;
     for (size_t i = 0; i < z->count; i++) {
         float *row = z->values + i * z->stride;
@@ -38,34 +38,34 @@ static void move_centroids(sfe_matrix centroids, sfe_matrix sums, double *shares
     }
 }
 
-static bool learn(sfe_lesson *lesson, sfe_error *error) {
-    const sfe_matrix centroids = lesson->weights;
-    const double spread = sfe_trace(lesson->data.space->covariance);
+static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+    const sfe_matrix centroids = trainer->weights;
+    const double spread = sfe_trace(trainer->data.preprocess->covariance);
     sfe_matrix half_squares = sfe_matrix_zeros(1, centroids.rows);
-    const sfe_pass pass = {respond, half_squares.values, .sum_count = 1};
+    const sfe_forward_backward pass = {backward, half_squares.values, .sum_count = 1};
     bool ok = sfe_matrix_ok(half_squares, error);
-    while (ok && !lesson->stop_reason) {
+    while (ok && !trainer->stop_reason) {
         for (size_t j = 0; j < centroids.rows; j++)
             half_squares.values[j] =
                 sfe_dot(sfe_row(centroids, j), sfe_row(centroids, j), centroids.columns) / 2;
-        sfe_pass_result means;
-        ok = sfe_pass_run(&pass, &lesson->data, centroids, &means, error);
+        sfe_means means;
+        ok = sfe_forward_backward_run(&pass, &trainer->data, centroids, &means, error);
         if (ok)
             move_centroids(centroids, means.correlation, means.response);
-        ok = ok && sfe_lesson_record(
-                       lesson, (spread - 2 * means.sums[0]) / (double)centroids.columns, error);
-        sfe_pass_free(&means);
+        ok = ok && sfe_trainer_record(
+                       trainer, (spread - 2 * means.sums[0]) / (double)centroids.columns, error);
+        sfe_means_free(&means);
     }
     sfe_matrix_free(&half_squares);
     return ok;
 }
 
-static bool store(const sfe_lesson *lesson, sfe_error *error) {
-    const sfe_matrix centroids = lesson->weights;
+static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+    const sfe_matrix centroids = trainer->weights;
     sfe_matrix unchanged = sfe_matrix_identity(centroids.columns);
-    const bool ok = sfe_lesson_store_layer(lesson, &sfe_layer_triangle, unchanged, error) &&
-                    sfe_lesson_store_tensor(lesson, "centroids", centroids.rows, centroids.columns,
-                                            centroids.values, error);
+    const bool ok = sfe_trainer_store_layer(trainer, &sfe_layer_triangle, unchanged, error) &&
+                    sfe_trainer_store_tensor(trainer, "centroids", centroids.rows,
+                                             centroids.columns, centroids.values, error);
     sfe_matrix_free(&unchanged);
     return ok;
 }

@@ -1,4 +1,4 @@
 /* The baseline: the starting weights, served as sparse filtering's are. */
 #include "model/train/layer_trainer.h"
 
-const sfe_learner sfe_random_filters = {.name = "random", .store = sfe_lesson_store_filters};
+const sfe_learner sfe_random_filters = {.name = "random", .store = sfe_trainer_store_filters};

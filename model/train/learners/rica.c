@@ -19,20 +19,19 @@ static void add_through_length(sfe_matrix weights, sfe_matrix slope, double gain
 
 /* The error is trace (a U'U - I) C (a U'U - I), so it needs only the covariance. More unit filters
  * than dimensions would overshoot, which the gain a undoes. */
-bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double weight,
+bool sfe_add_reconstruction(const sfe_preprocess *preprocess, sfe_matrix weights, double weight,
                             double *value, double *gradient, sfe_error *error) {
     const double dimensions = (double)weights.columns,
                  a = fmin(1, dimensions / (double)weights.rows);
     sfe_matrix unit = sfe_matrix_copy(weights);
     sfe_normalise_rows(unit);
-    sfe_matrix spread = sfe_times(unit, space->covariance);
-    sfe_matrix gram = sfe_times_transposed(unit, unit),
-               responses = sfe_times_transposed(spread, unit);
-    sfe_matrix slope = sfe_times(gram, spread), other_half = sfe_times(responses, unit);
+    sfe_matrix spread = sfe_matmul(unit, preprocess->covariance);
+    sfe_matrix gram = sfe_matmul_nt(unit, unit), responses = sfe_matmul_nt(spread, unit);
+    sfe_matrix slope = sfe_matmul(gram, spread), other_half = sfe_matmul(responses, unit);
     const bool ok = sfe_matrix_ok(slope, error) && sfe_matrix_ok(other_half, error);
     if (ok) {
         *value += weight / dimensions *
-                  (sfe_trace(space->covariance) - 2 * a * sfe_trace(responses) +
+                  (sfe_trace(preprocess->covariance) - 2 * a * sfe_trace(responses) +
                    a * a * sfe_dot(gram.values, responses.values, sfe_matrix_size(gram)));
         sfe_add_scaled(slope.values, 1, other_half.values, sfe_matrix_size(slope));
         sfe_add_scaled(slope.values, -2 / a, spread.values, sfe_matrix_size(slope));
@@ -42,7 +41,7 @@ bool sfe_add_reconstruction(const sfe_space *space, sfe_matrix weights, double w
     return ok;
 }
 
-SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
+SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     (void)user;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride, sum = 0;
@@ -57,22 +56,23 @@ SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
 }
 
 /* (sparsity |z|_1 + error / 2) / dimensions */
-static bool objective(const sfe_lesson *lesson, sfe_matrix weights, double *value, double *gradient,
-                      sfe_error *error) {
-    const double gain = lesson->recipe->sparsity / (double)weights.columns;
+static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
+                      double *gradient, sfe_error *error) {
+    const double gain = trainer->recipe->sparsity / (double)weights.columns;
     sfe_matrix unit = sfe_matrix_copy(weights);
     sfe_normalise_rows(unit);
-    sfe_pass_result means;
-    const bool ok =
-        sfe_pass_run(&(sfe_pass){respond, .sum_count = 1}, &lesson->data, unit, &means, error);
+    sfe_means means;
+    const bool ok = sfe_forward_backward_run(&(sfe_forward_backward){backward, .sum_count = 1},
+                                             &trainer->data, unit, &means, error);
     if (ok) {
         *value = gain * means.sums[0];
         memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
         add_through_length(weights, means.correlation, gain, gradient);
     }
-    sfe_pass_free(&means);
+    sfe_means_free(&means);
     sfe_matrix_free(&unit);
-    return ok && sfe_add_reconstruction(lesson->data.space, weights, 0.5, value, gradient, error);
+    return ok &&
+           sfe_add_reconstruction(trainer->data.preprocess, weights, 0.5, value, gradient, error);
 }
 
 const sfe_learner sfe_rica = {
@@ -82,6 +82,6 @@ const sfe_learner sfe_rica = {
     .matrix_preparation = SFE_PREPARE_ZCA,
     .sparsity = 0.3,
     .objective = objective,
-    .learn = sfe_lesson_minimise,
-    .store = sfe_lesson_store_filters,
+    .learn = sfe_lbfgs_learn,
+    .store = sfe_trainer_store_filters,
 };

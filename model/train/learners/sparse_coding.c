@@ -7,15 +7,15 @@
 #include <math.h>
 
 typedef struct {
-    const sfe_data *data;
+    const sfe_training_data *data;
     sfe_fista fista;
 } coder;
 
-static void respond(const void *user, const sfe_activations *z) {
+static void backward(const void *user, const sfe_activations *z) {
     const coder *c = user;
     sfe_fista_run(&c->fista, &(sfe_batch){0, z->count, z->values, z->stride, z->values, z->stride},
                   z->scratch);
-    sfe_pass_add_products(c->data, z, z->values);
+    sfe_add_gram(c->data, z, z->values);
     for (size_t i = 0; i < z->count; i++)
         for (size_t j = 0; j < z->features; j++)
             z->sums[0] += fabsf(z->values[i * z->stride + j]);
@@ -42,54 +42,55 @@ static void move_atoms(sfe_matrix atoms, sfe_matrix products, sfe_matrix targets
     }
 }
 
-static bool iterate(sfe_lesson *lesson, sfe_error *error) {
-    const sfe_matrix atoms = lesson->weights;
-    const sfe_recipe *recipe = lesson->recipe;
-    sfe_matrix gram = sfe_times_transposed(atoms, atoms);
-    sfe_product *product = sfe_pass_product(&lesson->data, gram, error);
-    const coder c = {&lesson->data,
-                     {product, atoms.rows, (size_t)recipe->steps, (float)recipe->sparsity,
+static bool iterate(sfe_layer_trainer *trainer, sfe_error *error) {
+    const sfe_matrix atoms = trainer->weights;
+    const sfe_recipe *recipe = trainer->recipe;
+    sfe_matrix gram = sfe_matmul_nt(atoms, atoms);
+    sfe_affine *affine = sfe_affine_of(&trainer->data, gram, error);
+    const coder c = {&trainer->data,
+                     {affine, atoms.rows, (size_t)recipe->steps, (float)recipe->sparsity,
                       (float)safe_step_size(gram)}};
-    const sfe_pass pass = {respond, &c, .sum_count = 1,
-                           .quick_sum_count = atoms.rows * sfe_pass_stride(atoms.rows),
-                           .scratch_tiles = SFE_FISTA_SCRATCH};
-    sfe_pass_result means = {0};
-    bool ok = product && (c.fista.step_size > 0 || sfe_fail_memory(error)) &&
-              sfe_pass_run(&pass, &lesson->data, atoms, &means, error);
-    sfe_matrix products = sfe_pass_products(&means, atoms.rows);
+    const sfe_forward_backward pass = {backward, &c, .sum_count = 1,
+                                       .float_sum_count =
+                                           atoms.rows * sfe_activation_stride(atoms.rows),
+                                       .scratch_tiles = SFE_FISTA_SCRATCH};
+    sfe_means means = {0};
+    bool ok = affine && (c.fista.step_size > 0 || sfe_fail_memory(error)) &&
+              sfe_forward_backward_run(&pass, &trainer->data, atoms, &means, error);
+    sfe_matrix products = sfe_means_gram(&means, atoms.rows);
     ok = ok && sfe_matrix_ok(products, error);
     if (ok) {
         const double residual =
-            sfe_trace(lesson->data.space->covariance) -
+            sfe_trace(trainer->data.preprocess->covariance) -
             2 * sfe_dot(atoms.values, means.correlation.values, sfe_matrix_size(atoms)) +
             sfe_dot(gram.values, products.values, sfe_matrix_size(gram));
         move_atoms(atoms, products, means.correlation);
-        ok = sfe_lesson_record(
-            lesson, (residual / 2 + recipe->sparsity * means.sums[0]) / (double)atoms.columns,
+        ok = sfe_trainer_record(
+            trainer, (residual / 2 + recipe->sparsity * means.sums[0]) / (double)atoms.columns,
             error);
     }
-    sfe_pass_free(&means);
-    sfe_product_close(product);
+    sfe_means_free(&means);
+    sfe_affine_close(affine);
     sfe_matrices_free(&gram, &products);
     return ok;
 }
 
-static bool learn(sfe_lesson *lesson, sfe_error *error) {
-    while (!lesson->stop_reason)
-        if (!iterate(lesson, error))
+static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+    while (!trainer->stop_reason)
+        if (!iterate(trainer, error))
             return false;
     return true;
 }
 
-static bool store(const sfe_lesson *lesson, sfe_error *error) {
-    sfe_matrix gram = sfe_times_transposed(lesson->weights, lesson->weights);
-    const double fista[] = {lesson->recipe->sparsity, safe_step_size(gram),
-                            (double)lesson->recipe->steps};
+static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+    sfe_matrix gram = sfe_matmul_nt(trainer->weights, trainer->weights);
+    const double fista[] = {trainer->recipe->sparsity, safe_step_size(gram),
+                            (double)trainer->recipe->steps};
     const bool ok =
         (fista[1] > 0 || sfe_fail_memory(error)) &&
-        sfe_lesson_store_layer(lesson, &sfe_layer_sparse_code, lesson->weights, error) &&
-        sfe_lesson_store_tensor(lesson, "gram", gram.rows, gram.columns, gram.values, error) &&
-        sfe_lesson_store_tensor(lesson, "fista", SFE_VECTOR, 3, fista, error);
+        sfe_trainer_store_layer(trainer, &sfe_layer_sparse_code, trainer->weights, error) &&
+        sfe_trainer_store_tensor(trainer, "gram", gram.rows, gram.columns, gram.values, error) &&
+        sfe_trainer_store_tensor(trainer, "fista", SFE_VECTOR, 3, fista, error);
     sfe_matrix_free(&gram);
     return ok;
 }

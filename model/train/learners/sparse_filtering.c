@@ -35,9 +35,9 @@ SFE_INLINE void activate(bool is_log, float *restrict row, float *restrict f, si
     }
 }
 
-SFE_VECTORISED static void respond_with_squares(const void *user, const sfe_activations *z) {
+SFE_VECTORISED static void backward_squares(const void *user, const sfe_activations *z) {
     (void)user;
-    float *restrict f = z->scratch, *restrict squares = z->quick_sums;
+    float *restrict f = z->scratch, *restrict squares = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride;
         activate(true, row, f, z->features);
@@ -49,26 +49,27 @@ SFE_VECTORISED static void respond_with_squares(const void *user, const sfe_acti
 }
 
 /* The caller frees the members whatever the outcome. */
-static bool measure_norms(norms *n, const sfe_lesson *lesson, sfe_matrix weights,
+static bool measure_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
                           sfe_error *error) {
-    const sfe_pass pass = {respond_with_squares, .quick_sum_count = weights.rows,
-                           .scratch_tiles = 1};
-    sfe_pass_result means = {0};
-    *n = (norms){lesson->recipe->activation == SFE_LOG_SQUARE,
+    const sfe_forward_backward pass = {backward_squares, .float_sum_count = weights.rows,
+                                       .scratch_tiles = 1};
+    sfe_means means = {0};
+    *n = (norms){trainer->recipe->activation == SFE_LOG_SQUARE,
                  .gains = malloc(weights.rows * sizeof(float))};
-    bool ok = sfe_allocated(n->gains, error) &&
-              (!n->is_log || sfe_pass_run(&pass, &lesson->data, weights, &means, error));
+    bool ok =
+        sfe_allocated(n->gains, error) &&
+        (!n->is_log || sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error));
     n->slopes = n->is_log ? sfe_matrix_copy(means.correlation)
-                          : sfe_times(weights, lesson->data.space->covariance);
+                          : sfe_matmul(weights, trainer->data.preprocess->covariance);
     ok = ok && sfe_matrix_ok(n->slopes, error);
     for (size_t j = 0; ok && j < weights.rows; j++) {
         const double square =
             n->is_log
-                ? means.quick_sums[j]
+                ? means.float_sums[j]
                 : sfe_dot(sfe_row(n->slopes, j), sfe_row(weights, j), weights.columns) + epsilon;
         n->gains[j] = (float)(1 / sqrt(square));
     }
-    sfe_pass_free(&means);
+    sfe_means_free(&means);
     return ok;
 }
 
@@ -78,10 +79,10 @@ static void free_norms(norms *n) {
 }
 
 /* Turns z into the cost's slope at fixed n, and sums the slope in f times f for the slope in n. */
-SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
+SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     const norms *n = user;
     const float *restrict gains = n->gains;
-    float *restrict f = z->scratch, *restrict pull = z->quick_sums;
+    float *restrict f = z->scratch, *restrict pull = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride;
         float sum = 0, squares = 0;
@@ -102,42 +103,42 @@ SFE_VECTORISED static void respond(const void *user, const sfe_activations *z) {
     }
 }
 
-static bool objective(const sfe_lesson *lesson, sfe_matrix weights, double *value, double *gradient,
-                      sfe_error *error) {
+static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
+                      double *gradient, sfe_error *error) {
     const size_t features = weights.rows, dimensions = weights.columns;
     norms n;
-    const sfe_pass pass = {respond, &n, .sum_count = 1, .quick_sum_count = features,
-                           .scratch_tiles = 1};
-    sfe_pass_result means = {0};
-    const bool ok = measure_norms(&n, lesson, weights, error) &&
-                    sfe_pass_run(&pass, &lesson->data, weights, &means, error);
+    const sfe_forward_backward pass = {backward, &n, .sum_count = 1, .float_sum_count = features,
+                                       .scratch_tiles = 1};
+    sfe_means means = {0};
+    const bool ok = measure_norms(&n, trainer, weights, error) &&
+                    sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error);
     if (ok) {
         *value = means.sums[0];
         memcpy(gradient, means.correlation.values, features * dimensions * sizeof *gradient);
         for (size_t j = 0; j < features; j++)
             sfe_add_scaled(gradient + j * dimensions,
-                           -means.quick_sums[j] * n.gains[j] * n.gains[j], sfe_row(n.slopes, j),
+                           -means.float_sums[j] * n.gains[j] * n.gains[j], sfe_row(n.slopes, j),
                            dimensions);
     }
-    sfe_pass_free(&means);
+    sfe_means_free(&means);
     free_norms(&n);
     /* The recipe weighs the error for each dimension against the cost for each feature. */
-    const double weight = lesson->recipe->reconstruction * (double)features;
-    return ok && (weight <= 0 || sfe_add_reconstruction(lesson->data.space, weights, weight, value,
-                                                        gradient, error));
+    const double weight = trainer->recipe->reconstruction * (double)features;
+    return ok && (weight <= 0 || sfe_add_reconstruction(trainer->data.preprocess, weights, weight,
+                                                        value, gradient, error));
 }
 
-static bool store(const sfe_lesson *lesson, sfe_error *error) {
-    if (lesson->recipe->activation != SFE_LOG_SQUARE)
-        return sfe_lesson_store_filters(lesson, error);
-    const size_t features = lesson->weights.rows;
+static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+    if (trainer->recipe->activation != SFE_LOG_SQUARE)
+        return sfe_trainer_store_filters(trainer, error);
+    const size_t features = trainer->weights.rows;
     norms n;
     sfe_matrix scale = sfe_matrix_zeros(1, features);
-    bool ok = measure_norms(&n, lesson, lesson->weights, error) && sfe_matrix_ok(scale, error);
+    bool ok = measure_norms(&n, trainer, trainer->weights, error) && sfe_matrix_ok(scale, error);
     for (size_t j = 0; ok && j < features; j++)
         scale.values[j] = 1 / (double)n.gains[j];
-    ok = ok && sfe_lesson_store_layer(lesson, &sfe_layer_log, lesson->weights, error) &&
-         sfe_lesson_store_tensor(lesson, "scale", SFE_VECTOR, features, scale.values, error);
+    ok = ok && sfe_trainer_store_layer(trainer, &sfe_layer_log, trainer->weights, error) &&
+         sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale.values, error);
     sfe_matrix_free(&scale);
     free_norms(&n);
     return ok;
@@ -149,6 +150,6 @@ const sfe_learner sfe_sparse_filtering = {
     .name = "sparse-filtering",
     .iterations = 20,
     .objective = objective,
-    .learn = sfe_lesson_minimise,
+    .learn = sfe_lbfgs_learn,
     .store = store,
 };
