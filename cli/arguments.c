@@ -1,15 +1,13 @@
 #include "cli/arguments.h"
 
-#include "common/text.h"
-
+#include <assert.h>
 #include <getopt.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_OPTIONS = 40, FIRST_CODE = 256, HELP_COLUMN = 24 };
+enum { FIRST_CODE = 256, HELP_COLUMN = 24, LINE_WIDTH = 90 };
 
 static const char *command_name = "";
 
@@ -30,44 +28,93 @@ void list_add(string_list *list, const char *item) {
     list->items[list->count++] = item;
 }
 
-static void print_option(const option *o) {
-    int used = o->letter ? printf("  -%c, --%s", o->letter, o->name) : printf("  --%s", o->name);
-    used += o->value ? printf(" %s", o->value) : 0;
-    for (const char *line = o->help; *line; used = 0) {
-        const int length = (int)strcspn(line, "\n");
-        printf("%*s%.*s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", length, line);
-        line += length + (line[length] != '\0');
-    }
+char *lasting_text(const char *format, ...) {
+    static char pool[32768];
+    static size_t used;
+    char *text = pool + used;
+    va_list arguments;
+    va_start(arguments, format);
+    used += (size_t)vsnprintf(text, sizeof pool - used, format, arguments) + 1;
+    va_end(arguments);
+    if (used > sizeof pool)
+        usage_error("the value of an option is too long");
+    return text;
 }
 
-_Noreturn static void print_help(const syntax *command) {
+option setting_option(const sfe_setting *setting, const void *defaults, string_list *settings) {
+    option o = {.name = setting->name,
+                .value = setting->value_name,
+                .help = setting->help,
+                .default_value = setting->default_value,
+                .settings = settings,
+                .choices = setting->choices};
+    char text[SFE_SETTING_SIZE];
+    if (defaults && setting->type != SFE_SETTING_CUSTOM)
+        o.default_value = lasting_text("%s", sfe_setting_format(setting, defaults, text));
+    return o;
+}
+
+static const char *default_of(const option *o) {
+    if (o->number && *o->number >= o->min)
+        return lasting_text("%ld", *o->number);
+    if (o->real && *o->real >= 0)
+        return lasting_text("%g", *o->real);
+    if (o->choice && *o->choice >= 0)
+        return o->choices[*o->choice];
+    return o->default_value;
+}
+
+static void print_wrapped(const char *text, int column) {
+    printf("%*s", column < HELP_COLUMN ? HELP_COLUMN - column - 1 : 0, "");
+    column = column < HELP_COLUMN ? HELP_COLUMN - 1 : column;
+    while (*text) {
+        const int length = (int)strcspn(text, " ");
+        if (column + 1 + length > LINE_WIDTH)
+            column = printf("\n%*s", HELP_COLUMN - 1, "") - 1;
+        column += printf(" %.*s", length, text);
+        text += length + (text[length] != '\0');
+    }
+    putchar('\n');
+}
+
+static void print_option(const option *o) {
+    int column = o->letter ? printf("  -%c, --%s", o->letter, o->name) : printf("  --%s", o->name);
+    column += o->value ? printf(" %s", o->value) : 0;
+    char text[512] = "";
+    sfe_text_append(text, sizeof text, "%s", o->help);
+    for (size_t i = 0; o->choices && o->choices[i]; i++) {
+        const char *separator = o->choices[i + 1] ? "," : " or";
+        sfe_text_append(text, sizeof text, "%s %s", i ? separator : ":", o->choices[i]);
+    }
+    if (o->default_value)
+        sfe_text_append(text, sizeof text, " (default: %s)", o->default_value);
+    print_wrapped(text, column);
+}
+
+_Noreturn static void print_help(const syntax *command, const option *options) {
     printf("Usage: sparsefeat %s [OPTIONS] %s\n%s\n\n", command_name, command->operands,
            command->description);
-    for (const option *o = command->options; o->name; o++)
+    for (const option *o = options; o->name; o++)
         print_option(o);
-    print_option(&(option){"help", .help = "show this help", .letter = 'h'});
-    print_option(&(option){"version", .help = "show the version"});
     printf("\nExample:\n  %s\n", command->example);
     exit(EXIT_SUCCESS);
 }
 
-/* The string lasts as long as the program, as the arguments do. */
-static const char *make_setting(const char *name, const char *value) {
-    static char pool[16384];
-    static size_t used;
-    char *setting = pool + used;
-    used += (size_t)snprintf(setting, sizeof pool - used, "%s=%s", name, value) + 1;
-    if (used > sizeof pool)
-        usage_error("the value of --%s is too long", name);
-    return setting;
+const char *completion_request(void) {
+    return getenv("SPARSEFEAT_COMPLETE");
 }
 
-static double parse_real(const option *o, const char *value) {
-    char *end;
-    const double real = strtod(value, &end);
-    if (end == value || *end || !isfinite(real) || real < 0)
-        usage_error("--%s must be a number that is not negative, not '%s'", o->name, value);
-    return real;
+_Noreturn static void complete(const syntax *command, const option *options, const char *request) {
+    const char *const *words = *request ? NULL : command->first_operands;
+    for (const option *o = options; o->name; o++) {
+        if (strcmp(request, "-") == 0)
+            printf("--%s\n", o->name);
+        else if (strncmp(request, "--", 2) == 0 && strcmp(request + 2, o->name) == 0)
+            words = o->choices;
+    }
+    for (; words && *words; words++)
+        puts(*words);
+    exit(EXIT_SUCCESS);
 }
 
 static void take(const option *o, const char *value) {
@@ -77,59 +124,82 @@ static void take(const option *o, const char *value) {
     if (value && !*value)
         usage_error("%s needs a value that is not empty", flag);
     if (o->settings)
-        list_add(o->settings, make_setting(o->name, value ? value : "1"));
+        list_add(o->settings, lasting_text("%s=%s", o->name, value ? value : "1"));
     else if (!value)
         *o->flag = true;
     else if (o->text)
         *o->text = value;
     else if (o->list)
         list_add(o->list, value);
-    else if (o->real)
-        *o->real = parse_real(o, value);
     else if (o->choice)
-        *o->choice = sfe_text_choice(flag, value, o->choices, &error);
-    else
-        sfe_text_integer(flag, value, o->min, o->max, o->number, &error);
+        *o->choice = sfe_parse_choice(flag, value, o->choices, &error);
+    else if (o->number)
+        sfe_parse_integer(flag, value, o->min, o->max, o->number, &error);
+    else if (!sfe_parse_number(value, o->real) || *o->real < 0)
+        usage_error("%s must be a number that is not negative, not '%s'", flag, value);
     if (error.code)
         usage_error("%s", error.text);
 }
 
-static int code_of(const syntax *command, const option *o) {
-    return o->letter ? o->letter : FIRST_CODE + (int)(o - command->options);
+static int code_of(const option *options, const option *o) {
+    return o->letter ? o->letter : FIRST_CODE + (int)(o - options);
 }
 
-static void take_options(int argc, char **argv, const syntax *command) {
-    struct option longs[MAX_OPTIONS] = {{"help", no_argument, NULL, 'h'},
-                                        {"version", no_argument, NULL, 'V'}};
-    char letters[2 * MAX_OPTIONS] = ":h";
-    size_t count = 2, letter_count = 2;
-    for (const option *o = command->options; o->name; o++) {
-        longs[count++] = (struct option){o->name, o->value != NULL, NULL, code_of(command, o)};
+static void take_options(int argc, char **argv, const option *options) {
+    struct option longs[MAX_OPTIONS + 1] = {0};
+    char letters[2 * MAX_OPTIONS + 2] = ":";
+    for (const option *o = options; o->name; o++) {
+        longs[o - options] = (struct option){
+            .name = o->name, .has_arg = o->value != NULL, .val = code_of(options, o)};
         if (o->letter)
-            letters[letter_count++] = o->letter;
-        if (o->letter && o->value)
-            letters[letter_count++] = ':';
+            sfe_text_append(letters, sizeof letters, "%c%s", o->letter, o->value ? ":" : "");
     }
-    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        if (code == 'h')
-            print_help(command);
-        if (code == 'V')
-            exit(puts("sparsefeat " SFE_VERSION) < 0);
+    for (;;) {
+        const int code = getopt_long(argc, argv, letters, longs, NULL);
+        if (code == -1)
+            return;
         if (code == ':')
             usage_error("%s needs a value", argv[optind - 1]);
         if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
             usage_error("unknown option '-%c'", optopt);
         if (code == '?')
             usage_error("unknown option '%s'", argv[optind - 1]);
-        for (const option *o = command->options; o->name; o++)
-            if (code == code_of(command, o))
-                take(o, optarg);
+        const option *o = options;
+        while (code != code_of(options, o))
+            o++;
+        take(o, optarg);
     }
+}
+
+/* Copies the command's options, with their names as they are typed. Returns how many. */
+static size_t copy_options(option *to, const option *from) {
+    size_t count = 0;
+    for (; from[count].name; count++) {
+        assert(count + 2 < MAX_OPTIONS);
+        char *name = lasting_text("%s", from[count].name);
+        for (char *c = name; *c; c++)
+            *c = *c == '_' ? '-' : *c;
+        to[count] = from[count];
+        to[count].name = name;
+        to[count].default_value = default_of(&from[count]);
+    }
+    return count;
 }
 
 char **parse_arguments(int argc, char **argv, const syntax *command) {
     command_name = argv[0];
-    take_options(argc, argv, command);
+    bool wants_help = false, wants_version = false;
+    option options[MAX_OPTIONS + 1] = {0};
+    const size_t count = copy_options(options, command->options);
+    options[count] = (option){"help", .help = "show this help", .letter = 'h', .flag = &wants_help};
+    options[count + 1] = (option){"version", .help = "show the version", .flag = &wants_version};
+    if (completion_request())
+        complete(command, options, completion_request());
+    take_options(argc, argv, options);
+    if (wants_help)
+        print_help(command, options);
+    if (wants_version)
+        exit(puts("sparsefeat " SFE_VERSION) < 0);
     const size_t operands = (size_t)(argc - optind);
     if (operands < command->min_operands)
         usage_error("%s needs %s", command_name, command->operands);

@@ -1,12 +1,10 @@
-/* A subcommand's arguments. One table gives both the parser and the help. */
+/* A subcommand's arguments. One table gives the parser, the help and the shell's completion. */
 #ifndef SFE_CLI_ARGUMENTS_H
 #define SFE_CLI_ARGUMENTS_H
 
-#include "common/error.h"
+#include "common/settings.h"
 
-#include <stddef.h>
-
-enum { EXIT_USAGE = 2, MAX_LIST = 32 };
+enum { EXIT_USAGE = 2, MAX_LIST = 32, MAX_OPTIONS = 64 };
 
 /* Strings that last as long as the program; always NULL-terminated. */
 typedef struct {
@@ -14,11 +12,13 @@ typedef struct {
     size_t count;
 } string_list;
 
-/* Exactly one of the destinations is set. */
+/* Exactly one of the destinations is set. If that is a number or a choice, and holds a valid one
+ * beforehand, the help gives it as the default. */
 typedef struct {
-    const char *name;
+    const char *name;  /* a _ in it is typed as - */
     const char *value; /* what the help calls the value; NULL for a flag */
     const char *help;
+    const char *default_value; /* for the help, where the destination cannot tell it */
     char letter;
     bool required;
 
@@ -28,23 +28,34 @@ typedef struct {
     string_list *settings; /* each use adds "name=value", or "name=1" for a flag */
     long *number;          /* from `min` to `max` */
     long min, max;
-    double *real; /* not negative */
-    int *choice;  /* an index into `choices` */
-    const char *const *choices;
+    double *real;               /* not negative */
+    int *choice;                /* an index into `choices` */
+    const char *const *choices; /* the help lists them, and the shell completes them */
 } option;
+
+/* The option that gathers a setting. Unless `defaults` is NULL, the help gives the value that the
+ * setting has in that struct. */
+option setting_option(const sfe_setting *setting, const void *defaults, string_list *settings);
 
 typedef struct {
     const char *operands; /* for the usage line */
     size_t min_operands, max_operands;
+    const char *const *first_operands; /* words that the shell completes; may be NULL */
     const char *description, *example;
     const option *options; /* ends with a zeroed entry */
 } syntax;
 
 /* Fills in the destinations and returns the operands, NULL-terminated. argv[0] is the subcommand.
- * Exits after --help, --version or wrong usage. */
+ * Exits after --help, --version, a request for completion or wrong usage. */
 char **parse_arguments(int argc, char **argv, const syntax *command);
 
+/* What cli/completion.bash is asking for, or NULL. */
+const char *completion_request(void);
+
 void list_add(string_list *list, const char *item);
+
+/* A formatted string that lasts as long as the program, as the arguments do. */
+char *lasting_text(const char *format, ...) SFE_PRINTF(1, 2);
 
 _Noreturn void usage_error(const char *format, ...) SFE_PRINTF(1, 2);
 

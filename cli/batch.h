@@ -3,10 +3,10 @@
 #define SFE_CLI_BATCH_H
 
 #include "cli/output/destination.h"
+#include "model/corpus/extraction.h"
 
 typedef struct {
-    const sfe_model *model;
-    sfe_options options;
+    sfe_extraction extraction;
     const char *labels; /* NULL for frames; else a file for a recording, a folder for a corpus */
     destination *output;
 
@@ -15,9 +15,9 @@ typedef struct {
     size_t shard, shard_count; /* from 0 */
 } batch;
 
-bool batch_run_recording(const batch *b, const char *path, sfe_error *error);
+bool batch_run_recording(batch *b, const char *path, sfe_error *error);
 
 /* Names and skips each utterance that is at fault, and then fails, with the rest written. */
-bool batch_run_corpus(const batch *b, const sfe_corpus *corpus, sfe_error *error);
+bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error);
 
 #endif

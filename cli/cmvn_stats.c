@@ -17,7 +17,7 @@ typedef struct {
 
 option cmvn_stats_option(const char **path) {
     return (option){"cmvn-stats", "FILE",
-                    "the speaker's CMVN statistics: a Kaldi matrix, or\nFILE:OFFSET from cmvn.scp",
+                    "the speaker's CMVN statistics: a Kaldi matrix, or FILE:OFFSET from cmvn.scp",
                     .text = path};
 }
 
@@ -27,10 +27,17 @@ static bool read_bytes(const char *place, char bytes[static MAX_BYTES], size_t *
     const bool has_offset = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
     char *path = strndup(place, has_offset ? (size_t)(colon - place) : strlen(place));
     FILE *file = path ? fopen(path, "re") : NULL;
-    bool ok = file && (!has_offset || fseeko(file, strtoll(colon + 1, NULL, 10), SEEK_SET) == 0);
-    *size = ok ? fread(bytes, 1, MAX_BYTES - 1, file) : 0;
+    bool ok = false;
+    if (!file)
+        goto done;
+    if (has_offset && fseeko(file, strtoll(colon + 1, NULL, 10), SEEK_SET) != 0)
+        goto done;
+    *size = fread(bytes, 1, MAX_BYTES - 1, file);
     bytes[*size] = '\0';
-    ok = (ok && !ferror(file)) || sfe_fail_system(error, place, "read");
+    ok = !ferror(file);
+done:
+    if (!ok)
+        sfe_error_set_system(error, place, "read");
     if (file)
         fclose(file);
     free(path);
@@ -65,7 +72,10 @@ static bool parse_text(const char *text, statistics *stats) {
     text += strspn(text, blanks);
     if (*text++ != '[')
         return false;
-    for (char *end; *(text += strspn(text, blanks)) != ']'; text = end) {
+    for (char *end;; text = end) {
+        text += strspn(text, blanks);
+        if (*text == ']')
+            break;
         const double value = strtod(text, &end);
         if (end == text || stats->count == MAX_VALUES)
             return false;
@@ -88,15 +98,16 @@ static bool read_setting(const char *path, char setting[static MAX_BYTES], sfe_e
                         "archive, give FILE:OFFSET as cmvn.scp does",
                         path);
     char *end = stpcpy(setting, "cmvn-stats=[[");
-    for (size_t i = 0; i < stats.count; i++)
-        end += sprintf(end, "%s%.17g",
-                       i == 0                 ? ""
-                       : 2 * i == stats.count ? "],["
-                                              : ",",
-                       stats.values[i]);
+    for (size_t i = 0; i < stats.count; i++) {
+        if (i > 0)
+            end = stpcpy(end, 2 * i == stats.count ? "],[" : ",");
+        end += sprintf(end, "%.17g", stats.values[i]);
+    }
     stpcpy(end, "]]");
     sfe_options probe = sfe_options_defaults();
-    return sfe_options_set(&probe, setting, error) || sfe_fail_at(error, "%s", path);
+    if (!sfe_options_set(&probe, setting, error))
+        return sfe_fail_at(error, "%s", path);
+    return true;
 }
 
 void add_cmvn_stats(string_list *settings, const char *path) {

@@ -1,27 +1,24 @@
 # shellcheck shell=bash
-# Bash completion for sparsefeat and sparsefeatd. It reads the commands, options and choices from
-# --help, so it keeps in step with the programs.
-
-# _sparsefeat_choices HELP OPTION: the list "a, b or c" in the help of an option that takes a word.
-_sparsefeat_choices() {
-    sed -Ez 's/\n {3,}/ /g; s/ \([^)]*\)//g' <<<"$1" |
-        grep -E -- "^  (-., )?$2 (FORM|FORMAT|HOW|LIST|MODE|NAME) " |
-        grep -Eo '([a-z-]+, )*[a-z-]+ or [a-z-]+' | sed -E 's/,| or\b//g'
-}
+# Bash completion for sparsefeat and sparsefeatd. With SPARSEFEAT_COMPLETE set, each prints words
+# from its own tables and exits: for "-" its options, for "--NAME" that option's values, and for an
+# empty value the words that may come first.
 
 _sparsefeat() {
-    local command=("${1/#\~/$HOME}") current=$2 previous=$3 words='' help
+    local command=("${1/#\~/$HOME}") current=$2 previous=$3 request words
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $1 == *sparsefeatd ]] || ((COMP_CWORD == 1)) || command+=("${COMP_WORDS[1]}")
-    help=$("${command[@]}" --help 2>/dev/null)
 
+    COMPREPLY=()
     if [[ $current == -* ]]; then
-        words=$(sed -En 's/^  (-., )?(--[a-z-]+).*/\2/p' <<<"$help")
-    elif [[ $previous =~ ^--[a-z-]+$ ]]; then
-        words=$(_sparsefeat_choices "$help" "$previous")
+        request=-
+    elif [[ $previous == --?* ]]; then
+        request=$previous
     elif ((COMP_CWORD == ${#command[@]})); then
-        words=$(sed -En '/^Example/q; s/^  ([a-z]+) .*/\1/p' <<<"$help")
+        request=
+    else
+        return
     fi
+    words=$(SPARSEFEAT_COMPLETE=$request "${command[@]}" 2>/dev/null)
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
 }
 

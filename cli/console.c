@@ -88,7 +88,8 @@ static void show_warning(void *user, const sfe_error *warning) {
     console_print("warning: %s", warning->text);
 }
 
-const sfe_monitor console = {show_progress, show_warning, &stop_requested, NULL};
+const sfe_monitor console = {
+    .progress = show_progress, .warn = show_warning, .stop = &stop_requested};
 
 static void request_stop(int number) {
     last_signal = number;

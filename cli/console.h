@@ -1,4 +1,4 @@
-/* What the command says on standard error, and Ctrl-C. Safe on any thread. */
+/* The command's messages on standard error, and Ctrl-C. Safe on any thread. */
 #ifndef SFE_CLI_CONSOLE_H
 #define SFE_CLI_CONSOLE_H
 
@@ -10,7 +10,7 @@ extern const sfe_monitor console;
 /* SIGINT, SIGTERM, SIGHUP and SIGPIPE then only ask for a stop, so that outputs are cleaned up. */
 void console_catch_signals(void);
 
-/* Takes back a request to stop, for a command that has acted on it in another way. */
+/* Clears a request to stop, for a command that has acted on it in another way. */
 void console_clear_signal(void);
 
 /* Prints one line, above the progress bar. */

@@ -1,62 +1,41 @@
 #include "cli/control.h"
 
 #include "cli/remote.h"
+#include "proto/control.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/time.h>
 
-static bool receive(int fd, void *bytes, size_t size, sfe_error *error) {
-    const ssize_t received = size ? recv(fd, bytes, size, MSG_WAITALL) : 0;
-    if (received == (ssize_t)size)
-        return true;
-    if (received < 0 && errno == EINTR)
-        return sfe_fail(error, SFE_E_STOPPED, "interrupted");
-    return sfe_fail(error, SFE_E_SYSTEM, "the daemon %s",
-                    received < 0 && errno == EAGAIN ? "did not answer in time"
-                                                    : "closed the connection without an answer");
-}
-
-static json_t *not_understood(sfe_error *error) {
-    sfe_error_set(error, SFE_E_DATA,
-                  "the other end does not speak version 1 of the sparsefeat protocol");
-    return NULL;
-}
-
-static json_t *interpret(const sfe_wire_header *header, const char *payload, sfe_error *error) {
-    if (header->type == SFE_WIRE_ERROR && header->length >= sizeof(uint32_t)) {
-        sfe_error_set(error, SFE_E_SYSTEM, "%s", payload + sizeof(uint32_t));
-        return NULL;
+static json_t *wait_for_report(sfe_client *client, long timeout_seconds, sfe_error *error) {
+    const sfe_event *event = sfe_client_next(client);
+    while (!event) {
+        if (sfe_client_wait(client, (int)timeout_seconds * 1000) != 0) {
+            sfe_error_set(error, errno == EINTR ? SFE_E_STOPPED : SFE_E_SYSTEM,
+                          "the daemon did not answer in time");
+            return NULL;
+        }
+        event = sfe_client_next(client);
     }
-    json_t *report = header->type == SFE_WIRE_REPORT ? json_loads(payload, 0, NULL) : NULL;
-    return report ? report : not_understood(error);
-}
-
-static json_t *exchange(int fd, sfe_wire_type request, sfe_error *error) {
-    sfe_wire_header header = sfe_wire_header_of(request, 0);
-    send(fd, &header, sizeof header,
-         MSG_NOSIGNAL); /* if this fails, the reason is there to be read */
-    if (!receive(fd, &header, sizeof header, error))
-        return NULL;
-    if (!sfe_wire_has_magic(&header) || header.length > SFE_WIRE_MAX_REPLY)
-        return not_understood(error);
-    char *payload = sfe_allocated(calloc(header.length + 1, 1), error);
-    json_t *report = payload && receive(fd, payload, header.length, error)
-                         ? interpret(&header, payload, error)
-                         : NULL;
-    free(payload);
+    json_t *report = NULL;
+    if (event->kind == SFE_EVENT_DONE && event->text)
+        report = json_loadb(event->text, strnlen(event->text, event->count), 0, NULL);
+    if (event->kind == SFE_EVENT_ERROR)
+        sfe_error_set(error, SFE_E_SYSTEM, "%s", event->text);
+    else if (!report)
+        sfe_error_set(error, SFE_E_DATA,
+                      "the other end does not speak version 1 of the sparsefeat protocol");
     return report;
 }
 
 json_t *control_ask(const char *socket, sfe_wire_type request, long timeout_seconds,
                     sfe_error *error) {
-    const struct timeval timeout = {.tv_sec = timeout_seconds};
     sfe_client *client = remote_connect(socket, error);
     if (!client)
         return NULL;
-    setsockopt(sfe_client_fd(client), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-    json_t *report = exchange(sfe_client_fd(client), request, error);
+    json_t *report = NULL;
+    if (sfe_client_ask(client, request) == 0)
+        report = wait_for_report(client, timeout_seconds, error);
+    else
+        sfe_error_set_memory(error);
     sfe_client_close(client);
     if (!report)
         sfe_error_locate(error, "%s", socket ? socket : sfe_client_default_socket());

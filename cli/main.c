@@ -36,6 +36,11 @@ static void print_help(FILE *to) {
 }
 
 int main(int argc, char **argv) {
+    if (argc < 2 && completion_request()) {
+        for (size_t i = 0; i < SFE_COUNT(commands); i++)
+            puts(commands[i].name);
+        return EXIT_SUCCESS;
+    }
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -6,8 +6,8 @@
 
 #include "model/train/parallel_context.h"
 
-/* Makes the crew one rank of several, perhaps by running `argv`, a subcommand's arguments, afresh
- * in the other program. */
+/* Makes this process one rank of several, perhaps by running `argv`, a subcommand's arguments,
+ * afresh in the other program. */
 bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error);
 
 /* After joining. A failure ends the other ranks too, which would otherwise wait for ever. */

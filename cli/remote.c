@@ -49,10 +49,13 @@ static bool take_description(exchange *x, const sfe_event *event, sfe_error *err
                                   .frame_shift = event->frame_shift};
     if (job->row_seconds)
         *job->row_seconds = (double)event->frame_shift / event->rate;
-    if (job->labels && !x->pool)
+    if (job->labels && !x->pool) {
         x->pool = sfe_segment_pool_open(&framing, job->labels->segments, job->labels->count,
                                         job->sink, error);
-    return (x->pool || !job->labels) && take_frames(x, event, error);
+        if (!x->pool)
+            return false;
+    }
+    return take_frames(x, event, error);
 }
 
 static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
@@ -66,7 +69,9 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
         return true;
     case SFE_EVENT_DONE:
         x->done = true;
-        return !x->pool || sfe_labels_finish_pool(x->job->labels, x->pool, &console, error);
+        if (!x->pool)
+            return true;
+        return sfe_labels_finish_pool(x->job->labels, x->pool, &console, error);
     default:
         return sfe_fail(
             error, SFE_E_SYSTEM, "%s: %s",
@@ -80,7 +85,9 @@ static bool end_audio(exchange *x, sfe_error *error) {
     if (sfe_source_warning(x->source, &warning))
         console_print("warning: %s: %s", x->name, warning.text);
     x->ended = true;
-    return sfe_client_end(x->client) == 0 || sfe_fail_memory(error);
+    if (sfe_client_end(x->client) != 0)
+        return sfe_fail_memory(error);
+    return true;
 }
 
 static bool send_audio(exchange *x, sfe_error *error) {
@@ -92,7 +99,9 @@ static bool send_audio(exchange *x, sfe_error *error) {
     for (size_t at = 0; at < size; at += chunk)
         if (sfe_client_send(x->client, bytes + at, sfe_min(chunk, size - at)) != 0)
             return sfe_fail_memory(error);
-    return size > 0 || end_audio(x, error);
+    if (size > 0)
+        return true;
+    return end_audio(x, error);
 }
 
 /* Waits for either side, and reads more audio only when the last has gone out. */
@@ -102,17 +111,21 @@ static bool advance(exchange *x, sfe_error *error) {
                wants_audio = !x->ended && !has_unsent;
     if (!sfe_monitor_check_cancel(&console, error)) {
         console_clear_signal();
-        return input >= 0 && !x->ended && end_audio(x, error);
+        if (input < 0 || x->ended)
+            return false;
+        return end_audio(x, error);
     }
     if (wants_audio && input < 0)
         return send_audio(x, error);
     struct pollfd watched[] = {
-        {sfe_client_fd(x->client), has_unsent ? POLLIN | POLLOUT : POLLIN, 0},
-        {wants_audio ? input : -1, POLLIN, 0}};
+        {.fd = sfe_client_fd(x->client), .events = has_unsent ? POLLIN | POLLOUT : POLLIN},
+        {.fd = wants_audio ? input : -1, .events = POLLIN}};
     /* The timeout covers a signal that lands between the check above and the wait. */
     if (poll(watched, 2, 500) < 0 && errno != EINTR)
         return sfe_fail_system(error, x->socket, "wait");
-    return !watched[1].revents || send_audio(x, error);
+    if (!watched[1].revents)
+        return true;
+    return send_audio(x, error);
 }
 
 /* Adds "name=value", written into `setting`, unless the value is NULL. */
@@ -135,19 +148,33 @@ static bool begin(exchange *x, sfe_error *error) {
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
     x->client = remote_connect(x->socket, error);
-    return x->client &&
-           (sfe_client_start(x->client, settings.items) == 0 || sfe_fail_memory(error));
+    if (!x->client)
+        return false;
+    if (sfe_client_start(x->client, settings.items) != 0)
+        return sfe_fail_memory(error);
+    return true;
+}
+
+static bool run(exchange *x, sfe_error *error) {
+    while (!x->done) {
+        const sfe_event *event = sfe_client_next(x->client);
+        if (event && !take_event(x, event, error))
+            return false;
+        if (!event && !advance(x, error))
+            return false;
+    }
+    return true;
 }
 
 bool remote_run(const remote_job *job, sfe_error *error) {
     exchange x = {.job = job,
                   .name = strcmp(job->input, "-") == 0 ? "standard input" : job->input,
                   .socket = job->socket ? job->socket : sfe_client_default_socket()};
-    bool ok = begin(&x, error);
-    while (ok && !x.done) {
-        const sfe_event *event = sfe_client_next(x.client);
-        ok = event ? take_event(&x, event, error) : advance(&x, error);
-    }
+    bool ok = false;
+    if (!begin(&x, error))
+        goto done;
+    ok = run(&x, error);
+done:
     sfe_segment_pool_close(x.pool);
     sfe_client_close(x.client);
     sfe_source_close(x.source);

@@ -3,7 +3,7 @@
 #define SFE_CLI_REMOTE_H
 
 #include "cli/arguments.h"
-#include "model/corpus/extract.h"
+#include "model/corpus/labels/label_file.h"
 #include "proto/sparsefeat-client.h"
 
 typedef struct {

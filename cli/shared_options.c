@@ -1,33 +1,21 @@
 #include "cli/shared_options.h"
 
 #include "common/files.h"
+#include "common/parallel.h"
+#include "proto/wire.h"
 
-#include <sys/stat.h>
-
-option stage_option(string_list *settings) {
-    return (option){"stage", "LIST",
-                    "mfcc, deltas or features (the default); a comma list is\njoined side by side",
-                    .settings = settings};
+option stream_option(const char *name, string_list *settings) {
+    return setting_option(sfe_settings_find(sfe_option_settings, name), NULL, settings);
 }
 
-option form_option(string_list *settings) {
-    return (option){"form", "FORM", "split (the default), signed or absolute features",
-                    .settings = settings};
-}
-
-option raw_option(string_list *settings) {
-    return (option){"raw", "FORMAT", "the audio is headerless PCM, such as s16le:16000:1",
-                    .settings = settings};
-}
-
-option channel_option(string_list *settings) {
-    return (option){"channel", "N", "take this channel, from 0 (default: average them all)",
-                    .settings = settings};
-}
-
-option strict_rate_option(string_list *settings) {
-    return (option){"strict-rate", NULL, "refuse audio that is not at the model's sample rate",
-                    .settings = settings};
+option jobs_option(long *jobs) {
+    return (option){"jobs",
+                    "N",
+                    "threads, which change no result",
+                    .letter = 'j',
+                    .number = jobs,
+                    .min = 1,
+                    .max = SFE_MAX_THREADS};
 }
 
 option output_option(const char **path, const char *help) {
@@ -35,13 +23,12 @@ option output_option(const char **path, const char *help) {
 }
 
 option model_option(const char **path) {
-    return (option){"model", "FILE", "the model (default: the bundled one)", .text = path};
+    return (option){"model", "FILE", "the model", "the bundled one", .text = path};
 }
 
 option socket_option(const char **path) {
-    return (option){"socket", "PATH",
-                    "the daemon's socket (default: $SPARSEFEAT_SOCKET, or\n/run/sparsefeat.sock)",
-                    .text = path};
+    return (option){"socket", "PATH", "the daemon's socket",
+                    "$SPARSEFEAT_SOCKET, or " SFE_DEFAULT_SOCKET, .text = path};
 }
 
 option allow_commands_option(bool *flag) {
@@ -60,9 +47,4 @@ sfe_options options_from(const string_list *settings) {
 void refuse_overwriting(const char *input, const char *output) {
     if (input && output && sfe_is_same_file(input, output))
         usage_error("%s is both an input and the output", output);
-}
-
-bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }

@@ -5,13 +5,10 @@
 #include "cli/arguments.h"
 #include "model/options.h"
 
-/* Each of these takes the list that gathers the stream's settings. */
-option stage_option(string_list *settings);
-option form_option(string_list *settings);
-option raw_option(string_list *settings);
-option channel_option(string_list *settings);
-option strict_rate_option(string_list *settings);
+/* One of sfe_option_settings, which is added to the list. */
+option stream_option(const char *name, string_list *settings);
 
+option jobs_option(long *jobs);
 option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
@@ -22,7 +19,5 @@ sfe_options options_from(const string_list *settings);
 
 /* Exits if writing `output` would destroy `input`. Either may be NULL. */
 void refuse_overwriting(const char *input, const char *output);
-
-bool is_folder(const char *path);
 
 #endif

@@ -1,7 +1,5 @@
 #include "common/error.h"
 
-#include "common/text.h"
-
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>

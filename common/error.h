@@ -2,7 +2,7 @@
 #ifndef SFE_COMMON_ERROR_H
 #define SFE_COMMON_ERROR_H
 
-#include <stdbool.h>
+#include "common/text.h"
 
 typedef enum {
     SFE_OK,
@@ -24,9 +24,11 @@ typedef struct {
     char text[1024]; /* holds no control characters, whatever was formatted into it */
 } sfe_error;
 
-#define SFE_PRINTF(text, first) __attribute__((format(printf, text, first)))
-
 void sfe_error_set(sfe_error *error, sfe_code code, const char *format, ...) SFE_PRINTF(3, 4);
+
+static inline void sfe_error_set_memory(sfe_error *error) {
+    sfe_error_set(error, SFE_E_MEMORY, "out of memory");
+}
 
 /* Describes errno, as "path: cannot <action>: cause". */
 void sfe_error_set_system(sfe_error *error, const char *path, const char *action);
@@ -36,14 +38,14 @@ void sfe_error_locate(sfe_error *error, const char *format, ...) SFE_PRINTF(2, 3
 
 /* Each fills in the error and is false, for use as `return sfe_fail(...)`. */
 #define sfe_fail(...) (sfe_error_set(__VA_ARGS__), false)
-#define sfe_fail_memory(error) sfe_fail(error, SFE_E_MEMORY, "out of memory")
+#define sfe_fail_memory(error) (sfe_error_set_memory(error), false)
 #define sfe_fail_system(...) (sfe_error_set_system(__VA_ARGS__), false)
 #define sfe_fail_at(...) (sfe_error_locate(__VA_ARGS__), false)
 
 /* Returns `memory`, the result of an allocation, and fills in the error if that is NULL. */
 static inline void *sfe_allocated(void *memory, sfe_error *error) {
     if (!memory)
-        sfe_error_set(error, SFE_E_MEMORY, "out of memory");
+        sfe_error_set_memory(error);
     return memory;
 }
 

@@ -49,29 +49,43 @@ static bool stat_folder_of(const char *path, struct stat *status) {
     return stat(folder, status) == 0;
 }
 
+static bool is_same_inode(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 bool sfe_is_same_file(const char *a, const char *b) {
     struct stat first, second;
-    const bool comparable = stat(a, &first) == 0
-                                ? S_ISREG(first.st_mode) && stat(b, &second) == 0
-                                : strcmp(a, "-") != 0 && strcmp(basename(a), basename(b)) == 0 &&
-                                      stat_folder_of(a, &first) && stat_folder_of(b, &second);
-    return comparable && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    if (stat(a, &first) == 0)
+        return S_ISREG(first.st_mode) && stat(b, &second) == 0 && is_same_inode(&first, &second);
+    if (strcmp(a, "-") == 0 || strcmp(basename(a), basename(b)) != 0)
+        return false;
+    return stat_folder_of(a, &first) && stat_folder_of(b, &second) &&
+           is_same_inode(&first, &second);
+}
+
+bool sfe_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool sfe_is_regular_file(const char *path) {
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 bool sfe_file_make_parents(const char *path, sfe_error *error) {
-    char *folder = sfe_allocated(strdup(path), error);
-    bool ok = folder != NULL;
-    for (char *slash = folder; ok && *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
+    for (size_t length = 1; length < sfe_min(strlen(path), PATH_MAX); length++) {
+        if (path[length] != '/')
+            continue;
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s", (int)length, path);
         if (mkdir(folder, 0777) != 0 && errno != EEXIST)
-            ok = sfe_fail_system(error, folder, "create the folder");
-        *slash = '/';
+            return sfe_fail_system(error, folder, "create the folder");
     }
-    free(folder);
-    return ok;
+    return true;
 }
 
-static FILE *open_beside(sfe_output *output, const struct stat *existing) {
+static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
     if (existing && access(output->path, W_OK) != 0)
         return NULL;
     /* A link stays a link: the file it leads to is the one replaced. */
@@ -105,9 +119,10 @@ bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error) {
     if (is_stdout)
         output->file = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
     else if (stat(path, &status) != 0)
-        output->file = open_beside(output, NULL);
+        output->file = open_temporary(output, NULL);
     else
-        output->file = S_ISREG(status.st_mode) ? open_beside(output, &status) : fopen(path, "we");
+        output->file =
+            S_ISREG(status.st_mode) ? open_temporary(output, &status) : fopen(path, "we");
     if (output->file)
         return true;
     sfe_error_set_system(error, output->path, "write");
@@ -116,24 +131,35 @@ bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error) {
 }
 
 bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error) {
-    return size == 0 || fwrite(bytes, 1, size, output->file) == size ||
-           sfe_fail_system(error, output->path, "write");
+    if (size != 0 && fwrite(bytes, 1, size, output->file) != size)
+        return sfe_fail_system(error, output->path, "write");
+    return true;
+}
+
+bool sfe_output_flush(sfe_output *output, sfe_error *error) {
+    if (fflush(output->file) != 0 || ferror(output->file))
+        return sfe_fail_system(error, output->path, "write");
+    return true;
+}
+
+static bool close_and_rename(sfe_output *output, bool durable, sfe_error *error) {
+    if (!sfe_output_flush(output, error))
+        return false;
+    if (durable && output->temporary && fsync(fileno(output->file)) != 0)
+        return sfe_fail_system(error, output->path, "write");
+    const int status = fclose(output->file);
+    output->file = NULL;
+    if (status != 0)
+        return sfe_fail_system(error, output->path, "write");
+    if (output->temporary && rename(output->temporary, output->target) != 0)
+        return sfe_fail_system(error, output->path, "write");
+    free(output->temporary);
+    output->temporary = NULL;
+    return true;
 }
 
 bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error) {
-    bool ok = fflush(output->file) == 0 && !ferror(output->file) &&
-              (!durable || !output->temporary || fsync(fileno(output->file)) == 0);
-    if (ok) {
-        ok = fclose(output->file) == 0 &&
-             (!output->temporary || rename(output->temporary, output->target) == 0);
-        output->file = NULL;
-    }
-    if (ok) {
-        free(output->temporary);
-        output->temporary = NULL;
-    } else {
-        sfe_error_set_system(error, output->path, "write");
-    }
+    const bool ok = close_and_rename(output, durable, error);
     sfe_output_discard(output);
     return ok;
 }

@@ -13,11 +13,15 @@ bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe
 /* Whether both name one regular file: the same that exists, or the same place for one to come. */
 bool sfe_is_same_file(const char *a, const char *b);
 
+/* Each follows links. "-" is neither. */
+bool sfe_is_folder(const char *path);
+bool sfe_is_regular_file(const char *path);
+
 /* Creates the missing folders above `path`. */
 bool sfe_file_make_parents(const char *path, sfe_error *error);
 
-/* A file written beside its place and renamed when whole. "-" is standard output; that, a device
- * and a pipe are written directly. One thread at a time. */
+/* A file that is written under a temporary name, and then atomically renamed. "-" is standard
+ * output; that, a device and a pipe are written directly. One thread at a time. */
 typedef struct {
     FILE *file;
     char *path;      /* as given, for messages */
@@ -28,8 +32,9 @@ typedef struct {
 /* After a failure, as when all zero, the output needs no closing but allows it. */
 bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error);
 bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error);
+bool sfe_output_flush(sfe_output *output, sfe_error *error);
 
-/* Puts the file in its place, and closes the output whatever the outcome. `durable` first waits
+/* Renames the file, and closes the output whatever the outcome. `durable` first waits
  * for the disk, which suits a file that replaces something costly. */
 bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error);
 

@@ -1,8 +1,11 @@
-/* A text file, line by line, whatever its line ends. For lists, Kaldi's files and labels. */
+/* A text file, line by line, whatever its line ends. It is UTF-8, or UTF-16 with a byte order
+ * mark. One thread at a time. */
 #ifndef SFE_COMMON_LINES_H
 #define SFE_COMMON_LINES_H
 
 #include "common/buffer.h"
+
+enum { SFE_MAX_TEXT_BYTES = 1 << 30 };
 
 /* All zero is closed. The strings that it gives out last until it is closed. */
 typedef struct {
@@ -13,18 +16,15 @@ typedef struct {
 } sfe_lines;
 
 /* "-" is standard input. The caller closes it whatever the outcome. */
-bool sfe_lines_open(sfe_lines *lines, const char *path, sfe_error *error);
+bool sfe_lines_open(sfe_lines *lines, const char *path, size_t max_bytes, sfe_error *error);
 void sfe_lines_close(sfe_lines *lines);
 
-/* The next line that is not blank, without the space around it; or NULL. */
-char *sfe_lines_next(sfe_lines *lines);
+/* Gives the next line that is not blank, without the space around it. False at the end. */
+bool sfe_lines_next(sfe_lines *lines, char **line);
 
 /* Cuts the first field off `*line`, and moves that to the next. An empty string if there is none.
  */
 char *sfe_next_field(char **line);
-
-/* Parses a whole field as a finite number. */
-bool sfe_field_number(const char *field, double *value);
 
 /* Fills in SFE_E_DATA as "path:line: cause", and is false. */
 #define sfe_fail_line(lines, error, ...)                                                           \

@@ -9,6 +9,8 @@ common = declare_dependency(
     'lines.c',
     'lock.c',
     'parallel.c',
+    'parse.c',
+    'settings.c',
     'text.c',
     include_directories: root,
     dependencies: common_needs,

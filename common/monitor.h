@@ -1,4 +1,4 @@
-/* How a long job speaks to whoever started it, and learns that it should stop. */
+/* Progress, warnings and cancellation of a long job. */
 #ifndef SFE_COMMON_MONITOR_H
 #define SFE_COMMON_MONITOR_H
 
@@ -29,7 +29,9 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
 
 /* Fails with SFE_E_STOPPED once a stop has been asked for. */
 static inline bool sfe_monitor_check_cancel(const sfe_monitor *monitor, sfe_error *error) {
-    return !monitor->stop || !*monitor->stop || sfe_fail(error, SFE_E_STOPPED, "interrupted");
+    if (monitor->stop && *monitor->stop)
+        return sfe_fail(error, SFE_E_STOPPED, "interrupted");
+    return true;
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "common/parallel.h"
 
-#include "dsp/simd.h"
+#include "common/sizes.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -58,9 +58,10 @@ bool sfe_parallel(size_t threads, size_t count, sfe_step *work, sfe_step *collec
     pthread_t others[SFE_MAX_THREADS];
     size_t started = 0;
     /* If a thread cannot be had, the rest do its share. */
-    while (started + 1 < sfe_min(sfe_min(threads, count), SFE_MAX_THREADS) &&
-           pthread_create(&others[started], NULL, run_worker, &l) == 0)
-        started++;
+    const size_t wanted = sfe_min(sfe_min(threads, count), SFE_MAX_THREADS);
+    for (; started + 1 < wanted; started++)
+        if (pthread_create(&others[started], NULL, run_worker, &l) != 0)
+            break;
     run_worker(&l);
     while (started > 0)
         pthread_join(others[--started], NULL);

@@ -18,7 +18,7 @@ static inline bool sfe_sink_append(void *buffer, const float *rows, size_t count
 
 /* A sink that appends the floats to a buffer. */
 static inline sfe_sink sfe_sink_into(sfe_buffer *buffer) {
-    return (sfe_sink){sfe_sink_append, buffer};
+    return (sfe_sink){.take = sfe_sink_append, .user = buffer};
 }
 
 #endif

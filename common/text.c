@@ -1,6 +1,5 @@
 #include "common/text.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +16,14 @@ void sfe_text_print_line(char *line, size_t size, const char *format, va_list ar
     sfe_text_sanitise(line);
 }
 
+void sfe_text_append(char *text, size_t size, const char *format, ...) {
+    const size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
 char *sfe_text_format(const char *format, ...) {
     char *text;
     va_list arguments;
@@ -31,29 +38,22 @@ bool sfe_text_ends_with(const char *text, const char *ending) {
     return length >= tail && strcasecmp(text + length - tail, ending) == 0;
 }
 
-bool sfe_text_integer(const char *what, const char *text, long min, long max, long *value,
-                      sfe_error *error) {
-    char *end;
-    errno = 0;
-    long parsed = strtol(text, &end, 10);
-    if (end == text || *end || errno || parsed < min || parsed > max)
-        return sfe_fail(error, SFE_E_OPTION, "%s must be a whole number from %ld to %ld, not '%s'",
-                        what, min, max, text);
-    *value = parsed;
-    return true;
+char *sfe_text_trim(char *text) {
+    static const char spaces[] = " \t\r\n\f\v";
+    text += strspn(text, spaces);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(spaces, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
 }
 
-int sfe_text_choice(const char *what, const char *text, const char *const *names,
-                    sfe_error *error) {
-    char known[256] = "";
-    for (int i = 0; names[i]; i++) {
-        if (strcasecmp(text, names[i]) == 0)
-            return i;
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", names[i]);
-    }
-    sfe_error_set(error, SFE_E_OPTION, "unknown %s '%.100s' (known: %s)", what, text, known);
-    return -1;
+char *sfe_text_unquote(char *text, const char *quotes) {
+    const size_t length = strlen(text);
+    if (length < 2 || !strchr(quotes, text[0]) || text[length - 1] != text[0])
+        return text;
+    text[length - 1] = '\0';
+    return text + 1;
 }
 
 bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]) {

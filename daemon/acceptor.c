@@ -9,7 +9,7 @@
 
 enum {
     /* Connections past the limit, which may only ask for the status or a reload. */
-    SPARE_CONNECTIONS = 8,
+    CONTROL_CONNECTIONS = 8,
     OWN_DESCRIPTORS = 24,
     DESCRIPTORS_PER_WORKER = 5,
     WARNING_INTERVAL_MS = 60000,
@@ -17,7 +17,7 @@ enum {
 
 bool acceptor_fit_descriptors(service *s, sfe_error *error) {
     const rlim_t others =
-        (rlim_t)(OWN_DESCRIPTORS + SPARE_CONNECTIONS + DESCRIPTORS_PER_WORKER * s->workers);
+        (rlim_t)(OWN_DESCRIPTORS + CONTROL_CONNECTIONS + DESCRIPTORS_PER_WORKER * s->workers);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return sfe_fail_system(error, "the limit on open files", "read");
@@ -60,13 +60,14 @@ static bool may_reload(int fd) {
 static void admit(acceptor *a, int fd) {
     service *s = a->service;
     const uint64_t open = s->counts.connections_open, limit = (uint64_t)s->limits.connections;
-    const session fresh = {.service = s, .may_reload = may_reload(fd), .is_spare = open >= limit};
+    const session fresh = {
+        .service = s, .may_reload = may_reload(fd), .is_over_limit = open >= limit};
     sfe_error reason;
-    if (fresh.is_spare) {
+    if (fresh.is_over_limit) {
         session_explain_full(s, &reason);
         warn(a, &reason);
     }
-    if (open >= limit + SPARE_CONNECTIONS || !worker_adopt(least_busy(a), fd, &fresh, &reason)) {
+    if (open >= limit + CONTROL_CONNECTIONS || !worker_adopt(least_busy(a), fd, &fresh, &reason)) {
         warn(a, &reason);
         worker_reject(s, fd, &reason);
     }

@@ -1,4 +1,4 @@
-/* Lets clients in, and hands each to the worker with the fewest. A client that cannot be served is
+/* Accepts clients, and hands each to the worker with the fewest. A client that cannot be served is
  * told why. Only the loop's thread may call these. */
 #ifndef SFE_DAEMON_ACCEPTOR_H
 #define SFE_DAEMON_ACCEPTOR_H
@@ -18,11 +18,11 @@ typedef struct {
  * limit on connections. Call it before the workers start. */
 bool acceptor_fit_descriptors(service *s, sfe_error *error);
 
-/* The socket stays the caller's, and must outlast the door. */
+/* The socket stays the caller's, and must outlast the acceptor. */
 bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, worker *workers,
                    sfe_error *error);
 
-/* Call now and then: a door that failed to accept rests until this. */
+/* Call now and then: after a failure to accept, it pauses until this. */
 void acceptor_retry(acceptor *a);
 
 /* Allowed when all zero, or already closed. */

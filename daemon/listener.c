@@ -24,8 +24,9 @@ static bool adopt(listener *l, int count, sfe_error *error) {
         return sfe_fail(error, SFE_E_SYSTEM,
                         "socket activation must pass exactly one listening Unix stream socket");
     l->fd = SD_LISTEN_FDS_START;
-    return getsockname(l->fd, (struct sockaddr *)&l->address, &size) == 0 ||
-           sfe_fail_system(error, "the socket from systemd", "use");
+    if (getsockname(l->fd, (struct sockaddr *)&l->address, &size) != 0)
+        return sfe_fail_system(error, "the socket from systemd", "use");
+    return true;
 }
 
 static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *error) {
@@ -44,18 +45,23 @@ static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *er
     if (answer == 0 || answer == EAGAIN)
         return sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is already listening here", path);
     errno = answer;
-    return (answer == ECONNREFUSED && unlink(path) == 0) ||
-           sfe_fail_system(error, path, "replace the socket");
+    if (answer != ECONNREFUSED || unlink(path) != 0)
+        return sfe_fail_system(error, path, "replace the socket");
+    return true;
 }
 
 static bool bind_and_listen(listener *l, sfe_error *error) {
     const char *path = l->address.sun_path;
-    umask(0117); /* the file is born with mode 0660 */
+    umask(0117); /* the file is created with mode 0660 */
     l->fd = new_socket();
-    l->is_ours = l->fd >= 0 &&
-                 bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) == 0 &&
-                 lstat(path, &l->file) == 0;
-    return (l->is_ours && listen(l->fd, SOMAXCONN) == 0) || sfe_fail_system(error, path, "listen");
+    if (l->fd < 0)
+        return sfe_fail_system(error, path, "listen");
+    if (bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) != 0)
+        return sfe_fail_system(error, path, "listen");
+    l->is_ours = lstat(path, &l->file) == 0;
+    if (!l->is_ours || listen(l->fd, SOMAXCONN) != 0)
+        return sfe_fail_system(error, path, "listen");
+    return true;
 }
 
 /* Between bind and listen a socket looks stale, so daemons that start together need a lock. */
@@ -69,9 +75,11 @@ static bool create(listener *l, sfe_error *error) {
     struct stat file;
     const bool is_locked =
         flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &file) == 0 && is_at(lock_path, &file);
-    const bool ok =
-        is_locked ? remove_stale_socket(&l->address, error) && bind_and_listen(l, error)
-                  : sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
+    bool ok = false;
+    if (!is_locked)
+        sfe_error_set(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
+    else if (remove_stale_socket(&l->address, error))
+        ok = bind_and_listen(l, error);
     if (is_locked && file.st_size == 0) /* one with contents is somebody else's */
         unlink(lock_path);
     close(lock);

@@ -2,17 +2,25 @@
 #include "daemon/server.h"
 #include "model/kernel/blas.h"
 
+#include <assert.h>
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { EXIT_USAGE = 2, MAX_ARGUMENTS = 128 };
+enum { EXIT_USAGE = 2, MAX_OPTIONS = 32, MAX_ARGUMENTS = 128, HELP_COLUMN = 29 };
 
 static int print_help(void) {
     puts("Usage: sparsefeatd [OPTIONS]\n"
          "Serve speech features on a Unix socket. SIGHUP reloads the models. SIGTERM or SIGINT\n"
          "lets running streams finish, and a second one stops at once.\n\n"
          "  --config FILE              read NAME = VALUE lines of the options below, which win");
-    settings_print_help(stdout);
+    for (const sfe_setting *s = daemon_settings; s->name; s++) {
+        const int used = printf("  --%s %s", s->name, s->value_name);
+        printf("%*s%s", HELP_COLUMN - used, "", s->help);
+        if (s->default_value)
+            printf(" (default: %s)", s->default_value);
+        putchar('\n');
+    }
     puts("  -h, --help                 show this help\n"
          "  --version                  show the version\n\n"
          "Example:\n"
@@ -20,18 +28,45 @@ static int print_help(void) {
     return fflush(stdout) != 0;
 }
 
+/* cli/completion.bash says what is asked. */
+static int complete(const char *request, const struct option *options) {
+    for (; strcmp(request, "-") == 0 && options->name; options++)
+        printf("--%s\n", options->name);
+    return EXIT_SUCCESS;
+}
+
+static int serve(const command_line *given) {
+    sfe_blas_use_one_thread();
+    sfe_error error;
+    if (server_run(given, &error))
+        return EXIT_SUCCESS;
+    log_line(LOG_ERR, "%s", error.text);
+    return error.code == SFE_E_OPTION ? EXIT_USAGE : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
-    struct option options[SETTING_COUNT + 4] = {
-        [SETTING_COUNT] = {"config", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
+    struct option options[MAX_OPTIONS] = {
+        {.name = "config", .has_arg = required_argument, .val = 'c'},
+        {.name = "help", .val = 'h'},
+        {.name = "version", .val = 'V'},
     };
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        options[i] = (struct option){settings_name(i), required_argument, NULL, (int)i};
+    size_t count = 3;
+    for (const sfe_setting *s = daemon_settings; s->name; s++) {
+        assert(count + 1 < MAX_OPTIONS);
+        options[count] =
+            (struct option){.name = s->name, .has_arg = required_argument, .val = (int)count};
+        count++;
+    }
+    const char *completion = getenv("SPARSEFEAT_COMPLETE");
+    if (completion)
+        return complete(completion, options);
 
     assignment arguments[MAX_ARGUMENTS];
     command_line given = {.arguments = arguments};
-    for (int code; (code = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+    for (;;) {
+        const int code = getopt_long(argc, argv, "h", options, NULL);
+        if (code == -1)
+            break;
         if (code == 'h')
             return print_help();
         if (code == 'V')
@@ -45,17 +80,11 @@ int main(int argc, char **argv) {
         if (code == 'c')
             given.config = optarg;
         else
-            arguments[given.count++] = (assignment){options[code].name, optarg};
+            arguments[given.count++] = (assignment){.name = options[code].name, .value = optarg};
     }
     if (optind < argc) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-
-    sfe_blas_use_one_thread();
-    sfe_error error;
-    if (server_run(&given, &error))
-        return EXIT_SUCCESS;
-    log_line(LOG_ERR, "%s", error.text);
-    return error.code == SFE_E_OPTION ? EXIT_USAGE : EXIT_FAILURE;
+    return serve(&given);
 }

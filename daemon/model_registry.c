@@ -29,11 +29,9 @@ model_list registry_acquire_all(model_registry *registry) {
 static void explain_not_found(const model_list *list, const char *name, const char *id,
                               sfe_error *error) {
     char served[sizeof error->text] = "";
-    for (size_t i = 0; i < list->count; i++) {
-        const size_t used = strlen(served);
-        snprintf(served + used, sizeof served - used, "%s%s (id %.12s)", i ? ", " : "",
-                 list->entries[i].name, list->entries[i].shared->model->id);
-    }
+    for (size_t i = 0; i < list->count; i++)
+        sfe_text_append(served, sizeof served, "%s%s (id %.12s)", i ? ", " : "",
+                        list->entries[i].name, list->entries[i].shared->model->id);
     if (name && id)
         sfe_error_set(error, SFE_E_MODEL, "no model is named '%.64s' and has the id %s; serving %s",
                       name, id, served);
@@ -45,10 +43,11 @@ static void explain_not_found(const model_list *list, const char *name, const ch
 
 static bool check_id(const char *id, sfe_error *error) {
     const size_t digits = strspn(id, "0123456789abcdefABCDEF");
-    return (!id[digits] && digits >= SHORTEST_ID && digits <= SFE_ID_LENGTH) ||
-           sfe_fail(error, SFE_E_OPTION,
-                    "model-id must be %d to %d hexadecimal digits, not '%.100s'", SHORTEST_ID,
-                    SFE_ID_LENGTH, id);
+    if (id[digits] || digits < SHORTEST_ID || digits > SFE_ID_LENGTH)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "model-id must be %d to %d hexadecimal digits, not '%.100s'", SHORTEST_ID,
+                        SFE_ID_LENGTH, id);
+    return true;
 }
 
 shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
@@ -75,15 +74,21 @@ static shared_model *load(model_registry *registry, const char *path, sfe_error 
     sfe_model *model = sfe_model_load(path, error);
     if (!model)
         return NULL;
-    /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
-    sfe_error absent;
-    shared_model *shared = registry_acquire(registry, NULL, model->id, &absent);
+    shared_model *shared = NULL;
     if (!model->mfcc) {
         sfe_error_set(error, SFE_E_MODEL, "%s: the model takes rows of a matrix, not audio", path);
-    } else if (!shared && (shared = sfe_allocated(malloc(sizeof *shared), error))) {
-        *shared = (shared_model){model, 1};
-        return shared;
+        goto discard;
     }
+    /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
+    shared = registry_acquire(registry, NULL, model->id, &(sfe_error){0});
+    if (shared)
+        goto discard;
+    shared = sfe_allocated(malloc(sizeof *shared), error);
+    if (!shared)
+        goto discard;
+    *shared = (shared_model){.model = model, .references = 1};
+    return shared;
+discard:
     sfe_model_free(model);
     return shared;
 }

@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* A model lasts until the catalogue and every stream have let go of it. */
+/* A model lasts until the registry and every stream have released it. */
 typedef struct {
     sfe_model *model;
     atomic_size_t references;

@@ -14,7 +14,10 @@ static uint64_t wait_for_request(reloader *r) {
 
 static void *run(void *argument) {
     reloader *r = argument;
-    for (uint64_t ticket; (ticket = wait_for_request(r));) {
+    for (;;) {
+        const uint64_t ticket = wait_for_request(r);
+        if (!ticket)
+            return NULL;
         sfe_error outcome = {0};
         if (r->reload(r->user, &outcome))
             outcome.code = SFE_OK;
@@ -24,7 +27,6 @@ static void *run(void *argument) {
         pthread_mutex_unlock(&r->lock);
         r->finished(r->user);
     }
-    return NULL;
 }
 
 bool reloader_start(reloader *r, sfe_error *error) {

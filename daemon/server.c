@@ -61,7 +61,11 @@ static bool reload(void *user, sfe_error *error) {
     server *s = user;
     sd_notify(0, "RELOADING=1");
     settings *fresh = settings_read(s->given, error);
-    const bool ok = fresh && registry_load(&s->service.models, fresh, error);
+    bool ok = false;
+    if (!fresh)
+        goto done;
+    ok = registry_load(&s->service.models, fresh, error);
+done:
     if (ok) {
         s->service.counts.reloads_succeeded++;
         log_models(s);
@@ -158,10 +162,15 @@ static bool start(server *s, sfe_error *error) {
     s->service.limits = s->settings->limits;
     s->service.workers = s->settings->workers;
     s->service.began_ns = uv_hrtime();
-    if (!acceptor_fit_descriptors(&s->service, error) ||
-        !registry_load(&s->service.models, s->settings, error) || !start_threads(s, error) ||
-        !listener_open(&s->listener, s->settings->socket, error) ||
-        !acceptor_open(&s->acceptor, &s->loop, s->listener.fd, &s->service, s->workers, error))
+    if (!acceptor_fit_descriptors(&s->service, error))
+        return false;
+    if (!registry_load(&s->service.models, s->settings, error))
+        return false;
+    if (!start_threads(s, error))
+        return false;
+    if (!listener_open(&s->listener, s->settings->socket, error))
+        return false;
+    if (!acceptor_open(&s->acceptor, &s->loop, s->listener.fd, &s->service, s->workers, error))
         return false;
 
     uint64_t watchdog_us;

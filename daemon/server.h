@@ -1,4 +1,4 @@
-/* The daemon's life: start-up, signals, reloads, what it tells systemd, and the drain. */
+/* The daemon's main loop: start-up, signals, reloads, what it tells systemd, and the drain. */
 #ifndef SFE_DAEMON_SERVER_H
 #define SFE_DAEMON_SERVER_H
 

@@ -159,7 +159,9 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
     s->frames_sent = 0;
     s->service->counts.streams_started++;
     s->service->counts.streams_open++;
-    return describe(t) && send_updates(t);
+    if (!describe(t))
+        return false;
+    return send_updates(t);
 }
 
 static bool take_audio(turn *t) {
@@ -176,7 +178,9 @@ static bool take_audio(turn *t) {
 
 static bool send_report(turn *t) {
     char *report = service_report(t->s->service, &t->error);
-    const bool ok = report && reply(t->replies, SFE_WIRE_REPORT, "", 0, report, &t->error);
+    if (!report)
+        return false;
+    const bool ok = reply(t->replies, SFE_WIRE_REPORT, "", 0, report, &t->error);
     free(report);
     return ok;
 }
@@ -225,13 +229,18 @@ static bool check_header(turn *t, const sfe_wire_header *header) {
     if (header->length > longest)
         return sfe_fail(&t->error, SFE_E_LIMIT, "%s is over the message size limit of %zu bytes",
                         name, longest);
-    if (is_start && s->is_spare) {
+    if (is_start && s->is_over_limit) {
         session_explain_full(s->service, &t->error);
         return false;
     }
-    if (is_audio || header->type == SFE_WIRE_END)
-        return s->stream || violation(t, "%s before START", name);
-    return !s->stream || violation(t, "%s in the middle of a stream", name);
+    if (is_audio || header->type == SFE_WIRE_END) {
+        if (!s->stream)
+            return violation(t, "%s before START", name);
+        return true;
+    }
+    if (s->stream)
+        return violation(t, "%s in the middle of a stream", name);
+    return true;
 }
 
 /* Takes the next request, or part of one. Leaves the input as it is if more must come first. */
@@ -240,8 +249,11 @@ static bool take_request(turn *t) {
     const size_t held = sfe_buffer_size(&s->input);
     const char *bytes = sfe_buffer_data(&s->input);
     sfe_wire_header header;
-    if (s->audio_due > 0)
-        return held == 0 || take_audio(t);
+    if (s->audio_due > 0) {
+        if (held == 0)
+            return true;
+        return take_audio(t);
+    }
     if (held < sizeof header)
         return true;
     memcpy(&header, bytes, sizeof header);
@@ -259,7 +271,9 @@ static bool take_request(turn *t) {
     switch (header.type) {
     case SFE_WIRE_END:
         s->ending = s->has_rows = true;
-        return sfe_stream_finish(s->stream, &t->error) && send_updates(t);
+        if (!sfe_stream_finish(s->stream, &t->error))
+            return false;
+        return send_updates(t);
     case SFE_WIRE_RELOAD:
         return request_reload(t);
     case SFE_WIRE_STATUS:
@@ -276,8 +290,9 @@ static bool send_frames(turn *t) {
     const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
     char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
     size_t count;
-    if (!message ||
-        !sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
+    if (!message)
+        return false;
+    if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
     s->has_rows = count == room;
     if (count == 0)

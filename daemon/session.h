@@ -1,4 +1,4 @@
-/* One client's conversation: request bytes in, reply bytes out, and no I/O of its own.
+/* One client's protocol state: request bytes in, reply bytes out, and no I/O of its own.
  * One thread at a time. */
 #ifndef SFE_DAEMON_SESSION_H
 #define SFE_DAEMON_SESSION_H
@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     service *service;
     bool may_reload;
-    bool is_spare; /* let in past the connection limit, so it may start no stream */
+    bool is_over_limit; /* accepted past the connection limit, so it may start no stream */
 
     sfe_buffer input;
     bool input_closed;

@@ -2,7 +2,7 @@
 #ifndef SFE_DAEMON_SETTINGS_H
 #define SFE_DAEMON_SETTINGS_H
 
-#include "common/error.h"
+#include "common/settings.h"
 
 #include <limits.h>
 #include <stddef.h>
@@ -43,9 +43,6 @@ typedef struct {
  * fails with SFE_E_OPTION, and nothing else does. */
 settings *settings_read(const command_line *given, sfe_error *error);
 
-enum { SETTING_COUNT = 11 };
-
-const char *settings_name(size_t index);
-void settings_print_help(FILE *to);
+extern const sfe_setting daemon_settings[];
 
 #endif

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A spare connection has one thing to ask, and others may be waiting for its place. */
-enum { SPARE_IDLE_MS = 2000 };
+/* A connection over the limit has one request to make, and others may be waiting for its place. */
+enum { CONTROL_IDLE_MS = 2000 };
 
-/* A connection reads only when its session is hungry and all its replies are written. That is the
+/* A connection reads only when its session needs input and all its replies are written. That is the
  * back-pressure: it holds at most one read and one turn's replies. */
 typedef struct connection {
     int fd;
@@ -61,10 +61,12 @@ static bool flush_unwritten(connection *c) {
     const size_t rest = uv_stream_get_write_queue_size(stream_of(c));
     const int largest = INT_MAX / 2;
     setsockopt(c->fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof largest);
-    return rest == 0 || send_now(c->fd, c->unwritten + c->unwritten_size - rest, rest);
+    if (rest == 0)
+        return true;
+    return send_now(c->fd, c->unwritten + c->unwritten_size - rest, rest);
 }
 
-/* Hangs up at once, leaving the reason for the client to read. */
+/* Closes the connection at once, leaving the reason for the client to read. */
 static void close_with_error(connection *c, const sfe_error *reason) {
     const refusal message = session_refuse(&c->session, reason);
     if (flush_unwritten(c) && c->state != SESSION_OVER)
@@ -114,7 +116,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
         take_turn(c);
 }
 
-/* What comes after a turn, once its replies are written. */
+/* The next step after a turn, once its replies are written. */
 static void after_turn(connection *c) {
     switch (c->state) {
     case SESSION_NEEDS_INPUT:
@@ -192,11 +194,11 @@ static void check_connection(connection *c) {
     if (c->is_queued)
         return;
     /* The session itself finds that its reload is over, or that the daemon is stopping. */
-    const bool may_have_news =
+    const bool may_have_work =
         c->state == SESSION_WAITING || (s->is_draining && !c->session.stream);
-    if (may_have_news && !c->unwritten) {
+    if (may_have_work && !c->unwritten) {
         take_turn(c);
-    } else if (c->session.is_spare && idle_ms >= SPARE_IDLE_MS) {
+    } else if (c->session.is_over_limit && idle_ms >= CONTROL_IDLE_MS) {
         session_explain_full(s, &reason);
         close_with_error(c, &reason);
     } else if (idle_ms >= 1000 * (uint64_t)s->limits.idle_seconds) {

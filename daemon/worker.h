@@ -24,7 +24,7 @@ typedef struct {
     TAILQ_HEAD(, connection) connections, busy;
     atomic_bool must_check_connections;
 
-    /* Lent to one connection at a time, so that a waiting connection holds no large buffer. */
+    /* Used by one connection at a time, so that a waiting connection holds no large buffer. */
     char received[61440];
     sfe_buffer replies;
 } worker;
@@ -35,7 +35,7 @@ bool worker_start(worker *w, service *s, sfe_error *error);
 /* Serves the client at `fd`, a non-blocking socket that stays the caller's only on failure. */
 bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error);
 
-/* Has the worker attend to idle clients, finished reloads and a drain. It has no timer of its own,
+/* Has the worker check idle clients, finished reloads and a drain. It has no timer of its own,
  * so a chunk of audio costs it nothing but a read and a write. */
 void worker_wake(worker *w);
 

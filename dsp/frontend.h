@@ -2,6 +2,7 @@
 #ifndef SFE_DSP_FRONTEND_H
 #define SFE_DSP_FRONTEND_H
 
+#include "common/settings.h"
 #include "dsp/audio/resampler.h"
 
 enum {
@@ -31,11 +32,8 @@ sfe_frontend sfe_frontend_defaults(void);
 /* Fails unless the settings fit each other. */
 bool sfe_frontend_check(const sfe_frontend *frontend, sfe_error *error);
 
-/* The settings as text, by index, in the fixed order of the model's id. */
-enum { SFE_FRONTEND_SETTINGS = 9, SFE_SETTING_SIZE = 24 };
-const char *sfe_frontend_name(size_t index);
-void sfe_frontend_get(const sfe_frontend *frontend, size_t index, char text[SFE_SETTING_SIZE]);
-bool sfe_frontend_set(sfe_frontend *frontend, const char *name, const char *text, sfe_error *error);
+/* In the fixed order of a model's id. */
+extern const sfe_setting sfe_frontend_settings[];
 
 /* Frames of statics on each side that one window depends on: 9 by default. */
 static inline size_t sfe_frontend_context_frames(const sfe_frontend *frontend) {

@@ -109,13 +109,17 @@ sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error) {
     mfcc->frontend = *frontend;
     for (mfcc->bins = 1; 2 * mfcc->bins < frontend->frame_length;)
         mfcc->bins *= 2;
-    if (!sfe_frontend_check(frontend, error) || !make_filters(mfcc, error) ||
-        !make_plan(mfcc, error)) {
-        free(mfcc);
-        return NULL;
-    }
+    if (!sfe_frontend_check(frontend, error))
+        goto fail;
+    if (!make_filters(mfcc, error))
+        goto fail;
+    if (!make_plan(mfcc, error))
+        goto fail;
     make_tables(mfcc);
     return mfcc;
+fail:
+    free(mfcc);
+    return NULL;
 }
 
 void sfe_mfcc_close(sfe_mfcc *mfcc) {

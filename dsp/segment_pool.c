@@ -35,7 +35,7 @@ static region region_of(const sfe_segment_pool *pool, double from, double to) {
         stop = first + 1;
     }
     first = fmax(first, 0);
-    return (region){(size_t)first, (size_t)fmax(stop, first + 1)};
+    return (region){.first = (size_t)first, .stop = (size_t)fmax(stop, first + 1)};
 }
 
 /* Returns the next segment's duration in seconds. */
@@ -96,13 +96,15 @@ static bool take_frames(void *user, const float *rows, size_t count, size_t widt
     if (!pool->vector) {
         pool->width = width;
         pool->vector = sfe_allocated(malloc(sfe_segment_pool_width(width) * sizeof(float)), error);
-        if (!pool->vector ||
-            !pool->vectors.take(pool->vectors.user, NULL, 0, sfe_segment_pool_width(width), error))
+        if (!pool->vector)
+            return false;
+        if (!pool->vectors.take(pool->vectors.user, NULL, 0, sfe_segment_pool_width(width), error))
             return false;
     }
     pool->received += count;
-    return sfe_sink_append(&pool->frames, rows, count, width, error) &&
-           emit_ready(pool, false, error);
+    if (!sfe_sink_append(&pool->frames, rows, count, width, error))
+        return false;
+    return emit_ready(pool, false, error);
 }
 
 sfe_segment_pool *sfe_segment_pool_open(const sfe_frontend *framing, const sfe_segment *segments,
@@ -123,7 +125,7 @@ void sfe_segment_pool_close(sfe_segment_pool *pool) {
 }
 
 sfe_sink sfe_segment_pool_sink(sfe_segment_pool *pool) {
-    return (sfe_sink){take_frames, pool};
+    return (sfe_sink){.take = take_frames, .user = pool};
 }
 
 double sfe_segment_pool_seconds(const sfe_segment_pool *pool) {

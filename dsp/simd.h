@@ -3,7 +3,8 @@
 #ifndef SFE_DSP_SIMD_H
 #define SFE_DSP_SIMD_H
 
-#include <stddef.h>
+#include "common/sizes.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -22,14 +23,6 @@
 
 typedef float sfe_vec __attribute__((vector_size(32)));
 typedef int32_t sfe_bits __attribute__((vector_size(32)));
-
-static inline size_t sfe_round_up(size_t value, size_t unit) {
-    return (value + unit - 1) / unit * unit;
-}
-
-static inline size_t sfe_min(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 SFE_INLINE sfe_vec sfe_load(const float *from) {
     sfe_vec v;

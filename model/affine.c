@@ -38,15 +38,24 @@ void sfe_affine_close(sfe_affine *affine) {
     free(affine);
 }
 
-void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
-                    double bias) {
+static void set_weight(sfe_affine *affine, size_t output, size_t input, double weight) {
     float *column =
         affine->weights + output / SFE_PANEL * affine->panel_stride + output % SFE_PANEL;
-    for (size_t k = 0; k < affine->inputs; k++) {
-        const double weight = weights[k] * gain;
-        /* A vanishing weight would only make denormal numbers, which are slow. */
-        column[k * affine->input_stride] = fabs(weight) < 1e-24 ? 0 : (float)weight;
-    }
+    /* A vanishing weight would only make denormal numbers, which are slow. */
+    column[input * affine->input_stride] = fabs(weight) < 1e-24 ? 0 : (float)weight;
+}
+
+void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
+                    double bias) {
+    for (size_t k = 0; k < affine->inputs; k++)
+        set_weight(affine, output, k, weights[k] * gain);
+    affine->bias[output] = (float)bias;
+}
+
+void sfe_affine_set_floats(sfe_affine *affine, size_t output, const float *weights, double gain,
+                           double bias) {
+    for (size_t k = 0; k < affine->inputs; k++)
+        set_weight(affine, output, k, weights[k] * gain);
     affine->bias[output] = (float)bias;
 }
 

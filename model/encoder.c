@@ -15,21 +15,31 @@ size_t sfe_encoder_width(const sfe_model *model, sfe_form form) {
     return top->kind->is_signed && form == SFE_FORM_SPLIT ? 2 * top->features : top->features;
 }
 
-SFE_VECTORISED static void shape(const sfe_batch *batch, size_t features, sfe_form form) {
+/* The input may be the output. */
+SFE_VECTORISED static void reshape(const sfe_batch *batch, size_t features, sfe_form form) {
     for (size_t i = 0; i < batch->count; i++) {
-        float *restrict row = batch->out + i * batch->out_stride;
+        const float *in = batch->in + i * batch->in_stride;
+        float *out = batch->out + i * batch->out_stride;
         if (form == SFE_FORM_ABSOLUTE) {
+#pragma omp simd
             for (size_t j = 0; j < features; j++)
-                row[j] = fabsf(row[j]);
+                out[j] = fabsf(in[j]);
         } else if (form == SFE_FORM_SPLIT) {
-            float *restrict negative = row + features;
+#pragma omp simd
             for (size_t j = 0; j < features; j++) {
-                const float positive = row[j] > 0 ? row[j] : 0;
-                negative[j] = positive - row[j];
-                row[j] = positive;
+                const float value = in[j], positive = value > 0 ? value : 0;
+                out[features + j] = positive - value;
+                out[j] = positive;
             }
+        } else if (in != out) {
+            memcpy(out, in, features * sizeof *out);
         }
     }
+}
+
+void sfe_apply_form(const sfe_model *model, sfe_form form, const sfe_batch *batch) {
+    const sfe_layer *top = &model->layers[model->layer_count - 1];
+    reshape(batch, top->features, top->kind->is_signed ? form : SFE_FORM_SIGNED);
 }
 
 SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
@@ -57,12 +67,22 @@ static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *b
         if (!is_finite(&step, layer->features))
             return sfe_fail(error, SFE_E_MODEL, "layer %zu of the model overflows on this input",
                             i);
-        if (layer->kind->is_signed)
-            shape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
         step.in = step.out;
         step.in_stride = step.out_stride;
+        if (layer->kind->is_signed)
+            reshape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
         if (!is_top)
             between += step.count * layer->features;
+    }
+    return true;
+}
+
+static bool run_in_parts(const sfe_model *model, sfe_form form, const sfe_batch *batch,
+                         float *between, sfe_error *error) {
+    for (size_t row = 0; row < batch->count; row += ROWS_AT_ONCE) {
+        const sfe_batch part = sfe_batch_part(batch, row, ROWS_AT_ONCE);
+        if (!run_layers(model, form, &part, between, error))
+            return false;
     }
     return true;
 }
@@ -72,15 +92,9 @@ bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, s
     for (size_t i = 0; i + 1 < model->layer_count; i++)
         hidden += model->layers[i].features;
     float *between = hidden ? malloc(ROWS_AT_ONCE * hidden * sizeof *between) : NULL;
-    bool ok = !hidden || sfe_allocated(between, error);
-    for (size_t row = 0; ok && row < batch->count; row += ROWS_AT_ONCE) {
-        sfe_batch part = *batch;
-        part.first += row;
-        part.count = sfe_min(ROWS_AT_ONCE, batch->count - row);
-        part.in += row * batch->in_stride;
-        part.out += row * batch->out_stride;
-        ok = run_layers(model, form, &part, between, error);
-    }
+    if (hidden && !between)
+        return sfe_fail_memory(error);
+    const bool ok = run_in_parts(model, form, batch, between, error);
     free(between);
     return ok;
 }

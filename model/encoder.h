@@ -14,4 +14,7 @@ size_t sfe_encoder_width(const sfe_model *model, sfe_form form);
 /* For a model of audio, an input row is the run of normalised statics around its frame. */
 bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, sfe_error *error);
 
+/* Puts features that were encoded as SFE_FORM_SIGNED into another form. */
+void sfe_apply_form(const sfe_model *model, sfe_form form, const sfe_batch *batch);
+
 #endif

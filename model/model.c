@@ -29,22 +29,32 @@ static const char *required(const sfe_tensor_file *file, const char *key, sfe_er
     return value;
 }
 
+static bool load_cmvn_prior(sfe_model *model, sfe_error *error) {
+    const sfe_tensor *prior =
+        sfe_tensor_file_find(&model->file, "cmvn.mean", SFE_VECTOR, model->frontend.cepstra, error);
+    if (!prior)
+        return false;
+    for (size_t k = 0; k < prior->columns; k++)
+        if (fabsf(prior->values[k]) > 1e4f)
+            return sfe_fail(error, SFE_E_MODEL, "cmvn.mean is far outside the range of cepstra");
+    model->cmvn_prior = prior->values;
+    return true;
+}
+
 static bool load_frontend(sfe_model *model, sfe_error *error) {
-    for (size_t i = 0; i < SFE_FRONTEND_SETTINGS; i++) {
-        const char *value = required(&model->file, sfe_frontend_name(i), error);
-        if (!value || !sfe_frontend_set(&model->frontend, sfe_frontend_name(i), value, error))
+    for (const sfe_setting *setting = sfe_frontend_settings; setting->name; setting++) {
+        const char *value = required(&model->file, setting->name, error);
+        if (!value)
+            return false;
+        if (!sfe_setting_parse(setting, &model->frontend, value, error))
             return false;
     }
     model->mfcc = sfe_mfcc_open(&model->frontend, error);
-    if (!model->mfcc || model->frontend.cmvn != SFE_CMVN_CAUSAL)
-        return model->mfcc != NULL;
-    const sfe_tensor *prior =
-        sfe_tensor_file_find(&model->file, "cmvn.mean", SFE_VECTOR, model->frontend.cepstra, error);
-    for (size_t k = 0; prior && k < prior->columns; k++)
-        if (fabsf(prior->values[k]) > 1e4f)
-            return sfe_fail(error, SFE_E_MODEL, "cmvn.mean is far outside the range of cepstra");
-    model->cmvn_prior = prior ? prior->values : NULL;
-    return prior != NULL;
+    if (!model->mfcc)
+        return false;
+    if (model->frontend.cmvn != SFE_CMVN_CAUSAL)
+        return true;
+    return load_cmvn_prior(model, error);
 }
 
 static bool load_layers(sfe_model *model, sfe_error *error) {
@@ -54,8 +64,9 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
                                .tensors_used = model->cmvn_prior ? 1 : 0};
     size_t inputs = model->mfcc ? sfe_frontend_window(&model->frontend) : SFE_ANY;
     char key[SFE_NAME_SIZE];
-    for (; sfe_tensor_file_get(&model->file, sfe_layer_key(key, source.index, "kind"));
-         source.index++) {
+    for (;; source.index++) {
+        if (!sfe_tensor_file_get(&model->file, sfe_layer_key(key, source.index, "kind")))
+            break;
         if (source.index == SFE_MAX_LAYERS)
             return sfe_fail(error, SFE_E_MODEL, "over the limit of %d layers", SFE_MAX_LAYERS);
         sfe_layer *layer = &model->layers[model->layer_count++];
@@ -64,8 +75,9 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
         inputs = layer->features;
         source.frontend = NULL;
     }
-    return source.tensors_used == model->file.count ||
-           sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
+    if (source.tensors_used != model->file.count)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
+    return true;
 }
 
 static void hash_line(struct sha256_ctx *hash, const char *name, const char *value) {
@@ -78,10 +90,8 @@ static void compute_id(sfe_model *model) {
     struct sha256_ctx hash;
     char text[SFE_NAME_SIZE];
     sha256_init(&hash);
-    for (size_t i = 0; model->mfcc && i < SFE_FRONTEND_SETTINGS; i++) {
-        sfe_frontend_get(&model->frontend, i, text);
-        hash_line(&hash, sfe_frontend_name(i), text);
-    }
+    for (const sfe_setting *s = sfe_frontend_settings; model->mfcc && s->name; s++)
+        hash_line(&hash, s->name, sfe_setting_format(s, &model->frontend, text));
     for (size_t i = 0; i < model->layer_count; i++)
         hash_line(&hash, sfe_layer_key(text, i, "kind"), model->layers[i].kind->name);
     for (size_t i = 0; i < model->file.count; i++) {
@@ -100,30 +110,44 @@ static bool interpret(sfe_model *model, sfe_error *error) {
     if (!sfe_tensor_file_check_format(&model->file, format_name, FORMAT_VERSION, error))
         return false;
     const char *input = required(&model->file, "input", error);
-    const int choice = input ? sfe_text_choice("input", input, inputs, error) : -1;
-    if (choice < 0 || (choice == 0 && !load_frontend(model, error)) || !load_layers(model, error))
+    if (!input)
+        return false;
+    const int choice = sfe_parse_choice("input", input, inputs, error);
+    if (choice < 0)
+        return false;
+    if (choice == 0 && !load_frontend(model, error))
+        return false;
+    if (!load_layers(model, error))
         return false;
     compute_id(model);
     return true;
 }
 
 static bool interpret_stored(sfe_model *model, sfe_error *error) {
-    const char *id = interpret(model, error) ? required(&model->file, "id", error) : NULL;
-    if (id && strcmp(id, model->id) != 0)
+    if (!interpret(model, error))
+        return false;
+    const char *id = required(&model->file, "id", error);
+    if (!id)
+        return false;
+    if (strcmp(id, model->id) != 0)
         return sfe_fail(error, SFE_E_MODEL, "damaged: its contents do not match its id");
-    return id && (model->layer_count > 0 || sfe_fail(error, SFE_E_MODEL, "it has no layers"));
+    if (model->layer_count == 0)
+        return sfe_fail(error, SFE_E_MODEL, "it has no layers");
+    return true;
 }
 
 static sfe_model *allocate(sfe_error *error) {
     const sfe_kernel *kernel = sfe_kernel_choose(error);
-    sfe_model *model = kernel ? sfe_allocated(calloc(1, sizeof *model), error) : NULL;
+    if (!kernel)
+        return NULL;
+    sfe_model *model = sfe_allocated(calloc(1, sizeof *model), error);
     if (model)
         model->kernel = kernel;
     return model;
 }
 
 static sfe_model *free_invalid(sfe_model *model, sfe_error *error) {
-    if (model && error->code == SFE_E_OPTION) /* the setting was the file's, not the caller's */
+    if (error->code == SFE_E_OPTION) /* the setting was the file's, not the caller's */
         error->code = SFE_E_MODEL;
     sfe_model_free(model);
     return NULL;
@@ -131,10 +155,13 @@ static sfe_model *free_invalid(sfe_model *model, sfe_error *error) {
 
 sfe_model *sfe_model_parse(const void *bytes, size_t size, sfe_error *error) {
     sfe_model *model = allocate(error);
-    if (model && sfe_tensor_file_parse(&model->file, bytes, size, error) &&
-        interpret_stored(model, error))
-        return model;
-    return free_invalid(model, error);
+    if (!model)
+        return NULL;
+    if (!sfe_tensor_file_parse(&model->file, bytes, size, error))
+        return free_invalid(model, error);
+    if (!interpret_stored(model, error))
+        return free_invalid(model, error);
+    return model;
 }
 
 sfe_model *sfe_model_load(const char *path, sfe_error *error) {
@@ -143,29 +170,38 @@ sfe_model *sfe_model_load(const char *path, sfe_error *error) {
     if (bundled)
         return sfe_model_parse(bundled, size, error);
     sfe_model *model = allocate(error);
-    if (model && sfe_tensor_file_read(&model->file, path, error) &&
-        (interpret_stored(model, error) || sfe_fail_at(error, "%s", path)))
+    if (!model)
+        return NULL;
+    if (!sfe_tensor_file_read(&model->file, path, error))
+        return free_invalid(model, error);
+    if (interpret_stored(model, error))
         return model;
+    sfe_error_locate(error, "%s", path);
     return free_invalid(model, error);
 }
 
 bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error) {
-    bool ok = sfe_tensor_file_set(file, "format", format_name, error) &&
-              sfe_tensor_file_set_number(file, "format_version", FORMAT_VERSION, error) &&
-              sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix", error);
-    for (size_t i = 0; ok && frontend && i < SFE_FRONTEND_SETTINGS; i++) {
-        char text[SFE_SETTING_SIZE];
-        sfe_frontend_get(frontend, i, text);
-        ok = sfe_tensor_file_set(file, sfe_frontend_name(i), text, error);
-    }
-    return ok;
+    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
+        return false;
+    if (!sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix", error))
+        return false;
+    if (!frontend)
+        return true;
+    return sfe_tensor_file_set_settings(file, sfe_frontend_settings, frontend, error);
 }
 
 sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error) {
     sfe_model *model = allocate(error);
-    if (model && sfe_tensor_file_copy(&model->file, file, error) && interpret(model, error) &&
-        sfe_tensor_file_set(&model->file, "id", model->id, error))
-        return model;
+    if (!model)
+        return NULL;
+    if (!sfe_tensor_file_copy(&model->file, file, error))
+        goto fail;
+    if (!interpret(model, error))
+        goto fail;
+    if (!sfe_tensor_file_set(&model->file, "id", model->id, error))
+        goto fail;
+    return model;
+fail:
     sfe_model_free(model);
     return NULL;
 }
@@ -174,7 +210,9 @@ sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error 
     sfe_frontend plain = *frontend;
     plain.cmvn = SFE_CMVN_NONE;
     sfe_tensor_file file = {0};
-    sfe_model *model = sfe_model_begin(&file, &plain, error) ? sfe_model_make(&file, error) : NULL;
+    sfe_model *model = NULL;
+    if (sfe_model_begin(&file, &plain, error))
+        model = sfe_model_make(&file, error);
     sfe_tensor_file_free(&file);
     return model;
 }

@@ -24,10 +24,10 @@ sfe_model *sfe_model_load(const char *path, sfe_error *error);
 sfe_model *sfe_model_parse(const void *bytes, size_t size, sfe_error *error);
 void sfe_model_free(sfe_model *model);
 
-/* For making a model: starts an empty archive off. `frontend` is NULL for rows of a matrix. */
+/* For making a model: starts an empty tensor file. `frontend` is NULL for rows of a matrix. */
 bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error);
 
-/* A model from a copy of such an archive, with its layers so far, given its id. */
+/* A model from a copy of such a tensor file, with its layers so far, given its id. */
 sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error);
 
 /* A model with no layers and no CMVN, which can give only MFCCs and deltas. */

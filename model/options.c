@@ -1,88 +1,41 @@
 #include "model/options.h"
 
-#include "common/text.h"
-
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-sfe_options sfe_options_for(sfe_options options, sfe_stage stage) {
-    options.stages[0] = stage;
-    options.stage_count = 1;
-    return options;
-}
+#define ADDRESS(name) &sfe_stage_##name,
+#define NAME(name) #name,
+static const sfe_stage *const stages[] = {SFE_STAGES(ADDRESS)};
+static const char *const stage_names[] = {SFE_STAGES(NAME) NULL};
 
-sfe_options sfe_options_defaults(void) {
-    const sfe_options options = {.audio = sfe_audio_defaults(), .max_held_frames = UINT64_MAX};
-    return sfe_options_for(options, SFE_STAGE_FEATURES);
-}
-
-void sfe_options_set_speaker(sfe_options *options, const sfe_cmvn_stats *stats, size_t cepstra) {
-    options->speaker = *stats;
-    options->speaker_cepstra = cepstra;
-    if (stats->frames == 0) /* a speaker without one whole frame has nothing to normalise */
-        options->speaker.frames = 1;
-}
-
-bool sfe_options_want(const sfe_options *options, sfe_stage stage) {
-    for (size_t i = 0; i < options->stage_count; i++)
-        if (options->stages[i] == stage)
-            return true;
-    return false;
-}
-
-size_t sfe_stage_width(const sfe_options *options, const sfe_model *model, sfe_stage stage) {
-    if (stage == SFE_STAGE_FEATURES)
-        return sfe_encoder_width(model, options->form);
-    return (stage == SFE_STAGE_DELTAS ? 3 : 1) * model->frontend.cepstra;
-}
-
-size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {
-    size_t width = 0;
-    for (size_t i = 0; i < options->stage_count; i++)
-        width += sfe_stage_width(options, model, options->stages[i]);
-    return width;
-}
-
-static bool set_stage(sfe_options *options, const char *list, sfe_error *error) {
-    static const char *const names[] = {"mfcc", "deltas", "features", NULL};
+static bool set_stage(void *object, const char *list, sfe_error *error) {
+    sfe_options *options = object;
+    bool is_listed[SFE_STAGE_COUNT] = {0};
+    char name[SFE_ITEM_SIZE];
     options->stage_count = 0;
-    for (char name[SFE_ITEM_SIZE]; sfe_text_next_item(&list, name);) {
-        const int stage = sfe_text_choice("stage", name, names, error);
-        if (stage < 0)
+    while (sfe_text_next_item(&list, name)) {
+        const int index = sfe_parse_choice("stage", name, stage_names, error);
+        if (index < 0)
             return false;
-        if (sfe_options_want(options, (sfe_stage)stage))
+        if (is_listed[index])
             return sfe_fail(error, SFE_E_OPTION, "stage %s is listed twice", name);
-        options->stages[options->stage_count++] = (sfe_stage)stage;
+        is_listed[index] = true;
+        options->stages[options->stage_count++] = stages[index];
     }
     return true;
 }
 
-static bool set_form(sfe_options *options, const char *value, sfe_error *error) {
-    const int form = sfe_text_choice("form", value, sfe_form_names, error);
-    options->form = form < 0 ? options->form : (sfe_form)form;
-    return form >= 0;
-}
-
-static bool set_raw(sfe_options *options, const char *value, sfe_error *error) {
-    return sfe_pcm_parse(value, &options->audio.raw, error);
-}
-
-static bool set_channel(sfe_options *options, const char *value, sfe_error *error) {
-    long channel;
-    if (!sfe_text_integer("channel", value, 0, SFE_MAX_CHANNELS - 1, &channel, error))
+static bool set_form(void *object, const char *text, sfe_error *error) {
+    const int form = sfe_parse_choice("form", text, sfe_form_names, error);
+    if (form < 0)
         return false;
-    options->audio.channel = (int)channel;
+    ((sfe_options *)object)->form = (sfe_form)form;
     return true;
 }
 
-static bool set_strict_rate(sfe_options *options, const char *value, sfe_error *error) {
-    long flag;
-    if (!sfe_text_integer("strict-rate", value, 0, 1, &flag, error))
-        return false;
-    options->strict_rate = flag;
-    return true;
+static bool set_raw(void *object, const char *text, sfe_error *error) {
+    return sfe_pcm_parse(text, &((sfe_options *)object)->audio.raw, error);
 }
 
 static bool read_stats(const json_t *rows, sfe_cmvn_stats *stats, size_t *cepstra) {
@@ -104,30 +57,64 @@ static bool read_stats(const json_t *rows, sfe_cmvn_stats *stats, size_t *cepstr
     return stats->frames >= 1;
 }
 
-static bool set_cmvn_stats(sfe_options *options, const char *value, sfe_error *error) {
-    json_t *rows = json_loads(value, JSON_DECODE_INT_AS_REAL, NULL);
-    const bool ok = read_stats(rows, &options->speaker, &options->speaker_cepstra);
+static bool set_cmvn_stats(void *object, const char *text, sfe_error *error) {
+    sfe_options *options = object;
+    json_t *rows = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+    const bool is_valid = read_stats(rows, &options->speaker, &options->speaker_cepstra);
     json_decref(rows);
-    return ok || sfe_fail(error, SFE_E_OPTION,
-                          "cmvn-stats must be [[sums..., frames], [sums of squares..., 0]] of at "
-                          "least one frame of cepstra");
+    if (!is_valid)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "cmvn-stats must be [[sums..., frames], [sums of squares..., 0]] of at "
+                        "least one frame of cepstra");
+    return true;
 }
 
-bool sfe_options_set(sfe_options *options, const char *setting, sfe_error *error) {
-    static const struct {
-        const char *name;
-        bool (*set)(sfe_options *options, const char *value, sfe_error *error);
-    } known[] = {
-        {"stage", set_stage},     {"form", set_form},
-        {"raw", set_raw},         {"strict-rate", set_strict_rate},
-        {"channel", set_channel}, {"cmvn-stats", set_cmvn_stats},
-    };
-    const size_t length = strcspn(setting, "=");
-    if (!setting[length])
-        return sfe_fail(error, SFE_E_OPTION, "option '%.100s' is not NAME=VALUE", setting);
-    for (size_t i = 0; i < SFE_COUNT(known); i++)
-        if (strlen(known[i].name) == length && strncmp(setting, known[i].name, length) == 0)
-            return known[i].set(options, setting + length + 1, error);
-    return sfe_fail(error, SFE_E_OPTION, "unknown option '%.*s'", length < 100 ? (int)length : 100,
-                    setting);
+const sfe_setting sfe_option_settings[] = {
+    {"stage", "LIST", "what each row holds; a comma list is joined side by side", "features",
+     SFE_CUSTOM(set_stage), .choices = stage_names},
+    {"form", "FORM", "of the features", "split", SFE_CUSTOM(set_form), .choices = sfe_form_names},
+    {"raw", "FORMAT", "the audio is headerless PCM, such as s16le:16000:1", SFE_CUSTOM(set_raw)},
+    {"channel", "N", "take this channel, from 0, in place of the average of them all",
+     SFE_INTEGER(sfe_options, audio.channel, 0, SFE_MAX_CHANNELS - 1)},
+    {"strict-rate", NULL, "refuse audio that is not at the model's sample rate",
+     SFE_INTEGER(sfe_options, audio.strict_rate, 0, 1)},
+    {"cmvn-stats", "JSON", "a speaker's CMVN statistics", SFE_CUSTOM(set_cmvn_stats)},
+    {0},
+};
+
+sfe_options sfe_options_defaults(void) {
+    sfe_options options = {.audio = sfe_audio_defaults(), .max_held_frames = UINT64_MAX};
+    sfe_settings_init(sfe_option_settings, &options);
+    return options;
+}
+
+sfe_options sfe_options_for(sfe_options options, const sfe_stage *stage) {
+    options.stages[0] = stage;
+    options.stage_count = 1;
+    return options;
+}
+
+bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *error) {
+    const size_t length = strcspn(assignment, "=");
+    if (!assignment[length])
+        return sfe_fail(error, SFE_E_OPTION, "option '%.100s' is not NAME=VALUE", assignment);
+    const sfe_setting *setting = sfe_settings_find(sfe_option_settings, assignment);
+    if (!setting)
+        return sfe_fail(error, SFE_E_OPTION, "unknown option '%.*s'", (int)sfe_min(length, 100),
+                        assignment);
+    return sfe_setting_parse(setting, options, assignment + length + 1, error);
+}
+
+bool sfe_options_need(const sfe_options *options, sfe_stage_input input) {
+    for (size_t i = 0; i < options->stage_count; i++)
+        if (options->stages[i]->input == input)
+            return true;
+    return false;
+}
+
+size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {
+    size_t width = 0;
+    for (size_t i = 0; i < options->stage_count; i++)
+        width += options->stages[i]->width(model, options->form);
+    return width;
 }

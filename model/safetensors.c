@@ -1,4 +1,5 @@
-/* An archive's bytes: the header's length, the header in JSON, then the values of each tensor. */
+/* A tensor file's bytes: the header's length, the header in JSON, then the values of each tensor.
+ */
 #include "model/tensor_file.h"
 
 #include "dsp/simd.h"
@@ -65,8 +66,10 @@ static bool parse_tensors(sfe_tensor_file *file, json_t *header, const uint8_t *
                 return sfe_fail(error, SFE_E_MODEL, "damaged: tensor %s overlaps another", name);
         covered += (size_t)(places[index].end - places[index].begin);
     }
-    return covered == size ||
-           sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor", size - covered);
+    if (covered != size)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor",
+                        size - covered);
+    return true;
 }
 
 static bool parse_metadata(sfe_tensor_file *file, json_t *header, sfe_error *error) {
@@ -95,8 +98,11 @@ bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size
     if (!header)
         return sfe_fail(error, SFE_E_MODEL, "damaged header: %s", cause.text);
     const size_t data_at = LENGTH_BYTES + length;
-    bool ok = parse_metadata(file, header, error) &&
-              parse_tensors(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
+    bool ok = false;
+    if (!parse_metadata(file, header, error))
+        goto done;
+    ok = parse_tensors(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
+done:
     json_decref(header);
     return ok;
 }
@@ -106,45 +112,60 @@ bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *er
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe could wait for ever */
         return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
     sfe_buffer bytes = {0};
-    bool ok =
-        sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error) &&
-        (sfe_tensor_file_parse(file, sfe_buffer_data(&bytes), sfe_buffer_size(&bytes), error) ||
-         sfe_fail_at(error, "%s", path));
+    bool ok = false;
+    if (!sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error))
+        goto done;
+    ok = sfe_tensor_file_parse(file, sfe_buffer_data(&bytes), sfe_buffer_size(&bytes), error);
+    if (!ok)
+        sfe_error_locate(error, "%s", path);
+done:
     sfe_buffer_free(&bytes);
     return ok;
 }
 
+static json_t *describe_tensor(const sfe_tensor *tensor, size_t begin) {
+    const json_int_t rows = (json_int_t)tensor->rows, columns = (json_int_t)tensor->columns;
+    json_t *shape =
+        tensor->is_matrix ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape, "data_offsets",
+                     (json_int_t)begin, (json_int_t)(begin + sfe_tensor_bytes(tensor)));
+}
+
 static char *format_header(const sfe_tensor_file *file) {
     json_t *header = json_pack("{s:O}", metadata_key, file->metadata);
-    json_int_t begin = 0;
-    bool ok = header != NULL;
-    for (size_t i = 0; ok && i < file->count; i++) {
+    char *text = NULL;
+    size_t begin = 0;
+    for (size_t i = 0; i < file->count; i++) {
         const sfe_tensor *tensor = &file->tensors[i];
-        const json_int_t rows = (json_int_t)tensor->rows, columns = (json_int_t)tensor->columns;
-        const json_int_t end = begin + (json_int_t)sfe_tensor_bytes(tensor);
-        json_t *shape =
-            tensor->is_matrix ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
-        ok = json_object_set_new(header, tensor->name,
-                                 json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape,
-                                           "data_offsets", begin, end)) == 0;
-        begin = end;
+        if (json_object_set_new(header, tensor->name, describe_tensor(tensor, begin)) != 0)
+            goto done;
+        begin += sfe_tensor_bytes(tensor);
     }
-    char *text = ok ? json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
+    text = json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS);
+done:
     json_decref(header);
     return text;
+}
+
+static bool write_header(const char *header, sfe_output *output, sfe_error *error) {
+    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
+    if (!sfe_output_write(output, &padded, LENGTH_BYTES, error))
+        return false;
+    if (!sfe_output_write(output, header, strlen(header), error))
+        return false;
+    return sfe_output_write(output, "        ", padded - strlen(header), error);
 }
 
 bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error) {
     char *header = sfe_allocated(format_header(file), error);
     if (!header)
         return false;
-    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
-    bool ok = sfe_output_write(output, &padded, LENGTH_BYTES, error) &&
-              sfe_output_write(output, header, strlen(header), error) &&
-              sfe_output_write(output, "        ", padded - strlen(header), error);
+    const bool has_header = write_header(header, output, error);
     free(header);
-    for (size_t i = 0; ok && i < file->count; i++)
-        ok = sfe_output_write(output, file->tensors[i].values, sfe_tensor_bytes(&file->tensors[i]),
-                              error);
-    return ok && sfe_output_commit(output, true, error);
+    if (!has_header)
+        return false;
+    for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
+        if (!sfe_output_write(output, tensor->values, sfe_tensor_bytes(tensor), error))
+            return false;
+    return sfe_output_commit(output, true, error);
 }

@@ -18,7 +18,9 @@ struct sfe_extractor {
 sfe_engine *sfe_engine_open(const char *model, char *error, size_t error_size) {
     sfe_error cause;
     sfe_engine *engine = sfe_allocated(malloc(sizeof *engine), &cause);
-    if (engine && (engine->model = sfe_model_load(model, &cause)))
+    if (engine)
+        engine->model = sfe_model_load(model, &cause);
+    if (engine && engine->model)
         return engine;
     free(engine);
     snprintf(error, error_size, "%s", cause.text);
@@ -60,7 +62,9 @@ sfe_extractor *sfe_extractor_open(const sfe_engine *engine, const char *const *o
                                   size_t error_size) {
     sfe_error cause;
     sfe_extractor *extractor = sfe_allocated(calloc(1, sizeof *extractor), &cause);
-    if (extractor && (extractor->stream = open_stream(engine->model, options, &cause)))
+    if (extractor)
+        extractor->stream = open_stream(engine->model, options, &cause);
+    if (extractor && extractor->stream)
         return extractor;
     free(extractor);
     snprintf(error, error_size, "%s", cause.text);
@@ -83,20 +87,23 @@ static int status_of(sfe_extractor *extractor, bool ok) {
 }
 
 int sfe_extractor_push(sfe_extractor *extractor, const void *audio, size_t size) {
-    return status_of(extractor, !extractor->has_failed && sfe_stream_push(extractor->stream, audio,
-                                                                          size, &extractor->error));
+    if (extractor->has_failed)
+        return -1;
+    return status_of(extractor, sfe_stream_push(extractor->stream, audio, size, &extractor->error));
 }
 
 int sfe_extractor_end(sfe_extractor *extractor) {
-    return status_of(extractor, !extractor->has_failed &&
-                                    sfe_stream_finish(extractor->stream, &extractor->error));
+    if (extractor->has_failed)
+        return -1;
+    return status_of(extractor, sfe_stream_finish(extractor->stream, &extractor->error));
 }
 
 int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, size_t *count) {
     *count = 0;
+    if (extractor->has_failed)
+        return -1;
     return status_of(extractor,
-                     !extractor->has_failed && sfe_stream_pull(extractor->stream, frames, room,
-                                                               count, &extractor->error));
+                     sfe_stream_pull(extractor->stream, frames, room, count, &extractor->error));
 }
 
 const char *sfe_extractor_error(const sfe_extractor *extractor) {

@@ -19,10 +19,12 @@ void sfe_tensor_file_free(sfe_tensor_file *file) {
 bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
                           sfe_error *error) {
     file->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
-    bool ok = file->metadata != NULL;
-    for (size_t i = 0; ok && i < original->count; i++)
-        ok = sfe_tensor_file_add_copy(file, &original->tensors[i], error);
-    return ok;
+    if (!file->metadata)
+        return false;
+    for (size_t i = 0; i < original->count; i++)
+        if (!sfe_tensor_file_add_copy(file, &original->tensors[i], error))
+            return false;
+    return true;
 }
 
 const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key) {
@@ -33,8 +35,10 @@ bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *val
                          sfe_error *error) {
     if (!file->metadata)
         file->metadata = json_object();
-    return json_object_set_new(file->metadata, key, json_string(value)) == 0 ||
-           sfe_fail(error, SFE_E_OPTION, "cannot store the %s: out of memory, or not UTF-8", key);
+    if (json_object_set_new(file->metadata, key, json_string(value)) != 0)
+        return sfe_fail(error, SFE_E_OPTION, "cannot store the %s: out of memory, or not UTF-8",
+                        key);
+    return true;
 }
 
 bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
@@ -44,6 +48,41 @@ bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t
     return sfe_tensor_file_set(file, key, text, error);
 }
 
+bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
+                              size_t count, sfe_error *error) {
+    enum { DIGITS = 18 };
+    char *text = calloc(count + 1, DIGITS), *end = text;
+    if (!text)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < count; i++)
+        end += snprintf(end, DIGITS, "%s%.7g", i ? "," : "", values[i]);
+    const bool ok = sfe_tensor_file_set(file, key, text, error);
+    free(text);
+    return ok;
+}
+
+bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
+                                  const void *object, sfe_error *error) {
+    static const long zero;
+    for (const sfe_setting *row = table; row && row->name; row++) {
+        if (row->type == SFE_SETTING_CUSTOM)
+            continue;
+        if (!row->default_value && !memcmp((const char *)object + row->offset, &zero, sizeof zero))
+            continue;
+        char text[SFE_SETTING_SIZE];
+        if (!sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text), error))
+            return false;
+    }
+    return true;
+}
+
+bool sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version,
+                                sfe_error *error) {
+    if (!sfe_tensor_file_set(file, "format", format, error))
+        return false;
+    return sfe_tensor_file_set_number(file, "format_version", (uint64_t)version, error);
+}
+
 bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
                                   sfe_error *error) {
     const char *found = sfe_tensor_file_get(file, "format");
@@ -51,7 +90,7 @@ bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *forma
     long version;
     if (!found || !text || strcmp(found, format) != 0)
         return sfe_fail(error, SFE_E_MODEL, "a safetensors file, but not a %s", format);
-    if (!sfe_text_integer("format_version", text, 1, LONG_MAX, &version, error))
+    if (!sfe_parse_integer("format_version", text, 1, LONG_MAX, &version, error))
         return false;
     if (version > newest)
         return sfe_fail(error, SFE_E_MODEL,

@@ -1,6 +1,6 @@
 #include "proto/sparsefeat-client.h"
 
-#include "proto/wire.h"
+#include "proto/control.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -20,7 +20,7 @@ typedef struct {
 struct sfe_client {
     int fd;
     queue in, out;
-    bool failed;
+    bool failed, awaits_report;
     sfe_event event;
     uint64_t frames_received;
     char model_id[sizeof((sfe_wire_description){0}.model_id) + 1];
@@ -56,7 +56,7 @@ static void put(queue *q, const void *bytes, size_t size) {
     q->tail += size;
 }
 
-/* Queues a message's head, and makes room for its payload. */
+/* Queues a message's header, and makes room for its payload. */
 static int begin_message(sfe_client *client, sfe_wire_type type, size_t length) {
     const sfe_wire_header head = sfe_wire_header_of(type, length);
     if (!make_room(&client->out, sizeof head + length))
@@ -126,6 +126,11 @@ int sfe_client_send(sfe_client *client, const void *audio, size_t size) {
 
 int sfe_client_end(sfe_client *client) {
     return begin_message(client, SFE_WIRE_END, 0);
+}
+
+int sfe_client_ask(sfe_client *client, sfe_wire_type request) {
+    client->awaits_report = true;
+    return begin_message(client, request, 0);
 }
 
 static void write_queued(sfe_client *client) {
@@ -226,6 +231,12 @@ static const sfe_event *take_message(sfe_client *client) {
             return take_text(client, SFE_EVENT_WARNING, payload, head.length);
         case SFE_WIRE_ERROR:
             return take_text(client, SFE_EVENT_ERROR, payload, head.length);
+        case SFE_WIRE_REPORT:
+            if (!client->awaits_report)
+                break;
+            client->event.text = (const char *)payload;
+            client->event.count = head.length;
+            return announce(client, SFE_EVENT_DONE);
         default: /* a later daemon may have more to say */
             break;
         }
@@ -237,23 +248,27 @@ const sfe_event *sfe_client_next(sfe_client *client) {
     if (client->failed)
         return &client->event;
     write_queued(client);
-    const sfe_event *event;
-    while (!(event = take_message(client))) {
+    for (;;) {
+        const sfe_event *event = take_message(client);
+        if (event)
+            return event;
         queue *in = &client->in;
         if (!make_room(in, READ_BYTES))
             return fail(client, "out of memory");
         ssize_t size = recv(client->fd, in->bytes + in->tail, READ_BYTES, MSG_DONTWAIT);
         if (size < 0 && (errno == EAGAIN || errno == EINTR))
             return NULL;
+        if (size <= 0 && client->awaits_report)
+            return fail(client, "the daemon closed the connection without an answer");
         if (size <= 0)
             return fail(client, "the daemon closed the connection before the stream was complete");
         in->tail += (size_t)size;
     }
-    return event;
 }
 
 int sfe_client_wait(sfe_client *client, int timeout_ms) {
-    struct pollfd watch = {client->fd, queued(&client->out) ? POLLIN | POLLOUT : POLLIN, 0};
+    struct pollfd watch = {.fd = client->fd,
+                           .events = queued(&client->out) ? POLLIN | POLLOUT : POLLIN};
     const int ready = poll(&watch, 1, timeout_ms);
     if (ready == 0)
         errno = ETIMEDOUT;

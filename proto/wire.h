@@ -43,7 +43,10 @@ typedef struct {
 _Static_assert(sizeof(sfe_wire_header) == 8 && sizeof(sfe_wire_description) == 84, "no padding");
 
 static inline sfe_wire_header sfe_wire_header_of(sfe_wire_type type, size_t length) {
-    return (sfe_wire_header){{'S', 'F'}, SFE_WIRE_VERSION, (uint8_t)type, (uint32_t)length};
+    return (sfe_wire_header){.magic = {'S', 'F'},
+                             .version = SFE_WIRE_VERSION,
+                             .type = (uint8_t)type,
+                             .length = (uint32_t)length};
 }
 
 static inline bool sfe_wire_has_magic(const sfe_wire_header *head) {

@@ -17,7 +17,7 @@ typedef struct {
     size_t done, scored, right;
 } labelling;
 
-/* What the classifier would call the given label; NULL if that cannot be marked. */
+/* What the classifier would call the given label; NULL if that cannot be scored. */
 static const char *expected(const labelling *job, const char *given) {
     const char *trained, *scored = *given ? given : NULL;
     if (job->classifier.folds_phones)
@@ -51,20 +51,34 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
 
 static bool read_segments(labelling *job, const char *path, const sfe_utterance *recording,
                           const char *output, sfe_error *error) {
-    if (!(path ? sfe_labels_read(&job->labels, path, recording, error)
-               : sfe_labels_find(&job->labels, recording, NULL, error)))
+    if (!sfe_labels_read_or_find(&job->labels, path, recording, error))
         return false;
     if (!job->labels.path)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: no label file beside it; give the segments with --labels",
                         recording->path);
-    return !sfe_is_same_file(job->labels.path, output) ||
-           sfe_fail(error, SFE_E_OPTION, "%s is both the given labels and the output", output);
+    if (sfe_is_same_file(job->labels.path, output))
+        return sfe_fail(error, SFE_E_OPTION, "%s is both the given labels and the output", output);
+    return true;
+}
+
+static bool classify(labelling *job, remote_job *remote, const char *labels,
+                     const sfe_utterance *recording, const char *output, sfe_error *error) {
+    if (!sfe_classifier_read(&job->classifier, job->path, error))
+        return false;
+    remote->model_id = job->classifier.model_id;
+    if (!read_segments(job, labels, recording, output, error))
+        return false;
+    if (!sfe_output_open(&job->output, output, error))
+        return false;
+    if (!remote_run(remote, error))
+        return false;
+    return sfe_output_commit(&job->output, false, error);
 }
 
 int classify_command(int argc, char **argv) {
     labelling job = {0};
-    remote_job remote = {.sink = {label_segments, &job}, .labels = &job.labels};
+    remote_job remote = {.sink = {.take = label_segments, .user = &job}, .labels = &job.labels};
     const char *labels = NULL, *stats = NULL, *output = "-";
     const option options[] = {
         {"classifier", "FILE", "from eval --save-classifier", .required = true, .text = &job.path},
@@ -74,19 +88,22 @@ int classify_command(int argc, char **argv) {
          .text = &output},
         socket_option(&remote.socket),
         cmvn_stats_option(&stats),
-        raw_option(&remote.settings),
-        channel_option(&remote.settings),
-        strict_rate_option(&remote.settings),
+        stream_option("raw", &remote.settings),
+        stream_option("channel", &remote.settings),
+        stream_option("strict-rate", &remote.settings),
         {0},
     };
     const syntax command = {
-        "INPUT --classifier FILE",
-        1,
-        1,
-        "Stream a recording through the daemon, and print the start, the end and the\n"
-        "phone of each given segment. The daemon must serve the classifier's model.",
-        "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
-        options};
+        .operands = "INPUT --classifier FILE",
+        .min_operands = 1,
+        .max_operands = 1,
+        .description =
+            "Stream a recording through the daemon, and print the start, the end and the\n"
+            "phone of each given segment. The daemon must serve the classifier's model.",
+        .example =
+            "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
+        .options = options,
+    };
     remote.input = parse_arguments(argc, argv, &command)[0];
     const sfe_utterance recording = {.path = (char *)remote.input,
                                      .raw_rate = options_from(&remote.settings).audio.raw.rate};
@@ -95,11 +112,7 @@ int classify_command(int argc, char **argv) {
     add_cmvn_stats(&remote.settings, stats);
 
     sfe_error error;
-    bool ok = sfe_classifier_read(&job.classifier, job.path, &error) &&
-              read_segments(&job, labels, &recording, output, &error);
-    remote.model_id = job.classifier.model_id;
-    ok = ok && sfe_output_open(&job.output, output, &error) && remote_run(&remote, &error) &&
-         sfe_output_commit(&job.output, false, &error);
+    const bool ok = classify(&job, &remote, labels, &recording, output, &error);
     if (ok && job.scored > 0)
         console_print("%zu of %zu agree with the given labels (%.1f%%)", job.right, job.scored,
                       100.0 * (double)job.right / (double)job.scored);

@@ -4,11 +4,12 @@
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
+#include "model/corpus/corpus_file.h"
 #include "model/corpus/timit.h"
-#include "model/train/layer_trainer.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MFCC, RANDOM, MODEL, BOTH, ROW_KINDS };
 enum { DEFAULT_RBF_SEGMENTS = 10000, MAX_RBF_SEGMENTS = 40000 };
@@ -19,112 +20,170 @@ typedef struct {
     sfe_options audio;
     sfe_eval_config config;
     sfe_model *models[MAX_LIST];
+    sfe_corpus corpus;
+    sfe_dataset dataset;
+    const char *input, *labels, *confusion_path, *saved_path;
+    bool allow_commands;
+    long folds;
     sfe_output confusion, saved;
     json_t *report;
 } eval_run;
 
-static const char *fitted_on(const eval_run *s, int kind, const sfe_model *model) {
-    const sfe_split split = s->config.dataset->split;
+static const char *fitted_on(const eval_run *run, int kind, const sfe_model *model) {
+    const sfe_split split = run->config.dataset->split;
     const char *corpus = sfe_tensor_file_get(&model->file, "corpus");
-    if (kind == RANDOM || (kind == MODEL && s->refit))
+    if (kind == RANDOM || (kind == MODEL && run->refit))
         return split == SFE_SPLIT_BY_UTTERANCE ? "fitted without the test utterances"
                                                : "fitted without the test speakers";
-    if (kind == MFCC || (kind == BOTH && s->wanted[MODEL]))
+    if (kind == MFCC || (kind == BOTH && run->wanted[MODEL]))
         return NULL;
     if (split == SFE_SPLIT_STANDARD && corpus && strcmp(corpus, SFE_TIMIT_TRAIN_CHOICE) == 0)
         return "trained on TIMIT's TRAIN, so without the test speakers";
-    return s->refit ? "fitted without the test data"
-                    : "trained beforehand, not known to be without the test speakers; --refit "
-                      "makes sure";
+    return run->refit ? "fitted without the test data"
+                      : "trained beforehand, not known to be without the test speakers; --refit "
+                        "makes sure";
 }
 
-static bool choose_features(const eval_run *s, int kind, sfe_feature_set *feature_set,
+static bool choose_features(const eval_run *run, int kind, sfe_feature_set *feature_set,
                             sfe_recipe *recipe, sfe_error *error) {
     static const char *const stages[] = {"stage=deltas", "stage=features", "stage=features",
                                          "stage=deltas,features"};
-    if (kind == RANDOM || (s->refit && kind != MFCC)) {
-        if (!sfe_recipe_of(recipe, feature_set->model, error))
+    if (kind == RANDOM || (run->refit && kind != MFCC)) {
+        const sfe_learner *learner = kind == RANDOM ? &sfe_learner_random : NULL;
+        if (!sfe_recipe_of(recipe, feature_set->model, learner, error))
             return false;
-        if (kind == RANDOM)
-            sfe_recipe_switch(recipe, &sfe_random_filters);
-        recipe->audio = s->audio;
+        recipe->audio = run->audio;
         feature_set->refit = recipe;
     }
     return sfe_options_set(&feature_set->options, stages[kind], error);
 }
 
+static const char *const row_titles[] = {"MFCC", "random weights", "model", "MFCC + model"};
+
+static const char *row_name(const eval_run *run, int kind, size_t index) {
+    if (kind == MFCC || kind == RANDOM)
+        return row_titles[kind];
+    const char *model = run->paths.count ? run->paths.items[index] : "bundled model";
+    return lasting_text("%s%.280s", kind == BOTH ? "MFCC + " : "", model);
+}
+
 /* The confusion matrix and the saved classifier are those of the first model's own row. */
-static bool add_row(eval_run *s, int kind, size_t index, sfe_error *error) {
-    static const char *const tasks[] = {"MFCC", "random weights", "model", "MFCC + model"};
-    const sfe_model *model = s->models[index];
-    const bool is_main = kind == MODEL && index == 0, saves = is_main && s->saved.file;
-    char name[300];
-    snprintf(name, sizeof name, "%s%s", kind == BOTH ? "MFCC + " : "",
-             kind < MODEL     ? tasks[kind]
-             : s->paths.count ? s->paths.items[index]
-                              : "bundled model");
-    sfe_feature_set feature_set = {tasks[kind], s->audio, model, NULL};
+static bool add_row(eval_run *run, int kind, size_t index, sfe_error *error) {
+    const sfe_model *model = run->models[index];
+    const bool is_main = kind == MODEL && index == 0, saves = is_main && run->saved.file;
+    sfe_feature_set features = {.name = row_titles[kind], .options = run->audio, .model = model};
     sfe_recipe recipe;
+    if (!choose_features(run, kind, &features, &recipe, error))
+        return false;
+    sfe_score *score = calloc(1, sizeof *score);
+    if (!score)
+        return sfe_fail_memory(error);
+    const size_t row = json_array_size(json_object_get(run->report, "rows"));
+    const char *id = kind == MFCC || features.refit ? NULL : model->id;
     sfe_classifier classifier = {0};
-    sfe_score *score = sfe_allocated(calloc(1, sizeof *score), error);
-    const size_t row = json_array_size(json_object_get(s->report, "rows"));
-    const bool ok =
-        score && choose_features(s, kind, &feature_set, &recipe, error) &&
-        sfe_evaluate(&s->config, &feature_set, score, saves ? &classifier : NULL, error) &&
-        report_add(s->report, name, kind == MFCC || feature_set.refit ? NULL : model->id,
-                   fitted_on(s, kind, model), score, error) &&
-        (!is_main || !s->confusion.file ||
-         report_write_confusion(s->report, row, &s->confusion, error)) &&
-        (!saves ||
-         sfe_classifier_write(&classifier, s->config.dataset, model->id, &s->saved, error));
+    bool ok = false;
+    if (!sfe_evaluate(&run->config, &features, score, saves ? &classifier : NULL, error))
+        goto done;
+    if (!report_add(run->report, row_name(run, kind, index), id, fitted_on(run, kind, model), score,
+                    error))
+        goto done;
+    if (is_main && run->confusion.file &&
+        !report_write_confusion(run->report, row, &run->confusion, error))
+        goto done;
+    if (saves && !sfe_classifier_write(&classifier, &run->dataset, model->id, &run->saved, error))
+        goto done;
+    ok = true;
+done:
     sfe_classifier_free(&classifier);
     free(score);
     return ok;
 }
 
-static bool load_models(eval_run *s, sfe_error *error) {
-    for (size_t i = 0; i == 0 || i < s->paths.count; i++) {
-        s->models[i] = sfe_model_load(s->paths.items[i], error);
-        if (!s->models[i])
+static bool load_models(eval_run *run, sfe_error *error) {
+    for (size_t i = 0; i == 0 || i < run->paths.count; i++) {
+        run->models[i] = sfe_model_load(run->paths.items[i], error);
+        if (!run->models[i])
             return false;
-        if (!s->models[i]->mfcc)
+        if (!run->models[i]->mfcc)
             return sfe_fail(error, SFE_E_MODEL, "%s: the model takes rows of a matrix, not audio",
-                            s->paths.items[i]);
+                            run->paths.items[i]);
     }
     return true;
 }
 
 /* Does nothing if `path` is NULL. */
-static bool open_output(const eval_run *s, const sfe_corpus *corpus, const char *input,
-                        const char *path, sfe_output *output, sfe_error *error) {
+static bool open_output(const eval_run *run, const char *path, sfe_output *output,
+                        sfe_error *error) {
     if (!path)
         return true;
-    const sfe_dataset *dataset = s->config.dataset;
+    const sfe_dataset *dataset = run->config.dataset;
     bool is_input = false;
-    for (size_t i = 0; i < s->paths.count; i++)
-        is_input |= sfe_is_same_file(s->paths.items[i], path);
+    for (size_t i = 0; i < run->paths.count; i++)
+        is_input |= sfe_is_same_file(run->paths.items[i], path);
     for (size_t i = 0; i < dataset->corpus.count; i++)
         is_input |= sfe_is_same_file(dataset->labels[i].path, path);
     if (is_input)
         return sfe_fail(error, SFE_E_OPTION, "%s is both an input and the output", path);
-    return sfe_corpus_protect(corpus, input, path, error) && sfe_output_open(output, path, error);
+    if (!sfe_corpus_protect(&run->corpus, run->input, path, error))
+        return false;
+    return sfe_output_open(output, path, error);
 }
 
-static bool add_rows(eval_run *s, sfe_error *error) {
-    s->report = sfe_allocated(report_begin(&s->config), error);
-    bool ok = s->report != NULL;
-    for (int kind = 0; kind < ROW_KINDS; kind++)
-        for (size_t i = 0;
-             ok && s->wanted[kind] && (i == 0 || (kind == MODEL && i < s->paths.count)); i++)
-            ok = add_row(s, kind, i, error);
-    return ok;
+static bool add_rows(eval_run *run, sfe_error *error) {
+    run->report = sfe_allocated(report_begin(&run->config), error);
+    if (!run->report)
+        return false;
+    for (int kind = 0; kind < ROW_KINDS; kind++) {
+        const size_t count = kind == MODEL ? sfe_max(run->paths.count, 1) : 1;
+        for (size_t i = 0; i < count; i++)
+            if (run->wanted[kind] && !add_row(run, kind, i, error))
+                return false;
+    }
+    return true;
+}
+
+static bool evaluate(eval_run *run, sfe_error *error) {
+    if (!load_models(run, error))
+        return false;
+    if (!sfe_corpus_read(&run->corpus, run->input, run->allow_commands, error))
+        return false;
+    if (!sfe_dataset_read(&run->dataset, &run->corpus, run->labels, (size_t)run->folds, error))
+        return sfe_fail_at(error, "%s", run->input);
+    if (!open_output(run, run->confusion_path, &run->confusion, error))
+        return false;
+    if (!open_output(run, run->saved_path, &run->saved, error))
+        return false;
+    return add_rows(run, error);
+}
+
+static void free_run(eval_run *run) {
+    json_decref(run->report);
+    sfe_output_discard(&run->confusion);
+    sfe_output_discard(&run->saved);
+    sfe_dataset_free(&run->dataset);
+    sfe_corpus_free(&run->corpus);
+    for (size_t i = 0; i < MAX_LIST; i++)
+        sfe_model_free(run->models[i]);
+}
+
+static void check_usage(const eval_run *run) {
+    const char *confusion = run->confusion_path, *saved = run->saved_path;
+    if ((confusion || saved) && !run->wanted[MODEL])
+        usage_error("--confusion and --save-classifier need the model among --rows");
+    if (saved && run->refit)
+        usage_error(
+            "--save-classifier needs one model to pin, and --refit makes one for each fold");
+    if (run->labels && !sfe_is_folder(run->labels))
+        usage_error("--labels must be a folder, and %s is not", run->labels);
+    if (confusion && saved && sfe_is_same_file(confusion, saved))
+        usage_error("--confusion and --save-classifier name the same file");
 }
 
 static void choose_rows(bool *wanted, const char *list) {
     static const char *const names[] = {"mfcc", "random", "model", "both", NULL};
     for (char name[SFE_ITEM_SIZE]; sfe_text_next_item(&list, name);) {
         sfe_error error;
-        const int kind = sfe_text_choice("row", name, names, &error);
+        const int kind = sfe_parse_choice("row", name, names, &error);
         if (kind < 0)
             usage_error("%s", error.text);
         wanted[kind] = true;
@@ -135,87 +194,75 @@ static size_t segment_limit(sfe_svm_kernel kernel, long asked) {
     if (kernel == SFE_SVM_RBF && asked > MAX_RBF_SEGMENTS)
         usage_error("the RBF kernel takes 16 bytes for each two segments; its limit is %d",
                     MAX_RBF_SEGMENTS);
-    return asked ? (size_t)asked : kernel == SFE_SVM_RBF ? DEFAULT_RBF_SEGMENTS : SIZE_MAX;
+    if (asked)
+        return (size_t)asked;
+    return kernel == SFE_SVM_RBF ? DEFAULT_RBF_SEGMENTS : SIZE_MAX;
 }
 
 int eval_command(int argc, char **argv) {
     static const char *const kernels[] = {"linear", "rbf", NULL};
-    eval_run s = {.config.parallel = {.ranks = 1, .monitor = console}};
+    eval_run run = {
+        .folds = 5,
+        .config = {.dataset = &run.dataset, .parallel = {.ranks = 1, .monitor = console}}};
     string_list audio = {0};
-    const char *labels = NULL, *rows = "mfcc,random,model,both", *confusion = NULL, *saved = NULL;
-    long folds = 5, max_segments = 0, jobs = (long)sfe_core_count();
+    const char *rows = "mfcc,random,model,both";
+    long max_segments = 0, jobs = (long)sfe_core_count();
+    double cost = -1;
     int kernel = SFE_SVM_LINEAR;
-    bool json = false, allow_commands = false;
+    bool json = false;
     const option options[] = {
         {"model", "FILE", "a model to score; repeat it for several (default: the bundled one)",
-         .list = &s.paths},
-        {"kernel", "NAME", "of the SVM: linear (the default) or rbf", .choice = &kernel,
-         .choices = kernels},
-        {"rows", "LIST", "which of mfcc,random,model,both to score (default: all)", .text = &rows},
-        {"refit", NULL, "train each model's recipe afresh in each fold", .flag = &s.refit},
-        {"labels", "FOLDER", "where the labels are (default: beside the audio)", .text = &labels},
-        {"folds", "N", "when there are no standard sets (default: 5)", .number = &folds, .min = 2,
+         .list = &run.paths},
+        {"kernel", "NAME", "of the SVM", .choice = &kernel, .choices = kernels},
+        {"rows", "LIST", "which to score", rows, .text = &rows},
+        {"refit", NULL, "train each model's recipe afresh in each fold", .flag = &run.refit},
+        {"labels", "FOLDER", "where the labels are (default: beside the audio)",
+         .text = &run.labels},
+        {"folds", "N", "when there are no standard sets", .number = &run.folds, .min = 2,
          .max = SFE_MAX_FOLDS},
-        {"cost", "C", "the SVM's C (default: tuned without the test data)", .real = &s.config.cost},
-        {"max-segments", "N", "learn from a sample of at most N (default: all, or\n10000 for rbf)",
-         .number = &max_segments, .min = 2, .max = INT_MAX},
+        {"cost", "C", "the SVM's C (default: tuned without the test data)", .real = &cost},
+        {"max-segments", "N", "learn from a sample of at most N",
+         lasting_text("all, or %d for rbf", DEFAULT_RBF_SEGMENTS), .number = &max_segments,
+         .min = 2, .max = INT_MAX},
         {"json", NULL, "print the report as JSON, with the confusion matrices", .flag = &json},
         {"confusion", "FILE", "write the first model's confusion matrix as CSV",
-         .text = &confusion},
+         .text = &run.confusion_path},
         {"save-classifier", "FILE", "write the first model's classifier, for classify",
-         .text = &saved},
-        channel_option(&audio),
-        strict_rate_option(&audio),
-        allow_commands_option(&allow_commands),
-        {"jobs", "N", "threads, which change no result (default: all cores)", .letter = 'j',
-         .number = &jobs, .min = 1, .max = SFE_MAX_THREADS},
+         .text = &run.saved_path},
+        stream_option("channel", &audio),
+        stream_option("strict-rate", &audio),
+        allow_commands_option(&run.allow_commands),
+        jobs_option(&jobs),
         {0},
     };
     const syntax command = {
-        "CORPUS",
-        1,
-        1,
-        "Classify the phones of a labelled corpus from MFCCs, random weights, the model,\n"
-        "and MFCCs plus the model, and print the accuracies.",
-        "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
-        options};
-    const char *input = parse_arguments(argc, argv, &command)[0];
-    choose_rows(s.wanted, rows);
-    if ((confusion || saved) && !s.wanted[MODEL])
-        usage_error("--confusion and --save-classifier need the model among --rows");
-    if (saved && s.refit)
-        usage_error(
-            "--save-classifier needs one model to pin, and --refit makes one for each fold");
-    if (labels && !is_folder(labels))
-        usage_error("--labels must be a folder, and %s is not", labels);
-    if (confusion && saved && sfe_is_same_file(confusion, saved))
-        usage_error("--confusion and --save-classifier name the same file");
-    sfe_corpus corpus = {0};
-    sfe_dataset dataset = {0};
-    s.audio = options_from(&audio);
-    s.config.dataset = &dataset;
-    s.config.kernel = (sfe_svm_kernel)kernel;
-    s.config.max_segments = segment_limit(s.config.kernel, max_segments);
-    s.config.parallel.threads = (size_t)jobs;
+        .operands = "CORPUS",
+        .min_operands = 1,
+        .max_operands = 1,
+        .description =
+            "Classify the phones of a labelled corpus from MFCCs, random weights, the model,\n"
+            "and MFCCs plus the model, and print the accuracies.",
+        .example = "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
+        .options = options,
+    };
+    run.input = parse_arguments(argc, argv, &command)[0];
+    choose_rows(run.wanted, rows);
+    check_usage(&run);
+    run.audio = options_from(&audio);
+    run.config.cost = cost < 0 ? 0 : cost;
+    run.config.kernel = (sfe_svm_kernel)kernel;
+    run.config.max_segments = segment_limit(run.config.kernel, max_segments);
+    run.config.parallel.threads = (size_t)jobs;
 
     sfe_error error;
-    const bool ok =
-        load_models(&s, &error) && sfe_corpus_read(&corpus, input, allow_commands, &error) &&
-        (sfe_dataset_read(&dataset, &corpus, labels, (size_t)folds, &error) ||
-         sfe_fail_at(&error, "%s", input)) &&
-        open_output(&s, &corpus, input, confusion, &s.confusion, &error) &&
-        open_output(&s, &corpus, input, saved, &s.saved, &error) && add_rows(&s, &error);
+    const bool ok = evaluate(&run, &error);
     console_clear();
-    if (ok && json && json_dumpf(s.report, stdout, JSON_REAL_PRECISION(10)) == 0)
+    if (ok && json) {
+        json_dumpf(run.report, stdout, JSON_REAL_PRECISION(10));
         putchar('\n');
-    else if (ok)
-        report_print(s.report);
-    json_decref(s.report);
-    sfe_output_discard(&s.confusion);
-    sfe_output_discard(&s.saved);
-    sfe_dataset_free(&dataset);
-    sfe_corpus_free(&corpus);
-    for (size_t i = 0; i < MAX_LIST; i++)
-        sfe_model_free(s.models[i]);
+    } else if (ok) {
+        report_print(run.report);
+    }
+    free_run(&run);
     return exit_status(ok, &error);
 }

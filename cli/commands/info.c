@@ -2,8 +2,9 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
-#include "model/corpus/extract.h"
-#include "model/corpus/npy.h"
+#include "model/corpus/corpus_file.h"
+#include "model/corpus/extraction.h"
+#include "model/corpus/transform.h"
 #include "model/eval/feature_stats.h"
 
 #include <jansson.h>
@@ -32,37 +33,42 @@ static void print_model(const sfe_model *model) {
     print_entry("kernel", model->kernel->name);
 }
 
-static bool count_corpus(const sfe_model *model, const sfe_corpus *corpus, sfe_sink sink,
-                         sfe_error *error) {
-    sfe_options options = sfe_options_defaults();
-    options.form = SFE_FORM_SIGNED;
-    const bool by_speaker = model->frontend.cmvn == SFE_CMVN_SPEAKER;
-    sfe_cmvn_stats *speakers =
-        by_speaker ? sfe_measure_speakers(model, &options, corpus, 1, &console, error) : NULL;
-    bool ok = speakers || !by_speaker;
-    for (size_t i = 0; ok && i < corpus->count; i++) {
-        if (speakers)
-            sfe_options_set_speaker(&options, &speakers[corpus->utterances[i].speaker_index],
-                                    model->frontend.cepstra);
-        ok = sfe_extract(model, &options, &corpus->utterances[i], sink, &console, error);
-        sfe_monitor_progress(&console, "measuring", i + 1, corpus->count);
+static bool encode_corpus(const sfe_model *model, const char *path, bool allow_commands,
+                          sfe_sink sink, sfe_error *error) {
+    sfe_extraction extraction = {
+        .model = model, .options = sfe_options_defaults(), .monitor = &console};
+    extraction.options.form = SFE_FORM_SIGNED;
+    sfe_corpus corpus = {0};
+    bool ok = false;
+    if (!sfe_corpus_read(&corpus, path, allow_commands, error))
+        goto done;
+    if (!sfe_extraction_measure(&extraction, &corpus, 1, error))
+        goto done;
+    for (size_t i = 0; i < corpus.count; i++) {
+        if (!sfe_extraction_run(&extraction, &corpus.utterances[i], NULL, sink, error))
+            goto done;
+        sfe_monitor_progress(&console, "measuring", i + 1, corpus.count);
     }
-    free(speakers);
+    ok = true;
+done:
+    sfe_extraction_free(&extraction);
+    sfe_corpus_free(&corpus);
     return ok;
 }
 
 static bool measure(const sfe_model *model, const char *data, bool allow_commands,
                     sfe_measures *measures, sfe_error *error) {
     sfe_feature_stats stats = {0};
-    sfe_corpus corpus = {0};
-    const bool counted =
-        model->mfcc ? sfe_corpus_read(&corpus, data, allow_commands, error) &&
-                          count_corpus(model, &corpus, sfe_feature_stats_sink(&stats), error)
-                    : sfe_transform(model, SFE_FORM_SIGNED, data, sfe_feature_stats_sink(&stats),
-                                    &console, error);
-    const bool ok = counted && (sfe_feature_stats_measures(&stats, measures, error) ||
-                                sfe_fail_at(error, "%s", data));
-    sfe_corpus_free(&corpus);
+    const sfe_sink sink = sfe_feature_stats_sink(&stats);
+    bool ok = false;
+    if (model->mfcc && !encode_corpus(model, data, allow_commands, sink, error))
+        goto done;
+    if (!model->mfcc && !sfe_transform(model, SFE_FORM_SIGNED, data, sink, &console, error))
+        goto done;
+    ok = sfe_feature_stats_measures(&stats, measures, error);
+    if (!ok)
+        sfe_error_locate(error, "%s", data);
+done:
     sfe_feature_stats_free(&stats);
     console_clear();
     return ok;
@@ -74,22 +80,25 @@ int info_command(int argc, char **argv) {
     const option options[] = {
         model_option(&path),
         {"data", "CORPUS",
-         "measure sparsity, dispersal and effective rank on this\naudio, or on this .npy matrix",
+         "measure sparsity, dispersal and effective rank on this audio, or on this .npy matrix",
          .text = &data},
         allow_commands_option(&allow_commands),
         {0},
     };
-    const syntax command = {"[MODEL]",
-                            0,
-                            1,
-                            "Check a model and describe it; by default the bundled one.",
-                            "sparsefeat info mine.safetensors --data recordings/",
-                            options};
+    const syntax command = {
+        .operands = "[MODEL]",
+        .max_operands = 1,
+        .description = "Check a model and describe it; by default the bundled one.",
+        .example = "sparsefeat info mine.safetensors --data recordings/",
+        .options = options,
+    };
     const char *operand = parse_arguments(argc, argv, &command)[0];
     sfe_error error;
     sfe_measures m = {0};
     sfe_model *model = sfe_model_load(operand ? operand : path, &error);
-    const bool ok = model && (!data || measure(model, data, allow_commands, &m, &error));
+    if (!model)
+        return exit_status(false, &error);
+    const bool ok = data ? measure(model, data, allow_commands, &m, &error) : true;
     if (ok)
         print_model(model);
     if (ok && data)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { FEATURES, FILTERS, CURVE, CONFUSION };
-enum { PNG, SVG, FROM_NAME, LONGEST_SECONDS = 120 };
+enum { FROM_NAME = -1, PNG, SVG, LONGEST_SECONDS = 120 };
 
 static bool draw(int kind, const plot_request *request, canvas *c, sfe_error *error) {
     static bool (*const plots[])(const plot_request *, canvas *, sfe_error *) = {
@@ -28,15 +28,14 @@ int plot_command(int argc, char **argv) {
     int format = FROM_NAME;
     const option options[] = {
         output_option(&output, "the picture: a .png or an .svg"),
-        {"format", "FORMAT", "png or svg; by default from the extension", .choice = &format,
+        {"format", "FORMAT", "in place of what the extension says", .choice = &format,
          .choices = formats},
         model_option(&path),
         {"labels", "FILE", "features: the phones (default: the label file beside the audio)",
          .text = &request.labels},
-        {"start", "SECONDS", "features: where to begin (default: 0)", .real = &request.start},
-        {"seconds", "SECONDS", "features: the most to show (default: 10)",
-         .real = &request.seconds},
-        channel_option(&audio),
+        {"start", "SECONDS", "features: where to begin", .real = &request.start},
+        {"seconds", "SECONDS", "features: the most to show", .real = &request.seconds},
+        stream_option("channel", &audio),
         {"layer", "N", "filters and curve: which layer, from 0", .number = &layer,
          .max = SFE_MAX_LAYERS - 1},
         {"tile-width", "N", "filters of a matrix: an image's width (default: square)",
@@ -46,19 +45,22 @@ int plot_command(int argc, char **argv) {
         {0},
     };
     const syntax command = {
-        "KIND [INPUT] -o PICTURE",
-        1,
-        2,
-        "Draw one of these kinds of picture:\n"
-        "  features AUDIO    the features under the spectrogram and the phone labels\n"
-        "  filters           the model's filters\n"
-        "  curve             the model's objective during training\n"
-        "  confusion REPORT  a confusion matrix, from the output of eval --json",
-        "sparsefeat plot features speech.wav -o speech.png",
-        options};
+        .operands = "KIND [INPUT] -o PICTURE",
+        .min_operands = 1,
+        .max_operands = 2,
+        .description =
+            "Draw one of these kinds of picture:\n"
+            "  features AUDIO    the features under the spectrogram and the phone labels\n"
+            "  filters           the model's filters\n"
+            "  curve             the model's objective during training\n"
+            "  confusion REPORT  a confusion matrix, from the output of eval --json",
+        .example = "sparsefeat plot features speech.wav -o speech.png",
+        .first_operands = kinds,
+        .options = options,
+    };
     char **operands = parse_arguments(argc, argv, &command);
     sfe_error error;
-    const int kind = sfe_text_choice("kind of picture", operands[0], kinds, &error);
+    const int kind = sfe_parse_choice("kind of picture", operands[0], kinds, &error);
     if (kind < 0)
         usage_error("%s", error.text);
     if (kind == FILTERS || kind == CURVE)
@@ -80,8 +82,13 @@ int plot_command(int argc, char **argv) {
     canvas c = {.is_svg = format == FROM_NAME ? sfe_text_ends_with(output, ".svg") : format == SVG};
     sfe_model *model = sfe_model_load(path, &error);
     request.model = model;
-    const bool ok =
-        model && sfe_output_open(&c.output, output, &error) && draw(kind, &request, &c, &error);
+    bool ok = false;
+    if (!model)
+        goto done;
+    if (!sfe_output_open(&c.output, output, &error))
+        goto done;
+    ok = draw(kind, &request, &c, &error);
+done:
     sfe_model_free(model);
     return exit_status(canvas_close(&c, ok, &error), &error);
 }

@@ -8,14 +8,14 @@ enum { TIMEOUT_SECONDS = 80 }; /* just under what systemd allows ExecReload */
 int reload_command(int argc, char **argv) {
     const char *socket = NULL;
     const option options[] = {socket_option(&socket), {0}};
-    const syntax command = {"",
-                            0,
-                            0,
-                            "Have the daemon load its models again, as root or as its own user.\n"
-                            "Running streams keep the model they began with. If one file is bad, "
-                            "nothing changes.",
-                            "sudo sparsefeat reload",
-                            options};
+    const syntax command = {
+        .operands = "",
+        .description = "Have the daemon load its models again, as root or as its own user.\n"
+                       "Running streams keep the model they began with. If one file is bad, "
+                       "nothing changes.",
+        .example = "sudo sparsefeat reload",
+        .options = options,
+    };
     parse_arguments(argc, argv, &command);
     sfe_error error;
     json_t *report = control_ask(socket, SFE_WIRE_RELOAD, TIMEOUT_SECONDS, &error);

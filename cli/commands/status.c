@@ -136,16 +136,15 @@ int status_command(int argc, char **argv) {
     int format = 0;
     const option options[] = {
         socket_option(&socket),
-        {"format", "FORMAT", "text (the default), json or prometheus", .choice = &format,
-         .choices = formats},
+        {"format", "FORMAT", "of the report", .choice = &format, .choices = formats},
         {0},
     };
-    const syntax command = {"",
-                            0,
-                            0,
-                            "Show the daemon's models, streams, errors and latency.",
-                            "sparsefeat status --format json",
-                            options};
+    const syntax command = {
+        .operands = "",
+        .description = "Show the daemon's models, streams, errors and latency.",
+        .example = "sparsefeat status --format json",
+        .options = options,
+    };
     parse_arguments(argc, argv, &command);
     sfe_error error;
     json_t *report = control_ask(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, &error);

@@ -25,25 +25,26 @@ int stream_command(int argc, char **argv) {
         {"model", "NAME", "which of the daemon's models (default: its first)", .text = &job.model},
         {"model-id", "ID", "insist on the model with this id, or its first 8 or more digits",
          .text = &job.model_id},
-        stage_option(&job.settings),
-        form_option(&job.settings),
+        stream_option("stage", &job.settings),
+        stream_option("form", &job.settings),
         {"labels", "FILE", "give one vector for each segment of this label file", .text = &labels},
         cmvn_stats_option(&stats),
-        raw_option(&job.settings),
-        channel_option(&job.settings),
-        strict_rate_option(&job.settings),
+        stream_option("raw", &job.settings),
+        stream_option("channel", &job.settings),
+        stream_option("strict-rate", &job.settings),
         {"chunk-bytes", "N", "send at most this much audio in a message", .number = &chunk_bytes,
          .min = 1, .max = INT_MAX},
         {0},
     };
     const syntax command = {
-        "INPUT -o OUTPUT",
-        1,
-        1,
-        "Send a recording, or standard input (-), to the daemon and save its "
-        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
-        "sparsefeat stream speech.wav -o speech.npy",
-        options};
+        .operands = "INPUT -o OUTPUT",
+        .min_operands = 1,
+        .max_operands = 1,
+        .description = "Send a recording, or standard input (-), to the daemon and save its "
+                       "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
+        .example = "sparsefeat stream speech.wav -o speech.npy",
+        .options = options,
+    };
     job.input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
     const int raw_rate = options_from(&job.settings).audio.raw.rate;
@@ -58,8 +59,11 @@ int stream_command(int argc, char **argv) {
     job.row_seconds = &to.row_seconds;
     sfe_error error;
     const sfe_utterance recording = {.path = (char *)job.input, .raw_rate = raw_rate};
-    const bool ok = (!labels || sfe_labels_read(&segments, labels, &recording, &error)) &&
-                    destination_put_only(&to, job.input, run_job, &job, &error);
+    bool ok = false;
+    if (labels && !sfe_labels_read(&segments, labels, &recording, &error))
+        goto done;
+    ok = destination_put_only(&to, job.input, run_job, &job, &error);
+done:
     sfe_labels_free(&segments);
     return exit_status(ok, &error);
 }

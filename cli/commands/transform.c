@@ -1,8 +1,8 @@
+#include "model/corpus/transform.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/output/writer.h"
 #include "cli/shared_options.h"
-#include "model/corpus/npy.h"
 
 int transform_command(int argc, char **argv) {
     string_list settings = {0};
@@ -12,27 +12,33 @@ int transform_command(int argc, char **argv) {
         output_option(&output, "where the features go; - is standard output"),
         format_option(&format),
         {"model", "FILE", "a model that was trained on a matrix", .required = true, .text = &path},
-        form_option(&settings),
+        stream_option("form", &settings),
         {0},
     };
     const syntax command = {
-        "MATRIX --model FILE -o OUTPUT",
-        1,
-        1,
-        "Encode each row of a .npy matrix.",
-        "sparsefeat transform patches.npy --model patches.safetensors -o codes.npy",
-        options};
+        .operands = "MATRIX --model FILE -o OUTPUT",
+        .min_operands = 1,
+        .max_operands = 1,
+        .description = "Encode each row of a .npy matrix.",
+        .example = "sparsefeat transform patches.npy --model patches.safetensors -o codes.npy",
+        .options = options,
+    };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_form form = options_from(&settings).form;
-    const file_format chosen = format_for(output, format);
+    const file_format *chosen = format_for(output, format);
     refuse_overwriting(input, output);
     refuse_overwriting(path, output);
 
     writer w = {0};
     sfe_error error;
     sfe_model *model = sfe_model_load(path, &error);
-    const bool ok = model && writer_open(&w, output, chosen, &error) &&
-                    sfe_transform(model, form, input, writer_sink(&w), &console, &error);
+    bool ok = false;
+    if (!model)
+        goto done;
+    if (!writer_open(&w, output, chosen, &error))
+        goto done;
+    ok = sfe_transform(model, form, input, writer_sink(&w), &console, &error);
+done:
     sfe_model_free(model);
     return exit_status(writer_close(&w, ok, &error), &error);
 }

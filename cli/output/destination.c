@@ -2,7 +2,7 @@
 
 #include "cli/shared_options.h"
 #include "common/text.h"
-#include "model/corpus/readers.h"
+#include "model/corpus/file_kinds.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -13,16 +13,16 @@ enum { MAX_NAME_BYTES = NAME_MAX - 4 }; /* leaves room for the extension */
 
 destination destination_parse(const char *output, int format, bool is_for_corpus) {
     destination d = {.path = output};
-    if (kaldi_table_parse((char *)output, &d.kaldi_table_paths)) {
+    if (kaldi_table_parse((char *)output, &d.table_paths)) {
         if (format != FORMAT_FROM_NAME)
             usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
         d.kind = TO_TABLE;
         return d;
     }
-    if (sfe_text_ends_with(output, ".ark") && format == FORMAT_FROM_NAME && !is_folder(output))
+    if (sfe_text_ends_with(output, ".ark") && format == FORMAT_FROM_NAME && !sfe_is_folder(output))
         usage_error("for a Kaldi archive, write ark:%s", output);
-    if (is_for_corpus && (strcmp(output, "-") == 0 ||
-                          (format_named_by(output) != FORMAT_FROM_NAME && !is_folder(output))))
+    if (is_for_corpus &&
+        (strcmp(output, "-") == 0 || (format_named_by(output) && !sfe_is_folder(output))))
         usage_error("a corpus gives many matrices, so its output is a folder or ark:FILE, not '%s'",
                     output);
     d.kind = is_for_corpus ? TO_FOLDER : TO_FILE;
@@ -31,44 +31,51 @@ destination destination_parse(const char *output, int format, bool is_for_corpus
 }
 
 void destination_protect(const destination *d, const char *input) {
-    refuse_overwriting(input, d->kind == TO_TABLE ? d->kaldi_table_paths.archive : d->path);
-    if (d->kaldi_table_paths.script)
-        refuse_overwriting(input, d->kaldi_table_paths.script);
+    refuse_overwriting(input, d->kind == TO_TABLE ? d->table_paths.archive : d->path);
+    if (d->table_paths.script)
+        refuse_overwriting(input, d->table_paths.script);
 }
 
 static bool make_folder(const char *path, sfe_error *error) {
     char *inside = sfe_allocated(sfe_text_format("%s/", path), error);
-    const bool ok = inside && sfe_file_make_parents(inside, error) &&
-                    (access(inside, W_OK) == 0 || sfe_fail_system(error, path, "write in it"));
+    if (!inside)
+        return false;
+    bool ok = sfe_file_make_parents(inside, error);
+    if (ok && access(inside, W_OK) != 0)
+        ok = sfe_fail_system(error, path, "write in it");
     free(inside);
     return ok;
 }
 
 bool destination_open(destination *d, size_t threads, sfe_error *error) {
-    if (d->kind != TO_TABLE)
-        return d->kind == TO_FILE || make_folder(d->path, error);
-    d->kaldi_table = kaldi_table_open(&d->kaldi_table_paths, threads, error);
-    return d->kaldi_table != NULL;
+    if (d->kind == TO_FILE)
+        return true;
+    if (d->kind == TO_FOLDER)
+        return make_folder(d->path, error);
+    d->table = kaldi_table_open(&d->table_paths, threads, error);
+    return d->table != NULL;
 }
 
 bool destination_close(destination *d, bool ok, sfe_error *error) {
-    ok = kaldi_table_close(d->kaldi_table, ok, error);
-    d->kaldi_table = NULL;
+    ok = kaldi_table_close(d->table, ok, error);
+    d->table = NULL;
     return ok;
 }
 
 static put_result close_file(const destination *d, writer *w, bool is_whole, sfe_error *error) {
-    const bool is_at_fault = is_whole || w->matrix_writer.failed;
-    w->matrix_writer.matrix.row_seconds = d->row_seconds;
-    return writer_close(w, is_whole, error) ? PUT_WRITTEN : is_at_fault ? PUT_FAILED : PUT_SKIPPED;
+    const bool is_at_fault = is_whole || w->matrix.failed;
+    w->matrix.shape.row_seconds = d->row_seconds;
+    if (writer_close(w, is_whole, error))
+        return PUT_WRITTEN;
+    return is_at_fault ? PUT_FAILED : PUT_SKIPPED;
 }
 
 static put_result put_in_file(const destination *d, producer *produce, void *user,
                               sfe_error *error) {
     writer w;
-    const bool ok =
-        writer_open(&w, d->path, d->format, error) && produce(user, writer_sink(&w), error);
-    return close_file(d, &w, ok, error);
+    if (!writer_open(&w, d->path, d->format, error))
+        return close_file(d, &w, false, error);
+    return close_file(d, &w, produce(user, writer_sink(&w), error), error);
 }
 
 /* A key may hold slashes, but each part must be a name. */
@@ -96,10 +103,16 @@ typedef struct {
 
 static bool open_member(member *m, sfe_error *error) {
     const destination *d = m->folder;
-    char *path = sfe_text_format("%s/%s%s", d->path, m->key, format_extension(d->format));
-    const bool ok = sfe_allocated(path, error) && check_stays_below(m->key, d->path, error) &&
-                    sfe_file_make_parents(path, error) &&
-                    writer_open(&m->writer, path, d->format, error);
+    char *path = sfe_text_format("%s/%s%s", d->path, m->key, d->format->extensions[0]);
+    bool ok = false;
+    if (!sfe_allocated(path, error))
+        goto done;
+    if (!check_stays_below(m->key, d->path, error))
+        goto done;
+    if (!sfe_file_make_parents(path, error))
+        goto done;
+    ok = writer_open(&m->writer, path, d->format, error);
+done:
     free(path);
     return ok;
 }
@@ -109,8 +122,9 @@ static bool take_for_member(void *user, const float *rows, size_t count, size_t 
                             sfe_error *error) {
     member *m = user;
     const sfe_sink sink = writer_sink(&m->writer);
-    return (m->writer.output.file || open_member(m, error)) &&
-           sink.take(sink.user, rows, count, width, error);
+    if (!m->writer.output.file && !open_member(m, error))
+        return false;
+    return sink.take(sink.user, rows, count, width, error);
 }
 
 static put_result put_in_table(kaldi_table *t, size_t index, const char *key, producer *produce,
@@ -118,8 +132,9 @@ static put_result put_in_table(kaldi_table *t, size_t index, const char *key, pr
     matrix_writer *r = kaldi_table_begin(t, index, key, error);
     if (!r)
         return PUT_FAILED;
-    const bool is_whole =
-        kaldi_table_check_key(key, error) && produce(user, matrix_writer_sink(r), error);
+    bool is_whole = kaldi_table_check_key(key, error);
+    if (is_whole)
+        is_whole = produce(user, matrix_writer_sink(r), error);
     const bool is_at_fault = r->failed;
     if (!kaldi_table_end(t, index, is_whole, error) || is_at_fault)
         return PUT_FAILED;
@@ -129,19 +144,23 @@ static put_result put_in_table(kaldi_table *t, size_t index, const char *key, pr
 put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
                            void *user, sfe_error *error) {
     if (d->kind == TO_TABLE)
-        return put_in_table(d->kaldi_table, index, key, produce, user, error);
+        return put_in_table(d->table, index, key, produce, user, error);
     if (d->kind == TO_FILE)
         return put_in_file(d, produce, user, error);
     member m = {.folder = d, .key = key};
-    return close_file(d, &m.writer, produce(user, (sfe_sink){take_for_member, &m}, error), error);
+    return close_file(d, &m.writer,
+                      produce(user, (sfe_sink){.take = take_for_member, .user = &m}, error), error);
 }
 
 bool destination_put_only(destination *d, const char *path, producer *produce, void *user,
                           sfe_error *error) {
     const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
     char *key = strndup(name, sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name));
-    bool ok = sfe_allocated(key, error) && destination_open(d, 1, error) &&
-              destination_put(d, 0, key, produce, user, error) == PUT_WRITTEN;
+    if (!key)
+        return sfe_fail_memory(error);
+    bool ok = destination_open(d, 1, error);
+    if (ok)
+        ok = destination_put(d, 0, key, produce, user, error) == PUT_WRITTEN;
     ok = destination_close(d, ok, error);
     free(key);
     return ok;

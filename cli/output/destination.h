@@ -8,9 +8,9 @@
 typedef struct {
     enum { TO_FILE, TO_FOLDER, TO_TABLE } kind;
     const char *path; /* of the file or folder */
-    file_format format;
-    kaldi_table_paths kaldi_table_paths;
-    kaldi_table *kaldi_table;
+    const file_format *format;
+    kaldi_table_paths table_paths;
+    kaldi_table *table;
     double row_seconds; /* the caller's to set, by the time that a producer returns */
 } destination;
 

@@ -73,9 +73,10 @@ bool report_add(json_t *report, const char *name, const char *model_id, const ch
                   "right", (json_int_t)score->right, "total", (json_int_t)score->total, "accuracy",
                   (double)score->right / (double)score->total, "interval", low, high, "c", costs,
                   "confusion", confusion);
-    return json_array_append_new(json_object_get(report, "rows"), row) == 0 ||
-           sfe_fail(error, SFE_E_DATA,
-                    "%s: cannot be reported: out of memory, or the name is not UTF-8", name);
+    if (json_array_append_new(json_object_get(report, "rows"), row) != 0)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: cannot be reported: out of memory, or the name is not UTF-8", name);
+    return true;
 }
 
 static void print_policy(const json_t *report) {
@@ -104,10 +105,9 @@ static void print_policy(const json_t *report) {
                        json_is_true(json_object_get(report, "speakers_are_folders"))
                    ? ", taking each folder of recordings for one"
                    : "");
+    const char *tuning = is_standard ? "tuned on dev" : "tuned within each training fold";
     printf("%-12s%s SVM, one against one; C %s", "classifier", text_of(report, "kernel"),
-           !json_is_true(json_object_get(report, "c_tuned")) ? "as given"
-           : is_standard                                     ? "tuned on dev"
-                                                             : "tuned within each training fold");
+           json_is_true(json_object_get(report, "c_tuned")) ? tuning : "as given");
     if (count_of(report, "max_segments"))
         printf("; learns from at most %lld segments", count_of(report, "max_segments"));
     printf("\n\n");

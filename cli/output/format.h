@@ -1,42 +1,48 @@
-/* The bytes of one matrix in each file format: a head, the rows, and a tail. */
+/* The bytes of one matrix in a file format: a header, the rows and a trailer. To add a format,
+ * define its format_NAME in a file of formats/, and give it a row in FILE_FORMATS. */
 #ifndef SFE_CLI_OUTPUT_FORMAT_H
 #define SFE_CLI_OUTPUT_FORMAT_H
 
 #include "common/buffer.h"
 
-typedef enum {
-    FORMAT_NPY,
-    FORMAT_CSV,
-    FORMAT_RAW,
-    FORMAT_HTK,
-    FORMAT_KALDI,
-    FORMAT_KALDI_TEXT
-} file_format;
+/* Those that --format and a file's extension can name. The first is the default. */
+#define FILE_FORMATS(row) row(npy) row(csv) row(raw) row(htk)
 
-enum { MAX_HEADER_BYTES = 128 };
+enum { MAX_HEADER_BYTES = 128, MAX_EXTENSIONS = 3 };
 
 typedef struct {
-    file_format format;
     size_t width;
     uint64_t rows;
-    double row_seconds; /* from one row to the next; only HTK records it */
-} matrix_info;
+    double row_seconds; /* from one row to the next */
+} matrix_shape;
 
-/* Whether the head holds the row count. Its size never depends on that. */
-bool format_counts_rows(file_format format);
+/* Any of the functions may be NULL. */
+typedef struct {
+    const char *name;
+    const char *extensions[MAX_EXTENSIONS]; /* with the dot; the first is the one written */
+    bool is_text;
+    bool counts_rows; /* in its header, whose size must not depend on that */
 
-/* Whether rows are the floats just as they lie in memory. */
-bool format_is_native(file_format format);
+    /* Fails with SFE_E_LIMIT if the format cannot hold such a matrix. */
+    bool (*check)(const matrix_shape *shape, sfe_error *error);
+    /* Returns the size. */
+    size_t (*header)(const matrix_shape *shape, char *header);
+    /* Without it, rows are the floats just as they lie in memory. */
+    bool (*append_row)(const float *row, size_t width, sfe_buffer *bytes, sfe_error *error);
+    const char *trailer; /* may be NULL */
+} file_format;
 
-/* Fails with SFE_E_LIMIT if the format cannot hold a matrix of this size. */
-bool format_check(const matrix_info *matrix, sfe_error *error);
+#define DECLARE_FORMAT(name) extern const file_format format_##name;
+FILE_FORMATS(DECLARE_FORMAT)
 
-/* Returns the size. */
-size_t format_header(const matrix_info *matrix, char header[static MAX_HEADER_BYTES]);
+/* The matrices of a Kaldi archive. */
+extern const file_format format_kaldi, format_kaldi_text;
 
-bool format_append_rows(const matrix_info *matrix, const float *rows, size_t count,
-                        sfe_buffer *bytes, sfe_error *error);
+/* For text formats: appends `before`, the values with `separator` between them, and `after`. */
+bool append_text_row(const float *row, size_t width, const char *before, char separator,
+                     const char *after, sfe_buffer *bytes, sfe_error *error);
 
-const char *format_trailer(const matrix_info *matrix);
+/* A `check` for formats that count rows in 31 bits. */
+bool check_row_count(const matrix_shape *shape, sfe_error *error);
 
 #endif

@@ -13,7 +13,7 @@
 enum { ENTRIES_PER_THREAD = 3 };
 
 typedef struct {
-    matrix_writer matrix_writer;
+    matrix_writer matrix;
     const char *key;
     bool is_ended, is_kept;
 } entry;
@@ -59,12 +59,16 @@ bool kaldi_table_parse(char *text, kaldi_table_paths *paths) {
     char *comma = has_script ? strchr(colon, ',') : NULL;
     if (!has_word(text, "ark") || (has_script && !comma) || strncmp(text, "scp", 3) == 0)
         usage_error("a script file is written with its archive: ark,scp:FILE.ark,FILE.scp");
-    *paths = (kaldi_table_paths){colon + 1, comma ? comma + 1 : NULL,
-                                 has_word(text, "t") ? FORMAT_KALDI_TEXT : FORMAT_KALDI};
+    *paths =
+        (kaldi_table_paths){.archive = colon + 1,
+                            .script = comma ? comma + 1 : NULL,
+                            .format = has_word(text, "t") ? &format_kaldi_text : &format_kaldi};
     *colon = '\0';
-    for (const char *word; (word = strsep(&text, ","));)
+    while (text) {
+        const char *word = strsep(&text, ",");
         if (!*word || !has_word("ark,scp,t,b,f,nf,p", word))
             usage_error("unknown option '%s' for a Kaldi table", word);
+    }
     if (comma) {
         *comma = '\0';
         check_path(paths->script);
@@ -72,7 +76,7 @@ bool kaldi_table_parse(char *text, kaldi_table_paths *paths) {
             usage_error("an archive that has a script file must be a file of its own");
     }
     check_path(paths->archive);
-    if (paths->format == FORMAT_KALDI && strcmp(paths->archive, "-") == 0 && isatty(STDOUT_FILENO))
+    if (!paths->format->is_text && strcmp(paths->archive, "-") == 0 && isatty(STDOUT_FILENO))
         usage_error("not writing binary data to a terminal; write ark,t:- or redirect it");
     return true;
 }
@@ -96,55 +100,67 @@ kaldi_table *kaldi_table_open(const kaldi_table_paths *paths, size_t threads, sf
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .moved = PTHREAD_COND_INITIALIZER,
                        .entry_count = count};
-    if (!sfe_output_open(&t->archive, paths->archive, error) ||
-        (paths->script && !sfe_output_open(&t->script, paths->script, error))) {
-        kaldi_table_close(t, false, error);
-        return NULL;
-    }
+    if (!sfe_output_open(&t->archive, paths->archive, error))
+        goto fail;
+    if (paths->script && !sfe_output_open(&t->script, paths->script, error))
+        goto fail;
     t->writes_directly = threads == 1 && t->archive.temporary;
     return t;
+fail:
+    kaldi_table_close(t, false, error);
+    return NULL;
 }
 
-static bool flush(sfe_output *output, sfe_error *error) {
-    return fflush(output->file) == 0 || sfe_fail_system(error, output->path, "write");
+static bool commit(kaldi_table *t, sfe_error *error) {
+    if (!t->paths.script)
+        return sfe_output_commit(&t->archive, false, error);
+    /* A new archive under an old script file would give wrong numbers, so that is flushed first. */
+    if (!sfe_output_flush(&t->script, error))
+        return false;
+    if (!sfe_output_commit(&t->archive, false, error))
+        return false;
+    return sfe_output_commit(&t->script, false, error);
 }
 
 bool kaldi_table_close(kaldi_table *t, bool ok, sfe_error *error) {
     if (!t)
         return ok;
-    /* A new archive under an old script file would give wrong numbers, so that is flushed first. */
-    ok = ok && (!t->paths.script || flush(&t->script, error)) &&
-         sfe_output_commit(&t->archive, false, error) &&
-         (!t->paths.script || sfe_output_commit(&t->script, false, error));
+    if (ok)
+        ok = commit(t, error);
     sfe_output_discard(&t->archive);
     sfe_output_discard(&t->script);
     for (size_t i = 0; i < t->entry_count; i++)
-        matrix_writer_free(&t->entries[i].matrix_writer);
+        matrix_writer_free(&t->entries[i].matrix);
     free(t);
     return ok;
 }
 
 static bool write_key(kaldi_table *t, const char *key, sfe_error *error) {
-    return fprintf(t->archive.file, "%s ", key) > 0 ||
-           sfe_fail_system(error, t->archive.path, "write");
+    if (fprintf(t->archive.file, "%s ", key) <= 0)
+        return sfe_fail_system(error, t->archive.path, "write");
+    return true;
 }
 
 static bool write_entry(kaldi_table *t, entry *e, sfe_error *error) {
     const uint64_t offset = t->size + strlen(e->key) + 1;
-    if ((!t->writes_directly && !write_key(t, e->key, error)) ||
-        !matrix_writer_finish(&e->matrix_writer, &t->archive, error) || !flush(&t->archive, error))
+    if (!t->writes_directly && !write_key(t, e->key, error))
         return false;
-    t->size = offset + e->matrix_writer.size;
-    return !t->paths.script ||
-           fprintf(t->script.file, "%s %s:%" PRIu64 "\n", e->key, t->paths.archive, offset) > 0 ||
-           sfe_fail_system(error, t->script.path, "write");
+    if (!matrix_writer_finish(&e->matrix, &t->archive, error))
+        return false;
+    if (!sfe_output_flush(&t->archive, error))
+        return false;
+    t->size = offset + e->matrix.size;
+    if (t->paths.script &&
+        fprintf(t->script.file, "%s %s:%" PRIu64 "\n", e->key, t->paths.archive, offset) <= 0)
+        return sfe_fail_system(error, t->script.path, "write");
+    return true;
 }
 
 static bool truncate_entry(kaldi_table *t, sfe_error *error) {
-    return !t->writes_directly ||
-           (fseeko(t->archive.file, (off_t)t->size, SEEK_SET) == 0 &&
-            ftruncate(fileno(t->archive.file), (off_t)t->size) == 0) ||
-           sfe_fail_system(error, t->archive.path, "write");
+    if (t->writes_directly && (fseeko(t->archive.file, (off_t)t->size, SEEK_SET) != 0 ||
+                               ftruncate(fileno(t->archive.file), (off_t)t->size) != 0))
+        return sfe_fail_system(error, t->archive.path, "write");
+    return true;
 }
 
 /* Gives up the lock, and passes on a failure on any thread. */
@@ -165,9 +181,11 @@ matrix_writer *kaldi_table_begin(kaldi_table *t, size_t index, const char *key, 
     entry *e = &t->entries[index % t->entry_count];
     e->key = key;
     sfe_output *direct = t->writes_directly ? &t->archive : NULL;
-    const bool ok = (!direct || write_key(t, key, error)) &&
-                    matrix_writer_begin(&e->matrix_writer, t->paths.format, direct, error);
-    return ok ? &e->matrix_writer : NULL;
+    if (direct && !write_key(t, key, error))
+        return NULL;
+    if (!matrix_writer_begin(&e->matrix, t->paths.format, direct, error))
+        return NULL;
+    return &e->matrix;
 }
 
 /* Whichever thread finds the archive free writes all that is ready, and the others carry on. */
@@ -176,8 +194,10 @@ bool kaldi_table_end(kaldi_table *t, size_t index, bool keep, sfe_error *error) 
     pthread_mutex_lock(&t->lock);
     e->is_ended = true;
     e->is_kept = keep;
-    while (!t->is_writing && t->failure.code == SFE_OK &&
-           (e = &t->entries[t->next % t->entry_count])->is_ended) {
+    while (!t->is_writing && t->failure.code == SFE_OK) {
+        e = &t->entries[t->next % t->entry_count];
+        if (!e->is_ended)
+            break;
         t->is_writing = true;
         pthread_mutex_unlock(&t->lock);
         const bool ok = e->is_kept ? write_entry(t, e, error) : truncate_entry(t, error);

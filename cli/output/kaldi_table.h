@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *archive, *script; /* `script` may be NULL */
-    file_format format;
+    const file_format *format;
 } kaldi_table_paths;
 
 /* Whether `text` is a Kaldi write specifier, such as ark,scp:A,B. If so, it is cut up into `paths`.

@@ -19,111 +19,153 @@ static bool fail_spool(sfe_error *error) {
     return sfe_fail_system(error, spool_folder(), "hold a long recording's features");
 }
 
-static bool open_spool(matrix_writer *r, sfe_error *error) {
+static bool open_spool(matrix_writer *w, sfe_error *error) {
     char *name = sfe_text_format("%s/sparsefeat-XXXXXX", spool_folder());
     const int fd = name ? mkostemp(name, O_CLOEXEC) : -1;
-    if (fd >= 0 && (unlink(name) != 0 || !(r->spool = fdopen(fd, "w+"))))
+    if (fd >= 0 && unlink(name) == 0)
+        w->spool = fdopen(fd, "w+");
+    if (!w->spool)
+        fail_spool(error);
+    if (!w->spool && fd >= 0)
         close(fd);
     free(name);
-    return r->spool || fail_spool(error);
+    return w->spool != NULL;
 }
 
-static void discard_rows(matrix_writer *r) {
-    if (r->spool)
-        fclose(r->spool);
-    r->spool = NULL;
-    sfe_buffer_drop(&r->bytes, sfe_buffer_size(&r->bytes));
+static void discard_rows(matrix_writer *w) {
+    if (w->spool)
+        fclose(w->spool);
+    w->spool = NULL;
+    sfe_buffer_drop(&w->bytes, sfe_buffer_size(&w->bytes));
 }
 
-void matrix_writer_free(matrix_writer *r) {
-    discard_rows(r);
-    sfe_buffer_free(&r->bytes);
+void matrix_writer_free(matrix_writer *w) {
+    discard_rows(w);
+    sfe_buffer_free(&w->bytes);
 }
 
-static bool write_header(const matrix_writer *r, sfe_output *output, sfe_error *error) {
+static size_t format_header(const matrix_writer *w, char header[MAX_HEADER_BYTES]) {
+    return w->format->header ? w->format->header(&w->shape, header) : 0;
+}
+
+static bool write_header(const matrix_writer *w, sfe_output *output, sfe_error *error) {
     char header[MAX_HEADER_BYTES];
-    return sfe_output_write(output, header, format_header(&r->matrix, header), error);
+    return sfe_output_write(output, header, format_header(w, header), error);
 }
 
-bool matrix_writer_begin(matrix_writer *r, file_format format, sfe_output *direct,
+bool matrix_writer_begin(matrix_writer *w, const file_format *format, sfe_output *direct,
                          sfe_error *error) {
-    discard_rows(r);
-    *r = (matrix_writer){.matrix = {.format = format, .row_seconds = 0.01},
+    discard_rows(w);
+    *w = (matrix_writer){.format = format,
+                         .shape = {.row_seconds = 0.01},
                          .direct = direct,
                          .start = direct ? ftello(direct->file) : 0,
-                         .bytes = r->bytes};
-    return !direct || write_header(r, direct, error);
-}
-
-static bool write_rows(matrix_writer *r, const void *bytes, size_t size, sfe_error *error) {
-    r->size += size;
-    if (!r->direct)
-        return (r->spool || open_spool(r, error)) &&
-               (size == 0 || fwrite(bytes, size, 1, r->spool) == 1 || fail_spool(error));
-    /* Whoever reads a pipe is waiting for these rows. */
-    return sfe_output_write(r->direct, bytes, size, error) &&
-           (r->direct->temporary || fflush(r->direct->file) == 0 ||
-            sfe_fail_system(error, r->direct->path, "write"));
-}
-
-static bool add_rows(matrix_writer *r, const float *rows, size_t count, sfe_error *error) {
-    const bool passes = r->direct || r->spool;
-    if (passes && format_is_native(r->matrix.format))
-        return write_rows(r, rows, count * r->matrix.width * sizeof *rows, error);
-    if (!format_append_rows(&r->matrix, rows, count, &r->bytes, error))
-        return false;
-    const size_t size = sfe_buffer_size(&r->bytes);
-    if (!passes && size <= MAX_HELD_BYTES)
+                         .bytes = w->bytes};
+    if (!direct)
         return true;
-    const bool ok = write_rows(r, sfe_buffer_data(&r->bytes), size, error);
-    sfe_buffer_drop(&r->bytes, size);
+    return write_header(w, direct, error);
+}
+
+static bool write_to_spool(matrix_writer *w, const void *bytes, size_t size, sfe_error *error) {
+    if (!w->spool && !open_spool(w, error))
+        return false;
+    if (size > 0 && fwrite(bytes, size, 1, w->spool) != 1)
+        return fail_spool(error);
+    return true;
+}
+
+static bool write_rows(matrix_writer *w, const void *bytes, size_t size, sfe_error *error) {
+    w->size += size;
+    if (!w->direct)
+        return write_to_spool(w, bytes, size, error);
+    if (!sfe_output_write(w->direct, bytes, size, error))
+        return false;
+    if (w->direct->temporary)
+        return true;
+    return sfe_output_flush(w->direct, error); /* the reader of a pipe is waiting for these rows */
+}
+
+static bool encode_rows(matrix_writer *w, const float *rows, size_t count, sfe_error *error) {
+    const size_t width = w->shape.width;
+    if (!w->format->append_row)
+        return sfe_buffer_append(&w->bytes, rows, count * width * sizeof *rows, error);
+    for (size_t t = 0; t < count; t++)
+        if (!w->format->append_row(rows + t * width, width, &w->bytes, error))
+            return false;
+    return true;
+}
+
+static bool add_rows(matrix_writer *w, const float *rows, size_t count, sfe_error *error) {
+    if (w->format->check && !w->format->check(&w->shape, error))
+        return false;
+    const bool is_holding = !w->direct && !w->spool;
+    if (!is_holding && !w->format->append_row)
+        return write_rows(w, rows, count * w->shape.width * sizeof *rows, error);
+    if (!encode_rows(w, rows, count, error))
+        return false;
+    const size_t size = sfe_buffer_size(&w->bytes);
+    if (is_holding && size <= MAX_HELD_BYTES)
+        return true;
+    const bool ok = write_rows(w, sfe_buffer_data(&w->bytes), size, error);
+    sfe_buffer_drop(&w->bytes, size);
     return ok;
 }
 
 static bool take_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
-    matrix_writer *r = user;
-    r->matrix.width = width;
-    r->matrix.rows += count;
-    r->failed = !format_check(&r->matrix, error) || !add_rows(r, rows, count, error);
-    return !r->failed;
+    matrix_writer *w = user;
+    w->shape.width = width;
+    w->shape.rows += count;
+    w->failed = !add_rows(w, rows, count, error);
+    return !w->failed;
 }
 
-sfe_sink matrix_writer_sink(matrix_writer *r) {
-    return (sfe_sink){take_rows, r};
+sfe_sink matrix_writer_sink(matrix_writer *w) {
+    return (sfe_sink){.take = take_rows, .user = w};
 }
 
-static bool rewrite_header(const matrix_writer *r, sfe_error *error) {
+static bool rewrite_header(const matrix_writer *w, sfe_error *error) {
     char header[MAX_HEADER_BYTES];
-    const size_t size = format_header(&r->matrix, header);
-    FILE *file = r->direct->file;
-    return !format_counts_rows(r->matrix.format) ||
-           (fflush(file) == 0 && pwrite(fileno(file), header, size, r->start) == (ssize_t)size) ||
-           sfe_fail_system(error, r->direct->path, "write");
+    const size_t size = format_header(w, header);
+    if (!sfe_output_flush(w->direct, error))
+        return false;
+    if (pwrite(fileno(w->direct->file), header, size, w->start) != (ssize_t)size)
+        return sfe_fail_system(error, w->direct->path, "write");
+    return true;
 }
 
-static bool copy_spool(matrix_writer *r, sfe_output *output, sfe_error *error) {
-    char *block = sfe_buffer_room(&r->bytes, COPY_BYTES, error);
-    bool ok = block && (fseeko(r->spool, 0, SEEK_SET) == 0 || fail_spool(error));
-    for (size_t size; ok && (size = fread(block, 1, COPY_BYTES, r->spool)) > 0;)
-        ok = sfe_output_write(output, block, size, error);
-    return ok && (!ferror(r->spool) || fail_spool(error));
+static bool copy_spool(matrix_writer *w, sfe_output *output, sfe_error *error) {
+    char *block = sfe_buffer_room(&w->bytes, COPY_BYTES, error);
+    if (!block)
+        return false;
+    if (fseeko(w->spool, 0, SEEK_SET) != 0)
+        return fail_spool(error);
+    while (!feof(w->spool)) {
+        const size_t size = fread(block, 1, COPY_BYTES, w->spool);
+        if (ferror(w->spool))
+            return fail_spool(error);
+        if (!sfe_output_write(output, block, size, error))
+            return false;
+    }
+    return true;
 }
 
-static bool write_buffered(matrix_writer *r, sfe_output *output, sfe_error *error) {
-    if (r->spool)
-        return copy_spool(r, output, error);
-    r->size = sfe_buffer_size(&r->bytes);
-    return sfe_output_write(output, sfe_buffer_data(&r->bytes), r->size, error);
+static bool write_buffered(matrix_writer *w, sfe_output *output, sfe_error *error) {
+    if (!write_header(w, output, error))
+        return false;
+    if (w->spool)
+        return copy_spool(w, output, error);
+    w->size = sfe_buffer_size(&w->bytes);
+    return sfe_output_write(output, sfe_buffer_data(&w->bytes), w->size, error);
 }
 
-bool matrix_writer_finish(matrix_writer *r, sfe_output *output, sfe_error *error) {
+bool matrix_writer_finish(matrix_writer *w, sfe_output *output, sfe_error *error) {
     char header[MAX_HEADER_BYTES];
-    const char *tail = format_trailer(&r->matrix);
-    const bool ok =
-        (r->direct ? rewrite_header(r, error)
-                   : write_header(r, output, error) && write_buffered(r, output, error)) &&
-        sfe_output_write(output, tail, strlen(tail), error);
-    r->size += format_header(&r->matrix, header) + strlen(tail);
-    discard_rows(r);
-    return ok;
+    const char *trailer = w->format->trailer ? w->format->trailer : "";
+    if (!w->direct && !write_buffered(w, output, error))
+        return false;
+    if (w->direct && w->format->counts_rows && !rewrite_header(w, error))
+        return false;
+    w->size += format_header(w, header) + strlen(trailer);
+    discard_rows(w);
+    return sfe_output_write(output, trailer, strlen(trailer), error);
 }

@@ -4,28 +4,25 @@
 
 #include "cli/arguments.h"
 #include "cli/output/matrix_writer.h"
-#include "model/corpus/extract.h"
 
 enum { FORMAT_FROM_NAME = -1 };
 
 option format_option(int *format);
 
-/* The format that the path's extension stands for, or FORMAT_FROM_NAME if there is none. */
-int format_named_by(const char *path);
+/* The format that the path's extension stands for, or NULL. */
+const file_format *format_named_by(const char *path);
 
-/* Settles FORMAT_FROM_NAME by the path's extension. Exits if that is wrong usage. */
-file_format format_for(const char *path, int format);
-
-/* With its dot. */
-const char *format_extension(file_format format);
+/* The format that --format chose or, for FORMAT_FROM_NAME, that the path's extension stands for.
+ * Exits if that is wrong usage. */
+const file_format *format_for(const char *path, int choice);
 
 /* All zero is a closed writer. An open one must not move. */
 typedef struct {
     sfe_output output;
-    matrix_writer matrix_writer;
+    matrix_writer matrix;
 } writer;
 
-bool writer_open(writer *w, const char *path, file_format format, sfe_error *error);
+bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error);
 sfe_sink writer_sink(writer *w);
 
 /* Keeps the file only if `ok`, and returns whether it did. */

@@ -25,16 +25,23 @@ cairo_t *canvas_begin(canvas *c, double width, double height) {
     return c->cr;
 }
 
-bool canvas_close(canvas *c, bool ok, sfe_error *error) {
-    cairo_status_t status = ok ? cairo_status(c->cr) : CAIRO_STATUS_SUCCESS;
-    if (ok && !status && !c->is_svg)
+static bool finish_drawing(canvas *c, sfe_error *error) {
+    cairo_status_t status = cairo_status(c->cr);
+    if (!status && !c->is_svg)
         status =
             cairo_surface_write_to_png_stream(cairo_get_target(c->cr), write_bytes, c->output.file);
     if (status)
-        ok = sfe_fail(error, SFE_E_DATA, "%s: cannot draw: %s", c->output.path,
-                      cairo_status_to_string(status));
+        return sfe_fail(error, SFE_E_DATA, "%s: cannot draw: %s", c->output.path,
+                        cairo_status_to_string(status));
+    return true;
+}
+
+bool canvas_close(canvas *c, bool ok, sfe_error *error) {
+    if (ok)
+        ok = finish_drawing(c, error);
     cairo_destroy(c->cr); /* which writes an SVG */
-    ok = ok && sfe_output_commit(&c->output, false, error);
+    if (ok)
+        ok = sfe_output_commit(&c->output, false, error);
     sfe_output_discard(&c->output);
     return ok;
 }
@@ -77,7 +84,7 @@ typedef enum { BELOW, LEFT, RIGHT } side;
 static double tick_step(axis a, double length) {
     const double rough = fabs(a.to - a.from) / fmax(length / 50, 4),
                  power = pow(10, floor(log10(rough)));
-    const double step = power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2);
+    const double small = rough > 2 * power ? 5 : 2, step = power * (rough > 5 * power ? 10 : small);
     return a.whole ? fmax(step, 1) : step;
 }
 
@@ -152,12 +159,20 @@ void draw_image(cairo_t *cr, box b, image picture) {
 
 void draw_colour_bar(cairo_t *cr, box beside, image picture, const char *label) {
     enum { SHADES = 128 };
-    const box bar = {beside.x + beside.width + 14, beside.y, 12, beside.height};
+    const box bar = {
+        .x = beside.x + beside.width + 14, .y = beside.y, .width = 12, .height = beside.height};
     float shades[SHADES];
     for (int i = 0; i < SHADES; i++)
         shades[i] = (float)(picture.low + (picture.high - picture.low) * i / (SHADES - 1));
     draw_image(cr, bar,
-               (image){shades, 1, SHADES, 0, 1, picture.low, picture.high, picture.colours});
+               (image){.values = shades,
+                       .columns = 1,
+                       .rows = SHADES,
+                       .x_step = 0,
+                       .y_step = 1,
+                       .low = picture.low,
+                       .high = picture.high,
+                       .colours = picture.colours});
     draw_axes(cr, bar, (axis){0}, (axis){0});
-    draw_axis(cr, bar, (axis){label, picture.low, picture.high, false}, RIGHT);
+    draw_axis(cr, bar, (axis){.label = label, .from = picture.low, .to = picture.high}, RIGHT);
 }

@@ -37,16 +37,16 @@ static void find_shares(const json_t *matrix, size_t classes, float *shares) {
 static void draw_matrix(canvas *c, const json_t *row, const json_t *names, const float *shares) {
     const size_t classes = json_array_size(names);
     const double cell = classes < 20 ? 2 * CELL : CELL, side = cell * (double)classes;
-    const box b = {84, 44, side, side};
+    const box b = {.x = 84, .y = 44, .width = side, .height = side};
     cairo_t *cr = canvas_begin(c, (side < 300 ? 300 : side) + 190, side + 124);
-    const image picture = {shares + (classes - 1) * classes,
-                           classes,
-                           classes,
-                           1,
-                           -(long)classes,
-                           0,
-                           100,
-                           WHITE_TO_DARK};
+    const image picture = {.values = shares + (classes - 1) * classes,
+                           .columns = classes,
+                           .rows = classes,
+                           .x_step = 1,
+                           .y_step = -(long)classes,
+                           .low = 0,
+                           .high = 100,
+                           .colours = WHITE_TO_DARK};
     char *title;
     if (asprintf(&title, "%s: %.1f%% right", json_string_value(json_object_get(row, "name")),
                  100 * json_number_value(json_object_get(row, "accuracy"))) >= 0) {
@@ -89,9 +89,13 @@ static bool draw_report(const plot_request *request, const json_t *report, canva
 
 bool plot_confusion(const plot_request *request, canvas *c, sfe_error *error) {
     sfe_buffer text = {0};
-    bool ok = sfe_file_read(request->input, 1 << 26, &text, error);
-    json_t *report = ok ? json_loads(sfe_buffer_data(&text), 0, NULL) : NULL;
-    ok = ok && draw_report(request, report, c, error);
+    json_t *report = NULL;
+    bool ok = false;
+    if (!sfe_file_read(request->input, 1 << 26, &text, error))
+        goto done;
+    report = json_loads(sfe_buffer_data(&text), 0, NULL);
+    ok = draw_report(request, report, c, error);
+done:
     json_decref(report);
     sfe_buffer_free(&text);
     return ok;

@@ -1,4 +1,4 @@
-/* The objective after each iteration, from the model's notes. */
+/* The objective after each iteration, from the model's metadata. */
 #include "cli/plots/plots.h"
 
 #include <math.h>
@@ -12,19 +12,20 @@ static bool parse_curve(const char *text, sfe_buffer *values, sfe_error *error) 
         if (!sfe_buffer_append(values, &value, sizeof value, error))
             return false;
     }
-    return sfe_buffer_size(values) > 0 ||
-           sfe_fail(error, SFE_E_MODEL, "the model holds no training curve");
+    if (sfe_buffer_size(values) == 0)
+        return sfe_fail(error, SFE_E_MODEL, "the model holds no training curve");
+    return true;
 }
 
 static void draw_curve(cairo_t *cr, const double *values, size_t count) {
-    const box b = {90, 44, 620, 340};
+    const box b = {.x = 90, .y = 44, .width = 620, .height = 340};
     double low = values[0], high = values[0];
     for (size_t i = 0; i < count; i++) {
         low = fmin(low, values[i]);
         high = fmax(high, values[i]);
     }
     const double margin = fmax(0.05 * (high - low), 1e-4 * fabs(high) + 1e-9);
-    const axis x = {"iteration", 0, (double)count + 1, true},
+    const axis x = {.label = "iteration", .from = 0, .to = (double)count + 1, .whole = true},
                y = {"objective", low - margin, high + margin, false};
     draw_title(cr, b, "Training");
     draw_axes(cr, b, x, y);

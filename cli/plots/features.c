@@ -3,7 +3,7 @@
 
 #include "cli/console.h"
 #include "dsp/spectrogram.h"
-#include "model/corpus/extract.h"
+#include "model/corpus/extraction.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,28 +22,28 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     part.start = request->start;
     part.end = request->start + request->seconds;
     const sfe_monitor quiet = {.stop = console.stop}; /* the part may well outlast the recording */
-    sfe_options options = request->audio;
-    options.form = SFE_FORM_SIGNED;
-    if (model->frontend.cmvn == SFE_CMVN_SPEAKER) { /* one recording is its own speaker */
-        const sfe_corpus alone = {&part, .count = 1, .speaker_count = 1};
-        sfe_cmvn_stats *stats = sfe_measure_speakers(model, &options, &alone, 1, &quiet, error);
-        if (!stats)
-            return false;
-        sfe_options_set_speaker(&options, stats, model->frontend.cepstra);
-        free(stats);
-    }
-    if (!(request->labels ? sfe_labels_read(&r->labels, request->labels, &whole, error)
-                          : sfe_labels_find(&r->labels, &whole, NULL, error)))
-        return false;
-    sfe_source *source = sfe_utterance_open(&part, false, error);
-    const bool ok =
-        source && sfe_extract(model, &options, &part, sfe_sink_into(&r->features), &quiet, error) &&
-        sfe_spectrogram_make(&r->spectrogram, source, options.audio, (int)model->frontend.rate,
-                             error);
+    sfe_extraction extraction = {.model = model, .options = request->audio, .monitor = &quiet};
+    extraction.options.form = SFE_FORM_SIGNED;
+    sfe_source *source = NULL;
+    bool ok = false;
+    if (!sfe_extraction_measure_one(&extraction, &part, error))
+        goto done;
+    if (!sfe_labels_read_or_find(&r->labels, request->labels, &whole, error))
+        goto done;
+    source = sfe_utterance_open(&part, false, error);
+    if (!source)
+        goto done;
+    if (!sfe_extraction_run(&extraction, &part, NULL, sfe_sink_into(&r->features), error))
+        goto done;
+    if (!sfe_spectrogram_make(&r->spectrogram, source, request->audio.audio,
+                              (int)model->frontend.rate, error))
+        goto done;
+    ok = sfe_buffer_size(&r->features) > 0 && sfe_buffer_size(&r->spectrogram.decibels) > 0;
+    if (!ok)
+        sfe_error_set(error, SFE_E_DATA, "%s: too short to draw", request->input);
+done:
     sfe_source_close(source);
-    if (ok &&
-        (sfe_buffer_size(&r->features) == 0 || sfe_buffer_size(&r->spectrogram.decibels) == 0))
-        return sfe_fail(error, SFE_E_DATA, "%s: too short to draw", request->input);
+    sfe_extraction_free(&extraction);
     return ok;
 }
 
@@ -74,19 +74,20 @@ static void draw_labels(cairo_t *cr, box b, const sfe_labels *labels, axis time)
 static void draw_spectrogram(cairo_t *cr, box b, const sfe_spectrogram *spectrogram) {
     enum { RANGE_DB = 60 };
     const size_t count = sfe_buffer_size(&spectrogram->decibels) / sizeof(float);
-    image picture = {sfe_buffer_data(&spectrogram->decibels),
-                     count / SFE_SPECTROGRAM_BINS,
-                     SFE_SPECTROGRAM_BINS,
-                     SFE_SPECTROGRAM_BINS,
-                     1,
-                     0,
-                     RANGE_DB,
-                     WHITE_TO_DARK};
+    image picture = {.values = sfe_buffer_data(&spectrogram->decibels),
+                     .columns = count / SFE_SPECTROGRAM_BINS,
+                     .rows = SFE_SPECTROGRAM_BINS,
+                     .x_step = SFE_SPECTROGRAM_BINS,
+                     .y_step = 1,
+                     .low = 0,
+                     .high = RANGE_DB,
+                     .colours = WHITE_TO_DARK};
     for (size_t i = 0; i < count; i++)
         picture.high = fmax(picture.high, picture.values[i]);
     picture.low = picture.high - RANGE_DB;
     draw_image(cr, b, picture);
-    draw_axes(cr, b, (axis){0}, (axis){"frequency (kHz)", 0, spectrogram->top_hz / 1000, false});
+    draw_axes(cr, b, (axis){0},
+              (axis){.label = "frequency (kHz)", .from = 0, .to = spectrogram->top_hz / 1000});
     draw_colour_bar(cr, b, picture, "power (dB)");
 }
 
@@ -100,11 +101,17 @@ static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_mode
     for (size_t i = 0; i < count; i++)
         squares += (double)values[i] * values[i];
     const double limit = 3.5 * sqrt(squares / (double)count);
-    const image picture = {
-        values, count / width,          width, (long)width,
-        1,      is_signed ? -limit : 0, limit, is_signed ? BLUE_TO_RED : WHITE_TO_DARK};
+    const image picture = {.values = values,
+                           .columns = count / width,
+                           .rows = width,
+                           .x_step = (long)width,
+                           .y_step = 1,
+                           .low = is_signed ? -limit : 0,
+                           .high = limit,
+                           .colours = is_signed ? BLUE_TO_RED : WHITE_TO_DARK};
     draw_image(cr, b, picture);
-    draw_axes(cr, b, time, (axis){"feature", -0.5, (double)width - 0.5, true});
+    draw_axes(cr, b, time,
+              (axis){.label = "feature", .from = -0.5, .to = (double)width - 0.5, .whole = true});
     draw_colour_bar(cr, b, picture, is_signed ? "value, before the split" : "value");
 }
 
@@ -112,14 +119,16 @@ bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
     recording r = {0};
     const bool ok = load(&r, request, error);
     if (ok) {
-        const axis time = {"time (s)", request->start, request->start + r.spectrogram.seconds,
-                           false};
+        const axis time = {.label = "time (s)",
+                           .from = request->start,
+                           .to = request->start + r.spectrogram.seconds};
         const double top = r.labels.count ? 58 : 16;
         cairo_t *cr = canvas_begin(c, 1080, top + 484);
         if (r.labels.count)
-            draw_labels(cr, (box){76, 14, 900, 36}, &r.labels, time);
-        draw_spectrogram(cr, (box){76, top, 900, 160}, &r.spectrogram);
-        draw_features(cr, (box){76, top + 176, 900, 256}, &r, request->model, time);
+            draw_labels(cr, (box){.x = 76, .y = 14, .width = 900, .height = 36}, &r.labels, time);
+        draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r.spectrogram);
+        draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, &r,
+                      request->model, time);
     }
     sfe_labels_free(&r.labels);
     sfe_buffer_free(&r.spectrogram.decibels);

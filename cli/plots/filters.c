@@ -55,16 +55,19 @@ static void unfold_to_mel(const sfe_frontend *frontend, const double *filter, do
 static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error) {
     const sfe_model *model = request->model;
     const size_t inputs = model->layers[0].inputs;
-    *t = (tiles){model->layers[0].features, 2 * sfe_frontend_context_frames(&model->frontend) + 1,
-                 model->frontend.bands, NULL, BLUE_TO_RED};
+    *t = (tiles){.count = model->layers[0].features,
+                 .columns = 2 * sfe_frontend_context_frames(&model->frontend) + 1,
+                 .rows = model->frontend.bands,
+                 .colours = BLUE_TO_RED};
     if (model->mfcc)
         return true;
     t->columns = request->tile_width ? request->tile_width : (size_t)lround(sqrt((double)inputs));
     t->rows = inputs / t->columns;
     t->colours = BLACK_TO_WHITE;
-    return (t->rows * t->columns == inputs && (request->tile_width || t->rows == t->columns)) ||
-           sfe_fail(error, SFE_E_OPTION,
-                    "filters of %zu values need a --tile-width that divides that", inputs);
+    if (t->rows * t->columns != inputs || (!request->tile_width && t->rows != t->columns))
+        return sfe_fail(error, SFE_E_OPTION,
+                        "filters of %zu values need a --tile-width that divides that", inputs);
+    return true;
 }
 
 static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
@@ -72,8 +75,12 @@ static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
     sfe_matrix filters = filters_of(model, 0),
                folded = sfe_matrix_zeros(1, sfe_frontend_span(&model->frontend));
     t->values = sfe_allocated(calloc(t->count * size, sizeof(float)), error);
-    const bool ok = t->values && sfe_matrix_ok(filters, error) && sfe_matrix_ok(folded, error);
-    for (size_t j = 0; ok && j < t->count; j++) {
+    bool ok = false;
+    if (!t->values)
+        goto done;
+    if (!sfe_matrices_ok(error, &filters, &folded))
+        goto done;
+    for (size_t j = 0; j < t->count; j++) {
         float *tile = t->values + j * size, largest = 1e-30f;
         if (model->mfcc)
             unfold_to_mel(&model->frontend, sfe_row(filters, j), folded.values, tile);
@@ -85,19 +92,21 @@ static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
         for (size_t i = 0; i < size; i++)
             tile[i] /= largest;
     }
+    ok = true;
+done:
     sfe_matrices_free(&filters, &folded);
     return ok;
 }
 
 static image image_of(const tiles *t, size_t index) {
-    return (image){t->values + index * t->columns * t->rows,
-                   t->columns,
-                   t->rows,
-                   1,
-                   (long)t->columns,
-                   -1,
-                   1,
-                   t->colours};
+    return (image){.values = t->values + index * t->columns * t->rows,
+                   .columns = t->columns,
+                   .rows = t->rows,
+                   .x_step = 1,
+                   .y_step = (long)t->columns,
+                   .low = -1,
+                   .high = 1,
+                   .colours = t->colours};
 }
 
 /* The first filter again, large, to show what a tile's axes are. */
@@ -110,11 +119,16 @@ static void draw_key(cairo_t *cr, box b, const tiles *t, const sfe_model *model)
     draw_title(cr, b, "Filter 0");
     draw_image(cr, b, image_of(t, 0));
     if (model->mfcc)
-        draw_axes(cr, b, (axis){"time from the frame (ms)", -half_width_ms, half_width_ms, true},
-                  (axis){"mel band", -0.5, rows - 0.5, true});
+        draw_axes(cr, b,
+                  (axis){.label = "time from the frame (ms)",
+                         .from = -half_width_ms,
+                         .to = half_width_ms,
+                         .whole = true},
+                  (axis){.label = "mel band", .from = -0.5, .to = rows - 0.5, .whole = true});
     else
-        draw_axes(cr, b, (axis){"column", -0.5, columns - 0.5, true},
-                  (axis){"row", rows - 0.5, -0.5, true});
+        draw_axes(cr, b,
+                  (axis){.label = "column", .from = -0.5, .to = columns - 0.5, .whole = true},
+                  (axis){.label = "row", .from = rows - 0.5, .to = -0.5, .whole = true});
     draw_colour_bar(cr, b, image_of(t, 0), "weight, over the filter's largest");
 }
 
@@ -125,20 +139,32 @@ static void draw_grid(canvas *c, const tiles *t, const sfe_model *model, const s
                  zoom = longest > 48 ? 48 / longest : floor(48 / longest);
     const double width = ceil((double)t->columns * zoom), height = ceil((double)t->rows * zoom);
     const size_t down = (count + across - 1) / across;
-    const box grid = {LEFT, TOP, (double)across * (width + GAP), (double)down * (height + GAP)};
+    const box grid = {.x = LEFT,
+                      .y = TOP,
+                      .width = (double)across * (width + GAP),
+                      .height = (double)down * (height + GAP)};
     cairo_t *cr = canvas_begin(c, grid.width + LEFT + 400, fmax(grid.height, 200) + TOP + 56);
     for (size_t i = 0; i < count; i++) {
         const size_t row = i / across, column = i % across;
         draw_image(cr,
-                   (box){LEFT + GAP / 2.0 + (double)column * (width + GAP),
-                         TOP + GAP / 2.0 + (double)row * (height + GAP), width, height},
+                   (box){.x = LEFT + GAP / 2.0 + (double)column * (width + GAP),
+                         .y = TOP + GAP / 2.0 + (double)row * (height + GAP),
+                         .width = width,
+                         .height = height},
                    image_of(t, order[i]));
     }
     draw_title(cr, grid, is_pooling ? "Filters pooled by the layer above" : "Filters");
     draw_axes(cr, grid,
-              (axis){is_pooling ? "unit of layer 1" : "column", -0.5, (double)across - 0.5, true},
-              (axis){is_pooling ? "rank of the weight" : "row", (double)down - 0.5, -0.5, true});
-    draw_key(cr, (box){grid.width + LEFT + 100, TOP, 190, 200}, t, model);
+              (axis){.label = is_pooling ? "unit of layer 1" : "column",
+                     .from = -0.5,
+                     .to = (double)across - 0.5,
+                     .whole = true},
+              (axis){.label = is_pooling ? "rank of the weight" : "row",
+                     .from = (double)down - 0.5,
+                     .to = -0.5,
+                     .whole = true});
+    draw_key(cr, (box){.x = grid.width + LEFT + 100, .y = TOP, .width = 190, .height = 200}, t,
+             model);
 }
 
 /* A unit's sign is arbitrary, so its strongest weight sets it. */
@@ -170,20 +196,28 @@ static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_
     return true;
 }
 
+static bool draw_tiles(canvas *c, const tiles *t, const plot_request *request, sfe_error *error) {
+    if (request->layer == 1)
+        return draw_pooling(c, t, request->model, error);
+    size_t order[MAX_TILES];
+    const size_t count = sfe_min(t->count, MAX_TILES);
+    for (size_t i = 0; i < count; i++)
+        order[i] = i;
+    draw_grid(c, t, request->model, order, count, (size_t)ceil(sqrt((double)count)), false);
+    return true;
+}
+
 bool plot_filters(const plot_request *request, canvas *c, sfe_error *error) {
     if (request->layer > 1)
         return sfe_fail(error, SFE_E_OPTION, "only the filters of layers 0 and 1 can be drawn");
     tiles t;
-    bool ok = shape_tiles(&t, request, error) && fill_tiles(&t, request->model, error);
-    if (ok && request->layer == 1) {
-        ok = draw_pooling(c, &t, request->model, error);
-    } else if (ok) {
-        size_t order[MAX_TILES];
-        const size_t count = sfe_min(t.count, MAX_TILES);
-        for (size_t i = 0; i < count; i++)
-            order[i] = i;
-        draw_grid(c, &t, request->model, order, count, (size_t)ceil(sqrt((double)count)), false);
-    }
+    bool ok = false;
+    if (!shape_tiles(&t, request, error))
+        goto done;
+    if (!fill_tiles(&t, request->model, error))
+        goto done;
+    ok = draw_tiles(c, &t, request, error);
+done:
     free(t.values);
     return ok;
 }

@@ -42,7 +42,7 @@ static bool begin_samples(sfe_decoder *decoder, sfe_error *error) {
                         format->channels, options->max_channels);
     if (options->channel >= format->channels)
         return sfe_fail(error, SFE_E_OPTION,
-                        "there is no channel %d: the audio has %d, numbered from 0",
+                        "there is no channel %ld: the audio has %d, numbered from 0",
                         options->channel, format->channels);
     decoder->stride = sfe_pcm_stride(format);
     decoder->pcm = sfe_pcm_open(format, error);
@@ -136,7 +136,7 @@ static bool check_floats(const sfe_decoder *decoder, float *block, size_t count,
 }
 
 SFE_VECTORISED static void mix_down(const float *restrict block, size_t count, size_t channels,
-                                    int channel, float *restrict samples) {
+                                    long channel, float *restrict samples) {
     if (channels == 1) {
         for (size_t i = 0; i < count; i++)
             samples[i] = block[i] * full_scale;

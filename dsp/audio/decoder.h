@@ -14,10 +14,11 @@ enum {
 
 typedef struct {
     sfe_pcm_format raw; /* all zero when the audio has a header */
-    int channel;        /* from 0; SFE_ALL_CHANNELS averages them */
+    long channel;       /* from 0; SFE_ALL_CHANNELS averages them */
     int max_rate;       /* Hz, up to SFE_MAX_RATE */
     int max_channels;   /* up to SFE_MAX_CHANNELS */
     uint64_t max_header_bytes;
+    long strict_rate; /* 1 refuses audio that would need resampling */
 } sfe_audio_options;
 
 sfe_audio_options sfe_audio_defaults(void);

@@ -1,7 +1,7 @@
 #include "dsp/audio/pcm.h"
 
 #include "common/lock.h"
-#include "common/text.h"
+#include "common/parse.h"
 #include "dsp/simd.h"
 
 #include <limits.h>
@@ -49,8 +49,11 @@ static sf_count_t view_tell(void *user) {
 
 static sf_count_t view_seek(sf_count_t offset, int whence, void *user) {
     view *v = user;
-    sf_count_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? v->at : v->size;
-    v->at = offset < -base ? 0 : offset > v->size - base ? v->size : base + offset;
+    const sf_count_t bases[] = {[SEEK_SET] = 0, [SEEK_CUR] = v->at, [SEEK_END] = v->size};
+    const sf_count_t base = bases[whence], room = v->size - base;
+    if (offset > room)
+        offset = room;
+    v->at = offset < -base ? 0 : base + offset;
     return v->at;
 }
 
@@ -86,11 +89,15 @@ bool sfe_pcm_parse(const char *text, sfe_pcm_format *format, sfe_error *error) {
     for (size_t i = 0; i < SFE_COUNT(encodings); i++)
         names[i] = encodings[i].name;
     long rate, channels;
-    int index = sfe_text_choice("encoding", name, names, error);
-    if (index < 0 || !sfe_text_integer("the sample rate", rate_text, 1, INT_MAX, &rate, error) ||
-        !sfe_text_integer("the channel count", channels_text, 1, INT_MAX, &channels, error))
+    int index = sfe_parse_choice("encoding", name, names, error);
+    if (index < 0)
         return false;
-    *format = (sfe_pcm_format){encodings[index].encoding, (int)rate, (int)channels};
+    if (!sfe_parse_integer("the sample rate", rate_text, 1, INT_MAX, &rate, error))
+        return false;
+    if (!sfe_parse_integer("the channel count", channels_text, 1, INT_MAX, &channels, error))
+        return false;
+    *format = (sfe_pcm_format){
+        .encoding = encodings[index].encoding, .rate = (int)rate, .channels = (int)channels};
     return true;
 }
 
@@ -113,8 +120,9 @@ bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format
     sf_close(file);
     int order =
         (info.format & SF_FORMAT_ENDMASK) == SF_ENDIAN_BIG ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE;
-    *format =
-        (sfe_pcm_format){(info.format & SF_FORMAT_SUBMASK) | order, info.samplerate, info.channels};
+    *format = (sfe_pcm_format){.encoding = (info.format & SF_FORMAT_SUBMASK) | order,
+                               .rate = info.samplerate,
+                               .channels = info.channels};
     if (sfe_pcm_stride(format) == 0)
         return sfe_fail(error, SFE_E_CODEC,
                         "compressed audio cannot be streamed; convert it to PCM");

@@ -49,16 +49,21 @@ bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *s
     static const float silence[MAX_IN_A_STEP];
     const size_t step = (size_t)fmin(ceil(from_hz / 1000.0), MAX_IN_A_STEP);
     sfe_resampler *probe = sfe_resampler_open(from_hz, to_hz, recipe, error);
+    if (!probe)
+        return false;
     sfe_buffer output = {0};
     size_t made = 0;
-    bool ok = probe != NULL;
+    bool ok = false;
     *seconds = 0;
-    for (size_t i = 1; ok && i <= STEPS; i++) {
+    for (size_t i = 1; i <= STEPS; i++) {
         *seconds = fmax(*seconds, (double)(i * step) / from_hz - (double)made / to_hz);
-        ok = sfe_resampler_run(probe, silence, step, &output, error);
+        if (!sfe_resampler_run(probe, silence, step, &output, error))
+            goto done;
         made += sfe_buffer_size(&output) / sizeof(float);
         sfe_buffer_drop(&output, sfe_buffer_size(&output));
     }
+    ok = true;
+done:
     sfe_buffer_free(&output);
     sfe_resampler_close(probe);
     return ok;

@@ -44,12 +44,17 @@ static bool needs_whole_file(sfe_source *source) {
     sfe_buffer input = {0};
     sfe_error error = {0};
     uint8_t block[2048];
-    ssize_t size;
-    for (off_t at = 0; !header.complete && (size = pread(fd, block, sizeof block, at)) > 0;
-         at += size)
-        if (!sfe_buffer_append(&input, block, (size_t)size, &error) ||
-            !sfe_audio_header_parse(&header, &input, UINT32_MAX, &error))
+    off_t at = 0;
+    while (!header.complete) {
+        const ssize_t size = pread(fd, block, sizeof block, at);
+        if (size <= 0)
             break;
+        if (!sfe_buffer_append(&input, block, (size_t)size, &error))
+            break;
+        if (!sfe_audio_header_parse(&header, &input, UINT32_MAX, &error))
+            break;
+        at += size;
+    }
     sfe_buffer_free(&input);
     source->info.samplerate = header.format.rate;
     return error.code == SFE_E_CODEC;
@@ -153,9 +158,11 @@ static bool reap_command(sfe_source *source, sfe_error *error) {
     source->command = NULL;
     source->fd = -1;
     source->bytes_left = 0;
-    return status == 0 || sfe_fail(error, SFE_E_AUDIO, "the command failed with %s %d",
-                                   WIFEXITED(status) ? "exit status" : "signal",
-                                   WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    if (status != 0)
+        return sfe_fail(error, SFE_E_AUDIO, "the command failed with %s %d",
+                        WIFEXITED(status) ? "exit status" : "signal",
+                        WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    return true;
 }
 
 bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error) {
@@ -183,18 +190,23 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
 /* A byte at a time, so that the source is left at the first sample. */
 static bool read_header(sfe_source *source, sfe_audio_header *header, sfe_error *error) {
     sfe_buffer input = {0};
-    bool ok = true;
-    while (ok && !header->complete) {
+    bool ok = false;
+    while (!header->complete) {
         uint8_t byte;
         size_t size;
-        ok = sfe_source_read(source, &byte, 1, &size, error) &&
-             sfe_buffer_append(&input, &byte, size, error) &&
-             sfe_audio_header_parse(header, &input, UINT32_MAX, error);
-        if (ok && size == 0) {
+        if (!sfe_source_read(source, &byte, 1, &size, error))
+            goto done;
+        if (size == 0) {
             sfe_audio_header_explain_end(header, &input, error);
-            ok = false;
+            goto done;
         }
+        if (!sfe_buffer_append(&input, &byte, size, error))
+            goto done;
+        if (!sfe_audio_header_parse(header, &input, UINT32_MAX, error))
+            goto done;
     }
+    ok = true;
+done:
     sfe_buffer_free(&input);
     return ok;
 }
@@ -221,8 +233,9 @@ static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *e
 
 bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error) {
     sfe_audio_header header = {.data_bytes = SFE_LENGTH_UNKNOWN};
-    if (source->decoded ? !sfe_pcm_parse(source->raw_format, &header.format, error)
-                        : !read_header(source, &header, error))
+    if (source->decoded && !sfe_pcm_parse(source->raw_format, &header.format, error))
+        return false;
+    if (!source->decoded && !read_header(source, &header, error))
         return false;
     sfe_pcm_describe(&header.format, source->raw_format, sizeof source->raw_format);
     const double stride = (double)sfe_pcm_stride(&header.format), rate = header.format.rate;
@@ -236,14 +249,17 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     source->bytes_read = 0;
     source->bytes_a_second = rate * stride;
     source->seconds_selected = isinf(end) ? 0 : end - start;
-    return reached || sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
+    if (!reached)
+        return sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
+    return true;
 }
 
 /* For most formats libsndfile shortens the length quietly, and says so only in its log. */
 static bool log_shows_cut(SNDFILE *file) {
     char log[4096], *rest = log;
     sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-    for (char *line; (line = strsep(&rest, "\n"));) {
+    while (rest) {
+        const char *line = strsep(&rest, "\n");
         const char *colon = strchr(line, ':'), *correction = strstr(line, "(should be");
         if (strstr(line, "lacks an end-of-stream"))
             return true;

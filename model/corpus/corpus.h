@@ -1,5 +1,4 @@
-/* A list of utterances, in a fixed order. docs/corpora.md says which layouts are read. Nothing here
- * writes into a corpus. Any number of threads may read one. */
+/* A list of utterances, in a fixed order. Any number of threads may read one. */
 #ifndef SFE_MODEL_CORPUS_CORPUS_H
 #define SFE_MODEL_CORPUS_CORPUS_H
 
@@ -34,18 +33,13 @@ typedef struct {
     sfe_buffer storage;
 } sfe_corpus;
 
-/* Whether `path` names a corpus (a folder, a list or scp:FILE) rather than one recording. */
-bool sfe_is_corpus(const char *path);
+/* Adds a copy of the utterance and of its strings. */
+bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error);
 
-/* Fills a zeroed corpus, which the caller frees whatever the outcome. It has at least one
- * utterance; one recording makes a corpus of one. */
-bool sfe_corpus_read(sfe_corpus *corpus, const char *path, bool allow_commands, sfe_error *error);
+/* Sets the speakers' count and indices, once every utterance has been added. */
+bool sfe_corpus_number_speakers(sfe_corpus *corpus, sfe_error *error);
+
 void sfe_corpus_free(sfe_corpus *corpus);
-
-/* Fails if writing `output`, which may be NULL, would destroy a file of the corpus read from
- * `path`. */
-bool sfe_corpus_protect(const sfe_corpus *corpus, const char *path, const char *output,
-                        sfe_error *error);
 
 /* Fills a zeroed corpus with copies of the utterances for which `keep` is set. */
 bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool *keep,

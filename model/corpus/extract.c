@@ -15,14 +15,14 @@ typedef struct {
     sfe_stream *stream;
     float *rows;
     size_t room;
-} extraction;
+} extract_job;
 
-static void forward_warning(const extraction *job, sfe_error *warning) {
+static void forward_warning(const extract_job *job, sfe_error *warning) {
     sfe_error_locate(warning, "%s", job->name);
     sfe_monitor_warn(job->monitor, warning);
 }
 
-static bool drain(extraction *job, sfe_error *error) {
+static bool drain(extract_job *job, sfe_error *error) {
     sfe_error warning;
     if (sfe_stream_warning(job->stream, &warning))
         forward_warning(job, &warning);
@@ -37,15 +37,18 @@ static bool drain(extraction *job, sfe_error *error) {
     return true;
 }
 
-static bool run(extraction *job, sfe_error *error) {
+static bool run(extract_job *job, sfe_error *error) {
     alignas(float) uint8_t bytes[READ_BYTES];
     for (size_t size = 1; size > 0;) {
-        if (!sfe_monitor_check_cancel(job->monitor, error) ||
-            !sfe_source_read(job->source, bytes, sizeof bytes, &size, error))
+        if (!sfe_monitor_check_cancel(job->monitor, error))
+            return false;
+        if (!sfe_source_read(job->source, bytes, sizeof bytes, &size, error))
             return false;
         const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
                                 : sfe_stream_finish(job->stream, error);
-        if (!taken || !drain(job, error))
+        if (!taken)
+            return false;
+        if (!drain(job, error))
             return false;
     }
     sfe_error warning;
@@ -54,7 +57,7 @@ static bool run(extraction *job, sfe_error *error) {
     return true;
 }
 
-static bool begin(extraction *job, const sfe_model *model, sfe_options options,
+static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
                   const sfe_utterance *utterance, sfe_error *error) {
     job->source = sfe_utterance_open(utterance, options.audio.raw.encoding != 0, error);
     if (!job->source)
@@ -72,25 +75,16 @@ static bool begin(extraction *job, const sfe_model *model, sfe_options options,
 
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
                  sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
-    extraction job = {.name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink};
-    const bool ok = begin(&job, model, *options, utterance, error) && run(&job, error);
+    extract_job job = {.name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink};
+    bool ok = false;
+    if (!begin(&job, model, *options, utterance, error))
+        goto done;
+    ok = run(&job, error);
+done:
     if (!ok && !job.sink_failed && error->code != SFE_E_STOPPED)
         sfe_error_locate(error, "%s", job.name);
     free(job.rows);
     sfe_stream_free(job.stream);
     sfe_source_close(job.source);
-    return ok;
-}
-
-bool sfe_extract_segments(const sfe_model *model, const sfe_options *options,
-                          const sfe_utterance *utterance, const sfe_labels *labels, sfe_sink sink,
-                          const sfe_monitor *monitor, sfe_error *error) {
-    sfe_segment_pool *pool =
-        sfe_segment_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
-    const bool ok =
-        pool &&
-        sfe_extract(model, options, utterance, sfe_segment_pool_sink(pool), monitor, error) &&
-        sfe_labels_finish_pool(labels, pool, monitor, error);
-    sfe_segment_pool_close(pool);
     return ok;
 }

@@ -2,6 +2,7 @@
 #include "model/corpus/readers.h"
 
 #include "common/lines.h"
+#include "common/parse.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -28,17 +29,18 @@ static int compare_keys(const void *a, const void *b) {
 }
 
 static bool read_table(table *t, const char *path, sfe_error *error) {
-    if (!sfe_lines_open(&t->lines, path, error))
+    if (!sfe_lines_open(&t->lines, path, SFE_MAX_TEXT_BYTES, error))
         return false;
-    for (char *line; (line = sfe_lines_next(&t->lines));) {
+    for (char *line; sfe_lines_next(&t->lines, &line);) {
         if (line[0] == '#')
             continue;
         char *key = sfe_next_field(&line);
         if (!*line)
             return sfe_fail_line(&t->lines, error, "'%.100s' needs a value after a space or a tab",
                                  key);
-        if (!sfe_buffer_append(&t->in_order, &(row){key, line, t->lines.number}, sizeof(row),
-                               error))
+        if (!sfe_buffer_append(&t->in_order,
+                               &(row){.key = key, .value = line, .line = t->lines.number},
+                               sizeof(row), error))
             return false;
         t->count++;
     }
@@ -62,7 +64,11 @@ static bool read_optional(table *t, const char *folder, const char *name, sfe_er
     if (!folder)
         return true;
     t->path = sfe_allocated(sfe_text_format("%s/%s", folder, name), error);
-    return t->path && (access(t->path, F_OK) != 0 || read_table(t, t->path, error));
+    if (!t->path)
+        return false;
+    if (access(t->path, F_OK) != 0)
+        return true;
+    return read_table(t, t->path, error);
 }
 
 static void free_table(table *t) {
@@ -85,8 +91,8 @@ static bool take_range(folder_tables *all, char *fields, sfe_utterance *utteranc
                        sfe_error *error) {
     sfe_lines *lines = &all->segments.lines;
     char *name = sfe_next_field(&fields);
-    if (!sfe_field_number(sfe_next_field(&fields), &utterance->start) ||
-        !sfe_field_number(sfe_next_field(&fields), &utterance->end) || *fields)
+    if (!sfe_parse_number(sfe_next_field(&fields), &utterance->start) ||
+        !sfe_parse_number(sfe_next_field(&fields), &utterance->end) || *fields)
         return sfe_fail_line(lines, error,
                              "expected UTTERANCE RECORDING START END, in seconds (in place of a "
                              "channel column, give --channel)");
@@ -95,7 +101,9 @@ static bool take_range(folder_tables *all, char *fields, sfe_utterance *utteranc
     if (utterance->start < 0 || utterance->end <= utterance->start)
         return sfe_fail_line(lines, error, "the segment does not end after it starts, from 0 s on");
     *recording = find(&all->recordings, name);
-    return *recording || sfe_fail_line(lines, error, "recording '%.100s' is not in wav.scp", name);
+    if (!*recording)
+        return sfe_fail_line(lines, error, "recording '%.100s' is not in wav.scp", name);
+    return true;
 }
 
 static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *error) {
@@ -126,15 +134,27 @@ static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *e
     return true;
 }
 
+static bool add_rows(sfe_corpus *corpus, folder_tables *all, sfe_error *error) {
+    const table *utterances = all->segments.count ? &all->segments : &all->recordings;
+    row *rows = sfe_buffer_data(&utterances->in_order);
+    for (size_t i = 0; i < utterances->count; i++)
+        if (!add_row(corpus, all, &rows[i], error))
+            return false;
+    return true;
+}
+
 bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder, bool allow_commands,
                     sfe_error *error) {
     folder_tables all = {.allow_commands = allow_commands};
-    bool ok = read_table(&all.recordings, scp, error) &&
-              read_optional(&all.segments, folder, "segments", error) &&
-              read_optional(&all.speakers, folder, "utt2spk", error);
-    const table *utterances = all.segments.count ? &all.segments : &all.recordings;
-    for (size_t i = 0; ok && i < utterances->count; i++)
-        ok = add_row(corpus, &all, (row *)sfe_buffer_data(&utterances->in_order) + i, error);
+    bool ok = false;
+    if (!read_table(&all.recordings, scp, error))
+        goto done;
+    if (!read_optional(&all.segments, folder, "segments", error))
+        goto done;
+    if (!read_optional(&all.speakers, folder, "utt2spk", error))
+        goto done;
+    ok = add_rows(corpus, &all, error);
+done:
     free_table(&all.recordings);
     free_table(&all.segments);
     free_table(&all.speakers);

@@ -2,8 +2,8 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "dsp/simd.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -37,27 +37,31 @@ static const value_type types[] = {
     {"'<i2'", 2, read_i2}, {"'<i4'", 4, read_i4}, {"'<i8'", 8, read_i8},
 };
 
-static bool parse_shape(const char *header, sfe_npy_matrix *table, sfe_error *error) {
+static bool parse_shape(const char *header, sfe_npy_matrix *matrix, sfe_error *error) {
     const char *shape = strstr(header, "'shape'");
     char *at = shape ? strchr(shape, '(') : NULL;
     size_t sides[3] = {0}, count = 0;
-    while (at && count < 3 && *(at += strspn(at, "(, ")) != ')')
-        sides[count++] = strtoul(at, &at, 10);
+    for (; at && count < 3; count++) {
+        at += strspn(at, "(, ");
+        if (*at == ')')
+            break;
+        sides[count] = strtoul(at, &at, 10);
+    }
     if (count != 2 || sides[1] == 0)
         return sfe_fail(error, SFE_E_DATA,
                         "not a matrix: it needs two axes, with an example in each row");
-    table->rows = sides[0];
-    table->columns = sides[1];
+    matrix->rows = sides[0];
+    matrix->columns = sides[1];
     return true;
 }
 
-static bool convert(sfe_npy_matrix *table, const value_type *type, bool by_columns,
+static bool convert(sfe_npy_matrix *matrix, const value_type *type, bool by_columns,
                     const uint8_t *data, size_t size, sfe_error *error) {
-    const size_t rows = table->rows, columns = table->columns;
+    const size_t rows = matrix->rows, columns = matrix->columns;
     if (rows > size / type->size / columns)
         return sfe_fail(error, SFE_E_DATA, "truncated: too short for %zu x %zu values", rows,
                         columns);
-    float *values = sfe_buffer_room(&table->values, rows * columns * sizeof *values, error);
+    float *values = sfe_buffer_room(&matrix->values, rows * columns * sizeof *values, error);
     if (!values)
         return false;
     for (size_t i = 0; i < rows; i++) {
@@ -70,11 +74,11 @@ static bool convert(sfe_npy_matrix *table, const value_type *type, bool by_colum
             values[i * columns + k] = (float)value;
         }
     }
-    sfe_buffer_keep(&table->values, rows * columns * sizeof *values);
+    sfe_buffer_keep(&matrix->values, rows * columns * sizeof *values);
     return true;
 }
 
-static bool parse(sfe_npy_matrix *table, uint8_t *bytes, size_t size, sfe_error *error) {
+static bool parse(sfe_npy_matrix *matrix, uint8_t *bytes, size_t size, sfe_error *error) {
     if (size < 12 || memcmp(bytes, "\x93NUMPY", 6) != 0)
         return sfe_fail(error, SFE_E_DATA, "not a .npy file");
     const size_t header_at = bytes[6] == 1 ? 10 : 12;
@@ -84,43 +88,38 @@ static bool parse(sfe_npy_matrix *table, uint8_t *bytes, size_t size, sfe_error 
         return sfe_fail(error, SFE_E_DATA, "truncated: the file ends inside its header");
     char *header = (char *)bytes + header_at;
     header[length - 1] = '\0';
-    for (size_t i = 0; i < SFE_COUNT(types); i++)
-        if (strstr(header, types[i].descr))
-            return parse_shape(header, table, error) &&
-                   convert(table, &types[i], strstr(header, "True") != NULL,
-                           bytes + header_at + length, size - header_at - length, error);
+    for (size_t i = 0; i < SFE_COUNT(types); i++) {
+        if (!strstr(header, types[i].descr))
+            continue;
+        if (!parse_shape(header, matrix, error))
+            return false;
+        return convert(matrix, &types[i], strstr(header, "True") != NULL,
+                       bytes + header_at + length, size - header_at - length, error);
+    }
     return sfe_fail(error, SFE_E_DATA, "its dtype is not read; save it with .astype('float32')");
 }
 
-bool sfe_npy_read(sfe_npy_matrix *table, const char *path, sfe_error *error) {
+bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error) {
     sfe_buffer file = {0};
-    const bool ok = sfe_file_read(path, max_file_bytes, &file, error) &&
-                    (parse(table, sfe_buffer_data(&file), sfe_buffer_size(&file), error) ||
-                     sfe_fail_at(error, "%s", path));
+    bool ok = false;
+    if (!sfe_file_read(path, max_file_bytes, &file, error))
+        goto done;
+    ok = parse(matrix, sfe_buffer_data(&file), sfe_buffer_size(&file), error);
+    if (!ok)
+        sfe_error_locate(error, "%s", path);
+done:
     sfe_buffer_free(&file);
     return ok;
 }
 
-bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,
-                   const sfe_monitor *monitor, sfe_error *error) {
-    enum { ROWS_AT_ONCE = 96 };
-    if (model->mfcc)
-        return sfe_fail(error, SFE_E_MODEL, "%s: the model takes audio, not a matrix", path);
-    const size_t inputs = model->layers[0].inputs, width = sfe_encoder_width(model, form);
-    sfe_npy_matrix table = {0};
-    float *out = sfe_allocated(malloc(ROWS_AT_ONCE * width * sizeof *out), error);
-    bool ok = out && sfe_npy_read(&table, path, error);
-    if (ok && table.columns != inputs)
-        ok = sfe_fail(error, SFE_E_DATA, "%s: its rows have %zu values, and the model takes %zu",
-                      path, table.columns, inputs);
-    for (size_t row = 0; ok && row <= table.rows; row += ROWS_AT_ONCE) {
-        const float *in = (const float *)sfe_buffer_data(&table.values) + row * inputs;
-        const sfe_batch batch = {row,  sfe_min(ROWS_AT_ONCE, table.rows - row), in, inputs, out,
-                                 width};
-        ok = sfe_monitor_check_cancel(monitor, error) && sfe_encode(model, form, &batch, error) &&
-             sink.take(sink.user, out, batch.count, width, error);
-    }
-    sfe_buffer_free(&table.values);
-    free(out);
-    return ok;
+void sfe_npy_header(uint64_t rows, size_t columns, char header[SFE_NPY_HEADER_BYTES]) {
+    static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SFE_NPY_HEADER_BYTES - 10,
+                                 0};
+    char *text = mempcpy(header, start, sizeof start);
+    const size_t room = SFE_NPY_HEADER_BYTES - sizeof start;
+    const int used = snprintf(
+        text, room, "{'descr': '<f4', 'fortran_order': False, 'shape': (%" PRIu64 ", %zu), }", rows,
+        columns);
+    memset(text + used, ' ', room - (size_t)used);
+    header[SFE_NPY_HEADER_BYTES - 1] = '\n';
 }

@@ -1,10 +1,8 @@
-/* Examples as a matrix that numpy saved. Safe on any thread. */
+/* NumPy's .npy matrices, read and written. Safe on any thread. */
 #ifndef SFE_MODEL_CORPUS_NPY_H
 #define SFE_MODEL_CORPUS_NPY_H
 
-#include "common/monitor.h"
-#include "common/sink.h"
-#include "model/encoder.h"
+#include "common/buffer.h"
 
 /* All zero is empty. */
 typedef struct {
@@ -14,10 +12,10 @@ typedef struct {
 
 /* Takes little-endian floats and integers, in either order of axes. The caller frees the values
  * whatever the outcome. */
-bool sfe_npy_read(sfe_npy_matrix *table, const char *path, sfe_error *error);
+bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error);
 
-/* Encodes each row of the file, with a model that was trained on a matrix. */
-bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,
-                   const sfe_monitor *monitor, sfe_error *error);
+/* The header of a float32 matrix, whose size is the same for any shape. */
+enum { SFE_NPY_HEADER_BYTES = 128 };
+void sfe_npy_header(uint64_t rows, size_t columns, char header[SFE_NPY_HEADER_BYTES]);
 
 #endif

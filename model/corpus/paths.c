@@ -3,31 +3,13 @@
 
 #include "common/lines.h"
 #include "common/text.h"
+#include "model/corpus/file_kinds.h"
 
 #include <errno.h>
 #include <fts.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
-
-static size_t extension_length(const char *path, size_t length) {
-    /* The last four cannot be decoded, and are here so that they are reported, not passed over. */
-    static const char *const extensions[] = {
-        ".wav", ".sph",  ".flac", ".aiff", ".aif", ".aifc", ".w64", ".ogg", ".oga",  ".opus",
-        ".mp3", ".rf64", ".caf",  ".au",   ".wv1", ".wv2",  ".m4a", ".aac", ".webm", ".wma"};
-    for (size_t i = 0; i < SFE_COUNT(extensions); i++) {
-        const size_t size = strlen(extensions[i]);
-        if (length > size && strncasecmp(path + length - size, extensions[i], size) == 0)
-            return size;
-    }
-    return 0;
-}
-
-size_t sfe_audio_stem(const char *path) {
-    const size_t length = strlen(path), stem = length - extension_length(path, length);
-    return stem == length ? 0 : stem - extension_length(path, stem);
-}
 
 /* `below` is the end of the path, from which the key is made. */
 static bool add_file(sfe_corpus *corpus, const char *path, const char *below, sfe_error *error) {
@@ -66,11 +48,10 @@ static char *with_extension(const sfe_utterance *file) {
  * extensions in it. */
 static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     const sfe_utterance *all = files->utterances, *kept = NULL;
-    bool ok = true;
     corpus->has_folder_speakers = true;
     if (files->count > 0)
         qsort(files->utterances, files->count, sizeof *all, by_key);
-    for (size_t i = 0; ok && i < files->count; i++) {
+    for (size_t i = 0; i < files->count; i++) {
         const sfe_utterance *next = i + 1 < files->count ? &all[i + 1] : NULL;
         if (next && is_superseded(&all[i], next))
             continue;
@@ -79,35 +60,48 @@ static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
             (kept && strcmp(kept->key, utterance.key) == 0))
             utterance.key = with_extension(&all[i]);
         kept = &all[i];
-        ok = sfe_corpus_add(corpus, &utterance, error);
+        if (!sfe_corpus_add(corpus, &utterance, error))
+            return false;
     }
-    return ok;
+    return true;
+}
+
+static bool visit(sfe_corpus *files, FTS *tree, const char *root, sfe_error *error) {
+    for (FTSENT *entry = fts_read(tree); entry; entry = fts_read(tree)) {
+        const int kind = entry->fts_info;
+        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
+            fts_set(tree, entry, FTS_SKIP);
+            continue;
+        }
+        if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
+            errno = entry->fts_errno;
+            return sfe_fail_system(error, entry->fts_path, "read");
+        }
+        if ((kind != FTS_F && kind != FTS_SLNONE) || !sfe_audio_stem(entry->fts_name))
+            continue;
+        const char *below = entry->fts_path + strlen(root);
+        if (!add_file(files, entry->fts_path, below + strspn(below, "/"), error))
+            return false;
+    }
+    return true;
 }
 
 static bool walk(sfe_corpus *files, const char *root, sfe_error *error) {
     FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     if (!tree)
         return sfe_fail_system(error, root, "read");
-    bool ok = true;
-    for (FTSENT *entry; ok && (entry = fts_read(tree));) {
-        const int kind = entry->fts_info;
-        const char *below = entry->fts_path + strlen(root);
-        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
-            fts_set(tree, entry, FTS_SKIP);
-        } else if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
-            errno = entry->fts_errno;
-            ok = sfe_fail_system(error, entry->fts_path, "read");
-        } else if ((kind == FTS_F || kind == FTS_SLNONE) && sfe_audio_stem(entry->fts_name)) {
-            ok = add_file(files, entry->fts_path, below + strspn(below, "/"), error);
-        }
-    }
+    const bool ok = visit(files, tree, root, error);
     fts_close(tree);
     return ok;
 }
 
 bool sfe_read_tree(sfe_corpus *corpus, const char *root, sfe_error *error) {
     sfe_corpus files = {0};
-    const bool ok = walk(&files, root, error) && sort_into(corpus, &files, error);
+    bool ok = false;
+    if (!walk(&files, root, error))
+        goto done;
+    ok = sort_into(corpus, &files, error);
+done:
     corpus->is_tree = true;
     sfe_corpus_free(&files);
     return ok;
@@ -131,29 +125,38 @@ static char *locate(const char *list, const char *entry) {
     return path;
 }
 
+static bool is_title(const char *line) {
+    return !sfe_audio_stem(line) && !strchr(line, '/') && access(line, F_OK) != 0;
+}
+
+/* Sets `exists` if the line names a recording that is there. */
+static bool add_entry(sfe_corpus *entries, const char *list, const char *line, bool is_first,
+                      bool *exists, sfe_error *error) {
+    char *path = sfe_allocated(locate(list, line), error);
+    if (!path)
+        return false;
+    const bool is_there = access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path));
+    const bool is_remark = line[0] == '#' || (is_first && is_title(line));
+    *exists |= is_there;
+    const bool ok = is_there || !is_remark ? add_file(entries, path, path, error) : true;
+    free(path);
+    return ok;
+}
+
 static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error) {
-    bool ok = true, any_exists = false, is_first = true;
-    for (char *line; ok && (line = sfe_lines_next(lines));) {
-        if (line[0] == '"' && strlen(line) > 1 && sfe_text_ends_with(line, "\"")) {
-            line[strlen(line) - 1] = '\0';
-            line++;
-        }
-        char *path = sfe_allocated(locate(lines->path, line), error);
-        const bool exists =
-            path && access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path));
-        const bool is_title =
-            is_first && !sfe_audio_stem(line) && !strchr(line, '/') && access(line, F_OK) != 0;
+    bool any_exists = false, is_first = true;
+    for (char *line; sfe_lines_next(lines, &line);) {
+        line = sfe_text_unquote(line, "\"");
+        if (!add_entry(entries, lines->path, line, is_first, &any_exists, error))
+            return false;
         is_first &= line[0] == '#';
-        ok = path &&
-             ((!exists && (is_title || line[0] == '#')) || add_file(entries, path, path, error));
-        any_exists |= exists;
-        free(path);
     }
-    return ok &&
-           (any_exists || sfe_fail(error, SFE_E_DATA,
-                                   "%s: not audio, and as a list of paths it names no file that "
-                                   "exists (for lines of KEY PATH, write scp:%s)",
-                                   lines->path, lines->path));
+    if (!any_exists)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: not audio, and as a list of paths it names no file that exists (for "
+                        "lines of KEY PATH, write scp:%s)",
+                        lines->path, lines->path);
+    return true;
 }
 
 /* The length of the folder that holds all the files that exist, so that a wrong line renames no
@@ -173,16 +176,29 @@ static size_t common_folder(const sfe_corpus *entries) {
     return length;
 }
 
+static bool add_below_common_folder(sfe_corpus *files, const sfe_corpus *entries,
+                                    sfe_error *error) {
+    const size_t folder = common_folder(entries);
+    for (size_t i = 0; i < entries->count; i++) {
+        const char *entry = entries->utterances[i].path;
+        if (!add_file(files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error))
+            return false;
+    }
+    return true;
+}
+
 bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error) {
     sfe_lines lines = {0};
     sfe_corpus entries = {0}, files = {0};
-    bool ok = sfe_lines_open(&lines, path, error) && read_entries(&entries, &lines, error);
-    const size_t folder = ok ? common_folder(&entries) : 0;
-    for (size_t i = 0; ok && i < entries.count; i++) {
-        const char *entry = entries.utterances[i].path;
-        ok = add_file(&files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error);
-    }
-    ok = ok && sort_into(corpus, &files, error);
+    bool ok = false;
+    if (!sfe_lines_open(&lines, path, SFE_MAX_TEXT_BYTES, error))
+        goto done;
+    if (!read_entries(&entries, &lines, error))
+        goto done;
+    if (!add_below_common_folder(&files, &entries, error))
+        goto done;
+    ok = sort_into(corpus, &files, error);
+done:
     sfe_corpus_free(&files);
     sfe_corpus_free(&entries);
     sfe_lines_close(&lines);

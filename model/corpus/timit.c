@@ -54,17 +54,18 @@ bool sfe_timit_keep_training(sfe_corpus *corpus, const char **choice, sfe_error 
         in_train += !is_sa && sfe_timit_set_of(&corpus->utterances[i]) == SFE_TIMIT_TRAIN;
         sa += is_sa;
     }
-    *choice = in_train                   ? SFE_TIMIT_TRAIN_CHOICE
-              : sa && sa < corpus->count ? "TIMIT speakers, without the SA sentences"
-                                         : NULL;
-    if (!*choice)
+    *choice = NULL;
+    if (in_train == 0 && (sa == 0 || sa == corpus->count))
         return true;
+    *choice = in_train ? SFE_TIMIT_TRAIN_CHOICE : "TIMIT speakers, without the SA sentences";
     bool *keep = sfe_allocated(calloc(corpus->count, sizeof *keep), error);
-    for (size_t i = 0; keep && i < corpus->count; i++)
+    if (!keep)
+        return false;
+    for (size_t i = 0; i < corpus->count; i++)
         keep[i] = !sfe_timit_is_sa(&corpus->utterances[i]) &&
                   (!in_train || sfe_timit_set_of(&corpus->utterances[i]) == SFE_TIMIT_TRAIN);
     sfe_corpus subset = {0};
-    const bool ok = keep && sfe_corpus_subset(&subset, corpus, keep, error);
+    const bool ok = sfe_corpus_subset(&subset, corpus, keep, error);
     sfe_corpus_free(corpus);
     *corpus = subset;
     free(keep);

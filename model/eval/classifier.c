@@ -100,13 +100,16 @@ static bool predict_block(void *user, size_t worker, size_t block, sfe_error *er
         sfe_classifier_standardise(
             classifier, job->vectors + (job->rows ? job->rows[first + i] : first + i) * width,
             standard + i * width);
-    const bool ok = !classifier->support ||
-                    sfe_classifier_compare(classifier, standard, count, similarities, error);
-    if (ok)
-        multiply(classifier->support ? similarities : standard, count, classifier->weights, pairs,
-                 terms, scores);
-    for (size_t i = 0; ok && i < count; i++)
+    bool ok = false;
+    if (classifier->support &&
+        !sfe_classifier_compare(classifier, standard, count, similarities, error))
+        goto done;
+    multiply(classifier->support ? similarities : standard, count, classifier->weights, pairs,
+             terms, scores);
+    for (size_t i = 0; i < count; i++)
         job->classes[first + i] = vote(classifier, scores + i * pairs);
+    ok = true;
+done:
     free(standard);
     return ok;
 }
@@ -114,7 +117,11 @@ static bool predict_block(void *user, size_t worker, size_t block, sfe_error *er
 bool sfe_classifier_predict(const sfe_classifier *classifier, const float *vectors,
                             const size_t *rows, size_t count, size_t threads, uint8_t *classes,
                             sfe_error *error) {
-    prediction job = {classifier, vectors, rows, count, classes};
+    prediction job = {.classifier = classifier,
+                      .vectors = vectors,
+                      .rows = rows,
+                      .count = count,
+                      .classes = classes};
     return sfe_parallel(threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, predict_block, NULL,
                         &job, error);
 }
@@ -128,16 +135,21 @@ bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset
                           const char *model_id, sfe_output *output, sfe_error *error) {
     sfe_tensor_file *file = &classifier->file;
     char key[SFE_NAME_SIZE];
-    bool ok = sfe_tensor_file_set(file, "format", format_name, error) &&
-              sfe_tensor_file_set_number(file, "format_version", FORMAT_VERSION, error) &&
-              sfe_tensor_file_set(file, "kernel", classifier->support ? "rbf" : "linear", error) &&
-              sfe_tensor_file_set(file, "phones", dataset->folds_phones ? "timit" : "as labelled",
-                                  error) &&
-              sfe_tensor_file_set(file, "model_id", model_id, error);
-    for (size_t c = 0; ok && c < classifier->class_count; c++)
-        ok = sfe_tensor_file_set(file, class_key(key, c),
-                                 dataset->scored.names[dataset->scored_as[c]], error);
-    return ok && sfe_tensor_file_write(file, output, error);
+    const char *const metadata[][2] = {
+        {"kernel", classifier->support ? "rbf" : "linear"},
+        {"phones", dataset->folds_phones ? "timit" : "as labelled"},
+        {"model_id", model_id},
+    };
+    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
+        return false;
+    for (size_t i = 0; i < SFE_COUNT(metadata); i++)
+        if (!sfe_tensor_file_set(file, metadata[i][0], metadata[i][1], error))
+            return false;
+    for (size_t c = 0; c < classifier->class_count; c++)
+        if (!sfe_tensor_file_set(file, class_key(key, c),
+                                 dataset->scored.names[dataset->scored_as[c]], error))
+            return false;
+    return sfe_tensor_file_write(file, output, error);
 }
 
 static bool find(const sfe_classifier *classifier, const char *name, size_t rows, size_t columns,
@@ -152,9 +164,11 @@ static bool interpret(sfe_classifier *c, sfe_error *error) {
     char key[SFE_NAME_SIZE];
     if (!sfe_tensor_file_check_format(file, format_name, FORMAT_VERSION, error))
         return false;
-    while (c->class_count < SFE_MAX_CLASSES &&
-           (c->names[c->class_count] = sfe_tensor_file_get(file, class_key(key, c->class_count))))
-        c->class_count++;
+    for (; c->class_count < SFE_MAX_CLASSES; c->class_count++) {
+        c->names[c->class_count] = sfe_tensor_file_get(file, class_key(key, c->class_count));
+        if (!c->names[c->class_count])
+            break;
+    }
     const char *kernel = sfe_tensor_file_get(file, "kernel"),
                *phones = sfe_tensor_file_get(file, "phones");
     c->model_id = sfe_tensor_file_get(file, "model_id");
@@ -171,13 +185,21 @@ static bool interpret(sfe_classifier *c, sfe_error *error) {
     c->width = mean->columns;
     c->terms = weights->columns;
     const bool is_rbf = strcmp(kernel, "rbf") == 0;
-    return find(c, "weights", pairs, is_rbf ? c->terms : c->width, &c->weights, error) &&
-           find(c, "gain", SFE_VECTOR, c->width, &c->gain, error) &&
-           find(c, "bias", SFE_VECTOR, pairs, &c->bias, error) &&
-           (!is_rbf || find(c, "support", c->terms, c->width, &c->support, error));
+    if (!find(c, "weights", pairs, is_rbf ? c->terms : c->width, &c->weights, error))
+        return false;
+    if (!find(c, "gain", SFE_VECTOR, c->width, &c->gain, error))
+        return false;
+    if (!find(c, "bias", SFE_VECTOR, pairs, &c->bias, error))
+        return false;
+    if (!is_rbf)
+        return true;
+    return find(c, "support", c->terms, c->width, &c->support, error);
 }
 
 bool sfe_classifier_read(sfe_classifier *classifier, const char *path, sfe_error *error) {
-    return sfe_tensor_file_read(&classifier->file, path, error) &&
-           (interpret(classifier, error) || sfe_fail_at(error, "%s", path));
+    if (!sfe_tensor_file_read(&classifier->file, path, error))
+        return false;
+    if (!interpret(classifier, error))
+        return sfe_fail_at(error, "%s", path);
+    return true;
 }

@@ -1,4 +1,4 @@
-/* One-against-one support vector machines on segment vectors, kept as an archive that
+/* One-against-one support vector machines on segment vectors, kept as a tensor file that
  * docs/evaluation.md describes. Any number of threads may use one. */
 #ifndef SFE_MODEL_EVAL_CLASSIFIER_H
 #define SFE_MODEL_EVAL_CLASSIFIER_H
@@ -6,7 +6,7 @@
 #include "model/eval/dataset.h"
 #include "model/tensor_file.h"
 
-/* All zero is empty. The pointers are into the archive. */
+/* All zero is empty. The pointers are into the tensor file. */
 typedef struct {
     sfe_tensor_file file;
     size_t width, class_count;
@@ -46,7 +46,7 @@ bool sfe_classifier_predict(const sfe_classifier *classifier, const float *vecto
                             const size_t *rows, size_t count, size_t threads, uint8_t *classes,
                             sfe_error *error);
 
-/* Notes the classes and the model whose features it takes, then writes and commits. */
+/* Stores the classes and the model whose features it takes, then writes and commits. */
 bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset,
                           const char *model_id, sfe_output *output, sfe_error *error);
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 void sfe_dataset_free(sfe_dataset *dataset) {
-    for (size_t i = 0; dataset->labels && i <= dataset->corpus.count; i++)
+    for (size_t i = 0; i < dataset->label_room; i++)
         sfe_labels_free(&dataset->labels[i]);
     free(dataset->labels);
     free(dataset->first_row);
@@ -16,51 +16,60 @@ void sfe_dataset_free(sfe_dataset *dataset) {
     sfe_corpus_free(&dataset->corpus);
 }
 
-static bool has_standard_sets(const sfe_corpus *corpus, size_t counts[SFE_TIMIT_OTHER_TEST + 1]) {
+static bool has_standard_sets(const sfe_corpus *corpus) {
+    size_t counts[SFE_TIMIT_OTHER_TEST + 1] = {0};
     for (size_t i = 0; i < corpus->count; i++)
         counts[sfe_timit_set_of(&corpus->utterances[i])]++;
     return counts[SFE_TIMIT_DEV] && counts[SFE_TIMIT_CORE] &&
            counts[SFE_TIMIT_TRAIN] + counts[SFE_TIMIT_UNSORTED];
 }
 
-/* Keeps the utterances that have a part and have labels. */
-static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                   sfe_error *error) {
-    size_t counts[SFE_TIMIT_OTHER_TEST + 1] = {0}, kept = 0;
-    const bool is_standard = has_standard_sets(corpus, counts);
-    bool *keep = sfe_allocated(calloc(corpus->count, sizeof *keep), error);
-    sfe_labels *labels = sfe_allocated(calloc(corpus->count + 1, sizeof *labels), error);
-    bool ok = keep && labels;
-    for (size_t i = 0; ok && i < corpus->count; i++) {
+/* Reads the labels of the utterances that have a role, and marks those that have labels. */
+static bool read_labels(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
+                        bool *keep, sfe_error *error) {
+    const bool is_standard = has_standard_sets(corpus);
+    sfe_labels *labels = dataset->labels;
+    for (size_t i = 0; i < corpus->count; i++) {
         const sfe_utterance *utterance = &corpus->utterances[i];
         const sfe_timit_set set = sfe_timit_set_of(utterance);
         const bool is_sa = sfe_timit_is_sa(utterance);
         dataset->dropped_sa += is_sa;
         if (is_sa || (is_standard && (set == SFE_TIMIT_NOT || set == SFE_TIMIT_OTHER_TEST)))
             continue;
-        ok = sfe_labels_find(&labels[kept], utterance, label_folder, error);
-        dataset->unlabelled += !labels[kept].path;
-        /* a.flac and a.wav share their labels, and one would teach the answers for the other. */
-        const bool is_copy = kept > 0 && labels[kept].path && utterance->end == 0 &&
-                             strcmp(labels[kept].path, labels[kept - 1].path) == 0;
+        if (!sfe_labels_find(labels, utterance, label_folder, error))
+            return false;
+        dataset->unlabelled += !labels->path;
+        /* a.flac and a.wav share their labels, and one would give away the answers for the other.
+         */
+        const bool is_copy = labels > dataset->labels && labels->path && utterance->end == 0 &&
+                             strcmp(labels->path, labels[-1].path) == 0;
         if (is_copy)
-            sfe_labels_free(&labels[kept]);
-        keep[i] = labels[kept].path != NULL;
-        kept += keep[i];
+            sfe_labels_free(labels);
+        keep[i] = labels->path != NULL;
+        labels += keep[i];
     }
-    ok = ok && sfe_corpus_subset(&dataset->corpus, corpus, keep, error);
-    free(keep);
-    if (ok) {
-        dataset->labels = labels;
-        return true;
-    }
-    for (size_t i = 0; labels && i <= kept; i++)
-        sfe_labels_free(&labels[i]);
-    free(labels);
-    return false;
+    return true;
 }
 
-#define refuse_label(labels, label, error, ...)                                                    \
+static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
+                   sfe_error *error) {
+    dataset->labels = calloc(corpus->count, sizeof *dataset->labels);
+    if (!dataset->labels)
+        return sfe_fail_memory(error);
+    dataset->label_room = corpus->count;
+    bool *keep = calloc(corpus->count, sizeof *keep);
+    if (!keep)
+        return sfe_fail_memory(error);
+    bool ok = false;
+    if (!read_labels(dataset, corpus, label_folder, keep, error))
+        goto done;
+    ok = sfe_corpus_subset(&dataset->corpus, corpus, keep, error);
+done:
+    free(keep);
+    return ok;
+}
+
+#define fail_at_label(labels, label, error, ...)                                                   \
     (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
      sfe_fail_at(error, "%s:%zu", (labels)->path, (label)->line))
 
@@ -114,17 +123,17 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
         const sfe_label *label = &labels->labels[j];
         const char *trained = label->name, *scored = label->name;
         if (!*label->name)
-            return refuse_label(labels, label, error, "the segment has no label");
+            return fail_at_label(labels, label, error, "the segment has no label");
         if (dataset->folds_phones && !sfe_timit_fold(label->name, &trained, &scored))
-            return refuse_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
-                                label->name);
+            return fail_at_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
+                                 label->name);
         if (!trained)
             continue;
         if (!add_name(&dataset->trained, trained, error) ||
             !add_name(&dataset->scored, scored, error))
             return sfe_fail_at(error, "%s:%zu", labels->path, label->line);
         labels->segments[kept] = labels->segments[j];
-        labels->labels[kept++] = (sfe_label){trained, label->line};
+        labels->labels[kept++] = (sfe_label){.name = trained, .line = label->line};
     }
     labels->count = kept;
     return true;
@@ -167,7 +176,7 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char
             "%zu recordings have labels (.PHN, .TextGrid or .lab), and training, tuning and "
             "testing need one each",
             utterances);
-    if (has_standard_sets(&dataset->corpus, (size_t[SFE_TIMIT_OTHER_TEST + 1]){0})) {
+    if (has_standard_sets(&dataset->corpus)) {
         dataset->split = SFE_SPLIT_STANDARD;
         dataset->folds = 1;
     } else {
@@ -179,13 +188,13 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char
 }
 
 sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t utterance) {
-    enum { ONE_TUNES_IN = 4 };
+    enum { DEV_STRIDE = 4 };
     const sfe_utterance *u = &dataset->corpus.utterances[utterance];
     if (dataset->split == SFE_SPLIT_STANDARD) {
         const sfe_timit_set set = sfe_timit_set_of(u);
-        return set == SFE_TIMIT_CORE  ? SFE_ROLE_TEST
-               : set == SFE_TIMIT_DEV ? SFE_ROLE_DEV
-                                      : SFE_ROLE_TRAIN;
+        if (set == SFE_TIMIT_CORE)
+            return SFE_ROLE_TEST;
+        return set == SFE_TIMIT_DEV ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
     }
     const bool by_speaker = dataset->split == SFE_SPLIT_BY_SPEAKER;
     const size_t unit = by_speaker ? u->speaker_index : utterance, folds = dataset->folds;
@@ -194,8 +203,7 @@ sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t uttera
     /* Its place among the units that are not tested. With too few speakers to spare one, utterances
      * of them all tune. */
     const size_t tested_before = fold == SFE_NO_FOLD ? 0 : (unit + folds - 1 - fold) / folds;
-    const size_t place = by_speaker && dataset->corpus.speaker_count < ONE_TUNES_IN
-                             ? utterance
-                             : unit - tested_before;
-    return place % ONE_TUNES_IN == 1 ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
+    const size_t place =
+        by_speaker && dataset->corpus.speaker_count < DEV_STRIDE ? utterance : unit - tested_before;
+    return place % DEV_STRIDE == 1 ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
 }

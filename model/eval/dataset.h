@@ -1,9 +1,9 @@
-/* The labelled segments of a corpus, their classes, and who trains and who is tested.
- * Any number of threads may read a dataset. */
+/* The labelled segments of a corpus, their classes, and their split into training, development and
+ * test sets. Any number of threads may read a dataset. */
 #ifndef SFE_MODEL_EVAL_DATASET_H
 #define SFE_MODEL_EVAL_DATASET_H
 
-#include "model/corpus/labels.h"
+#include "model/corpus/labels/label_file.h"
 
 enum { SFE_MAX_CLASSES = 200 };
 
@@ -17,8 +17,9 @@ typedef enum { SFE_SPLIT_STANDARD, SFE_SPLIT_BY_SPEAKER, SFE_SPLIT_BY_UTTERANCE 
 typedef struct {
     sfe_corpus corpus;  /* the utterances that are used */
     sfe_labels *labels; /* of each, without the segments that are dropped */
-    size_t *first_row;  /* of each, and then the number of segments */
-    uint8_t *classes;   /* of each segment */
+    size_t label_room;
+    size_t *first_row; /* of each, and then the number of segments */
+    uint8_t *classes;  /* of each segment */
 
     sfe_names trained, scored;          /* the same, unless TIMIT's phones are folded */
     uint8_t scored_as[SFE_MAX_CLASSES]; /* for each trained class */
@@ -39,7 +40,7 @@ static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {
     return dataset->first_row[dataset->corpus.count];
 }
 
-/* An utterance's part in a fold. Those that tune C are never those that are tested. */
+/* An utterance's role in a fold. Those that tune C are never those that are tested. */
 typedef enum { SFE_ROLE_TRAIN = 1, SFE_ROLE_DEV = 2, SFE_ROLE_TEST = 4 } sfe_role;
 
 #define SFE_NO_FOLD SIZE_MAX /* tests nobody, unless the split is the standard one */

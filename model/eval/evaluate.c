@@ -3,11 +3,12 @@
 #include "common/parallel.h"
 #include "common/random.h"
 #include "common/text.h"
-#include "model/corpus/extract.h"
+#include "model/corpus/extraction.h"
 #include "model/train/train.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double tried_costs[] = {0.3, 1, 3, 10, 30};
 enum { MAX_TUNING_SEGMENTS = 5000 };
@@ -16,8 +17,7 @@ typedef struct {
     const sfe_eval_config *config;
     const sfe_feature_set *feature_set;
     sfe_monitor quiet; /* for the parts that would each draw their own progress */
-    const sfe_model *model;
-    sfe_cmvn_stats *speakers;
+    sfe_extraction extraction;
     float *vectors;
     size_t width;
     size_t *rows; /* room for every segment */
@@ -37,46 +37,50 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
     const evaluation *e = user;
     const sfe_dataset *dataset = e->config->dataset;
     const sfe_utterance *utterance = &dataset->corpus.utterances[index];
-    sfe_options options = e->feature_set->options;
-    if (e->speakers)
-        sfe_options_set_speaker(&options, &e->speakers[utterance->speaker_index],
-                                e->model->frontend.cepstra);
     float *cursor = e->vectors + dataset->first_row[index] * e->width;
-    return sfe_extract_segments(e->model, &options, utterance, &dataset->labels[index],
-                                (sfe_sink){copy_vectors, &cursor}, &e->quiet, error);
+    return sfe_extraction_run(&e->extraction, utterance, &dataset->labels[index],
+                              (sfe_sink){.take = copy_vectors, .user = &cursor}, error);
 }
 
 static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error) {
     const sfe_dataset *dataset = e->config->dataset;
-    const sfe_options *options = &e->feature_set->options;
     const size_t threads = e->config->parallel.threads;
-    const bool by_speaker = model->frontend.cmvn == SFE_CMVN_SPEAKER;
-    e->model = model;
-    e->width = sfe_segment_pool_width(sfe_options_width(options, model));
+    e->extraction =
+        (sfe_extraction){.model = model, .options = e->feature_set->options, .monitor = &e->quiet};
+    e->width = sfe_segment_pool_width(sfe_options_width(&e->feature_set->options, model));
     free(e->vectors);
-    e->vectors = sfe_allocated(calloc(sfe_dataset_rows(dataset), e->width * sizeof(float)), error);
-    e->speakers = by_speaker ? sfe_measure_speakers(model, options, &dataset->corpus, threads,
-                                                    &e->quiet, error)
-                             : NULL;
-    const bool ok = e->vectors && (e->speakers || !by_speaker) &&
-                    sfe_parallel(threads, dataset->corpus.count, pool_utterance, NULL, e, error);
-    free(e->speakers);
+    e->vectors = calloc(sfe_dataset_rows(dataset), e->width * sizeof(float));
+    if (!e->vectors)
+        return sfe_fail_memory(error);
+    bool ok = false;
+    if (!sfe_extraction_measure(&e->extraction, &dataset->corpus, threads, error))
+        goto done;
+    ok = sfe_parallel(threads, dataset->corpus.count, pool_utterance, NULL, e, error);
+done:
+    sfe_extraction_free(&e->extraction);
     e->quiet.warn = NULL; /* the same recordings would only warn again */
     return ok;
 }
 
 static bool refit_and_pool(evaluation *e, size_t fold, sfe_error *error) {
     const sfe_dataset *dataset = e->config->dataset;
-    sfe_corpus corpus = {0};
     sfe_parallel_context parallel = e->config->parallel;
     parallel.monitor = (sfe_monitor){.stop = e->quiet.stop};
-    bool *keep = sfe_allocated(calloc(dataset->corpus.count, sizeof *keep), error);
-    for (size_t i = 0; keep && i < dataset->corpus.count; i++)
+    bool *keep = calloc(dataset->corpus.count, sizeof *keep);
+    if (!keep)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < dataset->corpus.count; i++)
         keep[i] = sfe_dataset_role(dataset, fold, i) & sfe_dataset_fitted(dataset);
-    sfe_model *model = keep && sfe_corpus_subset(&corpus, &dataset->corpus, keep, error)
-                           ? sfe_train(e->feature_set->refit, &corpus, &parallel, error)
-                           : NULL;
-    const bool ok = model && pool_corpus(e, model, error);
+    sfe_corpus corpus = {0};
+    sfe_model *model = NULL;
+    bool ok = false;
+    if (!sfe_corpus_subset(&corpus, &dataset->corpus, keep, error))
+        goto done;
+    model = sfe_train(e->feature_set->refit, &corpus, &parallel, error);
+    if (!model)
+        goto done;
+    ok = pool_corpus(e, model, error);
+done:
     sfe_model_free(model);
     sfe_corpus_free(&corpus);
     free(keep);
@@ -92,7 +96,7 @@ static size_t select_rows(const evaluation *e, size_t fold, unsigned roles, size
         if (sfe_dataset_role(dataset, fold, i) & roles)
             for (size_t row = dataset->first_row[i]; row < dataset->first_row[i + 1]; row++)
                 e->rows[count++] = row;
-    sfe_random random = {1};
+    sfe_random random = {.state = 1};
     for (size_t i = limit; i < count; i++) {
         const size_t place = sfe_random_bits(&random) % (i + 1);
         if (place < limit)
@@ -146,18 +150,27 @@ static bool tune(const evaluation *e, size_t fold, size_t final_count, double *c
     *cost = 1;
     if (used == 0) /* a corpus too small to spare anything for tuning */
         return true;
-    sfe_classifier *tried = sfe_allocated(calloc(SFE_COUNT(tried_costs), sizeof *tried), error);
-    bool ok = tried && fit(e, used, tried_costs, SFE_COUNT(tried_costs), tried, error);
+    sfe_classifier *tried = calloc(SFE_COUNT(tried_costs), sizeof *tried);
+    if (!tried)
+        return sfe_fail_memory(error);
+    bool ok = false;
+    if (!fit(e, used, tried_costs, SFE_COUNT(tried_costs), tried, error))
+        goto done;
     const size_t count = select_rows(e, fold, SFE_ROLE_DEV, SIZE_MAX);
-    for (size_t i = 0, best = 0; tried && i < SFE_COUNT(tried_costs); i++) {
+    size_t best = 0;
+    for (size_t i = 0; i < SFE_COUNT(tried_costs); i++) {
         size_t right = 0;
-        ok = ok && score_rows(e, &tried[i], count, &right, NULL, error);
+        if (!score_rows(e, &tried[i], count, &right, NULL, error))
+            goto done;
         if (i == 0 || right > best) {
             best = right;
             *cost = tried_costs[i] * sqrt((double)used / (double)final_count);
         }
-        sfe_classifier_free(&tried[i]);
     }
+    ok = true;
+done:
+    for (size_t i = 0; i < SFE_COUNT(tried_costs); i++)
+        sfe_classifier_free(&tried[i]);
     free(tried);
     return ok;
 }
@@ -180,8 +193,9 @@ static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifie
     for (size_t fold = 0; fold < folds; fold++) {
         sfe_monitor_progress(&e->config->parallel.monitor, e->feature_set->name, fold, folds);
         sfe_classifier_free(classifier);
-        if (e->feature_set->refit ? !refit_and_pool(e, fold, error)
-                                  : fold == 0 && !pool_corpus(e, e->feature_set->model, error))
+        if (e->feature_set->refit && !refit_and_pool(e, fold, error))
+            return false;
+        if (!e->vectors && !pool_corpus(e, e->feature_set->model, error))
             return false;
         if (!fit_fold(e, fold, &score->costs[fold], classifier, error))
             return false;
@@ -191,7 +205,9 @@ static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifie
         score->total += count;
     }
     score->width = e->width;
-    return score->total > 0 || sfe_fail(error, SFE_E_DATA, "there are no segments to test on");
+    if (score->total == 0)
+        return sfe_fail(error, SFE_E_DATA, "there are no segments to test on");
+    return true;
 }
 
 bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_set,
@@ -204,12 +220,18 @@ bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_
                     .guesses = malloc(rows)};
     e.quiet.progress = NULL;
     sfe_classifier own = {0};
-    bool ok = ((e.rows && e.guesses) || sfe_fail_memory(error)) &&
-              run_folds(&e, score, classifier ? classifier : &own, error);
-    if (ok && classifier && config->dataset->split != SFE_SPLIT_STANDARD) {
+    bool ok = false;
+    if (!sfe_allocated(e.rows, error) || !sfe_allocated(e.guesses, error))
+        goto done;
+    if (!run_folds(&e, score, classifier ? classifier : &own, error))
+        goto done;
+    if (classifier && config->dataset->split != SFE_SPLIT_STANDARD) {
         sfe_classifier_free(classifier);
-        ok = fit_fold(&e, SFE_NO_FOLD, &(double){0}, classifier, error);
+        if (!fit_fold(&e, SFE_NO_FOLD, &(double){0}, classifier, error))
+            goto done;
     }
+    ok = true;
+done:
     sfe_classifier_free(&own);
     free(e.vectors);
     free(e.rows);

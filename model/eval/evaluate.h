@@ -19,7 +19,7 @@ typedef struct {
     const char *name; /* for the progress report */
     sfe_options options;
     const sfe_model *model;
-    const sfe_recipe *refit; /* if set, trains a model in each fold, without those who are tested */
+    const sfe_recipe *refit; /* if set, trains a model in each fold, without the test data */
 } sfe_feature_set;
 
 typedef struct {
@@ -29,8 +29,9 @@ typedef struct {
     uint32_t confusion[SFE_MAX_CLASSES][SFE_MAX_CLASSES]; /* by scored class: true, then guessed */
 } sfe_score;
 
-/* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all who may train; the
- * caller frees it whatever the outcome. There is none to give for a contender that is refitted. */
+/* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all the training data;
+ * the caller frees it whatever the outcome. There is none to give for a feature set that is
+ * refitted. */
 bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_set,
                   sfe_score *score, sfe_classifier *classifier, sfe_error *error);
 

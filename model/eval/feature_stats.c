@@ -15,9 +15,11 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
         stats->products = sfe_matrix_zeros(width, width);
     }
     sfe_matrix block = sfe_matrix_zeros(count, width);
-    bool ok = sfe_matrix_ok(stats->sums, error) && sfe_matrix_ok(stats->products, error) &&
-              sfe_matrix_ok(block, error);
-    for (size_t i = 0; ok && i < count; i++) {
+    if (!sfe_matrices_ok(error, &stats->sums, &stats->products, &block)) {
+        sfe_matrix_free(&block);
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
         double *row = sfe_row(block, i), size = 0;
         for (size_t j = 0; j < width; j++) {
             row[j] = rows[i * width + j];
@@ -28,16 +30,16 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
         stats->population += 1 - evenness(size, sfe_dot(row, row, width), (double)width);
     }
     sfe_matrix_replace(&block, sfe_matmul_tn(block, block));
-    ok = ok && sfe_matrix_ok(block, error);
-    if (ok)
-        sfe_add_scaled(stats->products.values, 1, block.values, width * width);
+    if (!sfe_matrix_ok(block, error))
+        return false;
+    sfe_add_scaled(stats->products.values, 1, block.values, width * width);
     stats->rows += (double)count;
     sfe_matrix_free(&block);
-    return ok;
+    return true;
 }
 
 sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats) {
-    return (sfe_sink){take_rows, stats};
+    return (sfe_sink){.take = take_rows, .user = stats};
 }
 
 void sfe_feature_stats_free(sfe_feature_stats *stats) {
@@ -66,5 +68,7 @@ bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *me
         .effective_rank = sfe_effective_rank(scatter),
     };
     sfe_matrix_free(&scatter);
-    return !isnan(measures->effective_rank) || sfe_fail_memory(error);
+    if (isnan(measures->effective_rank))
+        return sfe_fail_memory(error);
+    return true;
 }

@@ -1,5 +1,5 @@
 /* liblinear holds a value in 16 bytes, so it is only ever given one pair of classes at a time. */
-#include "model/eval/svm.h"
+#include "model/eval/svm_problem.h"
 
 #include "common/parallel.h"
 #include "common/random.h"
@@ -7,21 +7,21 @@
 #include "model/kernel/blas.h"
 
 #include <cblas.h>
+#include <lapacke.h>
 #include <linear.h>
 #include <stdlib.h>
-
-void spotrf_(const char *triangle, const int *size, float *matrix, const int *stride, int *status,
-             size_t triangle_length);
 
 /* With many threads, fewer are used rather than go past this. */
 static const size_t max_node_bytes = (size_t)4 << 30;
 
-/* liblinear shuffles with rand(), whose one sequence would make results depend on the threads. This
- * takes libc's place in the program, and gives each thread a sequence of its own. */
-static _Thread_local sfe_random shuffling;
+/* liblinear's dual solver shuffles with rand(), and takes no seed or generator. One shared sequence
+ * would make results depend on the threads, a lock would leave only one of them working, and its
+ * primal solver gives other classifiers. So this takes libc's place in the program: inside `solve`
+ * a thread has a sequence of its own, and any other caller gets what glibc would give. */
+static _Thread_local sfe_random *shuffling;
 
 int rand(void) {
-    return (int)(sfe_random_bits(&shuffling) >> 33);
+    return (int)(shuffling ? (long)(sfe_random_bits(shuffling) >> 33) : random());
 }
 
 static void discard_output(const char *text) {
@@ -56,7 +56,8 @@ static size_t bytes_for(const sfe_svm_problem *problem, size_t rows) {
 }
 
 static pair lay_out(void *memory, size_t count, size_t width) {
-    pair p = {count, width, .nodes = memory, .given = {.l = (int)count, .bias = -1}};
+    pair p = {
+        .count = count, .width = width, .nodes = memory, .given = {.l = (int)count, .bias = -1}};
     p.given.y = (double *)(p.nodes + count * (width + 1));
     p.given.x = (struct feature_node **)(p.given.y + count);
     p.vectors = (float *)(p.given.x + count);
@@ -68,13 +69,13 @@ static pair lay_out(void *memory, size_t count, size_t width) {
 
 static void factorise(pair *p) {
     const int count = (int)p->count, width = (int)p->width;
-    int status;
     sfe_blas_enter();
     cblas_ssyrk(CblasRowMajor, CblasLower, CblasNoTrans, count, width, 1, p->vectors, width, 0,
                 p->factor, count);
     for (size_t i = 0; i < p->count; i++) /* keeps it definite when segments repeat */
         p->factor[i * p->count + i] += 1e-3f;
-    spotrf_("U", &count, p->factor, &count, &status, 1); /* upper to Fortran is lower here */
+    /* The upper triangle by columns is the lower one by rows. */
+    const int status = LAPACKE_spotrf_work(LAPACK_COL_MAJOR, 'U', count, p->factor, count);
     sfe_blas_leave();
     p->is_factorised = status == 0;
 }
@@ -86,7 +87,7 @@ static void fill_nodes(pair *p) {
         const float *row = p->is_factorised ? p->factor + i * p->count : p->vectors + i * p->width;
         p->given.x[i] = node;
         for (size_t k = 0; k < (p->is_factorised ? i + 1 : p->width); k++)
-            *node++ = (struct feature_node){(int)k + 1, row[k]};
+            *node++ = (struct feature_node){.index = (int)k + 1, .value = row[k]};
         node++->index = -1;
     }
 }
@@ -94,8 +95,9 @@ static void fill_nodes(pair *p) {
 static void solve(const pair *p, double cost, float *weights, float *bias) {
     const struct parameter parameters = {.solver_type = L2R_L2LOSS_SVC_DUAL, .eps = 0.1, .C = cost};
     const int count = (int)p->count, width = (int)p->width;
-    shuffling = (sfe_random){1};
+    shuffling = &(sfe_random){.state = 1};
     struct model *model = train(&p->given, &parameters);
+    shuffling = NULL;
     float *found = p->is_factorised ? p->solution + width : p->solution;
     for (int k = 0; k < p->given.n; k++)
         found[k] = (float)model->w[k];
@@ -123,7 +125,9 @@ static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) 
         return true;
     /* OpenBLAS's bits can depend on alignment, so that must not depend on the worker. */
     char *memory = sfe_buffer_room(&job->memory[worker], bytes_for(problem, count) + 64, error);
-    if (!memory || !sfe_monitor_check_cancel(problem->monitor, error))
+    if (!memory)
+        return false;
+    if (!sfe_monitor_check_cancel(problem->monitor, error))
         return false;
     pair p = lay_out(memory + -(uintptr_t)memory % 64, count, width + 1);
     for (size_t i = 0; i < count; i++) {
@@ -146,7 +150,7 @@ static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) 
 
 bool sfe_svm_fit_linear(const sfe_svm_problem *problem, const size_t *starts,
                         sfe_classifier *classifiers, sfe_error *error) {
-    fitting job = {problem, starts, classifiers, {{0}}};
+    fitting job = {.problem = problem, .starts = starts, .classifiers = classifiers};
     size_t largest = 1;
     for (size_t c = 0; c < problem->class_count; c++)
         largest = starts[c + 1] - starts[c] > largest ? starts[c + 1] - starts[c] : largest;

@@ -1,6 +1,6 @@
 /* libsvm is given the whole kernel matrix, which one matrix product makes far faster than its own
  * loop would. The price is 16 bytes for each pair of segments. */
-#include "model/eval/svm.h"
+#include "model/eval/svm_problem.h"
 
 #include "common/parallel.h"
 #include "dsp/simd.h"
@@ -29,18 +29,25 @@ static bool fill_rows(void *user, size_t worker, size_t block, sfe_error *error)
     const size_t total = problem->count, first = block * ROWS_AT_ONCE,
                  count = sfe_min(ROWS_AT_ONCE, total - first);
     float *values = sfe_allocated(malloc(count * total * sizeof *values), error);
-    const bool ok =
-        values && sfe_monitor_check_cancel(problem->monitor, error) &&
-        sfe_classifier_compare(job->classifiers, job->classifiers->support + first * problem->width,
-                               count, values, error);
-    for (size_t i = first; ok && i < first + count; i++) {
+    if (!values)
+        return false;
+    const float *vectors = job->classifiers->support + first * problem->width;
+    bool ok = false;
+    if (!sfe_monitor_check_cancel(problem->monitor, error))
+        goto done;
+    if (!sfe_classifier_compare(job->classifiers, vectors, count, values, error))
+        goto done;
+    for (size_t i = first; i < first + count; i++) {
         struct svm_node *row = job->matrix.x[i] = job->nodes + i * (total + 2);
         job->matrix.y[i] = problem->classes[problem->rows[i]];
-        row[0] = (struct svm_node){0, (double)i + 1};
+        row[0] = (struct svm_node){.index = 0, .value = (double)i + 1};
         for (size_t j = 0; j < total; j++)
-            row[j + 1] = (struct svm_node){(int)j + 1, values[(i - first) * total + j]};
+            row[j + 1] =
+                (struct svm_node){.index = (int)j + 1, .value = values[(i - first) * total + j]};
         row[total + 1].index = -1;
     }
+    ok = true;
+done:
     free(values);
     return ok;
 }
@@ -88,16 +95,23 @@ bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers
         for (size_t i = 0; i < count; i++)
             sfe_classifier_standardise(&classifiers[c], problem->vectors + problem->rows[i] * width,
                                        classifiers[c].support + i * width);
-    fitting job = {problem,
-                   classifiers,
-                   calloc(count, (count + 2) * sizeof(struct svm_node)),
-                   {(int)count, calloc(count, sizeof(double)), calloc(count, sizeof(void *))}};
+    fitting job = {.problem = problem,
+                   .classifiers = classifiers,
+                   .nodes = calloc(count, (count + 2) * sizeof(struct svm_node)),
+                   .matrix = {.l = (int)count,
+                              .y = calloc(count, sizeof(double)),
+                              .x = calloc(count, sizeof(void *))}};
     svm_set_print_string_function(discard_output);
-    const bool ok =
-        ((job.nodes && job.matrix.x && job.matrix.y) || sfe_fail_memory(error)) &&
-        sfe_parallel(problem->threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, fill_rows, NULL,
-                     &job, error) &&
-        sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, &job, error);
+    bool ok = false;
+    if (!job.nodes || !job.matrix.x || !job.matrix.y) {
+        sfe_error_set_memory(error);
+        goto done;
+    }
+    if (!sfe_parallel(problem->threads, sfe_divide_up(count, ROWS_AT_ONCE), fill_rows, NULL, &job,
+                      error))
+        goto done;
+    ok = sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, &job, error);
+done:
     free(job.nodes);
     free(job.matrix.x);
     free(job.matrix.y);

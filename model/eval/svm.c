@@ -32,8 +32,9 @@ static bool begin(const sfe_svm_problem *problem, const size_t *starts, sfe_clas
                   sfe_error *error) {
     const size_t classes = problem->class_count,
                  support = problem->kernel == SFE_SVM_RBF ? problem->count : 0;
-    if (!sfe_classifier_allocate(classifier, problem->width, classes, support, error) ||
-        !measure(problem, classifier->mean, classifier->gain, error))
+    if (!sfe_classifier_allocate(classifier, problem->width, classes, support, error))
+        return false;
+    if (!measure(problem, classifier->mean, classifier->gain, error))
         return false;
     /* A class with nothing to learn from loses every vote. */
     for (size_t a = 0, pair = 0; a < classes; a++)
@@ -42,25 +43,36 @@ static bool begin(const sfe_svm_problem *problem, const size_t *starts, sfe_clas
     return true;
 }
 
+/* Fills `rows` with the problem's rows in order of class. Class c's begin at `starts[c]`. */
+static void sort_by_class(const sfe_svm_problem *problem, size_t *rows, size_t *starts) {
+    size_t placed = 0;
+    for (size_t c = 0; c < problem->class_count; c++) {
+        for (size_t i = 0; i < problem->count; i++)
+            if (problem->classes[problem->rows[i]] == c)
+                rows[placed++] = problem->rows[i];
+        starts[c + 1] = placed;
+    }
+}
+
 bool sfe_svm_fit(const sfe_svm_problem *problem, sfe_classifier *classifiers, sfe_error *error) {
     if (problem->count == 0)
         return sfe_fail(error, SFE_E_DATA, "a fold has no segments to learn from");
     size_t starts[SFE_MAX_CLASSES + 1] = {0};
-    size_t *rows = sfe_allocated(malloc(problem->count * sizeof *rows), error);
+    size_t *rows = malloc(problem->count * sizeof *rows);
     if (!rows)
-        return false;
-    for (size_t c = 0, placed = 0; c < problem->class_count; starts[++c] = placed)
-        for (size_t i = 0; i < problem->count; i++)
-            if (problem->classes[problem->rows[i]] == c)
-                rows[placed++] = problem->rows[i];
+        return sfe_fail_memory(error);
+    sort_by_class(problem, rows, starts);
     sfe_svm_problem sorted = *problem;
     sorted.rows = rows;
-    bool ok = true;
-    for (size_t i = 0; ok && i < problem->cost_count; i++)
-        ok = begin(problem, starts, &classifiers[i], error);
-    ok = ok &&
-         (problem->kernel == SFE_SVM_RBF ? sfe_svm_fit_rbf(&sorted, classifiers, error)
-                                         : sfe_svm_fit_linear(&sorted, starts, classifiers, error));
+    bool ok = false;
+    for (size_t i = 0; i < problem->cost_count; i++)
+        if (!begin(problem, starts, &classifiers[i], error))
+            goto done;
+    if (problem->kernel == SFE_SVM_RBF)
+        ok = sfe_svm_fit_rbf(&sorted, classifiers, error);
+    else
+        ok = sfe_svm_fit_linear(&sorted, starts, classifiers, error);
+done:
     free(rows);
     return ok;
 }

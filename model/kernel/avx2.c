@@ -14,4 +14,5 @@ static bool is_supported(void) {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 
-const sfe_kernel sfe_kernel_avx2 = {"avx2", true, is_supported, multiply};
+const sfe_kernel sfe_kernel_avx2 = {
+    .name = "avx2", .packs = true, .is_supported = is_supported, .multiply = multiply};

@@ -11,7 +11,9 @@
 /* Small enough that OpenBLAS never splits a call between threads. */
 enum { HEIGHT = 16, WIDTH = 64, DEPTH = 256 };
 
-/* Only the threaded builds have it. */
+/* Private to OpenBLAS, and only in its threaded builds; hence weak. No public call stops the
+ * workers, and OPENBLAS_NUM_THREADS is read before main, so only starting the program over could
+ * take its place. Without it we lose CPU time, and nothing else. */
 extern int blas_thread_shutdown_(void) __attribute__((weak));
 
 void sfe_blas_use_one_thread(void) {
@@ -68,4 +70,5 @@ static bool is_supported(void) {
     return true;
 }
 
-const sfe_kernel sfe_kernel_blas = {"blas", false, is_supported, multiply};
+const sfe_kernel sfe_kernel_blas = {
+    .name = "blas", .is_supported = is_supported, .multiply = multiply};

@@ -1,6 +1,6 @@
 #include "model/kernel/kernel.h"
 
-#include "common/text.h"
+#include "common/parse.h"
 
 #include <stdlib.h>
 
@@ -24,6 +24,6 @@ const sfe_kernel *sfe_kernel_choose(sfe_error *error) {
         }
     }
     const char *wanted = getenv("SPARSEFEAT_KERNEL");
-    int index = wanted && *wanted ? sfe_text_choice("SPARSEFEAT_KERNEL", wanted, names, error) : 0;
+    int index = wanted && *wanted ? sfe_parse_choice("SPARSEFEAT_KERNEL", wanted, names, error) : 0;
     return index < 0 ? NULL : supported[index];
 }

@@ -14,4 +14,5 @@ static bool is_supported(void) {
     return true; /* every 64-bit Arm processor has it */
 }
 
-const sfe_kernel sfe_kernel_neon = {"neon", true, is_supported, multiply};
+const sfe_kernel sfe_kernel_neon = {
+    .name = "neon", .packs = true, .is_supported = is_supported, .multiply = multiply};

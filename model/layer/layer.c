@@ -32,16 +32,13 @@ const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, s
     return find(source, part, rows, columns, error);
 }
 
-bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
-                       const float *bias, sfe_error *error) {
+/* `row` has room for a row of the weights, and then for the same row folded. */
+static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                        const float *bias, double *row, sfe_error *error) {
     const float *mean = find(source, "mean", SFE_VECTOR, SFE_ANY, error)->values;
     const float *weights = find(source, "weights", SFE_ANY, SFE_ANY, error)->values;
     const size_t inputs = layer->inputs;
-    const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : inputs;
-    layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
-    double *row = sfe_allocated(malloc((inputs + depth) * sizeof *row), error);
-    bool ok = layer->affine && row;
-    for (size_t j = 0; ok && j < layer->features; j++, weights += inputs) {
+    for (size_t j = 0; j < layer->features; j++, weights += inputs) {
         const double gain = scale ? 1.0 / scale[j] : 1;
         double offset = bias ? bias[j] : 0, size = 0;
         for (size_t i = 0; i < inputs; i++) {
@@ -49,13 +46,26 @@ bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const f
             offset -= gain * row[i] * mean[i];
             size += gain * fabs(row[i]);
         }
+        if (size + fabs(offset) > largest_weight)
+            return sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
+                            source->index);
         if (source->frontend)
             sfe_deltas_fold(source->frontend, row, row + inputs);
         sfe_affine_set(layer->affine, j, source->frontend ? row + inputs : row, gain, offset);
-        if (size + fabs(offset) > largest_weight)
-            ok = sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
-                          source->index);
     }
+    return true;
+}
+
+bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                       const float *bias, sfe_error *error) {
+    const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : layer->inputs;
+    layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
+    if (!layer->affine)
+        return false;
+    double *row = sfe_allocated(malloc((layer->inputs + depth) * sizeof *row), error);
+    if (!row)
+        return false;
+    const bool ok = set_weights(layer, source, scale, bias, row, error);
     free(row);
     return ok;
 }
@@ -72,8 +82,9 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
                         source->index, name ? name : "");
 
     const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
-    const sfe_tensor *weights =
-        mean ? sfe_layer_tensor(source, "weights", SFE_ANY, mean->columns, error) : NULL;
+    if (!mean)
+        return false;
+    const sfe_tensor *weights = sfe_layer_tensor(source, "weights", SFE_ANY, mean->columns, error);
     if (!weights)
         return false;
     if (weights->rows > SFE_MAX_FEATURES || weights->columns > SFE_MAX_INPUTS)
@@ -82,10 +93,15 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
                         SFE_MAX_FEATURES, SFE_MAX_INPUTS);
     layer->inputs = weights->columns;
     layer->features = weights->rows;
+    layer->state = sfe_allocated(calloc(1, sfe_max(layer->kind->state_size, 1)), error);
+    if (!layer->state)
+        return false;
     return layer->kind->load(layer, source, error);
 }
 
 void sfe_layer_free(sfe_layer *layer) {
     sfe_affine_close(layer->affine);
-    sfe_affine_close(layer->second);
+    if (layer->state && layer->kind->release)
+        layer->kind->release(layer->state);
+    free(layer->state);
 }

@@ -11,14 +11,13 @@ enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
 
 typedef struct sfe_layer_kind sfe_layer_kind;
 
-/* It borrows from the archive it was loaded from. Any number of threads may apply it. */
+/* It borrows from the tensor file it was loaded from. Any number of threads may apply it. */
 typedef struct {
     const sfe_layer_kind *kind;
     size_t inputs;   /* as the file counts them: a whole window, for audio */
     size_t features; /* outputs, before any split */
     sfe_affine *affine;
-    sfe_affine *second;       /* of the kinds that need one */
-    const sfe_tensor *own[2]; /* whatever else the kind reads as it runs */
+    void *state; /* the kind's own */
 } sfe_layer;
 
 /* Where a layer's tensors come from. */
@@ -33,10 +32,13 @@ typedef struct {
 struct sfe_layer_kind {
     const char *name;
     bool is_signed;
+    size_t state_size; /* bytes, which start as zeros */
     /* Sets `features` and whatever `apply` needs. */
     bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
     /* Writes `features` values a row. Fails only for lack of memory. */
     bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
+    /* Frees what the state owns, even after a failed load. May be NULL. */
+    void (*release)(void *state);
 };
 
 extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_sigmoid,
@@ -53,8 +55,8 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
 
-/* For the kinds: makes `affine` compute weights (x - mean) / scale + bias. `scale` and `bias` may
- * be NULL. Before the call, `features` is the row count of the weights. */
+/* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
+ * `bias` may be NULL. Before the call, `features` is the row count of the weights. */
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                        const float *bias, sfe_error *error);
 

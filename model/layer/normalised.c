@@ -15,19 +15,26 @@ SFE_VECTORISED static void normalise(const sfe_batch *batch, size_t features) {
     }
 }
 
-static bool load_scale(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+/* Each feature's RMS over the training set; or NULL. */
+static const float *find_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
-    for (size_t j = 0; scale && j < layer->features; j++)
-        if (scale->values[j] < 1e-9f)
-            return sfe_fail(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
-                            scale->name);
-    layer->own[0] = scale;
-    return scale != NULL;
+    if (!scale)
+        return NULL;
+    for (size_t j = 0; j < layer->features; j++) {
+        if (scale->values[j] < 1e-9f) {
+            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
+                          scale->name);
+            return NULL;
+        }
+    }
+    return scale->values;
 }
 
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    return load_scale(layer, source, error) &&
-           sfe_layer_project(layer, source, layer->own[0]->values, NULL, error);
+    const float *scale = find_scale(layer, source, error);
+    if (!scale)
+        return false;
+    return sfe_layer_project(layer, source, scale, NULL, error);
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
@@ -41,26 +48,47 @@ SFE_INLINE sfe_vec signed_log(sfe_vec z) {
     return sfe_copysign(sfe_log(1.0f + z * z), z);
 }
 
-SFE_VECTORISED static void compress(const sfe_batch *batch, const sfe_tensor *scale) {
+typedef struct {
+    const float *scale;
+} log_state;
+
+SFE_VECTORISED static void compress(const sfe_batch *batch, const float *scale, size_t features) {
     for (size_t i = 0; i < batch->count; i++) {
         float *row = batch->out + i * batch->out_stride;
-        sfe_map(signed_log, row, scale->columns);
-        for (size_t j = 0; j < scale->columns; j++)
-            row[j] /= scale->values[j];
+        sfe_map(signed_log, row, features);
+        for (size_t j = 0; j < features; j++)
+            row[j] /= scale[j];
     }
 }
 
 static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    return load_scale(layer, source, error) && sfe_layer_project(layer, source, NULL, NULL, error);
+    log_state *state = layer->state;
+    state->scale = find_scale(layer, source, error);
+    if (!state->scale)
+        return false;
+    return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
 static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
+    const log_state *state = layer->state;
     sfe_affine_run(layer->affine, batch);
-    compress(batch, layer->own[0]);
+    compress(batch, state->scale, layer->features);
     normalise(batch, layer->features);
     return true;
 }
 
-const sfe_layer_kind sfe_layer_log = {"log", true, load_log, apply_log};
-const sfe_layer_kind sfe_layer_normalised = {"normalised", true, load, apply};
+const sfe_layer_kind sfe_layer_normalised = {
+    .name = "normalised",
+    .is_signed = true,
+    .load = load,
+    .apply = apply,
+};
+
+const sfe_layer_kind sfe_layer_log = {
+    .name = "log",
+    .is_signed = true,
+    .state_size = sizeof(log_state),
+    .load = load_log,
+    .apply = apply_log,
+};

@@ -5,7 +5,9 @@
 
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
-    return bias && sfe_layer_project(layer, source, NULL, bias->values, error);
+    if (!bias)
+        return false;
+    return sfe_layer_project(layer, source, NULL, bias->values, error);
 }
 
 SFE_VECTORISED static void squash(const sfe_batch *batch, size_t features) {
@@ -20,4 +22,4 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     return true;
 }
 
-const sfe_layer_kind sfe_layer_sigmoid = {"sigmoid", false, load, apply};
+const sfe_layer_kind sfe_layer_sigmoid = {.name = "sigmoid", .load = load, .apply = apply};

@@ -23,7 +23,12 @@ SFE_VECTORISED static void step_row(const sfe_fista *fista, float momentum,
 void sfe_fista_run(const sfe_fista *fista, const sfe_batch *batch, float *scratch) {
     const size_t features = fista->features, size = batch->count * features;
     float *ahead = scratch, *rebuilt = scratch + size, *codes = scratch + 2 * size;
-    const sfe_batch rebuild = {batch->first, batch->count, ahead, features, rebuilt, features};
+    const sfe_batch rebuild = {.first = batch->first,
+                               .count = batch->count,
+                               .in = ahead,
+                               .in_stride = features,
+                               .out = rebuilt,
+                               .out_stride = features};
     memset(scratch, 0, SFE_FISTA_SCRATCH * size * sizeof *scratch);
     double t = 1;
     for (size_t step = 0; step < fista->steps; step++) {
@@ -44,40 +49,51 @@ enum { PENALTY, STEP_SIZE, STEPS, SETTINGS };
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const size_t features = layer->features;
     const sfe_tensor *gram = sfe_layer_tensor(source, "gram", features, features, error);
-    layer->own[0] = gram ? sfe_layer_tensor(source, "fista", SFE_VECTOR, SETTINGS, error) : NULL;
-    if (!layer->own[0])
+    if (!gram)
         return false;
-    const float *settings = layer->own[0]->values;
+    const sfe_tensor *stored = sfe_layer_tensor(source, "fista", SFE_VECTOR, SETTINGS, error);
+    if (!stored)
+        return false;
+    const float *settings = stored->values;
     if (settings[PENALTY] < 0 || settings[STEP_SIZE] <= 0 || settings[STEPS] < 1 ||
         settings[STEPS] > SFE_MAX_FISTA_STEPS)
         return sfe_fail(error, SFE_E_MODEL, "%s is not a penalty, a step size, and 1 to %d steps",
-                        layer->own[0]->name, SFE_MAX_FISTA_STEPS);
-    layer->second = sfe_affine_open(source->kernel, features, features, error);
-    double *row = sfe_allocated(malloc(features * sizeof *row), error);
-    const bool ok = layer->second && row;
-    for (size_t j = 0; ok && j < features; j++) {
-        for (size_t k = 0; k < features; k++)
-            row[k] = gram->values[j * features + k];
-        sfe_affine_set(layer->second, j, row, 1, 0);
-    }
-    free(row);
-    return ok && sfe_layer_project(layer, source, NULL, NULL, error);
+                        stored->name, SFE_MAX_FISTA_STEPS);
+    sfe_fista *fista = layer->state;
+    *fista = (sfe_fista){.gram = sfe_affine_open(source->kernel, features, features, error),
+                         .features = features,
+                         .steps = (size_t)settings[STEPS],
+                         .penalty = settings[PENALTY],
+                         .step_size = settings[STEP_SIZE]};
+    if (!fista->gram)
+        return false;
+    for (size_t j = 0; j < features; j++)
+        sfe_affine_set_floats(fista->gram, j, gram->values + j * features, 1, 0);
+    return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    const float *settings = layer->own[0]->values;
-    const sfe_fista fista = {layer->second, layer->features, (size_t)settings[STEPS],
-                             settings[PENALTY], settings[STEP_SIZE]};
     float *scratch = malloc(SFE_FISTA_SCRATCH * batch->count * layer->features * sizeof *scratch);
-    if (!sfe_allocated(scratch, error))
-        return false;
+    if (!scratch)
+        return sfe_fail_memory(error);
     sfe_batch in_place = *batch;
     in_place.in = batch->out;
     in_place.in_stride = batch->out_stride;
     sfe_affine_run(layer->affine, batch);
-    sfe_fista_run(&fista, &in_place, scratch);
+    sfe_fista_run(layer->state, &in_place, scratch);
     free(scratch);
     return true;
 }
 
-const sfe_layer_kind sfe_layer_sparse_code = {"sparse-code", true, load, apply};
+static void release(void *fista) {
+    sfe_affine_close(((sfe_fista *)fista)->gram);
+}
+
+const sfe_layer_kind sfe_layer_sparse_code = {
+    .name = "sparse-code",
+    .is_signed = true,
+    .state_size = sizeof(sfe_fista),
+    .load = load,
+    .apply = apply,
+    .release = release,
+};

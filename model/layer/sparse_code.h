@@ -8,7 +8,7 @@
 enum { SFE_MAX_FISTA_STEPS = 2000, SFE_FISTA_SCRATCH = 3 };
 
 typedef struct {
-    const sfe_affine *gram; /* D D' */
+    sfe_affine *gram; /* D D' */
     size_t features, steps;
     float penalty;
     float step_size; /* at most 1 over the largest eigenvalue of D D' */

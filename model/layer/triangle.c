@@ -7,29 +7,33 @@
 #include <math.h>
 #include <stdlib.h>
 
+typedef struct {
+    size_t dimensions;
+    sfe_affine *distances; /* |c|^2 - 2 c y, which |y|^2 completes to a squared distance */
+} triangle;
+
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    const size_t dimensions = layer->features;
+    triangle *state = layer->state;
+    const size_t dimensions = state->dimensions = layer->features;
     const sfe_tensor *centroids = sfe_layer_tensor(source, "centroids", SFE_ANY, dimensions, error);
-    if (!centroids || !sfe_layer_project(layer, source, NULL, NULL, error))
+    if (!centroids)
+        return false;
+    if (!sfe_layer_project(layer, source, NULL, NULL, error))
         return false;
     if (centroids->rows > SFE_MAX_FEATURES)
         return sfe_fail(error, SFE_E_MODEL, "over the limit of %d centroids", SFE_MAX_FEATURES);
-    layer->own[0] = centroids;
     layer->features = centroids->rows;
-    /* The second product is |c|^2 - 2 c y, which |y|^2 completes to a squared distance. */
-    layer->second = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
-    double *row = sfe_allocated(malloc(dimensions * sizeof *row), error);
-    const bool ok = layer->second && row;
-    for (size_t j = 0; ok && j < centroids->rows; j++) {
+    state->distances = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
+    if (!state->distances)
+        return false;
+    for (size_t j = 0; j < centroids->rows; j++) {
+        const float *centroid = centroids->values + j * dimensions;
         double squares = 0;
-        for (size_t k = 0; k < dimensions; k++) {
-            row[k] = centroids->values[j * dimensions + k];
-            squares += row[k] * row[k];
-        }
-        sfe_affine_set(layer->second, j, row, -2, squares);
+        for (size_t k = 0; k < dimensions; k++)
+            squares += (double)centroid[k] * centroid[k];
+        sfe_affine_set_floats(state->distances, j, centroid, -2, squares);
     }
-    free(row);
-    return ok;
+    return true;
 }
 
 SFE_VECTORISED static void activate(const float *prepared, size_t dimensions, float *row,
@@ -46,7 +50,8 @@ SFE_VECTORISED static void activate(const float *prepared, size_t dimensions, fl
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    const size_t dimensions = layer->own[0]->columns;
+    const triangle *state = layer->state;
+    const size_t dimensions = state->dimensions;
     float *prepared = sfe_allocated(malloc(batch->count * dimensions * sizeof *prepared), error);
     if (!prepared)
         return false;
@@ -54,7 +59,7 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     second.in = first.out = prepared;
     second.in_stride = first.out_stride = dimensions;
     sfe_affine_run(layer->affine, &first);
-    sfe_affine_run(layer->second, &second);
+    sfe_affine_run(state->distances, &second);
     for (size_t i = 0; i < batch->count; i++)
         activate(prepared + i * dimensions, dimensions, batch->out + i * batch->out_stride,
                  layer->features);
@@ -62,4 +67,14 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     return true;
 }
 
-const sfe_layer_kind sfe_layer_triangle = {"triangle", false, load, apply};
+static void release(void *state) {
+    sfe_affine_close(((triangle *)state)->distances);
+}
+
+const sfe_layer_kind sfe_layer_triangle = {
+    .name = "triangle",
+    .state_size = sizeof(triangle),
+    .load = load,
+    .apply = apply,
+    .release = release,
+};

@@ -14,28 +14,35 @@ bool sfe_checkpoint_write(const sfe_layer_trainer *trainer, sfe_error *error) {
         return true;
     sfe_tensor_file file = {0};
     sfe_output output = {0};
-    const bool ok =
-        sfe_tensor_file_copy(&file, trainer->model, error) &&
-        sfe_tensor_file_set(&file, "format", format_name, error) &&
-        sfe_tensor_file_set_number(&file, "format_version", FORMAT_VERSION, error) &&
-        sfe_tensor_file_set_number(&file, "finished_layers", trainer->layer, error) &&
-        sfe_tensor_file_add_rounded(&file, "weights", weights.rows, weights.columns, weights.values,
-                                    error) &&
-        sfe_tensor_file_add_rounded(&file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
-                                    sfe_buffer_data(&trainer->curve), error) &&
-        sfe_output_open(&output, trainer->recipe->checkpoint, error) &&
-        sfe_tensor_file_write(&file, &output, error);
+    bool ok = false;
+    if (!sfe_tensor_file_copy(&file, trainer->model, error))
+        goto done;
+    if (!sfe_tensor_file_set_format(&file, format_name, FORMAT_VERSION, error))
+        goto done;
+    if (!sfe_tensor_file_set_number(&file, "finished_layers", trainer->layer, error))
+        goto done;
+    if (!sfe_tensor_file_add_rounded(&file, "weights", weights.rows, weights.columns,
+                                     weights.values, error))
+        goto done;
+    if (!sfe_tensor_file_add_rounded(&file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
+                                     sfe_buffer_data(&trainer->curve), error))
+        goto done;
+    if (!sfe_output_open(&output, trainer->recipe->checkpoint, error))
+        goto done;
+    ok = sfe_tensor_file_write(&file, &output, error);
+done:
     sfe_output_discard(&output);
     sfe_tensor_file_free(&file);
     return ok;
 }
 
-bool sfe_checkpoint_if_due(sfe_layer_trainer *trainer, sfe_error *error) {
+bool sfe_checkpoint_if_due(const sfe_layer_trainer *trainer, void *due_seconds, sfe_error *error) {
+    double *due = due_seconds;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    if ((double)now.tv_sec < trainer->checkpoint_due)
+    if ((double)now.tv_sec < *due)
         return true;
-    trainer->checkpoint_due = (double)now.tv_sec + SECONDS_APART;
+    *due = (double)now.tv_sec + SECONDS_APART;
     return sfe_checkpoint_write(trainer, error);
 }
 
@@ -70,18 +77,27 @@ static bool take_layers(const sfe_tensor_file *checkpoint, sfe_tensor_file *mode
     return true;
 }
 
+static bool interpret(const sfe_tensor_file *checkpoint, sfe_tensor_file *model, size_t *layer,
+                      sfe_error *error) {
+    const char *text = sfe_tensor_file_get(checkpoint, "finished_layers");
+    long finished;
+    if (!sfe_tensor_file_check_format(checkpoint, format_name, FORMAT_VERSION, error))
+        return false;
+    if (!sfe_parse_integer("finished_layers", text ? text : "", 0, SFE_MAX_LAYERS - 1, &finished,
+                           error))
+        return false;
+    *layer = (size_t)finished;
+    if (!check_same_run(checkpoint, model, error))
+        return false;
+    return take_layers(checkpoint, model, error);
+}
+
 bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const char *path, sfe_tensor_file *model,
                          size_t *layer, sfe_error *error) {
     if (!sfe_tensor_file_read(checkpoint, path, error))
         return false;
-    const char *text = sfe_tensor_file_get(checkpoint, "finished_layers");
-    long finished;
-    if (!sfe_tensor_file_check_format(checkpoint, format_name, FORMAT_VERSION, error) ||
-        !sfe_text_integer("finished_layers", text ? text : "", 0, SFE_MAX_LAYERS - 1, &finished,
-                          error) ||
-        !check_same_run(checkpoint, model, error) || !take_layers(checkpoint, model, error))
+    if (!interpret(checkpoint, model, layer, error))
         return sfe_fail_at(error, "%s", path);
-    *layer = (size_t)finished;
     return true;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
 bool sfe_examples_declare(sfe_examples *examples, size_t offset, size_t count, sfe_error *error);
 
 /* Fills empty examples with a copy of every `stride`th one or, given the layers `below`, with the
- * size of the features that those make of it. */
+ * absolute features that those make of it. */
 bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, size_t stride,
                          const sfe_model *below, sfe_error *error);
 void sfe_examples_free(sfe_examples *examples);

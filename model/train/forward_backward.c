@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* The quick sums are laid out as: r s' (transposed), then r, then the learner's. */
+/* The float sums are laid out as: r s' (transposed), then r, then the learner's. */
 typedef struct {
     const sfe_forward_backward *pass;
     const sfe_training_data *data;
@@ -43,7 +43,8 @@ void sfe_add_gram(const sfe_training_data *data, const sfe_activations *z, const
 }
 
 sfe_matrix sfe_means_gram(const sfe_means *result, size_t features) {
-    const sfe_matrix padded = {features, sfe_activation_stride(features), result->float_sums};
+    const sfe_matrix padded = {
+        .rows = features, .columns = sfe_activation_stride(features), .values = result->float_sums};
     return sfe_matrix_corner(padded, features, features);
 }
 
@@ -59,8 +60,11 @@ static void visit(const void *user, const sfe_reduce_tile *step) {
                                .sums = step->sums,
                                .float_sums = response_sums + stride,
                                .scratch = (float *)step->scratch + SFE_TILE_ROWS * stride};
-    sfe_affine_run(job->forward,
-                   &(sfe_batch){0, step->count, step->first, examples->step, z.values, stride});
+    sfe_affine_run(job->forward, &(sfe_batch){.count = step->count,
+                                              .in = step->first,
+                                              .in_stride = examples->step,
+                                              .out = z.values,
+                                              .out_stride = stride});
     job->pass->backward(job->pass->user, &z);
     add_rows(response_sums, &z);
     if (!job->pass->sums_only)
@@ -69,24 +73,26 @@ static void visit(const void *user, const sfe_reduce_tile *step) {
 }
 
 /* Computes weights (x - centre), where a NULL centre is zero. */
-static sfe_affine *centred_product(const sfe_training_data *data, sfe_matrix weights,
-                                   const double *centre, sfe_error *error) {
-    sfe_affine *affine = sfe_matrix_ok(weights, error)
-                             ? sfe_affine_open(data->kernel, weights.columns, weights.rows, error)
-                             : NULL;
-    for (size_t j = 0; affine && j < weights.rows; j++)
+static sfe_affine *centred_affine(const sfe_training_data *data, sfe_matrix weights,
+                                  const double *centre, sfe_error *error) {
+    if (!sfe_matrix_ok(weights, error))
+        return NULL;
+    sfe_affine *affine = sfe_affine_open(data->kernel, weights.columns, weights.rows, error);
+    if (!affine)
+        return NULL;
+    for (size_t j = 0; j < weights.rows; j++)
         sfe_affine_set(affine, j, sfe_row(weights, j), 1,
                        centre ? -sfe_dot(sfe_row(weights, j), centre, weights.columns) : 0);
     return affine;
 }
 
 sfe_affine *sfe_affine_of(const sfe_training_data *data, sfe_matrix weights, sfe_error *error) {
-    return centred_product(data, weights, NULL, error);
+    return centred_affine(data, weights, NULL, error);
 }
 
 static sfe_affine *fold(const sfe_training_data *data, sfe_matrix weights, sfe_error *error) {
     sfe_matrix folded = sfe_matmul(weights, data->preprocess->basis);
-    sfe_affine *affine = centred_product(data, folded, data->preprocess->mean.values, error);
+    sfe_affine *affine = centred_affine(data, folded, data->preprocess->mean.values, error);
     sfe_matrix_free(&folded);
     return affine;
 }
@@ -106,7 +112,14 @@ bool sfe_forward_backward_run(const sfe_forward_backward *pass, const sfe_traini
                               sfe_matrix weights, sfe_means *result, sfe_error *error) {
     const size_t stride = sfe_activation_stride(weights.rows);
     const size_t products = data->examples->width * stride;
-    const pass_job job = {pass, data, fold(data, weights, error), weights.rows, stride};
+    *result = (sfe_means){0};
+    const pass_job job = {.pass = pass,
+                          .data = data,
+                          .forward = fold(data, weights, error),
+                          .features = weights.rows,
+                          .stride = stride};
+    if (!job.forward)
+        return false;
     const sfe_reduction reduction = {
         .sum_count = pass->sum_count,
         .float_sum_count = products + stride + pass->float_sum_count,
@@ -114,8 +127,7 @@ bool sfe_forward_backward_run(const sfe_forward_backward *pass, const sfe_traini
         .visit = visit,
         .user = &job,
     };
-    double *means =
-        job.forward ? sfe_reduce(&reduction, data->examples, data->parallel, error) : NULL;
+    double *means = sfe_reduce(&reduction, data->examples, data->parallel, error);
     sfe_affine_close(job.forward);
     *result = (sfe_means){.storage = means, .sums = means};
     if (!means)

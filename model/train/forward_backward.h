@@ -1,7 +1,7 @@
-/* The one pass over the examples that every learner is made of. For each prepared example y it
- * forms z = weights y, lets the learner turn z into a response r, and averages r y'. The weights
- * are folded first and the result unfolded after, so both products are as narrow as an example is
- * held, and no activations are stored. */
+/* The forward and backward pass over the examples, which every learner uses. For each prepared
+ * example y it forms z = weights y, lets the learner turn z into r, the gradient with respect to z,
+ * and averages r y'. The weights are folded first and the result unfolded after, so both products
+ * are as narrow as an example is held, and no activations are stored. */
 #ifndef SFE_MODEL_TRAIN_FORWARD_BACKWARD_H
 #define SFE_MODEL_TRAIN_FORWARD_BACKWARD_H
 
@@ -53,7 +53,7 @@ static inline size_t sfe_activation_stride(size_t features) {
     return sfe_round_up(features, SFE_PANEL) | SFE_PANEL;
 }
 
-/* For a `backward`: adds h h' for each row h of a tile to the first features x stride quick sums.
+/* For a `backward`: adds h h' for each row h of a tile to the first features x stride float sums.
  */
 void sfe_add_gram(const sfe_training_data *data, const sfe_activations *z, const float *tile);
 

@@ -21,14 +21,13 @@ static void draw_local(double *filter, const sfe_frontend *frontend, double cent
     }
 }
 
-sfe_matrix sfe_init_filters(const sfe_layer_trainer *trainer, size_t features) {
-    const sfe_recipe *recipe = trainer->recipe;
-    const size_t dimensions = trainer->data.preprocess->dimensions;
-    sfe_random random = {(uint64_t)recipe->seed + (trainer->layer << 48)};
+sfe_matrix sfe_init_filters(const sfe_recipe *recipe, size_t layer, size_t features,
+                            size_t dimensions) {
+    sfe_random random = {.state = (uint64_t)recipe->seed + (layer << 48)};
     sfe_matrix weights = sfe_matrix_zeros(features, dimensions + recipe->learner->has_biases);
     for (size_t j = 0; weights.values && j < features; j++) {
         double *filter = sfe_row(weights, j);
-        if (recipe->start == SFE_INIT_LOCAL && trainer->layer == 0)
+        if (recipe->start == SFE_INIT_LOCAL && layer == 0)
             draw_local(filter, &recipe->frontend, ((double)j + 0.5) / (double)features, &random);
         else
             for (size_t k = 0; k < dimensions; k++)
@@ -38,22 +37,26 @@ sfe_matrix sfe_init_filters(const sfe_layer_trainer *trainer, size_t features) {
     return weights;
 }
 
-bool sfe_filter_drift(const sfe_layer_trainer *trainer, double *drift, sfe_error *error) {
-    const sfe_preprocess *preprocess = trainer->data.preprocess;
-    const size_t features = trainer->weights.rows, width = preprocess->dimensions;
-    sfe_matrix then = sfe_matrix_corner(trainer->start, features, width);
-    sfe_matrix now = sfe_matrix_corner(trainer->weights, features, width);
-    sfe_matrix then_spread = sfe_matmul(then, preprocess->covariance);
-    sfe_matrix now_spread = sfe_matmul(now, preprocess->covariance);
-    const bool ok = sfe_matrix_ok(then_spread, error) && sfe_matrix_ok(now_spread, error);
+bool sfe_filter_drift(sfe_matrix start, sfe_matrix weights, sfe_matrix covariance, double *drift,
+                      sfe_error *error) {
+    const size_t features = weights.rows, width = covariance.rows;
+    sfe_matrix then = sfe_matrix_corner(start, features, width);
+    sfe_matrix now = sfe_matrix_corner(weights, features, width);
+    sfe_matrix then_spread = sfe_matmul(then, covariance);
+    sfe_matrix now_spread = sfe_matmul(now, covariance);
+    bool ok = false;
+    if (!sfe_matrices_ok(error, &then_spread, &now_spread))
+        goto done;
     *drift = 1;
-    for (size_t j = 0; ok && j < features; j++) {
+    for (size_t j = 0; j < features; j++) {
         const double variances = sfe_dot(sfe_row(then_spread, j), sfe_row(then, j), width) *
                                  sfe_dot(sfe_row(now_spread, j), sfe_row(now, j), width);
         if (variances > 0)
             *drift -= sfe_dot(sfe_row(then_spread, j), sfe_row(now, j), width) / sqrt(variances) /
                       (double)features;
     }
+    ok = true;
+done:
     sfe_matrices_free(&then, &now, &then_spread, &now_spread);
     return ok;
 }

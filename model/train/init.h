@@ -2,13 +2,15 @@
 #ifndef SFE_MODEL_TRAIN_INIT_H
 #define SFE_MODEL_TRAIN_INIT_H
 
-#include "model/train/layer_trainer.h"
+#include "model/train/recipe.h"
 
-/* Seeded random filters of unit length, shaped as the lesson's weights. */
-sfe_matrix sfe_init_filters(const sfe_layer_trainer *trainer, size_t features);
+/* Seeded random filters of unit length, then a column of zeros if the learner has biases. */
+sfe_matrix sfe_init_filters(const sfe_recipe *recipe, size_t layer, size_t features,
+                            size_t dimensions);
 
 /* One minus the correlation of a filter's response with its response at the start, averaged over
- * the filters. */
-bool sfe_filter_drift(const sfe_layer_trainer *trainer, double *drift, sfe_error *error);
+ * the filters. `covariance` is the input's. */
+bool sfe_filter_drift(sfe_matrix start, sfe_matrix weights, sfe_matrix covariance, double *drift,
+                      sfe_error *error);
 
 #endif

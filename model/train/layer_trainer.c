@@ -1,6 +1,5 @@
 #include "model/train/layer_trainer.h"
 
-#include "model/train/checkpoint.h"
 #include "model/train/init.h"
 #include "model/train/offsets.h"
 
@@ -15,7 +14,9 @@ bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error 
     if (!sfe_buffer_append(&trainer->curve, &objective, sizeof objective, error))
         return false;
     double drift = 0;
-    if (trainer->recipe->drift > 0 && !sfe_filter_drift(trainer, &drift, error))
+    if (trainer->recipe->drift > 0 &&
+        !sfe_filter_drift(trainer->start, trainer->weights, trainer->data.preprocess->covariance,
+                          &drift, error))
         return false;
     const double *curve = sfe_buffer_data(&trainer->curve);
     const size_t done = sfe_trainer_iterations(trainer),
@@ -30,7 +31,9 @@ bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error 
         trainer->stop_reason = "iteration limit";
     sfe_monitor_progress(&trainer->data.parallel->monitor, "training",
                          trainer->layer * limit + done, trainer->recipe->layer_count * limit);
-    return trainer->stop_reason || sfe_checkpoint_if_due(trainer, error);
+    if (trainer->stop_reason || !trainer->on_iteration)
+        return true;
+    return trainer->on_iteration(trainer, trainer->user, error);
 }
 
 bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
@@ -44,11 +47,12 @@ bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part
 static bool store_projection(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
                              sfe_matrix whole, sfe_matrix mean, sfe_error *error) {
     char key[SFE_NAME_SIZE];
-    return sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "kind"),
-                               kind->name, error) &&
-           sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values,
-                                    error) &&
-           sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values,
+    if (!sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "kind"), kind->name,
+                             error))
+        return false;
+    if (!sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values, error))
+        return false;
+    return sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values,
                                     error);
 }
 
@@ -56,8 +60,11 @@ bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, const sfe_layer_k
                              sfe_matrix weights, sfe_error *error) {
     const sfe_preprocess *preprocess = trainer->data.preprocess;
     sfe_matrix whole = sfe_matmul(weights, preprocess->prepare);
-    const bool ok = sfe_matrix_ok(whole, error) &&
-                    store_projection(trainer, kind, whole, preprocess->input_mean, error);
+    bool ok = false;
+    if (!sfe_matrix_ok(whole, error))
+        goto done;
+    ok = store_projection(trainer, kind, whole, preprocess->input_mean, error);
+done:
     sfe_matrix_free(&whole);
     return ok;
 }
@@ -69,15 +76,20 @@ bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_error *erro
     sfe_matrix whole = sfe_matmul(weights, preprocess->prepare);
     sfe_matrix mean = sfe_matrix_copy(preprocess->input_mean);
     sfe_matrix scale = sfe_matrix_zeros(1, weights.rows);
-    bool ok = sfe_matrix_ok(spread, error) && sfe_matrix_ok(whole, error) &&
-              sfe_matrix_ok(mean, error) && sfe_matrix_ok(scale, error);
-    for (size_t j = 0; ok && j < weights.rows; j++)
+    const sfe_recipe *recipe = trainer->recipe;
+    bool ok = false;
+    if (!sfe_matrices_ok(error, &spread, &whole, &mean, &scale))
+        goto done;
+    for (size_t j = 0; j < weights.rows; j++)
         scale.values[j] =
             sqrt(fmax(sfe_dot(sfe_row(spread, j), sfe_row(weights, j), weights.columns), 0) + 1e-8);
-    if (ok && trainer->layer == 0 && trainer->recipe->offsets > 0)
-        sfe_offsets_add(trainer->recipe, whole, mean.values, scale.values);
-    ok = ok && store_projection(trainer, &sfe_layer_normalised, whole, mean, error) &&
-         sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, weights.rows, scale.values, error);
+    if (trainer->layer == 0 && recipe->offsets > 0)
+        sfe_offsets_add(&recipe->frontend, recipe->offsets, recipe->seed, whole, mean.values,
+                        scale.values);
+    if (!store_projection(trainer, &sfe_layer_normalised, whole, mean, error))
+        goto done;
+    ok = sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, weights.rows, scale.values, error);
+done:
     sfe_matrices_free(&spread, &whole, &mean, &scale);
     return ok;
 }

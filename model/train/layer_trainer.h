@@ -1,13 +1,12 @@
-/* The training of one layer, as a learner sees it. A learner is one file that fills an
- * sfe_learner. */
+/* The training of one layer, as a learner sees it. */
 #ifndef SFE_MODEL_TRAIN_LAYER_TRAINER_H
 #define SFE_MODEL_TRAIN_LAYER_TRAINER_H
 
 #include "model/train/forward_backward.h"
 #include "model/train/recipe.h"
 
-typedef struct sfe_layer_trainer {
-    const sfe_recipe *recipe; /* with the learner's choices filled in */
+struct sfe_layer_trainer {
+    const sfe_recipe *recipe;
     sfe_training_data data;
 
     /* Features by dimensions, then a column of biases if the learner has them. At the start the
@@ -18,35 +17,16 @@ typedef struct sfe_layer_trainer {
 
     sfe_tensor_file *model; /* where the layer goes */
     size_t layer;
-    double checkpoint_due; /* monotonic seconds */
-} sfe_layer_trainer;
 
-/* The mean objective over the examples, and its gradient, shaped as the weights are. */
-typedef bool sfe_objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
-                           double *gradient, sfe_error *error);
-
-struct sfe_learner {
-    const char *name;
-
-    /* What a recipe gets unless it says otherwise. A sparsity of 0 means that there is no such
-     * setting. */
-    long iterations; /* on speech */
-    long max_examples;
-    sfe_preparation matrix_preparation; /* speech is tapered */
-    double sparsity;
-
-    bool has_biases;
-    bool stays_within_rank; /* cannot learn more features than the data's rank */
-
-    sfe_objective *objective; /* if `learn` is sfe_lbfgs_learn */
-    /* Improves the weights, recording each iteration, until there is a stop reason. */
-    bool (*learn)(sfe_layer_trainer *trainer, sfe_error *error);
-    /* Adds the layer to the model. */
-    bool (*store)(const sfe_layer_trainer *trainer, sfe_error *error);
+    /* Called after each iteration but the last; may be NULL. */
+    bool (*on_iteration)(const sfe_layer_trainer *trainer, void *user, sfe_error *error);
+    void *user;
 };
 
-extern const sfe_learner sfe_sparse_filtering, sfe_rica, sfe_ica, sfe_sparse_autoencoder,
-    sfe_sparse_coding, sfe_kmeans, sfe_random_filters;
+/* The struct that the learner's own settings describe. */
+static inline const void *sfe_trainer_settings(const sfe_layer_trainer *trainer) {
+    return trainer->recipe->learner_settings;
+}
 
 /* RICA's penalty. Adds `weight` times the mean squared error, for each dimension, of rebuilding the
  * examples from filters of unit length, and adds its gradient. */
@@ -57,7 +37,8 @@ static inline size_t sfe_trainer_iterations(const sfe_layer_trainer *trainer) {
     return sfe_buffer_size(&trainer->curve) / sizeof(double);
 }
 
-/* Notes an iteration, whose weights are in the lesson, and sets the stop reason if it is time. */
+/* Records an iteration, whose weights are in the trainer, and sets the stop reason if it is time.
+ */
 bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error *error);
 
 /* A `learn` that minimises the learner's objective by L-BFGS. */

@@ -15,17 +15,19 @@ static double evaluate(void *user, const double *x, double *gradient, int count,
     (void)step;
     search *s = user;
     const sfe_layer_trainer *trainer = s->trainer;
-    const sfe_matrix weights = {trainer->weights.rows, trainer->weights.columns, (double *)x};
+    const sfe_matrix weights = {
+        .rows = trainer->weights.rows, .columns = trainer->weights.columns, .values = (double *)x};
     double value = NAN;
-    s->failed = s->failed ||
-                !trainer->recipe->learner->objective(trainer, weights, &value, gradient, s->error);
+    if (!s->failed)
+        s->failed =
+            !trainer->recipe->learner->objective(trainer, weights, &value, gradient, s->error);
     if (!s->failed && !isfinite(value)) {
         sfe_error_set(s->error, SFE_E_DATA, "training diverged: the objective is not finite");
         s->failed = true;
     }
     if (!s->failed)
         return value;
-    /* This callback cannot cancel, but a flat landscape ends the search at once. */
+    /* This callback cannot cancel, but a zero gradient ends the search at once. */
     memset(gradient, 0, (size_t)count * sizeof *gradient);
     return 0;
 }
@@ -43,7 +45,7 @@ static int report(void *user, const double *x, const double *gradient, double va
 }
 
 bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error) {
-    /* The search moves a copy, so that the lesson only ever holds accepted points. */
+    /* The search moves a copy, so that the trainer only ever holds accepted points. */
     const size_t count = sfe_matrix_size(trainer->weights);
     double *x = sfe_allocated(lbfgs_malloc((int)count), error);
     if (!x)
@@ -52,7 +54,7 @@ bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error) {
     lbfgs_parameter_t parameters;
     lbfgs_parameter_init(&parameters);
     parameters.epsilon = 1e-10;
-    search s = {trainer, error, false};
+    search s = {.trainer = trainer, .error = error};
     const int outcome = lbfgs((int)count, x, NULL, evaluate, report, &s, &parameters);
     lbfgs_free(x);
     if (outcome == LBFGSERR_OUTOFMEMORY)

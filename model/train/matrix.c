@@ -4,17 +4,14 @@
 
 #include <assert.h>
 #include <cblas.h>
+#include <lapacke.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* OpenBLAS exports LAPACK without a header. Fortran appends the lengths of the strings. */
-void dsyevd_(const char *job, const char *triangle, const int *size, double *matrix,
-             const int *stride, double *values, double *work, const int *work_size, int *indices,
-             const int *index_count, int *status, size_t job_length, size_t triangle_length);
-
 sfe_matrix sfe_matrix_zeros(size_t rows, size_t columns) {
-    return (sfe_matrix){rows, columns, calloc(rows * columns + 1, sizeof(double))};
+    return (sfe_matrix){
+        .rows = rows, .columns = columns, .values = calloc(rows * columns + 1, sizeof(double))};
 }
 
 sfe_matrix sfe_matrix_identity(size_t size) {
@@ -41,6 +38,13 @@ void sfe_matrix_free(sfe_matrix *a) {
 void sfe_matrix_free_each(sfe_matrix *const *list) {
     while (*list)
         sfe_matrix_free(*list++);
+}
+
+bool sfe_matrix_each_ok(sfe_matrix *const *list, sfe_error *error) {
+    for (; *list; list++)
+        if (!(*list)->values)
+            return sfe_fail_memory(error);
+    return true;
 }
 
 void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b) {
@@ -101,22 +105,18 @@ void sfe_scale(double *values, double gain, size_t count) {
 }
 
 sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values) {
-    const int n = (int)symmetric.rows, work_size = 1 + 6 * n + 2 * n * n, index_count = 3 + 5 * n;
+    const int n = (int)symmetric.rows;
     sfe_matrix vectors = sfe_matrix_copy(symmetric);
-    double *work = malloc((size_t)work_size * sizeof *work);
-    int *indices = malloc((size_t)index_count * sizeof *indices), status = -1;
+    int status = -1;
     *values = sfe_matrix_zeros(1, symmetric.rows);
-    if (vectors.values && values->values && work && indices) {
+    if (vectors.values && values->values) {
         /* LAPACK sorts upwards, so it is given the negated matrix. */
         sfe_scale(vectors.values, -1, sfe_matrix_size(vectors));
         sfe_blas_enter();
-        dsyevd_("V", "U", &n, vectors.values, &n, values->values, work, &work_size, indices,
-                &index_count, &status, 1, 1);
+        status = LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', n, vectors.values, n, values->values);
         sfe_blas_leave();
         sfe_scale(values->values, -1, values->columns);
     }
-    free(work);
-    free(indices);
     if (status != 0) {
         sfe_matrix_free(&vectors);
         sfe_matrix_free(values);

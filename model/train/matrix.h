@@ -30,6 +30,10 @@ static inline bool sfe_matrix_ok(sfe_matrix a, sfe_error *error) {
     return sfe_allocated(a.values, error) != NULL;
 }
 
+/* Takes pointers to any number of matrices, and fails if one has no values. */
+#define sfe_matrices_ok(error, ...) sfe_matrix_each_ok((sfe_matrix *[]){__VA_ARGS__, NULL}, error)
+bool sfe_matrix_each_ok(sfe_matrix *const *list, sfe_error *error);
+
 static inline double *sfe_row(sfe_matrix a, size_t row) {
     return a.values + row * a.columns;
 }

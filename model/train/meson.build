@@ -1,4 +1,4 @@
-train_needs = [corpus, dependency('liblbfgs')]
+train_needs = [corpus, dependency('lapacke'), dependency('liblbfgs')]
 
 train = declare_dependency(
   link_with: static_library(

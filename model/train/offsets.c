@@ -6,26 +6,27 @@
 /* Far enough that offsets take only small weights, which leave a filter's picture as it was. */
 static const double mean_shift = 100;
 
-void sfe_offsets_add(const sfe_recipe *recipe, sfe_matrix weights, double *mean, double *scale) {
+void sfe_offsets_add(const sfe_frontend *frontend, double max, long seed, sfe_matrix weights,
+                     double *mean, double *scale) {
     /* The central delta of the energy, less the statics that it is made of, is always zero. */
-    const size_t cepstra = recipe->frontend.cepstra, frame = 3 * cepstra;
-    const size_t centre = recipe->frontend.context * frame;
+    const size_t cepstra = frontend->cepstra, frame = 3 * cepstra;
+    const size_t centre = frontend->context * frame;
     const size_t inputs[] = {centre + cepstra, centre - 2 * frame, centre - frame, centre + frame,
                              centre + 2 * frame};
-    static const double unseen[] = {1, 0.2, 0.1, -0.1, -0.2};
-    const double square = sfe_dot(unseen, unseen, SFE_COUNT(unseen));
+    static const double null_vector[] = {1, 0.2, 0.1, -0.1, -0.2};
+    const double square = sfe_dot(null_vector, null_vector, SFE_COUNT(null_vector));
 
-    for (size_t i = 0; i < SFE_COUNT(unseen); i++)
-        mean[inputs[i]] -= mean_shift * unseen[i];
-    sfe_random random = {~(uint64_t)recipe->seed};
+    for (size_t i = 0; i < SFE_COUNT(null_vector); i++)
+        mean[inputs[i]] -= mean_shift * null_vector[i];
+    sfe_random random = {.state = ~(uint64_t)seed};
     for (size_t j = 0; j < weights.rows; j++) {
         double *filter = sfe_row(weights, j);
-        const double offset = recipe->offsets * scale[j] * (2 * sfe_random_uniform(&random) - 1);
+        const double offset = max * scale[j] * (2 * sfe_random_uniform(&random) - 1);
         double missing = offset / mean_shift;
-        for (size_t i = 0; i < SFE_COUNT(unseen); i++)
-            missing -= filter[inputs[i]] * unseen[i];
-        for (size_t i = 0; i < SFE_COUNT(unseen); i++)
-            filter[inputs[i]] += missing * unseen[i] / square;
+        for (size_t i = 0; i < SFE_COUNT(null_vector); i++)
+            missing -= filter[inputs[i]] * null_vector[i];
+        for (size_t i = 0; i < SFE_COUNT(null_vector); i++)
+            filter[inputs[i]] += missing * null_vector[i] / square;
         scale[j] = hypot(scale[j], offset);
     }
 }

@@ -1,4 +1,4 @@
-/* Who does a training job: this process's threads and, under MPI, the other ranks. */
+/* What a training job runs on: this process's threads and, under MPI, the other ranks. */
 #ifndef SFE_MODEL_TRAIN_PARALLEL_CONTEXT_H
 #define SFE_MODEL_TRAIN_PARALLEL_CONTEXT_H
 

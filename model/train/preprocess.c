@@ -42,17 +42,21 @@ static sfe_matrix measure(sfe_preprocess *preprocess, const sfe_examples *exampl
                           const sfe_parallel_context *parallel, sfe_error *error) {
     const size_t width = examples->width;
     const sfe_reduction values = {.sum_count = width + 1, .visit = add_values, .user = examples};
-    preprocess->mean = (sfe_matrix){1, width, sfe_reduce(&values, examples, parallel, error)};
+    preprocess->mean = (sfe_matrix){
+        .rows = 1, .columns = width, .values = sfe_reduce(&values, examples, parallel, error)};
     if (!preprocess->mean.values)
         return (sfe_matrix){0};
     preprocess->count = preprocess->mean.values[width];
     sfe_scale(preprocess->mean.values, 1 / preprocess->count, width);
 
-    const sfe_reduction products = {.sum_count = width * width,
-                                    .scratch_bytes = SFE_TILE_ROWS * width * sizeof(double),
-                                    .visit = add_products,
-                                    .user = &(centring){examples, preprocess->mean.values}};
-    sfe_matrix covariance = {width, width, sfe_reduce(&products, examples, parallel, error)};
+    const sfe_reduction products = {
+        .sum_count = width * width,
+        .scratch_bytes = SFE_TILE_ROWS * width * sizeof(double),
+        .visit = add_products,
+        .user = &(centring){.examples = examples, .mean = preprocess->mean.values}};
+    sfe_matrix covariance = {.rows = width,
+                             .columns = width,
+                             .values = sfe_reduce(&products, examples, parallel, error)};
     for (size_t i = 0; covariance.values && i < width; i++)
         for (size_t j = i; j < width; j++)
             sfe_row(covariance, j)[i] = sfe_row(covariance, i)[j] /= preprocess->count;
@@ -136,8 +140,7 @@ static bool prepare(sfe_preprocess *preprocess, sfe_matrix held, const sfe_front
         frontend ? sfe_matmul(preprocess->prepare, map) : sfe_matrix_copy(preprocess->prepare);
     preprocess->covariance = sfe_congruence(preprocess->basis, held);
     sfe_matrices_free(&map, &covariance);
-    return sfe_matrix_ok(preprocess->input_mean, error) &&
-           sfe_matrix_ok(preprocess->covariance, error);
+    return sfe_matrices_ok(error, &preprocess->input_mean, &preprocess->covariance);
 }
 
 bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,

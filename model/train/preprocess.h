@@ -1,5 +1,5 @@
 /* Input preparation: the linear map from examples to the space in which a learner works.
- * With s an example as it is held, and x the input that the model file speaks of (for audio, the
+ * With s an example as it is held, and x the input that the model file defines (for audio, the
  * window made from s), a learner sees
  *
  *     y = prepare (x - input_mean) = basis (s - mean) */
@@ -28,8 +28,8 @@ typedef struct {
     sfe_matrix covariance; /* of y */
 } sfe_preprocess;
 
-/* Fills a zeroed space, which the caller frees whatever the outcome. `frontend` is NULL unless the
- * examples are runs of statics. */
+/* Fills a zeroed preprocess, which the caller frees whatever the outcome. `frontend` is NULL unless
+ * the examples are runs of statics. */
 bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,
                         const sfe_frontend *frontend, sfe_preparation preparation,
                         const sfe_parallel_context *parallel, sfe_error *error);

@@ -31,8 +31,9 @@ static bool allocate(const sfe_reduction *reduction, sfe_reduce_tile *step, sfe_
 static bool visit_block(void *user, size_t worker, size_t block, sfe_error *error) {
     reduce_job *job = user;
     sfe_reduce_tile *step = &job->steps[worker];
-    if (!sfe_monitor_check_cancel(&job->parallel->monitor, error) ||
-        (!step->sums && !allocate(job->reduction, step, error)))
+    if (!sfe_monitor_check_cancel(&job->parallel->monitor, error))
+        return false;
+    if (!step->sums && !allocate(job->reduction, step, error))
         return false;
     const size_t end =
         sfe_min((block + 1) * TILES_IN_A_BLOCK, sfe_examples_tile_count(job->examples));
@@ -66,8 +67,9 @@ double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
                       .examples = examples,
                       .parallel = parallel,
                       .totals = sfe_allocated(calloc(count, sizeof(double)), error)};
-    const bool ok =
-        job.totals && sfe_parallel(parallel->threads, blocks, visit_block, add_block, &job, error);
+    if (!job.totals)
+        return NULL;
+    const bool ok = sfe_parallel(parallel->threads, blocks, visit_block, add_block, &job, error);
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)
         free(job.steps[i].sums);
     if (!ok) {

@@ -1,4 +1,4 @@
-/* Sums something over all examples. Fixed blocks of tiles are added in a fixed order, so the
+/* A sum over all examples. Fixed blocks of tiles are added in a fixed order, so the
  * thread count changes no bit. */
 #ifndef SFE_MODEL_TRAIN_REDUCE_H
 #define SFE_MODEL_TRAIN_REDUCE_H
@@ -21,7 +21,7 @@ typedef struct {
     const void *user;
 } sfe_reduction;
 
-/* Returns the sums and then the quick sums, over all ranks, for the caller to free; or NULL. */
+/* Returns the sums and then the float sums, over all ranks, for the caller to free; or NULL. */
 double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
                    const sfe_parallel_context *parallel, sfe_error *error);
 

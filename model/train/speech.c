@@ -1,6 +1,7 @@
 #include "model/train/speech.h"
 
 #include "common/parallel.h"
+#include "dsp/normaliser.h"
 #include "model/corpus/extract.h"
 
 #include <stdlib.h>
@@ -32,8 +33,9 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
     const size_t share = job->frontend->cmvn == SFE_CMVN_SPEAKER
                              ? job->corpus->utterances[index].speaker_index
                              : index;
-    return share % job->parallel->ranks != job->parallel->rank ||
-           sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
+    if (share % job->parallel->ranks != job->parallel->rank)
+        return true;
+    return sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
                        sfe_sink_into(&job->statics[worker]), &job->parallel->monitor, error);
 }
 
@@ -52,17 +54,8 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     memcpy(room + margin, sfe_buffer_data(statics), size);
     sfe_buffer_keep(values, size + 2 * margin * sizeof *room);
     sfe_buffer_free(statics);
-    job->runs[index] = (run){offset + margin, size / sizeof(float) / cepstra};
+    job->runs[index] = (run){.offset = offset + margin, .frames = size / sizeof(float) / cepstra};
     return sfe_examples_declare(job->examples, offset, job->runs[index].frames, error);
-}
-
-static void extend_ends(const loading *job, size_t index) {
-    const size_t cepstra = job->frontend->cepstra;
-    float *first = frames_of(job, index), *last = first + (job->runs[index].frames - 1) * cepstra;
-    for (size_t i = 1; i <= sfe_frontend_context_frames(job->frontend); i++) {
-        memcpy(first - i * cepstra, first, cepstra * sizeof *first);
-        memcpy(last + i * cepstra, last, cepstra * sizeof *last);
-    }
 }
 
 static void count_frames(const loading *job, size_t index, sfe_cmvn_stats *stats) {
@@ -95,33 +88,46 @@ static bool find_mean(const loading *job, float *mean, sfe_error *error) {
     return true;
 }
 
-static bool normalise(const loading *job, const float *mean, sfe_error *error) {
-    const sfe_frontend *frontend = job->frontend;
-    const sfe_utterance *utterances = job->corpus->utterances;
-    const bool by_speaker = frontend->cmvn == SFE_CMVN_SPEAKER;
-    sfe_cmvn_stats *speakers =
-        calloc(by_speaker ? job->corpus->speaker_count : 1, sizeof *speakers);
-    if (!sfe_allocated(speakers, error))
-        return false;
-    for (size_t i = 0; by_speaker && i < job->corpus->count; i++)
-        count_frames(job, i, &speakers[utterances[i].speaker_index]);
+/* Replaces an utterance's statics, and the room around them, with the encoder's input. */
+static bool normalise_utterance(const loading *job, size_t index, const float *mean,
+                                const sfe_cmvn_stats *speaker, sfe_error *error) {
+    sfe_normaliser normaliser = sfe_normaliser_make(job->frontend, mean, speaker);
+    sfe_context_buffer *output = &normaliser.output;
+    float *frames = frames_of(job, index);
+    bool ok = false;
+    if (!sfe_normaliser_push(&normaliser, frames, job->runs[index].frames, error))
+        goto done;
+    if (!sfe_normaliser_finish(&normaliser, error))
+        goto done;
+    memcpy(frames - output->context * output->width, sfe_context_data(output),
+           sfe_buffer_size(&output->frames));
+    ok = true;
+done:
+    sfe_context_free(output);
+    return ok;
+}
 
-    for (size_t i = 0; i < job->corpus->count; i++) {
-        if (job->runs[i].frames == 0)
-            continue;
-        sfe_cmvn_stats own = {0};
-        count_frames(job, i, &own);
-        sfe_cmvn cmvn =
-            frontend->cmvn == SFE_CMVN_CAUSAL
-                ? sfe_cmvn_causal(mean, frontend)
-                : sfe_cmvn_fixed(by_speaker ? &speakers[utterances[i].speaker_index] : &own,
-                                 frontend->cepstra);
-        if (frontend->cmvn != SFE_CMVN_NONE)
-            sfe_cmvn_apply(&cmvn, frames_of(job, i), job->runs[i].frames);
-        extend_ends(job, i);
+static bool normalise(const loading *job, const float *mean, sfe_error *error) {
+    const sfe_corpus *corpus = job->corpus;
+    sfe_cmvn_stats *speakers = NULL;
+    if (job->frontend->cmvn == SFE_CMVN_SPEAKER) {
+        speakers = calloc(corpus->speaker_count, sizeof *speakers);
+        if (!speakers)
+            return sfe_fail_memory(error);
+        for (size_t i = 0; i < corpus->count; i++)
+            count_frames(job, i, &speakers[corpus->utterances[i].speaker_index]);
     }
+    bool ok = false;
+    for (size_t i = 0; i < corpus->count; i++) {
+        const sfe_cmvn_stats *speaker =
+            speakers ? &speakers[corpus->utterances[i].speaker_index] : NULL;
+        if (job->runs[i].frames > 0 && !normalise_utterance(job, i, mean, speaker, error))
+            goto done;
+    }
+    ok = true;
+done:
     free(speakers);
-    return true;
+    return ok;
 }
 
 bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
@@ -131,15 +137,23 @@ bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const 
                    .corpus = corpus,
                    .frontend = frontend,
                    .parallel = parallel,
-                   .options = sfe_options_for(*audio, SFE_STAGE_MFCC),
+                   .options = sfe_options_for(*audio, &sfe_stage_mfcc),
                    .model = sfe_model_make_frontend_only(frontend, error),
                    .runs = sfe_allocated(calloc(corpus->count, sizeof(run)), error)};
     examples->width = sfe_frontend_span(frontend);
     examples->step = frontend->cepstra;
-    const bool ok = job.model && job.runs &&
-                    sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance,
-                                 &job, error) &&
-                    find_mean(&job, mean, error) && normalise(&job, mean, error);
+    bool ok = false;
+    if (!job.model)
+        goto done;
+    if (!job.runs)
+        goto done;
+    if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
+                      error))
+        goto done;
+    if (!find_mean(&job, mean, error))
+        goto done;
+    ok = normalise(&job, mean, error);
+done:
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)
         sfe_buffer_free(&job.statics[i]);
     free(job.runs);

@@ -10,12 +10,13 @@
 enum { MAX_HIGHER_EXAMPLES = 200000 };
 
 typedef struct {
-    sfe_recipe recipe;
+    const sfe_recipe *recipe;
     const sfe_parallel_context *parallel;
     const sfe_frontend *frontend; /* NULL for a matrix */
     sfe_examples examples;
     size_t example_count; /* over all ranks */
     sfe_tensor_file model, checkpoint;
+    double checkpoint_due;
 } training_run;
 
 static bool count_features(const sfe_layer_trainer *trainer, size_t *features, sfe_error *error) {
@@ -39,79 +40,96 @@ static bool count_features(const sfe_layer_trainer *trainer, size_t *features, s
     return true;
 }
 
-static bool note_outcome(const sfe_layer_trainer *trainer, sfe_error *error) {
-    enum { DIGITS = 18 };
-    const size_t done = sfe_trainer_iterations(trainer);
-    const double *curve = sfe_buffer_data(&trainer->curve);
-    char key[SFE_NAME_SIZE], *text = sfe_allocated(calloc(done + 1, DIGITS), error);
-    for (size_t i = 0, used = 0; text && i < done; i++)
-        used += (size_t)snprintf(text + used, DIGITS, "%s%.7g", i ? "," : "", curve[i]);
-    const bool ok =
-        text &&
-        sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "curve"), text,
-                            error) &&
-        sfe_tensor_file_set(trainer->model, "stop_reason", trainer->stop_reason, error) &&
-        sfe_tensor_file_set_number(trainer->model, "iterations_run", done, error);
-    free(text);
-    return ok;
+static bool store_outcome(const sfe_layer_trainer *trainer, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    if (!sfe_tensor_file_set_list(trainer->model, sfe_layer_key(key, trainer->layer, "curve"),
+                                  sfe_buffer_data(&trainer->curve), sfe_trainer_iterations(trainer),
+                                  error))
+        return false;
+    if (!sfe_tensor_file_set(trainer->model, "stop_reason", trainer->stop_reason, error))
+        return false;
+    return sfe_tensor_file_set_number(trainer->model, "iterations_run",
+                                      sfe_trainer_iterations(trainer), error);
+}
+
+static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+    const sfe_recipe *recipe = trainer->recipe;
+    if (!recipe->learner->learn)
+        trainer->stop_reason = "nothing to learn";
+    else if (sfe_trainer_iterations(trainer) >= (size_t)recipe->iterations)
+        trainer->stop_reason = "iteration limit";
+    if (trainer->stop_reason || recipe->learner->learn(trainer, error))
+        return true;
+    if (error->code == SFE_E_STOPPED && sfe_trainer_iterations(trainer) > 0)
+        sfe_checkpoint_write(trainer, error);
+    return false;
 }
 
 static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error *error) {
     size_t features;
     if (!count_features(trainer, &features, error))
         return false;
-    trainer->start = sfe_init_filters(trainer, features);
+    trainer->start = sfe_init_filters(run->recipe, trainer->layer, features,
+                                      trainer->data.preprocess->dimensions);
     trainer->weights = sfe_matrix_copy(trainer->start);
-    if (!sfe_matrix_ok(trainer->weights, error) ||
-        (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error)))
+    if (!sfe_matrix_ok(trainer->weights, error))
+        return false;
+    if (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error))
         return false;
     sfe_tensor_file_free(&run->checkpoint);
-    if (!run->recipe.learner->learn)
-        trainer->stop_reason = "nothing to learn";
-    else if (sfe_trainer_iterations(trainer) >= (size_t)run->recipe.iterations)
-        trainer->stop_reason = "iteration limit";
-    else if (!run->recipe.learner->learn(trainer, error)) {
-        if (error->code == SFE_E_STOPPED && sfe_trainer_iterations(trainer) > 0)
-            sfe_checkpoint_write(trainer, error);
+    if (!learn(trainer, error))
         return false;
-    }
-    return run->recipe.learner->store(trainer, error) && note_outcome(trainer, error);
+    if (!run->recipe->learner->store(trainer, error))
+        return false;
+    return store_outcome(trainer, error);
 }
 
 /* What the layer learns from: the examples themselves, or `sample`, filled from them. */
 static const sfe_examples *examples_for(const training_run *run, size_t layer, sfe_examples *sample,
                                         sfe_error *error) {
-    size_t limit = run->recipe.max_examples ? (size_t)run->recipe.max_examples : SIZE_MAX;
+    size_t limit = run->recipe->max_examples ? (size_t)run->recipe->max_examples : SIZE_MAX;
     if (layer > 0)
         limit = sfe_min(limit, MAX_HIGHER_EXAMPLES);
     else if (run->example_count <= limit)
         return &run->examples;
     sfe_model *below = layer > 0 ? sfe_model_make(&run->model, error) : NULL;
-    const bool ok = (layer == 0 || below) &&
-                    sfe_examples_sample(sample, &run->examples,
-                                        (run->example_count - 1) / limit + 1, below, error);
+    if (layer > 0 && !below)
+        return NULL;
+    const size_t stride = (run->example_count - 1) / limit + 1;
+    const bool ok = sfe_examples_sample(sample, &run->examples, stride, below, error);
     sfe_model_free(below);
     return ok ? sample : NULL;
 }
 
 static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
-    sfe_preparation preparation = (sfe_preparation)run->recipe.preparation;
+    const sfe_kernel *kernel = sfe_kernel_choose(error);
+    if (!kernel)
+        return false;
+    sfe_preparation preparation = (sfe_preparation)run->recipe->preparation;
     if (layer > 0 && preparation == SFE_PREPARE_TAPER)
         preparation = SFE_PREPARE_STANDARDISE;
     sfe_examples sample = {0};
     sfe_preprocess preprocess = {0};
     sfe_layer_trainer trainer = {
-        .recipe = &run->recipe,
-        .data = {examples_for(run, layer, &sample, error), &preprocess, sfe_kernel_choose(error),
-                 run->parallel},
+        .recipe = run->recipe,
+        .data = {.examples = examples_for(run, layer, &sample, error),
+                 .preprocess = &preprocess,
+                 .kernel = kernel,
+                 .parallel = run->parallel},
         .model = &run->model,
         .layer = layer,
+        .on_iteration = sfe_checkpoint_if_due,
+        .user = &run->checkpoint_due,
     };
-    const bool ok =
-        trainer.data.examples && trainer.data.kernel &&
-        sfe_preprocess_fit(&preprocess, trainer.data.examples, layer ? NULL : run->frontend,
-                           preparation, run->parallel, error) &&
-        train_layer(run, &trainer, error);
+    run->checkpoint_due = 0;
+    bool ok = false;
+    if (!trainer.data.examples)
+        goto done;
+    if (!sfe_preprocess_fit(&preprocess, trainer.data.examples, layer ? NULL : run->frontend,
+                            preparation, run->parallel, error))
+        goto done;
+    ok = train_layer(run, &trainer, error);
+done:
     sfe_matrices_free(&trainer.start, &trainer.weights);
     sfe_buffer_free(&trainer.curve);
     sfe_preprocess_free(&preprocess);
@@ -119,65 +137,72 @@ static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
     return ok;
 }
 
-static bool begin(training_run *run, sfe_error *error) {
-    return sfe_recipe_resolve(&run->recipe, run->frontend != NULL, error) &&
-           sfe_model_begin(&run->model, run->frontend, error) &&
-           sfe_recipe_store(&run->recipe, &run->model, error);
+static bool begin_model(training_run *run, sfe_error *error) {
+    double count = (double)run->examples.count;
+    sfe_all_reduce(run->parallel, &count, 1);
+    run->example_count = (size_t)count;
+    if (!sfe_model_begin(&run->model, run->frontend, error))
+        return false;
+    if (!sfe_recipe_store(run->recipe, &run->model, error))
+        return false;
+    return sfe_tensor_file_set_number(&run->model, "examples", run->example_count, error);
 }
 
-static sfe_model *finish(training_run *run, bool ok, sfe_error *error) {
+/* Frees the run's model and checkpoint. */
+static sfe_model *train_layers(training_run *run, sfe_error *error) {
+    const sfe_recipe *recipe = run->recipe;
+    sfe_model *model = NULL;
     size_t layer = 0;
-    if (ok) {
-        double count = (double)run->examples.count;
-        sfe_all_reduce(run->parallel, &count, 1);
-        run->example_count = (size_t)count;
-    }
-    ok = ok && sfe_tensor_file_set_number(&run->model, "examples", run->example_count, error) &&
-         (!run->recipe.resume || sfe_checkpoint_read(&run->checkpoint, run->recipe.checkpoint,
-                                                     &run->model, &layer, error));
-    for (; ok && layer < run->recipe.layer_count; layer++)
-        ok = add_layer(run, layer, error);
-    sfe_model *model = ok ? sfe_model_make(&run->model, error) : NULL;
+    if (!begin_model(run, error))
+        goto done;
+    if (recipe->resume &&
+        !sfe_checkpoint_read(&run->checkpoint, recipe->checkpoint, &run->model, &layer, error))
+        goto done;
+    for (; layer < recipe->layer_count; layer++)
+        if (!add_layer(run, layer, error))
+            goto done;
+    model = sfe_model_make(&run->model, error);
+done:
     sfe_tensor_file_free(&run->model);
     sfe_tensor_file_free(&run->checkpoint);
     return model;
 }
 
-static bool store_prior(training_run *run, const float *mean, sfe_error *error) {
-    if (run->frontend->cmvn != SFE_CMVN_CAUSAL)
-        return true;
-    const sfe_tensor prior = {"cmvn.mean", false, 1, run->frontend->cepstra, (float *)mean};
-    return sfe_tensor_file_add_copy(&run->model, &prior, error);
-}
-
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error) {
-    training_run run = {.recipe = *recipe, .parallel = parallel, .frontend = &recipe->frontend};
+    const sfe_frontend *frontend = &recipe->frontend;
+    training_run run = {.recipe = recipe, .parallel = parallel, .frontend = frontend};
     float mean[SFE_MAX_CEPSTRA];
-    const bool ok = begin(&run, error) &&
-                    sfe_speech_load(&run.examples, mean, corpus, run.frontend, &recipe->audio,
-                                    parallel, error) &&
-                    store_prior(&run, mean, error);
-    sfe_model *model = finish(&run, ok, error);
+    const sfe_tensor prior = {
+        .name = "cmvn.mean", .rows = 1, .columns = frontend->cepstra, .values = mean};
+    sfe_model *model = NULL;
+    if (!sfe_speech_load(&run.examples, mean, corpus, frontend, &recipe->audio, parallel, error))
+        goto done;
+    if (frontend->cmvn == SFE_CMVN_CAUSAL && !sfe_tensor_file_add_copy(&run.model, &prior, error))
+        goto done;
+    model = train_layers(&run, error);
+done:
     sfe_examples_free(&run.examples);
     return model;
 }
 
-sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *table,
+sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
                             const sfe_parallel_context *parallel, sfe_error *error) {
-    training_run run = {.recipe = *recipe,
-                        .parallel = parallel,
-                        .examples = {table->columns, table->columns, .values = table->values}};
-    const size_t first = table->rows * parallel->rank / parallel->ranks,
-                 stop = table->rows * (parallel->rank + 1) / parallel->ranks;
-    bool ok = table->rows > 1 && table->columns <= SFE_MAX_INPUTS;
-    if (!ok)
+    if (matrix->rows < 2 || matrix->columns > SFE_MAX_INPUTS) {
         sfe_error_set(error, SFE_E_DATA,
                       "it is %zu x %zu; training needs at least 2 rows, of at most %d values",
-                      table->rows, table->columns, SFE_MAX_INPUTS);
-    ok = ok && begin(&run, error) &&
-         sfe_examples_declare(&run.examples, first * table->columns, stop - first, error);
-    sfe_model *model = finish(&run, ok, error);
-    sfe_buffer_free(&run.examples.tiles); /* the values are the table's */
+                      matrix->rows, matrix->columns, SFE_MAX_INPUTS);
+        return NULL;
+    }
+    training_run run = {
+        .recipe = recipe,
+        .parallel = parallel,
+        .examples = {.width = matrix->columns, .step = matrix->columns, .values = matrix->values}};
+    const size_t first = matrix->rows * parallel->rank / parallel->ranks;
+    const size_t stop = matrix->rows * (parallel->rank + 1) / parallel->ranks;
+    sfe_model *model = NULL;
+    if (sfe_examples_declare(&run.examples, first * matrix->columns, stop - first, error))
+        model = train_layers(&run, error);
+    sfe_buffer_free(&run.examples.tiles); /* the values are the matrix's */
     return model;
 }

@@ -5,13 +5,13 @@
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/npy.h"
-#include "model/train/layer_trainer.h"
+#include "model/train/recipe.h"
 
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error);
 
 /* From examples in rows. */
-sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *table,
+sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
                             const sfe_parallel_context *parallel, sfe_error *error);
 
 #endif

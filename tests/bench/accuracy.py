@@ -1,5 +1,5 @@
 """Usage: SPARSEFEAT_TEST_DATA=FOLDER /usr/bin/python3 tests/bench/accuracy.py [TABLE...]
-The tables of docs/accuracy.md, or those named: ingredients, stopping, amount, conditions, pauses.
+The tables of docs/accuracy.md, or those named.
 Uses the release build in build/, FOLDER/timit-sample, sox and Debian's festvox-ru."""
 
 import os
@@ -48,9 +48,9 @@ def classifiers(options, name="clean", kernel="linear"):
     return scoring.Classifiers(sentences(name), scoring.vectors(sentences(name), *options), kernel)
 
 
-def accuracy(options, name="clean", taught_on=None, kernel="linear"):
-    tested = scoring.vectors(sentences(name), *options) if taught_on else None
-    return classifiers(options, taught_on or name, kernel).accuracy(tested)
+def accuracy(options, name="clean", trained_on=None, kernel="linear"):
+    tested = scoring.vectors(sentences(name), *options) if trained_on else None
+    return classifiers(options, trained_on or name, kernel).accuracy(tested)
 
 
 @cache
@@ -99,13 +99,23 @@ def amount():
         recipe_row("", count)
 
 
+def learners():
+    """One seed of each."""
+    methods = "rica ica sparse-autoencoder sparse-coding kmeans".split()
+    for flags in ["--features 256,128", *(f"--method {method}" for method in methods)]:
+        options = model(flags, 1, len(RUSSIAN) - HELD_OUT)
+        row(f"`{flags}`", accuracy(options), accuracy(options, "russian"))
+
+
 def conditions():
     """Of the bundled model."""
     for name in CONDITIONS:
-        for taught_on in [None] if name == "clean" else [None, "clean"]:
-            contenders = [(MFCC, "linear"), (MFCC, "rbf"), ((), "linear")]
-            scores = (accuracy(options, name, taught_on, kernel) for options, kernel in contenders)
-            row(name, f"taught on {taught_on or name}", *scores)
+        for trained_on in [None] if name == "clean" else [None, "clean"]:
+            feature_sets = [(MFCC, "linear"), (MFCC, "rbf"), ((), "linear")]
+            scores = (
+                accuracy(options, name, trained_on, kernel) for options, kernel in feature_sets
+            )
+            row(name, f"trained on {trained_on or name}", *scores)
 
 
 def pauses(*options):
@@ -129,7 +139,7 @@ def pauses(*options):
 
 
 if __name__ == "__main__":
-    tables = {t.__name__: t for t in (ingredients, stopping, amount, conditions, pauses)}
+    tables = {t.__name__: t for t in (ingredients, stopping, amount, learners, conditions, pauses)}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for title in sys.argv[1:] or tables:

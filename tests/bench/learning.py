@@ -56,12 +56,8 @@ def evaluation():
 
 
 def methods():
-    if not os.environ.get("SPARSEFEAT_TEST_DATA"):
-        print("skipped: SPARSEFEAT_TEST_DATA is not set")
-        return
-    sample = ROOT / os.environ["SPARSEFEAT_TEST_DATA"] / "timit-sample"
     saved("some.list", "\n".join(map(str, sorted((FESTVOX / "wav").glob("*.wav"))[:100])))
-    rows = [["`train` options", "Accuracy", "Training, CPU s", "A frame, us"]]
+    rows = [["`train` options", "Training, CPU s", "A frame, us"]]
     for options in [
         "--method sparse-filtering",
         "--features 256,128",
@@ -73,21 +69,13 @@ def methods():
         "--method random",
     ]:
         trained = measured(f"{SPARSEFEAT} train {FESTVOX} {options} -o model")
-        report = json.loads(
-            measured(
-                f"{SPARSEFEAT} eval {sample} --model model --rows model --cost 1 --json"
-            ).output
-        )
-        served = measured(
-            f"{SPARSEFEAT} extract some.list --model model -o ark:- | wc -c", CORES[:1]
-        )
-        frames = int(served.output) / 4 / (report["rows"][0]["width"] // 5)
+        served = measured(f"{SPARSEFEAT} extract some.list --stage mfcc -o ark:- | wc -c")
+        frames = int(served.output) / 4 / 13
         discard = f"{SPARSEFEAT} extract some.list --model model -o ark:/dev/null"
         alone = min(measured(discard, CORES[:1]).seconds for _ in range(3))
         rows.append(
             [
                 f"`{options}`",
-                f"{report['rows'][0]['accuracy']:.1%}",
                 f"{trained.cpu_seconds:.0f}",
                 f"{1e6 * alone / frames:.1f}",
             ]

@@ -52,7 +52,7 @@ static void evaluate(const void *user) {
 
 static double time_objective(const sfe_kernel *kernel, const char *path, size_t windows,
                              size_t threads) {
-    const sfe_recipe recipe = {.learner = &sfe_sparse_filtering,
+    const sfe_recipe recipe = {.learner = &sfe_learner_sparse_filtering,
                                .frontend = sfe_frontend_defaults()};
     const sfe_parallel_context parallel = {.threads = threads, .ranks = 1};
     sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
@@ -69,7 +69,7 @@ static double time_objective(const sfe_kernel *kernel, const char *path, size_t 
     sfe_layer_trainer trainer = {.recipe = &recipe,
                                  .data = {&examples, &preprocess, kernel, &parallel},
                                  .weights = sfe_matrix_zeros(FEATURES, preprocess.dimensions)};
-    sfe_random random = {1};
+    sfe_random random = {.state = 1};
     for (size_t i = 0; i < sfe_matrix_size(trainer.weights); i++)
         trainer.weights.values[i] = sfe_random_normal(&random);
     return best_seconds(evaluate, &trainer, 1);

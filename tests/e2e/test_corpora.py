@@ -61,7 +61,7 @@ def test_kaldi_segments_are_the_cut_samples(recording):
     [
         ("wav.scp", "a a.wav\n\nb\n", "wav.scp:3: 'b' needs a value"),
         ("wav.scp", "a a.wav\na a.wav\n", "key 'a' is also on line"),
-        ("wav.scp", "a a.wav\n".encode("utf-16"), "UTF-16"),
+        ("wav.scp", "a a.wav\n".encode("utf-16-le"), "zero bytes"),
         ("segments", "x a 0 0.2\ny b 0 0.2\n", "segments:2: recording 'b'"),
         ("segments", "x a 0,1 0,2\n", "segments:1: expected"),
         ("segments", "x a 0.3 0.2\n", "segments:1: "),
@@ -135,6 +135,7 @@ LABELS = {
     "spaced.csv": rows("{:.7f},{:.7f},{} x\n", 1 / 16000),
     "long.TextGrid": textgrid().replace("words", "phonological words"),
     "short.textgrid": textgrid(short=True).replace("\n", "\r\n"),
+    "wide.lab": rows("{:.7f} {:.7f} {}\n", 1 / 16000).encode("utf-16"),
     "wide.TextGrid": textgrid().encode("utf-16"),
 }
 

@@ -204,7 +204,7 @@ def test_arguments_win_over_the_file():
         ("max-rate = 48k", "conf:1: max-rate must be a whole number from 4000 to 768000"),
         ("model =", "conf:1: a path must not be empty"),
         ("model = speech-1\nmodel = speech-1", "conf:2: two models are named 'speech-1'"),
-        ("workers = 2".encode("utf-16"), "conf: not UTF-8"),
+        ("workers = 2".encode("utf-16-le"), "conf: not UTF-8"),
     ],
 )
 def test_a_wrong_configuration_file_is_explained(text, said):

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
 
-    const sfe_options options = sfe_options_for(sfe_options_defaults(), SFE_STAGE_MFCC);
+    const sfe_options options = sfe_options_for(sfe_options_defaults(), &sfe_stage_mfcc);
     sfe_buffer whole = {0}, cut = {0};
     const bool accepted = fuzz_stream(model, &options, data + 1, size - 1, size, &whole);
     require(fuzz_stream(model, &options, data + 1, size - 1, data[0] + 1U, &cut) == accepted);

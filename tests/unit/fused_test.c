@@ -49,7 +49,7 @@ static void fill(float *values, size_t count, sfe_random *random) {
 int main(void) {
     if (!KERNEL.packs || !KERNEL.is_supported())
         return SKIPPED;
-    sfe_random random = {9};
+    sfe_random random = {.state = 9};
     fill(left, sizeof left / sizeof *left, &random);
     fill(right, sizeof right / sizeof *right, &random);
     fill(start, COLUMNS, &random);

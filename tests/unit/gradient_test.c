@@ -50,6 +50,17 @@ static void tear_down(fixture *f) {
     sfe_matrix_free(&f->prepared);
 }
 
+/* One of the learner's own settings, as text. */
+static const char *setting(const sfe_recipe *recipe, const char *name) {
+    static char text[SFE_SETTING_SIZE];
+    return sfe_setting_format(sfe_settings_find(recipe->learner->settings, name),
+                              recipe->learner_settings, text);
+}
+
+static double number(const sfe_recipe *recipe, const char *name) {
+    return strtod(setting(recipe, name), NULL);
+}
+
 /* Each takes the prepared examples in rows. */
 typedef double formula(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights);
 
@@ -77,14 +88,15 @@ static double plain_rica_terms(sfe_matrix y, sfe_matrix weights, double sparsity
 }
 
 static double plain_rica(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
-    return plain_rica_terms(y, weights, recipe->sparsity, 0.5);
+    return plain_rica_terms(y, weights, number(recipe, "sparsity"), 0.5);
 }
 
 static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
+    const bool is_log = strcmp(setting(recipe, "activation"), "log") == 0;
     sfe_matrix f = sfe_matmul_nt(weights, y);
     for (size_t i = 0; i < sfe_matrix_size(f); i++) {
         const double square = f.values[i] * f.values[i];
-        f.values[i] = recipe->activation == SFE_LOG_SQUARE ? log1p(square) : sqrt(square + 1e-8);
+        f.values[i] = is_log ? log1p(square) : sqrt(square + 1e-8);
     }
     sfe_normalise_rows(f);
     double total = 0;
@@ -97,18 +109,20 @@ static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe
         total += sum / sqrt(squares) / COUNT;
     }
     sfe_matrix_free(&f);
-    if (recipe->reconstruction > 0)
-        total += plain_rica_terms(y, weights, 0, recipe->reconstruction * (double)weights.rows);
+    if (number(recipe, "reconstruction") > 0)
+        total += plain_rica_terms(y, weights, 0,
+                                  number(recipe, "reconstruction") * (double)weights.rows);
     return total;
 }
 
 static double plain_autoencoder(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
     sfe_matrix filters = sfe_matrix_corner(weights, weights.rows, y.columns);
+    const double sparsity = number(recipe, "sparsity");
     sfe_matrix h = sfe_matmul_nt(y, filters);
     double total = 0;
     for (size_t i = 0; i < sfe_matrix_size(h); i++) {
         h.values[i] = 1 / (1 + exp(-h.values[i] - sfe_row(weights, i % h.columns)[y.columns]));
-        total += recipe->sparsity * h.values[i] / (double)sfe_matrix_size(y);
+        total += sparsity * h.values[i] / (double)sfe_matrix_size(y);
     }
     total += plain_error(y, h, 1, filters) / 2;
     sfe_matrices_free(&filters, &h);
@@ -146,17 +160,19 @@ static void check_trainer(const sfe_layer_trainer *trainer, sfe_matrix y, formul
 
 static void check(formula *plain, const char *const *settings) {
     sfe_error error;
-    sfe_recipe recipe = sfe_recipe_defaults();
-    for (; *settings; settings++)
-        require(sfe_recipe_set(&recipe, *settings, &error));
+    sfe_recipe recipe;
+    require(sfe_recipe_make(&recipe, settings, true, &error));
     sfe_layer_trainer trainer = {.recipe = &recipe};
-    sfe_random random = {11};
+    sfe_random random = {.state = 11};
     for (sfe_preparation preparation = SFE_PREPARE_NONE; preparation <= SFE_PREPARE_ZCA;
          preparation++) {
         fixture f;
         set_up(&f, preparation, &random);
         for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
-            trainer.data = (sfe_training_data){&f.examples, &f.preprocess, *kernel, &f.parallel};
+            trainer.data = (sfe_training_data){.examples = &f.examples,
+                                               .preprocess = &f.preprocess,
+                                               .kernel = *kernel,
+                                               .parallel = &f.parallel};
             if ((*kernel)->is_supported())
                 check_trainer(&trainer, f.prepared, plain, &random);
         }
@@ -182,7 +198,7 @@ TEST(sparse_autoencoder) {
 }
 
 TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
-    sfe_random random = {2};
+    sfe_random random = {.state = 2};
     fixture f;
     set_up(&f, SFE_PREPARE_PCA, &random);
     sfe_matrix products = sfe_matmul_tn(f.prepared, f.prepared);

@@ -52,7 +52,7 @@ static void check_in_pieces(const sfe_kernel *kernel, const sfe_gemm_args *job,
 
 TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
-        sfe_random random = {7};
+        sfe_random random = {.state = 7};
         for (int round = 0; (*kernel)->is_supported() && round < 150; round++) {
             const sfe_gemm_args job = random_job(&random, (*kernel)->packs && round % 2);
             (*kernel)->multiply(&job);

@@ -8,10 +8,10 @@ enum { COUNT = 9001, FEATURES = 40 };
 static sfe_parallel_context parallel = {.threads = 1};
 
 static double evaluate(const sfe_parallel_context *among, sfe_matrix *gradient) {
-    sfe_random random = {4};
+    sfe_random random = {.state = 4};
     sfe_error error;
-    sfe_recipe recipe = sfe_recipe_defaults();
-    require(sfe_recipe_resolve(&recipe, true, &error));
+    sfe_recipe recipe;
+    require(sfe_recipe_make(&recipe, (const char *[]){NULL}, true, &error));
     sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
                              .step = recipe.frontend.cepstra};
     const size_t floats = COUNT * examples.step + examples.width;

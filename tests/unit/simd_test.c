@@ -2,7 +2,7 @@
 #include "tests/support/check.h"
 
 TEST(the_logarithm_is_libms_over_the_range_of_energies) {
-    sfe_random random = {1};
+    sfe_random random = {.state = 1};
     for (int round = 0; round < 100000; round++) {
         const float x = (float)exp(-16 + 60 * sfe_random_uniform(&random));
         assert_near(sfe_log((sfe_vec){0} + x)[round % 8], log((double)x), 5e-6);
@@ -10,7 +10,7 @@ TEST(the_logarithm_is_libms_over_the_range_of_energies) {
 }
 
 TEST(tanh_and_the_sigmoid_are_libms) {
-    sfe_random random = {2};
+    sfe_random random = {.state = 2};
     for (int round = 0; round < 100000; round++) {
         const float x = (float)(sfe_random_normal(&random) * (round % 2 ? 2 : 100));
         assert_near(sfe_tanh((sfe_vec){0} + x)[round % 8], tanh((double)x), 3e-7);

@@ -14,7 +14,7 @@ static sfe_stream *open_stream(const sfe_model *model, const char *raw, const ch
 }
 
 static void make_noise(int16_t *samples) {
-    sfe_random random = {3};
+    sfe_random random = {.state = 3};
     for (size_t i = 0; i < SAMPLES; i++)
         samples[i] = (int16_t)(2000 * sfe_random_normal(&random));
 }
@@ -44,7 +44,7 @@ TEST(any_pushes_and_pulls_give_the_same_bytes) {
     static const size_t chunks[] = {1, 7, 500, 5000};
     static float whole[MAX_ROWS * MAX_WIDTH], pieces[MAX_ROWS * MAX_WIDTH];
     const char *stages = "stage=deltas,features,mfcc";
-    sfe_random random = {5};
+    sfe_random random = {.state = 5};
     sfe_error error;
     sfe_model *model = sfe_model_load(NULL, &error);
     require(model);

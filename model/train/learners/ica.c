@@ -53,18 +53,24 @@ static bool take_rotation(sfe_layer_trainer *trainer, sfe_matrix rotation, sfe_m
 
 /* In whitened terms, w becomes the mean of x tanh(w x), less w times the mean derivative. */
 static bool iterate(sfe_layer_trainer *trainer, sfe_matrix whitening, sfe_error *error) {
-    const sfe_forward_backward pass = {
-        backward, .sum_count = 1, .float_sum_count = trainer->weights.rows, .scratch_tiles = 1};
+    const sfe_forward_backward pass = {.backward = backward,
+                                       .sum_count = 1,
+                                       .float_sum_count = trainer->weights.rows,
+                                       .scratch_tiles = 1};
     sfe_matrix spread = sfe_matmul(trainer->weights, trainer->data.preprocess->covariance);
     sfe_means means = {0};
-    bool ok = sfe_matrix_ok(spread, error) &&
-              sfe_forward_backward_run(&pass, &trainer->data, trainer->weights, &means, error);
-    for (size_t j = 0; ok && j < spread.rows; j++)
+    bool ok = false;
+    if (!sfe_matrix_ok(spread, error))
+        goto done;
+    if (!sfe_forward_backward_run(&pass, &trainer->data, trainer->weights, &means, error))
+        goto done;
+    for (size_t j = 0; j < spread.rows; j++)
         sfe_add_scaled(sfe_row(means.correlation, j), -means.float_sums[j], sfe_row(spread, j),
                        spread.columns);
-    ok = ok &&
-         take_rotation(trainer, sfe_matmul_nt(means.correlation, whitening), whitening, error) &&
-         sfe_trainer_record(trainer, means.sums[0], error);
+    if (!take_rotation(trainer, sfe_matmul_nt(means.correlation, whitening), whitening, error))
+        goto done;
+    ok = sfe_trainer_record(trainer, means.sums[0], error);
+done:
     sfe_means_free(&means);
     sfe_matrix_free(&spread);
     return ok;
@@ -80,17 +86,22 @@ static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
     sfe_matrix rotation = sfe_trainer_iterations(trainer)
                               ? sfe_matmul_nt(start, whitening)
                               : sfe_matrix_corner(start, start.rows, start.rows);
-    bool ok = take_rotation(trainer, rotation, whitening, error);
-    while (ok && !trainer->stop_reason)
-        ok = iterate(trainer, whitening, error);
+    bool ok = false;
+    if (!take_rotation(trainer, rotation, whitening, error))
+        goto done;
+    while (!trainer->stop_reason)
+        if (!iterate(trainer, whitening, error))
+            goto done;
+    ok = true;
+done:
     sfe_matrices_free(&whitening, &start);
     return ok;
 }
 
-const sfe_learner sfe_ica = {
+const sfe_learner sfe_learner_ica = {
     .name = "ica",
-    .iterations = 50,
-    .max_examples = 100000,
+    .speech_defaults = "iterations=50",
+    .defaults = "max_examples=100000",
     .stays_within_rank = true,
     .learn = learn,
     .store = sfe_trainer_store_filters,

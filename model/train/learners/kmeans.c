@@ -2,7 +2,7 @@
  * the nearest, for each dimension. */
 #include "model/train/layer_trainer.h"
 
-/* The nearest centroid c has the largest c y - |c|^2 / 2. It responds with 1, the others with 0. */
+/* The nearest centroid c has the largest c y - |c|^2 / 2. Its r is 1, and the others' 0. */
 static void backward(const void *user, const sfe_activations *z) {
     const double *half_squares = user;
     for (size_t i = 0; i < z->count; i++) {
@@ -38,42 +38,53 @@ static void move_centroids(sfe_matrix centroids, sfe_matrix sums, double *shares
     }
 }
 
-static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+static bool iterate(sfe_layer_trainer *trainer, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
-    const double spread = sfe_trace(trainer->data.preprocess->covariance);
     sfe_matrix half_squares = sfe_matrix_zeros(1, centroids.rows);
-    const sfe_forward_backward pass = {backward, half_squares.values, .sum_count = 1};
-    bool ok = sfe_matrix_ok(half_squares, error);
-    while (ok && !trainer->stop_reason) {
-        for (size_t j = 0; j < centroids.rows; j++)
-            half_squares.values[j] =
-                sfe_dot(sfe_row(centroids, j), sfe_row(centroids, j), centroids.columns) / 2;
-        sfe_means means;
-        ok = sfe_forward_backward_run(&pass, &trainer->data, centroids, &means, error);
-        if (ok)
-            move_centroids(centroids, means.correlation, means.response);
-        ok = ok && sfe_trainer_record(
-                       trainer, (spread - 2 * means.sums[0]) / (double)centroids.columns, error);
-        sfe_means_free(&means);
-    }
+    if (!sfe_matrix_ok(half_squares, error))
+        return false;
+    for (size_t j = 0; j < centroids.rows; j++)
+        half_squares.values[j] =
+            sfe_dot(sfe_row(centroids, j), sfe_row(centroids, j), centroids.columns) / 2;
+    const sfe_forward_backward pass = {
+        .backward = backward, .user = half_squares.values, .sum_count = 1};
+    sfe_means means;
+    bool ok = false;
+    if (!sfe_forward_backward_run(&pass, &trainer->data, centroids, &means, error))
+        goto done;
+    move_centroids(centroids, means.correlation, means.response);
+    const double distance = sfe_trace(trainer->data.preprocess->covariance) - 2 * means.sums[0];
+    ok = sfe_trainer_record(trainer, distance / (double)centroids.columns, error);
+done:
+    sfe_means_free(&means);
     sfe_matrix_free(&half_squares);
     return ok;
+}
+
+static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+    while (!trainer->stop_reason)
+        if (!iterate(trainer, error))
+            return false;
+    return true;
 }
 
 static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
     sfe_matrix unchanged = sfe_matrix_identity(centroids.columns);
-    const bool ok = sfe_trainer_store_layer(trainer, &sfe_layer_triangle, unchanged, error) &&
-                    sfe_trainer_store_tensor(trainer, "centroids", centroids.rows,
-                                             centroids.columns, centroids.values, error);
+    bool ok = false;
+    if (!sfe_trainer_store_layer(trainer, &sfe_layer_triangle, unchanged, error))
+        goto done;
+    ok = sfe_trainer_store_tensor(trainer, "centroids", centroids.rows, centroids.columns,
+                                  centroids.values, error);
+done:
     sfe_matrix_free(&unchanged);
     return ok;
 }
 
-const sfe_learner sfe_kmeans = {
+const sfe_learner sfe_learner_kmeans = {
     .name = "kmeans",
-    .iterations = 30,
-    .max_examples = 100000,
+    .speech_defaults = "iterations=30",
+    .defaults = "max_examples=100000",
     .learn = learn,
     .store = store,
 };

@@ -4,9 +4,19 @@
 
 #include <math.h>
 
+typedef struct {
+    double sparsity;
+} settings;
+
+static const sfe_setting settings_table[] = {
+    {"sparsity", "X", "the weight of the L1 penalty", "0.3", SFE_REAL(settings, sparsity, 1000000)},
+    {0},
+};
+
 static const float epsilon = 1e-4f;
 
-/* Adds `gain` times a slope in the unit filters to the gradient in the weights they come from. */
+/* Adds `gain` times a gradient in the unit filters to the gradient in the weights they come from.
+ */
 static void add_through_length(sfe_matrix weights, sfe_matrix slope, double gain,
                                double *gradient) {
     for (size_t j = 0, n = weights.columns; j < weights.rows; j++, gradient += n) {
@@ -28,7 +38,7 @@ bool sfe_add_reconstruction(const sfe_preprocess *preprocess, sfe_matrix weights
     sfe_matrix spread = sfe_matmul(unit, preprocess->covariance);
     sfe_matrix gram = sfe_matmul_nt(unit, unit), responses = sfe_matmul_nt(spread, unit);
     sfe_matrix slope = sfe_matmul(gram, spread), other_half = sfe_matmul(responses, unit);
-    const bool ok = sfe_matrix_ok(slope, error) && sfe_matrix_ok(other_half, error);
+    const bool ok = sfe_matrices_ok(error, &slope, &other_half);
     if (ok) {
         *value += weight / dimensions *
                   (sfe_trace(preprocess->covariance) - 2 * a * sfe_trace(responses) +
@@ -58,12 +68,14 @@ SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) 
 /* (sparsity |z|_1 + error / 2) / dimensions */
 static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
                       double *gradient, sfe_error *error) {
-    const double gain = trainer->recipe->sparsity / (double)weights.columns;
+    const settings *own = sfe_trainer_settings(trainer);
+    const double gain = own->sparsity / (double)weights.columns;
     sfe_matrix unit = sfe_matrix_copy(weights);
     sfe_normalise_rows(unit);
     sfe_means means;
-    const bool ok = sfe_forward_backward_run(&(sfe_forward_backward){backward, .sum_count = 1},
-                                             &trainer->data, unit, &means, error);
+    const bool ok =
+        sfe_forward_backward_run(&(sfe_forward_backward){.backward = backward, .sum_count = 1},
+                                 &trainer->data, unit, &means, error);
     if (ok) {
         *value = gain * means.sums[0];
         memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
@@ -71,16 +83,17 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, doub
     }
     sfe_means_free(&means);
     sfe_matrix_free(&unit);
-    return ok &&
-           sfe_add_reconstruction(trainer->data.preprocess, weights, 0.5, value, gradient, error);
+    if (!ok)
+        return false;
+    return sfe_add_reconstruction(trainer->data.preprocess, weights, 0.5, value, gradient, error);
 }
 
-const sfe_learner sfe_rica = {
+const sfe_learner sfe_learner_rica = {
     .name = "rica",
-    .iterations = 30,
-    .max_examples = 100000,
-    .matrix_preparation = SFE_PREPARE_ZCA,
-    .sparsity = 0.3,
+    .speech_defaults = "iterations=30",
+    .defaults = "max_examples=100000",
+    .matrix_defaults = "prepare=zca",
+    .settings = settings_table,
     .objective = objective,
     .learn = sfe_lbfgs_learn,
     .store = sfe_trainer_store_filters,

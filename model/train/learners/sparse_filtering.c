@@ -8,6 +8,24 @@
 #include <math.h>
 #include <stdlib.h>
 
+typedef struct {
+    long is_log; /* the activation */
+    double reconstruction;
+} settings;
+
+static const char *const activations[] = {"soft-absolute", "log", NULL};
+
+static const sfe_setting settings_table[] = {
+    {"activation", "NAME", "the features' nonlinearity", SFE_CHOICE(settings, is_log, activations)},
+    {"reconstruction", "X", "the weight of RICA's penalty",
+     SFE_REAL(settings, reconstruction, 1000000)},
+    {0},
+};
+
+static bool takes_offsets(const void *own) {
+    return !((const settings *)own)->is_log;
+}
+
 static const float epsilon = 1e-8f;
 
 typedef struct {
@@ -48,29 +66,39 @@ SFE_VECTORISED static void backward_squares(const void *user, const sfe_activati
     }
 }
 
-/* The caller frees the members whatever the outcome. */
-static bool measure_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
-                          sfe_error *error) {
-    const sfe_forward_backward pass = {backward_squares, .float_sum_count = weights.rows,
-                                       .scratch_tiles = 1};
-    sfe_means means = {0};
-    *n = (norms){trainer->recipe->activation == SFE_LOG_SQUARE,
-                 .gains = malloc(weights.rows * sizeof(float))};
-    bool ok =
-        sfe_allocated(n->gains, error) &&
-        (!n->is_log || sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error));
-    n->slopes = n->is_log ? sfe_matrix_copy(means.correlation)
-                          : sfe_matmul(weights, trainer->data.preprocess->covariance);
-    ok = ok && sfe_matrix_ok(n->slopes, error);
-    for (size_t j = 0; ok && j < weights.rows; j++) {
-        const double square =
-            n->is_log
-                ? means.float_sums[j]
-                : sfe_dot(sfe_row(n->slopes, j), sfe_row(weights, j), weights.columns) + epsilon;
-        n->gains[j] = (float)(1 / sqrt(square));
+static bool measure_log_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
+                              sfe_error *error) {
+    const sfe_forward_backward pass = {
+        .backward = backward_squares, .float_sum_count = weights.rows, .scratch_tiles = 1};
+    sfe_means means;
+    const bool ok = sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error);
+    if (ok) {
+        n->slopes = means.correlation;
+        means.correlation.values = NULL;
+        for (size_t j = 0; j < weights.rows; j++)
+            n->gains[j] = (float)(1 / sqrt(means.float_sums[j]));
     }
     sfe_means_free(&means);
     return ok;
+}
+
+/* The caller frees the members whatever the outcome. */
+static bool measure_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
+                          sfe_error *error) {
+    const settings *own = sfe_trainer_settings(trainer);
+    *n = (norms){.is_log = own->is_log, .gains = malloc(weights.rows * sizeof(float))};
+    if (!n->gains)
+        return sfe_fail_memory(error);
+    if (n->is_log)
+        return measure_log_norms(n, trainer, weights, error);
+    n->slopes = sfe_matmul(weights, trainer->data.preprocess->covariance);
+    if (!sfe_matrix_ok(n->slopes, error))
+        return false;
+    for (size_t j = 0; j < weights.rows; j++) {
+        const double square = sfe_dot(sfe_row(n->slopes, j), sfe_row(weights, j), weights.columns);
+        n->gains[j] = (float)(1 / sqrt(square + epsilon));
+    }
+    return true;
 }
 
 static void free_norms(norms *n) {
@@ -78,7 +106,7 @@ static void free_norms(norms *n) {
     sfe_matrix_free(&n->slopes);
 }
 
-/* Turns z into the cost's slope at fixed n, and sums the slope in f times f for the slope in n. */
+/* Turns z into the cost's gradient at fixed n, and sums f times the gradient in f for that in n. */
 SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     const norms *n = user;
     const float *restrict gains = n->gains;
@@ -107,38 +135,53 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, doub
                       double *gradient, sfe_error *error) {
     const size_t features = weights.rows, dimensions = weights.columns;
     norms n;
-    const sfe_forward_backward pass = {backward, &n, .sum_count = 1, .float_sum_count = features,
+    const sfe_forward_backward pass = {.backward = backward,
+                                       .user = &n,
+                                       .sum_count = 1,
+                                       .float_sum_count = features,
                                        .scratch_tiles = 1};
     sfe_means means = {0};
-    const bool ok = measure_norms(&n, trainer, weights, error) &&
-                    sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error);
-    if (ok) {
-        *value = means.sums[0];
-        memcpy(gradient, means.correlation.values, features * dimensions * sizeof *gradient);
-        for (size_t j = 0; j < features; j++)
-            sfe_add_scaled(gradient + j * dimensions,
-                           -means.float_sums[j] * n.gains[j] * n.gains[j], sfe_row(n.slopes, j),
-                           dimensions);
-    }
+    bool ok = false;
+    if (!measure_norms(&n, trainer, weights, error))
+        goto done;
+    if (!sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error))
+        goto done;
+    *value = means.sums[0];
+    memcpy(gradient, means.correlation.values, features * dimensions * sizeof *gradient);
+    for (size_t j = 0; j < features; j++)
+        sfe_add_scaled(gradient + j * dimensions, -means.float_sums[j] * n.gains[j] * n.gains[j],
+                       sfe_row(n.slopes, j), dimensions);
+    /* The setting weighs the error for each dimension against the cost for each feature. */
+    const settings *own = sfe_trainer_settings(trainer);
+    const double weight = own->reconstruction * (double)features;
+    if (weight > 0 &&
+        !sfe_add_reconstruction(trainer->data.preprocess, weights, weight, value, gradient, error))
+        goto done;
+    ok = true;
+done:
     sfe_means_free(&means);
     free_norms(&n);
-    /* The recipe weighs the error for each dimension against the cost for each feature. */
-    const double weight = trainer->recipe->reconstruction * (double)features;
-    return ok && (weight <= 0 || sfe_add_reconstruction(trainer->data.preprocess, weights, weight,
-                                                        value, gradient, error));
+    return ok;
 }
 
 static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
-    if (trainer->recipe->activation != SFE_LOG_SQUARE)
+    const settings *own = sfe_trainer_settings(trainer);
+    if (!own->is_log)
         return sfe_trainer_store_filters(trainer, error);
     const size_t features = trainer->weights.rows;
     norms n;
     sfe_matrix scale = sfe_matrix_zeros(1, features);
-    bool ok = measure_norms(&n, trainer, trainer->weights, error) && sfe_matrix_ok(scale, error);
-    for (size_t j = 0; ok && j < features; j++)
+    bool ok = false;
+    if (!measure_norms(&n, trainer, trainer->weights, error))
+        goto done;
+    if (!sfe_matrix_ok(scale, error))
+        goto done;
+    for (size_t j = 0; j < features; j++)
         scale.values[j] = 1 / (double)n.gains[j];
-    ok = ok && sfe_trainer_store_layer(trainer, &sfe_layer_log, trainer->weights, error) &&
-         sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale.values, error);
+    if (!sfe_trainer_store_layer(trainer, &sfe_layer_log, trainer->weights, error))
+        goto done;
+    ok = sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale.values, error);
+done:
     sfe_matrix_free(&scale);
     free_norms(&n);
     return ok;
@@ -146,9 +189,11 @@ static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
 
 /* On speech the filters collapse onto a few directions long before the objective converges, and
  * accuracy falls with them; hence the drift limit, and so few iterations behind it. */
-const sfe_learner sfe_sparse_filtering = {
+const sfe_learner sfe_learner_sparse_filtering = {
     .name = "sparse-filtering",
-    .iterations = 20,
+    .speech_defaults = "iterations=20," SFE_SPEECH_RECIPE,
+    .takes_offsets = takes_offsets,
+    .settings = settings_table,
     .objective = objective,
     .learn = sfe_lbfgs_learn,
     .store = store,

@@ -1,34 +1,14 @@
 /* Praat's TextGrid, long or short. Both are the same run of numbers and quoted strings; the long
  * one has words between them. */
-#include "model/corpus/labels.h"
+#include "model/corpus/labels/parsers.h"
 
-#include "common/files.h"
+#include "common/parse.h"
 
 #include <fnmatch.h>
-#include <iconv.h>
+#include <stdio.h>
 #include <string.h>
 
-enum { MAX_BYTES = 1 << 28 };
-
-/* Praat saves as UTF-16, with a byte order mark, whenever a label is not ASCII. */
-static bool read_text(sfe_lines *file, sfe_error *error) {
-    sfe_buffer bytes = {0};
-    bool ok = sfe_file_read(file->path, MAX_BYTES, &bytes, error);
-    size_t size = sfe_buffer_size(&bytes), room = 2 * size;
-    char *from = sfe_buffer_data(&bytes),
-         *to = ok ? sfe_buffer_room(&file->text, room + 1, error) : NULL;
-    if (to) {
-        iconv_t converter = iconv_open("UTF-8", (uint8_t)from[0] >= 0xFE ? "UTF-16" : "UTF-8");
-        file->rest = to;
-        if (iconv(converter, &from, &size, &to, &room) == (size_t)-1)
-            ok = sfe_fail(error, SFE_E_DATA, "%s: not UTF-8 or UTF-16 text", file->path);
-        *to = '\0';
-        iconv_close(converter);
-    }
-    sfe_buffer_free(&bytes);
-    file->number = 1;
-    return ok && to;
-}
+enum { MAX_COUNT = 1 << 28 };
 
 static void step(sfe_lines *file) {
     const char c = *file->rest++;
@@ -57,7 +37,7 @@ static bool next_value(sfe_lines *file, char **text, double *number, sfe_error *
         snprintf(word, sizeof word, "%.*s", (int)(length < sizeof word ? length : sizeof word),
                  file->rest);
         file->rest += length;
-        if (sfe_field_number(word, &value)) {
+        if (sfe_parse_number(word, &value)) {
             if (text)
                 break;
             *number = value;
@@ -69,7 +49,9 @@ static bool next_value(sfe_lines *file, char **text, double *number, sfe_error *
             if (!text)
                 break;
             *text = take_string(file);
-            return *text || sfe_fail_line(file, error, "a quoted text is not closed");
+            if (!*text)
+                return sfe_fail_line(file, error, "a quoted text is not closed");
+            return true;
         }
         is_due |= *file->rest == '=';
         if (*file->rest)
@@ -93,17 +75,10 @@ static bool next_count(sfe_lines *file, size_t *count, sfe_error *error) {
     for (int i = 0; i < 3; i++)
         if (!next_number(file, &value, error))
             return false;
-    if (value < 0 || value > MAX_BYTES)
+    if (value < 0 || value > MAX_COUNT)
         return sfe_fail_line(file, error, "%g is not a count", value);
     *count = (size_t)value;
     return true;
-}
-
-static char *trimmed(char *text) {
-    text += strspn(text, " \t\r\n");
-    for (size_t length = strlen(text); length > 0 && strchr(" \t\r\n", text[length - 1]);)
-        text[--length] = '\0';
-    return text;
 }
 
 static bool read_tier(sfe_labels *labels, bool has_intervals, bool keep, sfe_error *error) {
@@ -114,10 +89,13 @@ static bool read_tier(sfe_labels *labels, bool has_intervals, bool keep, sfe_err
     for (size_t i = 0; i < count; i++) {
         double start, end = 0;
         char *name;
-        if (!next_number(file, &start, error) ||
-            (has_intervals && !next_number(file, &end, error)) || !next_text(file, &name, error))
+        if (!next_number(file, &start, error))
             return false;
-        name = trimmed(name);
+        if (has_intervals && !next_number(file, &end, error))
+            return false;
+        if (!next_text(file, &name, error))
+            return false;
+        name = sfe_text_trim(name);
         if (keep && !sfe_labels_add(labels, start, end, *name ? name : "sil", error))
             return false;
     }
@@ -126,9 +104,9 @@ static bool read_tier(sfe_labels *labels, bool has_intervals, bool keep, sfe_err
 
 /* How likely an interval tier of that name is to hold the phones, from 1. */
 static int likelihood(const char *name) {
-    return fnmatch("?(* - )phon@(e|es|eme|emes)", name, FNM_CASEFOLD | FNM_EXTMATCH) == 0 ? 3
-           : strcasestr(name, "phon")                                                     ? 2
-                                                                                          : 1;
+    if (fnmatch("?(* - )phon@(e|es|eme|emes)", name, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+        return 3;
+    return strcasestr(name, "phon") ? 2 : 1;
 }
 
 bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
@@ -136,12 +114,17 @@ bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
     char *type, *name;
     size_t tiers, rivals = 0;
     int best = 0;
-    file->path = labels->path;
-    if (!read_text(file, error) || !next_text(file, &type, error) ||
-        !next_text(file, &name, error) || !next_count(file, &tiers, error))
+    file->number = 1;
+    if (!next_text(file, &type, error))
+        return false;
+    if (!next_text(file, &name, error))
+        return false;
+    if (!next_count(file, &tiers, error))
         return false;
     for (size_t i = 0; i < tiers; i++) {
-        if (!next_text(file, &type, error) || !next_text(file, &name, error))
+        if (!next_text(file, &type, error))
+            return false;
+        if (!next_text(file, &name, error))
             return false;
         const int score = strcmp(type, "IntervalTier") == 0 ? likelihood(name) : 0;
         const bool displaces = score > best;
@@ -155,8 +138,9 @@ bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
         if (!read_tier(labels, score > 0, displaces, error))
             return false;
     }
-    return rivals == 0 ||
-           sfe_fail(error, SFE_E_DATA,
-                    "%s: %zu tiers could be the phones; name just one of them phones", labels->path,
-                    rivals + 1);
+    if (rivals != 0)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: %zu tiers could be the phones; name just one of them phones",
+                        labels->path, rivals + 1);
+    return true;
 }

@@ -3,7 +3,9 @@
  *     .PHN          START END LABEL    in samples
  *     HTK           START END LABEL    in 100 ns; or in seconds, if any time has a decimal point
  *     Festival      END COLOUR LABEL   in seconds, after a header that ends with a line of "#" */
-#include "model/corpus/labels.h"
+#include "model/corpus/labels/parsers.h"
+
+#include "common/parse.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -16,30 +18,25 @@ typedef struct {
     size_t line;
 } fields;
 
-static char *unquoted(char *text) {
-    const size_t length = strlen(text);
-    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
-        return text;
-    text[length - 1] = '\0';
-    return text + 1;
-}
-
 static fields split(char *line, size_t number) {
-    /* A comma parts the columns, unless it is a decimal comma: the only one before a space. */
+    /* A comma separates the columns, unless it is a decimal comma: the only one before a space. */
     const size_t first = strcspn(line, " \t");
     const char *semicolon = memchr(line, ';', first), *comma = memchr(line, ',', first);
     const bool comma_parts =
         comma && (!line[first] || comma + 1 == line + first || comma != memrchr(line, ',', first));
-    const int separator = semicolon ? ';' : comma_parts ? ',' : ' ';
+    const int otherwise = comma_parts ? ',' : ' ', separator = semicolon ? ';' : otherwise;
     char *at = line;
-    for (int cuts = 0; cuts < 2 && (at = strchr(at, separator)); cuts++)
-        *at++ = ' ';
+    for (int cuts = 0; cuts < 2; cuts++) {
+        at = strchrnul(at, separator);
+        if (*at)
+            *at++ = ' ';
+    }
     fields f = {.line = number};
     for (size_t i = 0; i < 2; i++) {
-        f.texts[i] = unquoted(sfe_next_field(&line));
-        f.is_number[i] = sfe_field_number(f.texts[i], &f.numbers[i]);
+        f.texts[i] = sfe_text_unquote(sfe_next_field(&line), "\"");
+        f.is_number[i] = sfe_parse_number(f.texts[i], &f.numbers[i]);
     }
-    f.name = unquoted(sfe_next_field(&line));
+    f.name = sfe_text_unquote(sfe_next_field(&line), "\"");
     return f;
 }
 
@@ -50,7 +47,7 @@ typedef struct {
 } parsed;
 
 static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
-    for (char *line; (line = sfe_lines_next(file));) {
+    for (char *line; sfe_lines_next(file, &line);) {
         if (strcmp(line, "#") == 0) { /* what came before was Festival's header */
             p->has_hash_line |= sfe_buffer_size(&p->rows) == 0;
             continue;
@@ -75,9 +72,8 @@ static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
 static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sfe_error *error) {
     const fields *rows = sfe_buffer_data(&p->rows);
     const size_t count = sfe_buffer_size(&p->rows) / sizeof *rows;
-    const double per_second = sample_rate > 0                            ? sample_rate
-                              : p->has_decimals[0] || p->has_decimals[1] ? 1
-                                                                         : 1e7;
+    const double htk_units = p->has_decimals[0] || p->has_decimals[1] ? 1 : 1e7;
+    const double per_second = sample_rate > 0 ? sample_rate : htk_units;
     const bool is_festival = p->has_hash_line && p->has_decimals[0] && !p->has_decimals[1];
     if (count > 1 && rows[0].numbers[0] == 0 && rows[1].numbers[0] == 1 &&
         isdigit((unsigned char)*rows[1].name))
@@ -89,10 +85,10 @@ static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sf
         labels->file.number = rows[i].line;
         for (char *c = rows[i].name; sample_rate > 0 && *c; c++) /* TIMIT comes in either case */
             *c = (char)tolower((unsigned char)*c);
-        if (is_festival ? !sfe_labels_add(labels, i ? rows[i - 1].numbers[0] : 0, numbers[0],
-                                          rows[i].name, error)
-                        : !sfe_labels_add(labels, numbers[0] / per_second, numbers[1] / per_second,
-                                          rows[i].name, error))
+        sfe_segment segment = {.start = numbers[0] / per_second, .end = numbers[1] / per_second};
+        if (is_festival)
+            segment = (sfe_segment){.start = i ? rows[i - 1].numbers[0] : 0, .end = numbers[0]};
+        if (!sfe_labels_add(labels, segment.start, segment.end, rows[i].name, error))
             return false;
     }
     if (count > 0 && labels->segments[count - 1].end < 0.005 * (double)count)
@@ -106,8 +102,11 @@ static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sf
 
 bool sfe_parse_columns(sfe_labels *labels, double sample_rate, sfe_error *error) {
     parsed p = {0};
-    const bool ok = sfe_lines_open(&labels->file, labels->path, error) &&
-                    read_rows(&labels->file, &p, error) && add_rows(labels, &p, sample_rate, error);
+    bool ok = false;
+    if (!read_rows(&labels->file, &p, error))
+        goto done;
+    ok = add_rows(labels, &p, sample_rate, error);
+done:
     sfe_buffer_free(&p.rows);
     return ok;
 }

@@ -1,0 +1,45 @@
+#include "cli/output/format.h"
+
+#include <endian.h>
+#include <math.h>
+#include <string.h>
+
+enum { HTK_USER_KIND = 9, HTK_MAX_WIDTH = 8191 };
+
+static bool check(const matrix_shape *shape, sfe_error *error) {
+    if (shape->width > HTK_MAX_WIDTH)
+        return sfe_fail(error, SFE_E_LIMIT, "an HTK row holds at most %d values, not %zu",
+                        HTK_MAX_WIDTH, shape->width);
+    return check_row_count(shape, error);
+}
+
+static size_t write_header(const matrix_shape *shape, char *header) {
+    const uint32_t fields[] = {
+        htobe32((uint32_t)shape->rows), htobe32((uint32_t)lround(shape->row_seconds * 1e7)),
+        htobe32((uint32_t)(shape->width * sizeof(float)) << 16 | HTK_USER_KIND)};
+    memcpy(header, fields, sizeof fields);
+    return sizeof fields;
+}
+
+static bool append_big_endian(const float *values, size_t count, sfe_buffer *bytes,
+                              sfe_error *error) {
+    uint32_t *words = sfe_buffer_room(bytes, count * sizeof *words, error);
+    if (!words)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t word;
+        memcpy(&word, &values[i], sizeof word);
+        words[i] = htobe32(word);
+    }
+    sfe_buffer_keep(bytes, count * sizeof *words);
+    return true;
+}
+
+const file_format format_htk = {
+    .name = "htk",
+    .extensions = {".htk"},
+    .counts_rows = true,
+    .check = check,
+    .header = write_header,
+    .append_row = append_big_endian,
+};

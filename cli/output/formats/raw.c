@@ -1,0 +1,3 @@
+#include "cli/output/format.h"
+
+const file_format format_raw = {.name = "raw", .extensions = {".f32", ".raw", ".bin"}};

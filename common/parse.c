@@ -1,0 +1,36 @@
+#include "common/parse.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+bool sfe_parse_number(const char *text, double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    return end != text && !*end && isfinite(*value);
+}
+
+bool sfe_parse_integer(const char *what, const char *text, long min, long max, long *value,
+                       sfe_error *error) {
+    char *end;
+    errno = 0;
+    const long parsed = strtol(text, &end, 10);
+    if (end == text || *end || errno || parsed < min || parsed > max)
+        return sfe_fail(error, SFE_E_OPTION, "%s must be a whole number from %ld to %ld, not '%s'",
+                        what, min, max, text);
+    *value = parsed;
+    return true;
+}
+
+int sfe_parse_choice(const char *what, const char *text, const char *const *names,
+                     sfe_error *error) {
+    char known[256] = "";
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(text, names[i]) == 0)
+            return i;
+        sfe_text_append(known, sizeof known, "%s%s", i ? ", " : "", names[i]);
+    }
+    sfe_error_set(error, SFE_E_OPTION, "unknown %s '%.100s' (known: %s)", what, text, known);
+    return -1;
+}

@@ -1,0 +1,101 @@
+#include "model/corpus/extraction.h"
+
+#include "common/parallel.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const sfe_extraction *extraction;
+    const sfe_corpus *corpus;
+    sfe_cmvn_stats *utterances; /* the one that each worker is on */
+} speaker_pass;
+
+static bool count_rows(void *stats, const float *rows, size_t count, size_t width,
+                       sfe_error *error) {
+    (void)error;
+    sfe_cmvn_count(stats, rows, count, width);
+    return true;
+}
+
+static bool measure_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    const speaker_pass *pass = user;
+    const sfe_extraction *extraction = pass->extraction;
+    const sfe_options options = sfe_options_for(extraction->options, &sfe_stage_mfcc);
+    const sfe_monitor quiet = {.stop = extraction->monitor->stop};
+    sfe_cmvn_stats stats = {0};
+    const bool ok = sfe_extract(extraction->model, &options, &pass->corpus->utterances[index],
+                                (sfe_sink){.take = count_rows, .user = &stats}, &quiet, error);
+    pass->utterances[worker] = ok ? stats : (sfe_cmvn_stats){0};
+    if (ok)
+        return true;
+    if (error->code == SFE_E_STOPPED)
+        return false;
+    return error->code != SFE_E_MEMORY;
+}
+
+static bool add_to_speaker(void *user, size_t worker, size_t index, sfe_error *error) {
+    (void)error;
+    const speaker_pass *pass = user;
+    sfe_cmvn_add(&pass->extraction->speakers[pass->corpus->utterances[index].speaker_index],
+                 &pass->utterances[worker]);
+    sfe_monitor_progress(pass->extraction->monitor, "speakers", index + 1, pass->corpus->count);
+    return true;
+}
+
+bool sfe_extraction_needs_speakers(const sfe_extraction *extraction) {
+    return extraction->model->frontend.cmvn == SFE_CMVN_SPEAKER &&
+           extraction->options.speaker.frames == 0 &&
+           sfe_options_need(&extraction->options, SFE_FROM_ENCODER);
+}
+
+bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus, size_t threads,
+                            sfe_error *error) {
+    if (!sfe_extraction_needs_speakers(extraction))
+        return true;
+    extraction->speakers = calloc(corpus->speaker_count + threads, sizeof(sfe_cmvn_stats));
+    if (!extraction->speakers)
+        return sfe_fail_memory(error);
+    speaker_pass pass = {.extraction = extraction,
+                         .corpus = corpus,
+                         .utterances = extraction->speakers + corpus->speaker_count};
+    return sfe_parallel(threads, corpus->count, measure_utterance, add_to_speaker, &pass, error);
+}
+
+bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance *recording,
+                                sfe_error *error) {
+    const sfe_corpus corpus = {
+        .utterances = (sfe_utterance *)recording, .count = 1, .speaker_count = 1};
+    return sfe_extraction_measure(extraction, &corpus, 1, error);
+}
+
+bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                        const sfe_labels *labels, sfe_sink sink, sfe_error *error) {
+    const sfe_model *model = extraction->model;
+    const sfe_monitor *monitor = extraction->monitor;
+    sfe_options options = extraction->options;
+    if (extraction->speakers) {
+        options.speaker = extraction->speakers[utterance->speaker_index];
+        options.speaker_cepstra = model->frontend.cepstra;
+        if (options.speaker.frames ==
+            0) /* without one whole frame, there is nothing to normalise */
+            options.speaker.frames = 1;
+    }
+    if (!labels)
+        return sfe_extract(model, &options, utterance, sink, monitor, error);
+    sfe_segment_pool *pool =
+        sfe_segment_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
+    if (!pool)
+        return false;
+    bool ok = false;
+    if (!sfe_extract(model, &options, utterance, sfe_segment_pool_sink(pool), monitor, error))
+        goto done;
+    ok = sfe_labels_finish_pool(labels, pool, monitor, error);
+done:
+    sfe_segment_pool_close(pool);
+    return ok;
+}
+
+void sfe_extraction_free(sfe_extraction *extraction) {
+    free(extraction->speakers);
+    extraction->speakers = NULL;
+}

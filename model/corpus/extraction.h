@@ -1,0 +1,34 @@
+/* The features of a corpus's utterances, with the first pass that speaker CMVN needs. */
+#ifndef SFE_MODEL_CORPUS_EXTRACTION_H
+#define SFE_MODEL_CORPUS_EXTRACTION_H
+
+#include "model/corpus/extract.h"
+#include "model/corpus/labels/label_file.h"
+
+/* Once its speakers are measured, any number of threads may run it. */
+typedef struct {
+    const sfe_model *model;
+    sfe_options options;
+    const sfe_monitor *monitor;
+    sfe_cmvn_stats *speakers; /* by index; NULL unless they had to be measured */
+} sfe_extraction;
+
+/* Whether the model has speaker CMVN, and the options use it but bring no statistics. */
+bool sfe_extraction_needs_speakers(const sfe_extraction *extraction);
+
+/* Measures the speakers, if that is needed. A recording that cannot be read is left out, to be
+ * reported when it is run. */
+bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus, size_t threads,
+                            sfe_error *error);
+
+/* The same for one recording, which is its own speaker. */
+bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance *recording,
+                                sfe_error *error);
+
+/* The sink takes the frames or, unless `labels` is NULL, one pooled vector for each label. */
+bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                        const sfe_labels *labels, sfe_sink sink, sfe_error *error);
+
+void sfe_extraction_free(sfe_extraction *extraction);
+
+#endif

@@ -1,0 +1,30 @@
+/* Finds and reads the label file of a recording. Safe on any thread. */
+#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
+#define SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
+
+#include "common/monitor.h"
+#include "model/corpus/corpus.h"
+#include "model/corpus/labels/labels.h"
+
+/* Each fills zeroed labels, which the caller frees whatever the outcome. */
+
+/* From that file. A .PHN counts samples at the rate of the utterance's file or, where that cannot
+ * be known, at 16 kHz. */
+bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
+                     sfe_error *error);
+
+/* From the file named after the utterance or its recording in `folder`, which may be NULL; or else
+ * after its audio, beside it or in a sister folder called lab. With none, `path` stays NULL. */
+bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
+                     sfe_error *error);
+
+/* From that file or, if `path` is NULL, from the one beside the audio if there is one. */
+bool sfe_labels_read_or_find(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
+                             sfe_error *error);
+
+/* sfe_segment_pool_finish, naming the label file if that is at fault, and warning if it looks
+ * wrong. */
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error);
+
+#endif
