@@ -10,15 +10,15 @@ sparsefeat - learned sparse features of speech, one vector every 10 ms
 
 # DESCRIPTION
 
-Computes Kaldi's MFCCs and deltas, and encodes each window of them as a sparse
-vector. A trained model is built in. *stream*, *classify*, *status* and *reload*
-talk to *sparsefeatd*(8); the other commands need no daemon.
+Computes Kaldi's MFCCs and deltas, and encodes each context window of them as a
+sparse vector. A trained model is built in. *stream*, *classify*, *status* and
+*reload* talk to *sparsefeatd*(8); the other commands need no daemon.
 
 Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
 FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a text
 file of paths, a Kaldi data folder or *scp:*_FILE_. Labels are a .PHN, .lab or
 TextGrid file. *-* is standard input or output. Progress and warnings go to
-standard error. A failure leaves an older output file as it was.
+standard error. A failure leaves an existing output file intact.
 
 Every command takes *-h*, *--help*, which also gives its defaults, and
 *--version*.
@@ -31,11 +31,11 @@ Each command below says which of these it takes.
 	The daemon's socket.
 
 *--stage* _LIST_
-	*mfcc*, *deltas* or *features*, the default. A comma list is joined side by
-	side.
+	*mfcc*, *deltas* or *features*, the default. The stages in a comma-separated
+	list are concatenated.
 
 *--form* _FORM_
-	*split*, the default, gives the positive and negative parts side by side.
+	*split*, the default, concatenates the positive and negative parts.
 	*signed* and *absolute* are half as wide.
 
 *--cmvn-stats* _FILE_
@@ -55,7 +55,7 @@ Each command below says which of these it takes.
 	Run the lines of wav.scp that end in a pipe, through the shell.
 
 *-j*, *--jobs* _N_
-	Threads to use. The number changes no result.
+	Threads to use. Results do not depend on it.
 
 # COMMANDS
 
@@ -83,7 +83,7 @@ ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
 ## extract INPUT -o OUTPUT
 
 Computes the features of a recording or a corpus. In a corpus, a bad recording
-is named and skipped, the rest is written, and the exit status is 1. Takes
+is reported and skipped, the rest is written, and the exit status is 1. Takes
 *--stage*, *--form*, *--cmvn-stats*, *--raw*, *--channel*, *--strict-rate*,
 *--allow-commands* and *--jobs*.
 
@@ -101,14 +101,14 @@ is named and skipped, the rest is written, and the exit status is 1. Takes
 *--labels* _PATH_
 	Give one pooled vector for each segment. For a recording, this is a label
 	file. For a corpus, it is a folder that is searched by key, before the
-	place beside the audio.
+	audio's own folder.
 
 *--shard* _I_/_N_
-	Do only part _I_, from 1, of the corpus cut into _N_ runs.
+	Split the corpus into _N_ contiguous parts, and process part _I_, from 1.
 
 ## train CORPUS -o MODEL
 
-Learns a model from unlabelled speech, or from the rows of a .npy matrix. Takes
+Trains a model on unlabelled speech, or on the rows of a .npy matrix. Takes
 *--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
 
 *-o*, *--output* _PATH_
@@ -119,32 +119,31 @@ Learns a model from unlabelled speech, or from the rows of a .npy matrix. Takes
 	*kmeans* or *random*.
 
 *--features* _N_[,_N_...]
-	The features to learn, for each layer.
+	The number of features in each layer.
 
 *--plain*
 	The paper's recipe, with nothing added for speech.
 
 *--seed* _N_
-	The seed of the starting weights.
+	The random seed of the initial weights.
 
 *--start* _HOW_, *--offsets* _X_
-	Starting filters that are *dense*, or *local* in frequency; and the largest
-	constant added to a feature, in its standard deviations.
+	Filter initialisation: *dense*, or *local* in frequency; and the largest
+	random bias added to a feature, in its standard deviations.
 
 *--iterations* _N_, *--tolerance* _X_
 	A layer stops after this many iterations, or when its objective changes by
 	less than this fraction.
 
 *--drift* _X_
-	A layer also stops when its filters have moved this far from their start;
-	0 is never.
+	A layer also stops when 1 - corr(response, initial response), averaged over
+	its filters, reaches this value; 0 disables the limit.
 
 *--max-examples* _N_
-	Learn from an even sample of at most this many; 0 is all.
+	Train on an evenly spaced sample of at most this many examples; 0 is all.
 
 *--prepare* _HOW_
-	What is done to the input first: *none*, *standardise*, *taper*, *pca* or
-	*zca*.
+	Input preprocessing: *none*, *standardise*, *taper*, *pca* or *zca*.
 
 *--activation* _NAME_, *--reconstruction* _X_
 	For sparse filtering: *soft-absolute* or *log*, and the weight of RICA's
@@ -154,21 +153,20 @@ Learns a model from unlabelled speech, or from the rows of a .npy matrix. Takes
 	The weight of the L1 penalty, and sparse coding's FISTA steps.
 
 *--cmvn* _MODE_, *--cmvn-memory* _N_
-	*none*, *causal*, *utterance* or *speaker*, and the frames that causal CMVN
-	remembers.
+	*none*, *causal*, *utterance* or *speaker*, and the time constant of causal
+	CMVN, in frames.
 
 *--rate* _HZ_, *--resampler* _NAME_
-	The model's sample rate, and the soxr recipe for audio at another.
+	The model's sample rate, and the soxr quality for audio at other rates.
 
 *--frame-length* _N_, *--frame-shift* _N_
 	The framing, in samples.
 
 *--bands* _N_, *--cepstra* _N_, *--context* _N_
-	Mel filters, statics in a frame, and frames on each side of a window's
-	centre.
+	Mel filters, cepstra per frame, and context frames on each side.
 
 *--resume*
-	Go on from _MODEL_.checkpoint.
+	Resume from _MODEL_.checkpoint.
 
 *--mpi*
 	Share the work among the ranks of *mpirun*(1). This needs a build from
@@ -193,13 +191,13 @@ and MFCCs plus the model, and prints the accuracies. Takes *--channel*,
 	The SVM's kernel, *linear* or *rbf*, and its C, which is otherwise tuned.
 
 *--folds* _N_
-	The folds of a corpus that has no standard sets.
+	Cross-validation folds, for a corpus that has no standard split.
 
 *--refit*
-	Train each model's recipe afresh in each fold.
+	Retrain each model, with its own settings, in each fold.
 
 *--max-segments* _N_
-	Learn from a sample of at most this many.
+	Train the SVM on a sample of at most this many segments.
 
 *--json*
 	Print the report as JSON, with the confusion matrices.
@@ -244,7 +242,7 @@ or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*.
 	The model, if not the bundled one.
 
 *--labels* _FILE_, *--start* _SECONDS_, *--seconds* _SECONDS_
-	For features: the phones to mark, where to begin, and the most to show.
+	For features: the phones to mark, the start time, and the maximum duration.
 
 *--layer* _N_
 	For filters and curve: which layer, from 0.
@@ -274,7 +272,7 @@ Shows the daemon's models, streams, errors and latency. Takes *--socket*.
 
 ## reload
 
-Has the daemon load its models again. Only root and the daemon's user may. If one
+Reloads the daemon's models. Only root and the daemon's user may do so. If one
 file is bad, nothing changes. Takes *--socket*.
 
 # ENVIRONMENT
@@ -286,12 +284,12 @@ file is bad, nothing changes. Takes *--socket*.
 	*avx2*, *neon* or *blas*, in place of the fastest matrix kernel.
 
 *TMPDIR*
-	Where a long recording's features wait, when they cannot be written straight
-	to their place.
+	Where a long recording's features are buffered, when they cannot be written
+	directly to the output.
 
 # EXIT STATUS
 
-0 when done, 1 on failure, and 2 for wrong usage.
+0 on success, 1 on failure, and 2 for a usage error.
 
 # EXAMPLES
 

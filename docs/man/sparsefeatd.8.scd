@@ -18,7 +18,8 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 # OPTIONS
 
 *--config* _FILE_
-	Read _NAME_ = _VALUE_ lines of the options below. The command line wins.
+	Read _NAME_ = _VALUE_ lines of the options below. The command line overrides
+	the file.
 
 *--socket* _PATH_
 	Where to listen. The default is $SPARSEFEAT\_SOCKET, or /run/sparsefeat.sock.
@@ -36,10 +37,10 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 *-h*, *--help*, *--version*
 	Show the options with their defaults, or the version.
 
-A client that goes past one of these limits gets an error that names it.
+A client that exceeds one of these limits gets an error that names it.
 
 *--max-connections* _N_
-	Clients at once.
+	Concurrent connections.
 
 *--max-message-bytes* _N_, *--max-header-bytes* _N_
 	The size of one message, and of an audio file's header.
@@ -51,15 +52,15 @@ A client that goes past one of these limits gets an error that names it.
 	How long a client may neither send nor read.
 
 *--max-utterance-seconds* _N_
-	The audio that is held for a model with utterance CMVN.
+	The duration of audio that is buffered for a model with utterance CMVN.
 
 # SIGNALS
 
 *SIGHUP*
-	Load the models again. Running streams keep the model that they began with.
+	Reload the models. Running streams keep the model that they began with.
 
 *SIGTERM*, *SIGINT*
-	Take no new stream, and exit when the running ones finish. A second signal
+	Accept no new stream, and exit when the running ones finish. A second signal
 	ends them with an error.
 
 # FILES
