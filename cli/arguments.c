@@ -135,7 +135,7 @@ static void take(const option *o, const char *value) {
         *o->choice = sfe_parse_choice(flag, value, o->choices, &error);
     else if (o->number)
         sfe_parse_integer(flag, value, o->min, o->max, o->number, &error);
-    else if (!sfe_parse_number(value, o->real) || *o->real < 0)
+    else if (o->real && (!sfe_parse_number(value, o->real) || *o->real < 0))
         usage_error("%s must be a number that is not negative, not '%s'", flag, value);
     if (error.code)
         usage_error("%s", error.text);
@@ -168,6 +168,8 @@ static void take_options(int argc, char **argv, const option *options) {
         while (code != code_of(options, o))
             o++;
         take(o, optarg);
+        if (strcmp(o->name, "help") == 0 || strcmp(o->name, "version") == 0)
+            return;
     }
 }
 
@@ -178,7 +180,8 @@ static size_t copy_options(option *to, const option *from) {
         assert(count + 2 < MAX_OPTIONS);
         char *name = lasting_text("%s", from[count].name);
         for (char *c = name; *c; c++)
-            *c = *c == '_' ? '-' : *c;
+            if (*c == '_')
+                *c = '-';
         to[count] = from[count];
         to[count].name = name;
         to[count].default_value = default_of(&from[count]);

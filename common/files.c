@@ -65,7 +65,7 @@ bool sfe_is_same_file(const char *a, const char *b) {
 
 bool sfe_is_folder(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool sfe_is_regular_file(const char *path) {

@@ -108,10 +108,10 @@ static bool set(reading *r, const char *name, const char *value, sfe_error *erro
     const sfe_setting *setting = sfe_settings_find(daemon_settings, name);
     if (setting)
         return sfe_setting_parse(setting, r, value, error);
-    char known[256] = "";
-    for (setting = daemon_settings; setting->name; setting++)
-        sfe_text_append(known, sizeof known, "%s%s", *known ? ", " : "", setting->name);
-    return sfe_fail(error, SFE_E_OPTION, "unknown setting '%.100s' (known: %s)", name, known);
+    const char *names[SFE_COUNT(daemon_settings)] = {0};
+    for (size_t i = 0; daemon_settings[i].name; i++)
+        names[i] = daemon_settings[i].name;
+    return sfe_parse_choice("setting", name, names, error) >= 0; /* for its list of names */
 }
 
 static char *trimmed(char *text) {

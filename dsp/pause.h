@@ -35,7 +35,7 @@ static inline const float *sfe_pause_block(const sfe_pause_detector *detector, s
     return detector->medians[(detector->blocks - 1 - age) % SFE_PAUSE_BLOCKS];
 }
 
-/* Whether the frame has less energy than one 16-bit sample of 1 would give it. */
+/* Whether the frame has clearly less energy than any 16-bit signal that is not constant. */
 static inline bool sfe_is_digital_silence(const float *statics) {
     return statics[0] < -1;
 }

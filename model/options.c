@@ -99,7 +99,7 @@ bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *er
     if (!assignment[length])
         return sfe_fail(error, SFE_E_OPTION, "option '%.100s' is not NAME=VALUE", assignment);
     const sfe_setting *setting = sfe_settings_find(sfe_option_settings, assignment);
-    if (!setting)
+    if (!setting || strncmp(assignment, setting->name, length) != 0)
         return sfe_fail(error, SFE_E_OPTION, "unknown option '%.*s'", (int)sfe_min(length, 100),
                         assignment);
     return sfe_setting_parse(setting, options, assignment + length + 1, error);

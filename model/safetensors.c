@@ -128,7 +128,7 @@ static json_t *describe_tensor(const sfe_tensor *tensor, size_t begin) {
     json_t *shape =
         tensor->is_matrix ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
     return json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape, "data_offsets",
-                     (json_int_t)begin, (json_int_t)(begin + sfe_tensor_bytes(tensor)));
+                     (json_int_t)begin, (json_int_t)begin + (json_int_t)sfe_tensor_bytes(tensor));
 }
 
 static char *format_header(const sfe_tensor_file *file) {

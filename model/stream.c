@@ -79,7 +79,8 @@ static bool encode(const sfe_stream *stream, size_t count, float *encoded, sfe_e
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
                          float *rows) {
     const sfe_context_buffer *statics = &stream->front.statics;
-    sfe_batch batch = {.count = count, .out = rows, .out_stride = stream->width};
+    sfe_batch batch = {
+        .first = stream->position, .count = count, .out = rows, .out_stride = stream->width};
     for (size_t i = 0; i < stream->options.stage_count; i++) {
         const sfe_stage *stage = stream->options.stages[i];
         if (stage->input == SFE_FROM_ENCODER) {

@@ -109,7 +109,7 @@ int train_command(int argc, char **argv) {
         .description =
             "Learn a model from unlabelled speech: a folder tree, a list of paths or a Kaldi\n"
             "data folder. CORPUS may also be a .npy matrix with an example in each row.\n"
-            "The defaults shown are those for speech.",
+            "The defaults shown are those of sparse filtering on speech.",
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
     };

@@ -5,7 +5,7 @@
 
 #include "common/buffer.h"
 
-/* Those that --format and a file's extension can name. The first is the default. */
+/* Those that --format and a file's extension can name. */
 #define FILE_FORMATS(row) row(npy) row(csv) row(raw) row(htk)
 
 enum { MAX_HEADER_BYTES = 128, MAX_EXTENSIONS = 3 };
@@ -18,7 +18,6 @@ typedef struct {
 
 /* Any of the functions may be NULL. */
 typedef struct {
-    const char *name;
     const char *extensions[MAX_EXTENSIONS]; /* with the dot; the first is the one written */
     bool is_text;
     bool counts_rows; /* in its header, whose size must not depend on that */

@@ -11,8 +11,10 @@ static const file_format *const formats[] = {FILE_FORMATS(ADDRESS)};
 static const char *const format_names[] = {FILE_FORMATS(NAME) NULL};
 
 option format_option(int *format) {
-    return (option){"format", "FORMAT", "in place of what the extension says", .choice = format,
-                    .choices = format_names};
+    return (option){
+        "format", "FORMAT",
+        "in place of what the extension says, or of npy if there is none; raw is float32",
+        .choice = format, .choices = format_names};
 }
 
 const file_format *format_named_by(const char *path) {
@@ -29,7 +31,7 @@ const file_format *format_for(const char *path, int choice) {
     if (!format && strchr(basename(path), '.'))
         usage_error("cannot tell a format from the name '%s'; give --format", path);
     if (!format)
-        format = formats[0];
+        format = &format_npy;
     if (!format->is_text && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         usage_error("not writing binary data to a terminal; give --format csv, or redirect it");
     return format;

@@ -26,7 +26,7 @@ static void draw_curve(cairo_t *cr, const double *values, size_t count) {
     }
     const double margin = fmax(0.05 * (high - low), 1e-4 * fabs(high) + 1e-9);
     const axis x = {.label = "iteration", .from = 0, .to = (double)count + 1, .whole = true},
-               y = {"objective", low - margin, high + margin, false};
+               y = {.label = "objective", .from = low - margin, .to = high + margin};
     draw_title(cr, b, "Training");
     draw_axes(cr, b, x, y);
     for (size_t i = 0; i < count; i++)

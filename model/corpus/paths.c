@@ -67,7 +67,10 @@ static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
 }
 
 static bool visit(sfe_corpus *files, FTS *tree, const char *root, sfe_error *error) {
-    for (FTSENT *entry = fts_read(tree); entry; entry = fts_read(tree)) {
+    for (;;) {
+        FTSENT *entry = fts_read(tree);
+        if (!entry)
+            return true;
         const int kind = entry->fts_info;
         if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
             fts_set(tree, entry, FTS_SKIP);
@@ -83,7 +86,6 @@ static bool visit(sfe_corpus *files, FTS *tree, const char *root, sfe_error *err
         if (!add_file(files, entry->fts_path, below + strspn(below, "/"), error))
             return false;
     }
-    return true;
 }
 
 static bool walk(sfe_corpus *files, const char *root, sfe_error *error) {

@@ -15,7 +15,6 @@ static void write_rows(const sfe_model *model, sfe_form form, const sfe_batch *b
 }
 
 const sfe_stage sfe_stage_deltas = {
-    .name = "deltas",
     .input = SFE_FROM_STATICS,
     .context = SFE_DELTA_CONTEXT,
     .width = width,

@@ -14,7 +14,6 @@ static void write_rows(const sfe_model *model, sfe_form form, const sfe_batch *b
 }
 
 const sfe_stage sfe_stage_mfcc = {
-    .name = "mfcc",
     .input = SFE_FROM_STATICS,
     .width = width,
     .write = write_rows,

@@ -1,5 +1,5 @@
 /* A stage is one kind of row that a stream can give. To add one, define its sfe_stage_NAME in a
- * file of this folder, and give it a row in SFE_STAGES. */
+ * file of this folder, and give it a row in SFE_STAGES. NAME is what users call it. */
 #ifndef SFE_MODEL_STAGE_STAGE_H
 #define SFE_MODEL_STAGE_STAGE_H
 
@@ -14,7 +14,6 @@ typedef enum {
 } sfe_stage_input;
 
 typedef struct {
-    const char *name;
     sfe_stage_input input;
     size_t context; /* frames of statics that it reads on each side */
 

@@ -61,6 +61,19 @@ static bool check_same_run(const sfe_tensor_file *checkpoint, const sfe_tensor_f
     return true;
 }
 
+/* A learner's settings that are zero may be absent from either side. */
+static bool check_same_learner(const sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
+                               sfe_error *error) {
+    for (const sfe_setting *s = recipe->learner->settings; s && s->name; s++) {
+        char now[SFE_SETTING_SIZE];
+        const char *then = sfe_tensor_file_get(checkpoint, s->name);
+        if (then && strcmp(then, sfe_setting_format(s, recipe->learner_settings, now)) != 0)
+            return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", s->name,
+                            then, now);
+    }
+    return true;
+}
+
 static bool take_layers(const sfe_tensor_file *checkpoint, sfe_tensor_file *model,
                         sfe_error *error) {
     const char *key;
@@ -77,8 +90,8 @@ static bool take_layers(const sfe_tensor_file *checkpoint, sfe_tensor_file *mode
     return true;
 }
 
-static bool interpret(const sfe_tensor_file *checkpoint, sfe_tensor_file *model, size_t *layer,
-                      sfe_error *error) {
+static bool interpret(const sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
+                      sfe_tensor_file *model, size_t *layer, sfe_error *error) {
     const char *text = sfe_tensor_file_get(checkpoint, "finished_layers");
     long finished;
     if (!sfe_tensor_file_check_format(checkpoint, format_name, FORMAT_VERSION, error))
@@ -89,15 +102,17 @@ static bool interpret(const sfe_tensor_file *checkpoint, sfe_tensor_file *model,
     *layer = (size_t)finished;
     if (!check_same_run(checkpoint, model, error))
         return false;
+    if (!check_same_learner(checkpoint, recipe, error))
+        return false;
     return take_layers(checkpoint, model, error);
 }
 
-bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const char *path, sfe_tensor_file *model,
-                         size_t *layer, sfe_error *error) {
-    if (!sfe_tensor_file_read(checkpoint, path, error))
+bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
+                         sfe_tensor_file *model, size_t *layer, sfe_error *error) {
+    if (!sfe_tensor_file_read(checkpoint, recipe->checkpoint, error))
         return false;
-    if (!interpret(checkpoint, model, layer, error))
-        return sfe_fail_at(error, "%s", path);
+    if (!interpret(checkpoint, recipe, model, layer, error))
+        return sfe_fail_at(error, "%s", recipe->checkpoint);
     return true;
 }
 

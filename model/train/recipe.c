@@ -2,6 +2,7 @@
 
 #include "model/train/offsets.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <string.h>
 
@@ -111,6 +112,8 @@ static bool apply_given(sfe_recipe *recipe, const char *const *given, const char
 
 static bool apply_defaults(sfe_recipe *recipe, bool is_audio, bool is_plain, sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
+    for (const sfe_setting *s = learner->settings; s && s->name; s++)
+        assert(s->offset + sizeof(double) <= SFE_LEARNER_SETTINGS_BYTES);
     sfe_settings_init(learner->settings, recipe->learner_settings);
     if (!apply_list(recipe, learner->defaults, error))
         return false;

@@ -156,7 +156,7 @@ static sfe_model *train_layers(training_run *run, sfe_error *error) {
     if (!begin_model(run, error))
         goto done;
     if (recipe->resume &&
-        !sfe_checkpoint_read(&run->checkpoint, recipe->checkpoint, &run->model, &layer, error))
+        !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model, &layer, error))
         goto done;
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))

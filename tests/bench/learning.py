@@ -1,7 +1,6 @@
 """Training and evaluation at full scale, and the methods side by side."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np

@@ -12,7 +12,7 @@ import pytest
 import corpora
 import reference
 from audio import BOOK, saved
-from programs import SPARSEFEAT, matrix, refusal, run, wait_until
+from programs import ROOT, SPARSEFEAT, matrix, refusal, run, wait_until
 
 MPIRUN = (
     "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
@@ -153,3 +153,14 @@ def test_a_bad_file_on_one_rank_ends_them_all():
     saved(corpora.speakers("c", 1) / "speaker0/1.wav", "this is not audio")
     result = under_mpi("c", "-o", "m")
     assert result.returncode != 0 and "1.wav: not audio" in result.stderr and not Path("m").exists()
+
+
+@pytest.mark.parametrize(
+    "name, then, now", [("activation", "log", "soft-absolute"), ("reconstruction", "0.5", "0")]
+)
+def test_a_checkpoint_of_another_objective_is_refused(name, then, now):
+    released = ROOT / "tests/data/released"
+    metadata, tensors = reference.read_model(released / "checkpoint.safetensors")
+    reference.write_model("m.checkpoint", {**metadata, name: then}, tensors)
+    options = f"-o m --features 3,600 --iterations 3 --resume --{name} {now}".split()
+    assert f"its {name} was {then}" in refusal("train", released / "examples.npy", *options)

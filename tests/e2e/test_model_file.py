@@ -16,7 +16,7 @@ def test_bundled_model_is_the_committed_file_with_the_documented_id():
     assert tensors["layer0.weights"].shape == (256, 429)
 
 
-def test_notes_and_tensor_order_do_not_matter():
+def test_extra_metadata_and_tensor_order_do_not_matter():
     metadata, tensors = reference.read_model(BUNDLED)
     reference.write_model("m", {**metadata, "owner": "me"}, dict(reversed(tensors.items())))
     assert np.array_equal(matrix("extract", SPEECH, "--model", "m"), matrix("extract", SPEECH))

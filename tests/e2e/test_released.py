@@ -1,6 +1,6 @@
 """What users of a release rely on. tests/data/released/make says where the stored files came from.
 
-A failure here is a break of compatibility: mend the code, not the test. The lists only grow."""
+A failure here is a break of compatibility: fix the code, not the test. The lists only grow."""
 
 import inspect
 import re

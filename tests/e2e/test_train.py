@@ -17,7 +17,7 @@ def trained(*options, corpus=BOOK, name="m"):
 
 
 def responses(*options):
-    """A model's notes, and its u for each frame that it was trained on."""
+    """A model's metadata, and its u for each frame that it was trained on."""
     metadata, tensors = trained(*options)
     statics = [matrix("extract", path, "--stage", "mfcc") for path in sorted(BOOK.glob("*.wav"))]
     x = np.vstack(

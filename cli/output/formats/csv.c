@@ -5,7 +5,6 @@ static bool append_row(const float *row, size_t width, sfe_buffer *bytes, sfe_er
 }
 
 const file_format format_csv = {
-    .name = "csv",
     .extensions = {".csv"},
     .is_text = true,
     .append_row = append_row,

@@ -36,7 +36,6 @@ static bool append_big_endian(const float *values, size_t count, sfe_buffer *byt
 }
 
 const file_format format_htk = {
-    .name = "htk",
     .extensions = {".htk"},
     .counts_rows = true,
     .check = check,

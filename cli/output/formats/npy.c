@@ -8,7 +8,6 @@ static size_t write_header(const matrix_shape *shape, char *header) {
 }
 
 const file_format format_npy = {
-    .name = "npy",
     .extensions = {".npy"},
     .counts_rows = true,
     .header = write_header,

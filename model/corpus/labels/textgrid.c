@@ -112,7 +112,7 @@ static int likelihood(const char *name) {
 bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
     sfe_lines *file = &labels->file;
     char *type, *name;
-    size_t tiers, rivals = 0;
+    size_t tiers, ties = 0;
     int best = 0;
     file->number = 1;
     if (!next_text(file, &type, error))
@@ -128,19 +128,19 @@ bool sfe_parse_textgrid(sfe_labels *labels, sfe_error *error) {
             return false;
         const int score = strcmp(type, "IntervalTier") == 0 ? likelihood(name) : 0;
         const bool displaces = score > best;
-        rivals += score > 0 && score == best;
+        ties += score > 0 && score == best;
         if (displaces) {
             best = score;
-            rivals = labels->count = 0;
+            ties = labels->count = 0;
             sfe_buffer_free(&labels->segment_storage);
             sfe_buffer_free(&labels->label_storage);
         }
         if (!read_tier(labels, score > 0, displaces, error))
             return false;
     }
-    if (rivals != 0)
+    if (ties != 0)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: %zu tiers could be the phones; name just one of them phones",
-                        labels->path, rivals + 1);
+                        labels->path, ties + 1);
     return true;
 }
