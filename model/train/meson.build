@@ -1,4 +1,9 @@
-train_needs = [corpus, dependency('lapacke'), dependency('liblbfgs')]
+# Two functions are used, and loading the shared library would add 1.5 ms to every start.
+lapacke = cc.find_library('lapacke', static: true, required: false)
+if not lapacke.found()
+  lapacke = dependency('lapacke')
+endif
+train_needs = [corpus, lapacke, dependency('liblbfgs')]
 
 train = declare_dependency(
   link_with: static_library(
