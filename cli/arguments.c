@@ -164,12 +164,13 @@ static void take_options(int argc, char **argv, const option *options) {
             usage_error("unknown option '-%c'", optopt);
         if (code == '?')
             usage_error("unknown option '%s'", argv[optind - 1]);
-        const option *o = options;
-        while (code != code_of(options, o))
-            o++;
-        take(o, optarg);
-        if (strcmp(o->name, "help") == 0 || strcmp(o->name, "version") == 0)
-            return;
+        for (const option *o = options; o->name; o++) {
+            if (code != code_of(options, o))
+                continue;
+            take(o, optarg);
+            if (strcmp(o->name, "help") == 0 || strcmp(o->name, "version") == 0)
+                return;
+        }
     }
 }
 
