@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1 };
+/* A model is written in the oldest version that can hold it, so that older programs read it too. */
+enum { FIRST_VERSION = 1, NEWEST_VERSION = 2 };
 static const char format_name[] = "sparsefeat model";
 
 void sfe_model_free(sfe_model *model) {
@@ -75,6 +76,7 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
         inputs = layer->features;
         source.frontend = NULL;
     }
+    model->needs_version_2 = source.needs_version_2;
     if (source.tensors_used != model->file.count)
         return sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
     return true;
@@ -107,7 +109,7 @@ static void compute_id(sfe_model *model) {
 
 static bool interpret(sfe_model *model, sfe_error *error) {
     static const char *const inputs[] = {"audio", "matrix", NULL};
-    if (!sfe_tensor_file_check_format(&model->file, format_name, FORMAT_VERSION, error))
+    if (!sfe_tensor_file_check_format(&model->file, format_name, NEWEST_VERSION, error))
         return false;
     const char *input = required(&model->file, "input", error);
     if (!input)
@@ -131,6 +133,9 @@ static bool interpret_stored(sfe_model *model, sfe_error *error) {
         return false;
     if (strcmp(id, model->id) != 0)
         return sfe_fail(error, SFE_E_MODEL, "damaged: its contents do not match its id");
+    if (model->needs_version_2 && !strcmp(sfe_tensor_file_get(&model->file, "format_version"), "1"))
+        return sfe_fail(error, SFE_E_MODEL,
+                        "damaged: it holds tensors that version 1 does not have");
     if (model->layer_count == 0)
         return sfe_fail(error, SFE_E_MODEL, "it has no layers");
     return true;
@@ -181,7 +186,7 @@ sfe_model *sfe_model_load(const char *path, sfe_error *error) {
 }
 
 bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error) {
-    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
+    if (!sfe_tensor_file_set_format(file, format_name, FIRST_VERSION, error))
         return false;
     if (!sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix", error))
         return false;
@@ -197,6 +202,9 @@ sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error) {
     if (!sfe_tensor_file_copy(&model->file, file, error))
         goto fail;
     if (!interpret(model, error))
+        goto fail;
+    if (model->needs_version_2 &&
+        !sfe_tensor_file_set_format(&model->file, format_name, NEWEST_VERSION, error))
         goto fail;
     if (!sfe_tensor_file_set(&model->file, "id", model->id, error))
         goto fail;

@@ -26,6 +26,15 @@ static const sfe_tensor *find(const sfe_layer_source *source, const char *part, 
                                 columns, error);
 }
 
+bool sfe_layer_has(const sfe_layer_source *source, const char *part) {
+    char key[SFE_NAME_SIZE];
+    sfe_layer_key(key, source->index, part);
+    for (size_t i = 0; i < source->file->count; i++)
+        if (strcmp(source->file->tensors[i].name, key) == 0)
+            return true;
+    return false;
+}
+
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error) {
     source->tensors_used++;

@@ -27,6 +27,7 @@ typedef struct {
     const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
     const sfe_kernel *kernel;
     size_t tensors_used;
+    bool needs_version_2; /* set by a kind that reads what version 1 of the file does not have */
 } sfe_layer_source;
 
 struct sfe_layer_kind {
@@ -54,6 +55,9 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 /* For the kinds: the layer's tensor of that shape, or NULL. */
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
+
+/* For the kinds: whether the layer has a tensor of that name. */
+bool sfe_layer_has(const sfe_layer_source *source, const char *part);
 
 /* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
  * `bias` may be NULL. Before the call, `features` is the row count of the weights. */

@@ -34,7 +34,13 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const float *scale = find_scale(layer, source, error);
     if (!scale)
         return false;
-    return sfe_layer_project(layer, source, scale, NULL, error);
+    if (!sfe_layer_has(source, "bias"))
+        return sfe_layer_project(layer, source, scale, NULL, error);
+    const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
+    if (!bias)
+        return false;
+    source->needs_version_2 = true;
+    return sfe_layer_project(layer, source, scale, bias->values, error);
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {

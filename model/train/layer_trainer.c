@@ -1,7 +1,7 @@
 #include "model/train/layer_trainer.h"
 
+#include "common/random.h"
 #include "model/train/init.h"
-#include "model/train/offsets.h"
 
 #include <math.h>
 
@@ -43,53 +43,56 @@ bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part
                                        rows, columns, values, error);
 }
 
-/* `whole` has the preparation multiplied in. */
-static bool store_projection(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
-                             sfe_matrix whole, sfe_matrix mean, sfe_error *error) {
+bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
+                             sfe_matrix weights, sfe_error *error) {
+    const sfe_matrix mean = trainer->data.preprocess->input_mean;
     char key[SFE_NAME_SIZE];
-    if (!sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "kind"), kind->name,
-                             error))
+    sfe_layer_key(key, trainer->layer, "kind");
+    if (!sfe_tensor_file_set(trainer->model, key, kind->name, error))
         return false;
     if (!sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values, error))
         return false;
-    return sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values,
-                                    error);
-}
-
-bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
-                             sfe_matrix weights, sfe_error *error) {
-    const sfe_preprocess *preprocess = trainer->data.preprocess;
-    sfe_matrix whole = sfe_matmul(weights, preprocess->prepare);
-    bool ok = false;
+    sfe_matrix whole = sfe_matmul(weights, trainer->data.preprocess->prepare);
     if (!sfe_matrix_ok(whole, error))
-        goto done;
-    ok = store_projection(trainer, kind, whole, preprocess->input_mean, error);
-done:
+        return false;
+    const bool ok = sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns,
+                                             whole.values, error);
     sfe_matrix_free(&whole);
     return ok;
 }
 
+/* Gives each feature its own zero crossing. Otherwise all change sign at the mean window, and the
+ * encoder's normalising hides how far from that mean a window lies. The scale stays the RMS. */
+static void draw_offsets(const sfe_recipe *recipe, sfe_matrix scale, double *bias) {
+    sfe_random random = {.state = ~(uint64_t)recipe->seed};
+    for (size_t j = 0; j < scale.columns; j++) {
+        const double offset =
+            recipe->offsets * scale.values[j] * (2 * sfe_random_uniform(&random) - 1);
+        scale.values[j] = hypot(scale.values[j], offset);
+        bias[j] = offset / scale.values[j];
+    }
+}
+
 bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_error *error) {
-    const sfe_preprocess *preprocess = trainer->data.preprocess;
     const sfe_matrix weights = trainer->weights;
-    sfe_matrix spread = sfe_matmul(weights, preprocess->covariance);
-    sfe_matrix whole = sfe_matmul(weights, preprocess->prepare);
-    sfe_matrix mean = sfe_matrix_copy(preprocess->input_mean);
-    sfe_matrix scale = sfe_matrix_zeros(1, weights.rows);
-    const sfe_recipe *recipe = trainer->recipe;
+    const size_t features = weights.rows;
+    sfe_matrix spread = sfe_matmul(weights, trainer->data.preprocess->covariance);
+    sfe_matrix scale = sfe_matrix_zeros(1, features), bias = sfe_matrix_zeros(1, features);
     bool ok = false;
-    if (!sfe_matrices_ok(error, &spread, &whole, &mean, &scale))
+    if (!sfe_matrices_ok(error, &spread, &scale, &bias))
         goto done;
-    for (size_t j = 0; j < weights.rows; j++)
+    for (size_t j = 0; j < features; j++)
         scale.values[j] =
             sqrt(fmax(sfe_dot(sfe_row(spread, j), sfe_row(weights, j), weights.columns), 0) + 1e-8);
-    if (trainer->layer == 0 && recipe->offsets > 0)
-        sfe_offsets_add(&recipe->frontend, recipe->offsets, recipe->seed, whole, mean.values,
-                        scale.values);
-    if (!store_projection(trainer, &sfe_layer_normalised, whole, mean, error))
+    if (trainer->layer == 0 && trainer->recipe->offsets > 0) {
+        draw_offsets(trainer->recipe, scale, bias.values);
+        if (!sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, features, bias.values, error))
+            goto done;
+    }
+    if (!sfe_trainer_store_layer(trainer, &sfe_layer_normalised, weights, error))
         goto done;
-    ok = sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, weights.rows, scale.values, error);
+    ok = sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale.values, error);
 done:
-    sfe_matrices_free(&spread, &whole, &mean, &scale);
+    sfe_matrices_free(&spread, &scale, &bias);
     return ok;
 }

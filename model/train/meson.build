@@ -22,7 +22,6 @@ train = declare_dependency(
     'learners/sparse_coding.c',
     'learners/sparse_filtering.c',
     'matrix.c',
-    'offsets.c',
     'preprocess.c',
     'recipe.c',
     'reduce.c',

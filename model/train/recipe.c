@@ -1,10 +1,11 @@
 #include "model/train/recipe.h"
 
-#include "model/train/offsets.h"
-
 #include <assert.h>
 #include <limits.h>
 #include <string.h>
+
+/* Offsets have not been measured on narrower windows. */
+enum { OFFSETS_MIN_CONTEXT = 2 };
 
 #define ADDRESS(name) &sfe_learner_##name,
 const sfe_learner *const sfe_learners[] = {SFE_LEARNERS(ADDRESS) NULL};
@@ -142,13 +143,13 @@ static bool resolve_conflicts(sfe_recipe *recipe, const char *const *given, bool
                             "a local start is only for windows of audio, without pca");
         recipe->start = SFE_INIT_DENSE;
     }
-    if (!is_audio || recipe->frontend.context < SFE_OFFSETS_MIN_CONTEXT ||
-        !learner->takes_offsets || !learner->takes_offsets(recipe->learner_settings)) {
+    if (!is_audio || recipe->frontend.context < OFFSETS_MIN_CONTEXT || !learner->takes_offsets ||
+        !learner->takes_offsets(recipe->learner_settings)) {
         if (recipe->offsets > 0 && is_given(given, "offsets"))
             return sfe_fail(error, SFE_E_OPTION,
                             "offsets are only for soft-absolute sparse filtering or random "
                             "weights, on audio with a context of %d or more",
-                            SFE_OFFSETS_MIN_CONTEXT);
+                            OFFSETS_MIN_CONTEXT);
         recipe->offsets = 0;
     }
     if (is_given(given, "iterations") && !is_given(given, "drift"))

@@ -25,7 +25,9 @@ def test_extra_metadata_and_tensor_order_do_not_matter():
 @pytest.mark.parametrize(
     "notes, values, cause",
     [
-        ({"format_version": "2"}, {}, "newer"),
+        ({"format_version": "3"}, {}, "newer"),
+        ({}, {"layer0.bias": np.zeros(24)}, "version 1 does not have"),
+        ({"format_version": "2"}, {"layer0.bias": np.zeros(23)}, "does not fit"),
         ({"format": "pt"}, {}, "not a sparsefeat model"),
         ({"id": "0" * 64}, {}, "do not match its id"),
         ({"layer0.kind": "transformer"}, {}, "unknown kind, 'transformer'"),

@@ -25,7 +25,7 @@ def responses(*options):
     )
     return (
         metadata,
-        (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T / tensors["layer0.scale"],
+        reference.responses(x, tensors),
     )
 
 
@@ -46,6 +46,17 @@ def test_offsets_add_a_bounded_constant_and_keep_unit_rms():
     np.testing.assert_allclose(u / u.std(0) - offsets, centred, atol=1e-3)
     np.testing.assert_allclose((u * u).mean(0), 1, atol=1e-3)
     assert -2 < offsets.min() < -1 and 1 < offsets.max() < 2
+
+
+def test_offsets_are_biases_and_only_they_need_version_2():
+    plain, without = trained("--offsets", 0)
+    metadata, tensors = trained()
+    assert (plain["format_version"], metadata["format_version"]) == ("1", "2")
+    assert set(tensors) - set(without) == {"layer0.bias"}
+    assert np.array_equal(tensors["layer0.mean"], without["layer0.mean"])
+    assert metadata["id"] == reference.model_id(metadata, tensors)
+    rows = matrix("extract", SPEECH, "--model", "m", "--stage", "mfcc,features")
+    assert np.abs(rows[:, 13:] - reference.features(rows[:, :13], metadata, tensors)).max() < 1e-4
 
 
 def test_training_stops_at_the_first_iteration_past_the_drift_limit():

@@ -183,6 +183,12 @@ def encode(x, metadata, tensors):
     return x
 
 
+def responses(x, tensors):
+    """The u of a first layer of the normalised kind."""
+    z = (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T
+    return z / tensors["layer0.scale"] + tensors.get("layer0.bias", 0)
+
+
 def unit_length(u):
     return u / np.sqrt((u * u).sum(1, keepdims=True) + 1e-8)
 
@@ -204,7 +210,7 @@ def sparse_code(z, own):
 
 
 LAYERS = {
-    "normalised": lambda z, own: unit_length(z / own["scale"]),
+    "normalised": lambda z, own: unit_length(z / own["scale"] + own.get("bias", 0)),
     "log": lambda z, own: unit_length(np.sign(z) * np.log1p(z * z) / own["scale"]),
     "sigmoid": lambda z, own: 1 / (1 + np.exp(-z - own["bias"])),
     "triangle": triangle,
