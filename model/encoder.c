@@ -69,7 +69,7 @@ static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *b
                             i);
         step.in = step.out;
         step.in_stride = step.out_stride;
-        if (layer->kind->is_signed)
+        if (layer->kind->is_signed && (is_top || !layer[1].kind->reads_split))
             reshape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
         if (!is_top)
             between += step.count * layer->features;

@@ -1,6 +1,6 @@
 model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
 
-kernels = files('kernel/blas.c', 'kernel/kernel.c')
+kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain_int8.c')
 if host_machine.cpu_family() == 'x86_64'
   kernels += files('kernel/avx2.c')
 elif host_machine.cpu_family() == 'aarch64'
@@ -28,6 +28,7 @@ model = declare_dependency(
     'model.c',
     'options.c',
     'safetensors.c',
+    'split_affine.c',
     'stage/deltas.c',
     'stage/features.c',
     'stage/mfcc.c',

@@ -75,6 +75,7 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
             return false;
         inputs = layer->features;
         source.frontend = NULL;
+        source.is_above_signed = layer->kind->is_signed;
     }
     model->needs_version_2 = source.needs_version_2;
     if (source.tensors_used != model->file.count)

@@ -187,9 +187,13 @@ static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_
     sfe_matrix weights = filters_of(model, 1);
     if (!sfe_matrix_ok(weights, error))
         return false;
+    const size_t filters = t->count;
+    for (size_t unit = 0; weights.columns == 2 * filters && unit < weights.rows; unit++)
+        sfe_add_scaled(sfe_row(weights, unit), 1, sfe_row(weights, unit) + filters,
+                       filters); /* both parts of a split feature */
     const size_t units = sfe_min(POOLING_UNITS, weights.rows);
     for (size_t unit = 0; unit < units; unit++)
-        rank_inputs(sfe_row(weights, unit), weights.columns, order + unit, units);
+        rank_inputs(sfe_row(weights, unit), filters, order + unit, units);
     if (units > 0)
         draw_grid(c, t, model, order, units * sfe_min(POOLED_FILTERS, t->count), units, true);
     sfe_matrix_free(&weights);

@@ -32,11 +32,31 @@ typedef struct {
     size_t out_row;
 } sfe_gemm_args;
 
+#define SFE_GROUP ((size_t)4) /* steps of depth that an integer kernel takes together */
+
+/* out = left x right, in integers, so every kernel gives the same result. `depth` is whole groups,
+ * and `columns` whole panels. Values are within +-127, so that two products fit in 16 bits. */
+typedef struct {
+    size_t rows, depth, columns;
+    const uint8_t *left; /* rows x depth */
+    const int8_t *right; /* (k, j) is at sfe_int8_index(depth, k, j) */
+    int32_t *out;        /* rows x columns */
+} sfe_int8_gemm_args;
+
+static inline size_t sfe_int8_index(size_t depth, size_t k, size_t j) {
+    return j / SFE_PANEL * SFE_PANEL * depth + k / SFE_GROUP * SFE_GROUP * SFE_PANEL +
+           j % SFE_PANEL * SFE_GROUP + k % SFE_GROUP;
+}
+
+/* The portable version. */
+void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job);
+
 typedef struct {
     const char *name;
     bool packs; /* is faster with each panel of `right` contiguous */
     bool (*is_supported)(void);
-    void (*multiply)(const sfe_gemm_args *job); /* safe on any thread */
+    void (*multiply)(const sfe_gemm_args *job);           /* safe on any thread */
+    void (*multiply_int8)(const sfe_int8_gemm_args *job); /* likewise; NULL for the portable one */
 } sfe_kernel;
 
 extern const sfe_kernel sfe_kernel_avx2, sfe_kernel_neon, sfe_kernel_blas;

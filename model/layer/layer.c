@@ -8,8 +8,8 @@
 #include <string.h>
 
 static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_log,
-                                              &sfe_layer_sigmoid, &sfe_layer_triangle,
-                                              &sfe_layer_sparse_code};
+                                              &sfe_layer_split,      &sfe_layer_sigmoid,
+                                              &sfe_layer_triangle,   &sfe_layer_sparse_code};
 
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;
@@ -24,6 +24,10 @@ static const sfe_tensor *find(const sfe_layer_source *source, const char *part, 
     char key[SFE_NAME_SIZE];
     return sfe_tensor_file_find(source->file, sfe_layer_key(key, source->index, part), rows,
                                 columns, error);
+}
+
+const float *sfe_layer_weights(const sfe_layer_source *source) {
+    return find(source, "weights", SFE_ANY, SFE_ANY, &(sfe_error){0})->values;
 }
 
 bool sfe_layer_has(const sfe_layer_source *source, const char *part) {
@@ -45,7 +49,7 @@ const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, s
 static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                         const float *bias, double *row, sfe_error *error) {
     const float *mean = find(source, "mean", SFE_VECTOR, SFE_ANY, error)->values;
-    const float *weights = find(source, "weights", SFE_ANY, SFE_ANY, error)->values;
+    const float *weights = sfe_layer_weights(source);
     const size_t inputs = layer->inputs;
     for (size_t j = 0; j < layer->features; j++, weights += inputs) {
         const double gain = scale ? 1.0 / scale[j] : 1;
@@ -90,10 +94,19 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
                         "layer %zu is of an unknown kind, '%.60s'; it may need a newer sparsefeat",
                         source->index, name ? name : "");
 
-    const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
-    if (!mean)
-        return false;
-    const sfe_tensor *weights = sfe_layer_tensor(source, "weights", SFE_ANY, mean->columns, error);
+    if (layer->kind->reads_split && !source->is_above_signed)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is of the kind %s, which needs signed features below it",
+                        source->index, name);
+    if (layer->kind->reads_split) {
+        inputs *= 2;
+    } else {
+        const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
+        if (!mean)
+            return false;
+        inputs = mean->columns;
+    }
+    const sfe_tensor *weights = sfe_layer_tensor(source, "weights", SFE_ANY, inputs, error);
     if (!weights)
         return false;
     if (weights->rows > SFE_MAX_FEATURES || weights->columns > SFE_MAX_INPUTS)

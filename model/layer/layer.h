@@ -1,5 +1,4 @@
-/* One layer of the encoder. Every kind starts with weights (x - mean), and goes on in its own way.
- */
+/* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
 #ifndef SFE_MODEL_LAYER_LAYER_H
 #define SFE_MODEL_LAYER_LAYER_H
 
@@ -26,6 +25,7 @@ typedef struct {
     size_t index;
     const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
     const sfe_kernel *kernel;
+    bool is_above_signed; /* there is a layer below, with signed features */
     size_t tensors_used;
     bool needs_version_2; /* set by a kind that reads what version 1 of the file does not have */
 } sfe_layer_source;
@@ -33,6 +33,9 @@ typedef struct {
 struct sfe_layer_kind {
     const char *name;
     bool is_signed;
+    /* It takes the signed features below and splits them itself, and has no mean. Other kinds are
+     * given their absolute values. */
+    bool reads_split;
     size_t state_size; /* bytes, which start as zeros */
     /* Sets `features` and whatever `apply` needs. */
     bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
@@ -42,7 +45,7 @@ struct sfe_layer_kind {
     void (*release)(void *state);
 };
 
-extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_sigmoid,
+extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split, sfe_layer_sigmoid,
     sfe_layer_triangle, sfe_layer_sparse_code;
 
 /* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
@@ -55,6 +58,9 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
 /* For the kinds: the layer's tensor of that shape, or NULL. */
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
+
+/* For the kinds: the weights, whose shape has been checked. */
+const float *sfe_layer_weights(const sfe_layer_source *source);
 
 /* For the kinds: whether the layer has a tensor of that name. */
 bool sfe_layer_has(const sfe_layer_source *source, const char *part);

@@ -1,8 +1,10 @@
 /* The sparse-filtering encoder: each feature at unit RMS, then each frame at unit length. The log
- * kind first takes log(1 + z^2), and keeps the sign of z. */
+ * kind first takes log(1 + z^2), and keeps the sign of z. The split kind stacks on either, and
+ * reads the positive and negative parts of its features. */
 #include "model/layer/layer.h"
 
 #include "dsp/simd.h"
+#include "model/split_affine.h"
 
 #include <math.h>
 
@@ -83,6 +85,48 @@ static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error 
     normalise(batch, layer->features);
     return true;
 }
+
+typedef struct {
+    sfe_split_affine *affine;
+} split_state;
+
+static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    split_state *state = layer->state;
+    const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
+    if (!bias)
+        return false;
+    source->needs_version_2 = true;
+    state->affine =
+        sfe_split_affine_open(source->kernel, layer->inputs / 2, layer->features, error);
+    if (!state->affine)
+        return false;
+    const float *weights = sfe_layer_weights(source);
+    for (size_t j = 0; j < layer->features; j++)
+        sfe_split_affine_set(state->affine, j, weights + j * layer->inputs, bias->values[j]);
+    return true;
+}
+
+static bool apply_split(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+    const split_state *state = layer->state;
+    if (!sfe_split_affine_run(state->affine, batch, error))
+        return false;
+    normalise(batch, layer->features);
+    return true;
+}
+
+static void release_split(void *state) {
+    sfe_split_affine_close(((split_state *)state)->affine);
+}
+
+const sfe_layer_kind sfe_layer_split = {
+    .name = "split-int8",
+    .is_signed = true,
+    .reads_split = true,
+    .state_size = sizeof(split_state),
+    .load = load_split,
+    .apply = apply_split,
+    .release = release_split,
+};
 
 const sfe_layer_kind sfe_layer_normalised = {
     .name = "normalised",

@@ -98,3 +98,31 @@ def test_bundled_model_beats_mfcc_on_the_yardstick():
         [sys.executable, shared / "yardstick.py", shared / "timit-sample", "features"], text=True
     )
     assert float(score.split("%")[0]) >= 68.3
+
+
+def stacked(*widths):
+    metadata, tensors = reference.random_model(widths[0])
+    rng = np.random.default_rng(1)
+    for index, (below, width) in enumerate(zip(widths, widths[1:]), 1):
+        metadata.update({"format_version": "2", f"layer{index}.kind": "split-int8"})
+        tensors[f"layer{index}.weights"] = rng.normal(size=(width, 2 * below)).astype("<f4")
+        tensors[f"layer{index}.bias"] = rng.normal(size=width).astype("<f4") / 4
+    return metadata, tensors
+
+
+@KERNELS
+@pytest.mark.parametrize("widths", [(1, 1), (7, 33), (64, 17, 40), (256, 256, 256)], ids=str)
+def test_integer_layers_are_the_plain_formula(kernel, widths):
+    """A value that lies half-way between two steps may round either way, which is rare."""
+    model = stacked(*widths)
+    options = ["--model", reference.write_model("m", *model), "--stage", "mfcc,features"]
+    rows = matrix("extract", SPEECH, *options, env={"SPARSEFEAT_KERNEL": kernel})
+    errors = np.abs(rows[:, 13:] - reference.features(rows[:, :13], *model)).max(1)
+    assert np.mean(errors < 1e-5) > 0.85 and errors.max() < 0.01
+
+
+def test_an_integer_layer_needs_signed_features_below_it():
+    metadata, tensors = stacked(8, 8)
+    metadata["layer0.kind"], tensors["layer0.bias"] = "sigmoid", tensors.pop("layer0.scale")
+    said = run("info", reference.write_model("m", metadata, tensors), status=1).stderr
+    assert "needs signed features" in said

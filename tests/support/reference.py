@@ -178,6 +178,9 @@ def encode(x, metadata, tensors):
             for name, values in tensors.items()
             if name.startswith(f"layer{index}.")
         }
+        if metadata[f"layer{index}.kind"] == "split-int8":
+            x = unit_length(rounded(split(x)) @ rounded(own["weights"]).T + own["bias"])
+            continue
         z = ((np.abs(x) if index else x) - own["mean"]) @ own["weights"].T
         x = LAYERS[metadata[f"layer{index}.kind"]](z, own)
     return x
@@ -187,6 +190,11 @@ def responses(x, tensors):
     """The u of a first layer of the normalised kind."""
     z = (x - tensors["layer0.mean"]) @ tensors["layer0.weights"].T
     return z / tensors["layer0.scale"] + tensors.get("layer0.bias", 0)
+
+
+def rounded(rows):
+    step = np.maximum(np.abs(rows).max(1, keepdims=True), 1e-30) / 127
+    return np.round(rows / step) * step
 
 
 def unit_length(u):

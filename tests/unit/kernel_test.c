@@ -68,8 +68,49 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     }
 }
 
+/* Every other round has only the extreme values, where a kernel could saturate. */
+static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random *random,
+                       bool is_extreme) {
+    const size_t rows = 1 + pick(random, 11), depth = SFE_GROUP * (1 + pick(random, 140));
+    const size_t columns = SFE_PANEL * (1 + pick(random, 4));
+    uint8_t *left = malloc(rows * depth);
+    int8_t *right = malloc(depth * columns);
+    int32_t *out = malloc(rows * columns * sizeof *out);
+    require(left && right && out);
+    for (size_t i = 0; i < rows * depth; i++)
+        left[i] = (uint8_t)(is_extreme ? 127 : pick(random, 128));
+    for (size_t i = 0; i < depth * columns; i++)
+        right[i] = (int8_t)((int)(is_extreme ? 254 * pick(random, 2) : pick(random, 255)) - 127);
+    multiply(&(sfe_int8_gemm_args){.rows = rows,
+                                   .depth = depth,
+                                   .columns = columns,
+                                   .left = left,
+                                   .right = right,
+                                   .out = out});
+    for (size_t i = 0; i < rows * columns; i++) {
+        int32_t sum = 0;
+        for (size_t k = 0; k < depth; k++)
+            sum += left[i / columns * depth + k] * right[sfe_int8_index(depth, k, i % columns)];
+        assert_int_equal(out[i], sum);
+    }
+    free(left);
+    free(right);
+    free(out);
+}
+
+TEST(integer_kernels_give_the_exact_sum) {
+    sfe_random random = {.state = 9};
+    for (int round = 0; round < 40; round++) {
+        check_int8(sfe_multiply_int8_plain, &random, round % 2);
+        for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++)
+            if ((*kernel)->is_supported() && (*kernel)->multiply_int8)
+                check_int8((*kernel)->multiply_int8, &random, round % 2);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(integer_kernels_give_the_exact_sum),
         cmocka_unit_test(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

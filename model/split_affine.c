@@ -1,0 +1,107 @@
+#include "model/split_affine.h"
+
+#include "dsp/simd.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { STEPS = 127, ALIGNMENT = 64 };
+
+/* Below it a row counts as zero, since the inverse of its step would overflow. */
+static const float min_magnitude = 1e-30f;
+
+struct sfe_split_affine {
+    void (*multiply)(const sfe_int8_gemm_args *job);
+    size_t features, outputs;
+    size_t depth, columns; /* padded for the kernel */
+    float *steps, *bias;
+    int8_t *weights;
+};
+
+sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t features, size_t outputs,
+                                        sfe_error *error) {
+    const size_t depth = sfe_round_up(2 * features, SFE_GROUP);
+    const size_t columns = sfe_round_up(outputs, SFE_PANEL);
+    const size_t header = sfe_round_up(sizeof(sfe_split_affine), ALIGNMENT);
+    const size_t size = header + columns * (2 * sizeof(float) + depth);
+    sfe_split_affine *affine = sfe_allocated(aligned_alloc(ALIGNMENT, size), error);
+    if (!affine)
+        return NULL;
+    memset(affine, 0, size);
+    float *steps = (float *)((char *)affine + header);
+    *affine = (sfe_split_affine){
+        .multiply = kernel->multiply_int8 ? kernel->multiply_int8 : sfe_multiply_int8_plain,
+        .features = features,
+        .outputs = outputs,
+        .depth = depth,
+        .columns = columns,
+        .steps = steps,
+        .bias = steps + columns,
+        .weights = (int8_t *)(steps + 2 * columns),
+    };
+    return affine;
+}
+
+void sfe_split_affine_close(sfe_split_affine *affine) {
+    free(affine);
+}
+
+SFE_INLINE float step_of(const float *values, size_t count) {
+    float largest = min_magnitude;
+#pragma omp simd reduction(max : largest)
+    for (size_t k = 0; k < count; k++)
+        largest = fabsf(values[k]) > largest ? fabsf(values[k]) : largest;
+    return largest / STEPS;
+}
+
+void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
+                          float bias) {
+    const float step = step_of(weights, 2 * affine->features);
+    for (size_t k = 0; k < 2 * affine->features; k++)
+        affine->weights[sfe_int8_index(affine->depth, k, output)] =
+            (int8_t)lround((double)weights[k] / step);
+    affine->steps[output] = step;
+    affine->bias[output] = bias;
+}
+
+/* Returns the step. */
+SFE_VECTORISED static float split_and_round(const float *restrict x, size_t features,
+                                            uint8_t *restrict out) {
+    const float step = step_of(x, features), gain = 1 / step;
+    for (size_t k = 0; k < features; k++) {
+        const int32_t size = (int32_t)(fabsf(x[k]) * gain + 0.5f), positive = x[k] > 0 ? size : 0;
+        out[k] = (uint8_t)positive;
+        out[features + k] = (uint8_t)(size - positive);
+    }
+    return step;
+}
+
+SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const int32_t *restrict sums,
+                                   float step, float *restrict out) {
+    for (size_t j = 0; j < affine->outputs; j++)
+        out[j] = (float)sums[j] * step * affine->steps[j] + affine->bias[j];
+}
+
+bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch,
+                          sfe_error *error) {
+    const size_t rows = batch->count, depth = affine->depth, columns = affine->columns;
+    int32_t *sums = malloc(rows * (columns * sizeof(int32_t) + sizeof(float) + depth) + 1);
+    if (!sums)
+        return sfe_fail_memory(error);
+    float *steps = (float *)(sums + rows * columns);
+    uint8_t *rounded = (uint8_t *)(steps + rows);
+    memset(rounded, 0, rows * depth);
+    for (size_t i = 0; i < rows; i++)
+        steps[i] = split_and_round(batch->in + i * batch->in_stride, affine->features,
+                                   rounded + i * depth);
+    affine->multiply(&(sfe_int8_gemm_args){.rows = rows,
+                                           .depth = depth,
+                                           .columns = columns,
+                                           .left = rounded,
+                                           .right = affine->weights,
+                                           .out = sums});
+    for (size_t i = 0; i < rows; i++)
+        rescale(affine, sums + i * columns, steps[i], batch->out + i * batch->out_stride);
+    free(sums);
+    return true;
+}
