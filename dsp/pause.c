@@ -25,7 +25,7 @@ sfe_pause_detector sfe_pause_detector_make(const sfe_frontend *frontend) {
     return (sfe_pause_detector){
         .block_frames = block_frames,
         .cepstra = sfe_min(frontend->cepstra, MAX_CEPSTRA),
-        .stride = (block_frames + SFE_PAUSE_BLOCKS - 1) / SFE_PAUSE_BLOCKS,
+        .stride = sfe_divide_up(block_frames, SFE_PAUSE_BLOCKS),
         .peak = logf((float)frontend->frame_length * first_peak_rms * first_peak_rms),
     };
 }

@@ -138,7 +138,7 @@ static void draw_grid(canvas *c, const tiles *t, const sfe_model *model, const s
     const double longest = fmax((double)t->columns, (double)t->rows),
                  zoom = longest > 48 ? 48 / longest : floor(48 / longest);
     const double width = ceil((double)t->columns * zoom), height = ceil((double)t->rows * zoom);
-    const size_t down = (count + across - 1) / across;
+    const size_t down = sfe_divide_up(count, across);
     const box grid = {.x = LEFT,
                       .y = TOP,
                       .width = (double)across * (width + GAP),

@@ -122,8 +122,8 @@ bool sfe_classifier_predict(const sfe_classifier *classifier, const float *vecto
                       .rows = rows,
                       .count = count,
                       .classes = classes};
-    return sfe_parallel(threads, (count + ROWS_AT_ONCE - 1) / ROWS_AT_ONCE, predict_block, NULL,
-                        &job, error);
+    return sfe_parallel(threads, sfe_divide_up(count, ROWS_AT_ONCE), predict_block, NULL, &job,
+                        error);
 }
 
 static const char *class_key(char key[SFE_NAME_SIZE], size_t index) {

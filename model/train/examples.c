@@ -16,7 +16,7 @@ bool sfe_examples_declare(sfe_examples *examples, size_t offset, size_t count, s
 bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, size_t stride,
                          const sfe_model *below, sfe_error *error) {
     const size_t width = below ? sfe_encoder_width(below, SFE_FORM_ABSOLUTE) : examples->width;
-    const size_t total = (examples->count + stride - 1) / stride;
+    const size_t total = sfe_divide_up(examples->count, stride);
     float *out = sfe_buffer_room(&sample->values, total * width * sizeof *out, error);
     if (!out)
         return false;
@@ -27,7 +27,7 @@ bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, siz
         const size_t skipped = sfe_round_up(seen, stride) - seen;
         if (skipped >= count)
             continue;
-        const sfe_batch batch = {.count = (count - skipped + stride - 1) / stride,
+        const sfe_batch batch = {.count = sfe_divide_up(count - skipped, stride),
                                  .in = rows + skipped * examples->step,
                                  .in_stride = stride * examples->step,
                                  .out = out,

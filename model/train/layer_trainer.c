@@ -36,6 +36,13 @@ bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error 
     return trainer->on_iteration(trainer, trainer->user, error);
 }
 
+bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_error *error) {
+    while (!trainer->stop_reason)
+        if (!trainer->recipe->learner->iterate(trainer, error))
+            return false;
+    return true;
+}
+
 bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
                               size_t columns, const double *values, sfe_error *error) {
     char key[SFE_NAME_SIZE];

@@ -41,6 +41,9 @@ static inline size_t sfe_trainer_iterations(const sfe_layer_trainer *trainer) {
  */
 bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error *error);
 
+/* A `learn` that repeats the learner's `iterate`. */
+bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_error *error);
+
 /* A `learn` that minimises the learner's objective by L-BFGS. */
 bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error);
 

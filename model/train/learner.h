@@ -33,6 +33,8 @@ typedef struct {
     bool stays_within_rank; /* cannot learn more features than the data's rank */
 
     sfe_objective *objective; /* if `learn` is sfe_lbfgs_learn */
+    /* If `learn` is sfe_trainer_iterate: makes and records one iteration. */
+    bool (*iterate)(sfe_layer_trainer *trainer, sfe_error *error);
     /* Improves the weights, recording each iteration, until there is a stop reason. May be NULL. */
     bool (*learn)(sfe_layer_trainer *trainer, sfe_error *error);
     /* Adds the layer to the model. */

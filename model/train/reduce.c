@@ -61,8 +61,7 @@ static bool add_block(void *user, size_t worker, size_t block, sfe_error *error)
 double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
                    const sfe_parallel_context *parallel, sfe_error *error) {
     const size_t count = reduction->sum_count + reduction->float_sum_count;
-    const size_t blocks =
-        (sfe_examples_tile_count(examples) + TILES_IN_A_BLOCK - 1) / TILES_IN_A_BLOCK;
+    const size_t blocks = sfe_divide_up(sfe_examples_tile_count(examples), TILES_IN_A_BLOCK);
     reduce_job job = {.reduction = reduction,
                       .examples = examples,
                       .parallel = parallel,

@@ -61,13 +61,6 @@ done:
     return ok;
 }
 
-static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
-    while (!trainer->stop_reason)
-        if (!iterate(trainer, error))
-            return false;
-    return true;
-}
-
 static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
     sfe_matrix unchanged = sfe_matrix_identity(centroids.columns);
@@ -85,6 +78,7 @@ const sfe_learner sfe_learner_kmeans = {
     .name = "kmeans",
     .speech_defaults = "iterations=30",
     .defaults = "max_examples=100000",
-    .learn = learn,
+    .iterate = iterate,
+    .learn = sfe_trainer_iterate,
     .store = store,
 };

@@ -99,13 +99,6 @@ done:
     return ok;
 }
 
-static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
-    while (!trainer->stop_reason)
-        if (!iterate(trainer, error))
-            return false;
-    return true;
-}
-
 static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
     sfe_matrix gram = sfe_matmul_nt(trainer->weights, trainer->weights);
     const settings *own = sfe_trainer_settings(trainer);
@@ -131,6 +124,7 @@ const sfe_learner sfe_learner_sparse_coding = {
     .defaults = "max_examples=20000",
     .matrix_defaults = "prepare=zca",
     .settings = settings_table,
-    .learn = learn,
+    .iterate = iterate,
+    .learn = sfe_trainer_iterate,
     .store = store,
 };
