@@ -2,9 +2,9 @@ model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('n
 
 kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain_int8.c')
 if host_machine.cpu_family() == 'x86_64'
-  kernels += files('kernel/avx2.c')
+  kernels += files('kernel/avx2.c', 'kernel/avx512.c')
 elif host_machine.cpu_family() == 'aarch64'
-  kernels += files('kernel/neon.c')
+  kernels += files('kernel/neon.c', 'kernel/neon_dot.c')
 endif
 
 # The compiler does not report what the assembler includes, so the hash stands in for it.

@@ -30,7 +30,7 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
     memset(affine, 0, size);
     float *steps = (float *)((char *)affine + header);
     *affine = (sfe_split_affine){
-        .multiply = kernel->multiply_int8 ? kernel->multiply_int8 : sfe_multiply_int8_plain,
+        .multiply = kernel->multiply_int8,
         .features = features,
         .outputs = outputs,
         .depth = depth,

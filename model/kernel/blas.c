@@ -71,4 +71,8 @@ static bool is_supported(void) {
 }
 
 const sfe_kernel sfe_kernel_blas = {
-    .name = "blas", .is_supported = is_supported, .multiply = multiply};
+    .name = "blas",
+    .is_supported = is_supported,
+    .multiply = multiply,
+    .multiply_int8 = sfe_multiply_int8_plain,
+};

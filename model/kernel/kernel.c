@@ -6,8 +6,10 @@
 
 const sfe_kernel *const sfe_kernels[] = {
 #ifdef __x86_64__
+    &sfe_kernel_avx512,
     &sfe_kernel_avx2,
 #elif defined(__aarch64__)
+    &sfe_kernel_neon_dot,
     &sfe_kernel_neon,
 #endif
     &sfe_kernel_blas,

@@ -56,10 +56,11 @@ typedef struct {
     bool packs; /* is faster with each panel of `right` contiguous */
     bool (*is_supported)(void);
     void (*multiply)(const sfe_gemm_args *job);           /* safe on any thread */
-    void (*multiply_int8)(const sfe_int8_gemm_args *job); /* likewise; NULL for the portable one */
+    void (*multiply_int8)(const sfe_int8_gemm_args *job); /* likewise */
 } sfe_kernel;
 
-extern const sfe_kernel sfe_kernel_avx2, sfe_kernel_neon, sfe_kernel_blas;
+extern const sfe_kernel sfe_kernel_avx512, sfe_kernel_avx2, sfe_kernel_neon_dot, sfe_kernel_neon,
+    sfe_kernel_blas;
 
 /* The kernels built for this architecture, fastest first; NULL-terminated. */
 extern const sfe_kernel *const sfe_kernels[];

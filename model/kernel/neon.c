@@ -1,12 +1,12 @@
-#include <arm_neon.h>
-
-typedef float32x4_t vector;
+#include "model/kernel/neon_vectors.h"
 
 #define TARGET
-#define load vld1q_f32
-#define store vst1q_f32
-#define repeat vdupq_n_f32
-#define multiply_add(a, b, sum) vfmaq_f32(sum, a, b)
+
+static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
+    const int16x8_t low = vmull_s8(vget_low_s8(bytes_of(a)), vget_low_s8(bytes_of(b)));
+    const int16x8_t high = vmull_high_s8(bytes_of(a), bytes_of(b));
+    return vpadalq_s16(sums, vpaddq_s16(low, high));
+}
 
 #include "model/kernel/tiles.h"
 
@@ -15,4 +15,9 @@ static bool is_supported(void) {
 }
 
 const sfe_kernel sfe_kernel_neon = {
-    .name = "neon", .packs = true, .is_supported = is_supported, .multiply = multiply};
+    .name = "neon",
+    .packs = true,
+    .is_supported = is_supported,
+    .multiply = multiply,
+    .multiply_int8 = multiply_int8,
+};

@@ -1,7 +1,11 @@
-/* The body of a kernel with fused multiply-adds. Its includer defines TARGET, the type `vector`,
- * and load, store, repeat and multiply_add; it defines `multiply`.
+/* The body of a kernel; it defines `multiply` and `multiply_int8`. Its includer defines TARGET,
+ * and:
  *
- * Each output is one chain of fused multiply-adds in order of depth, so neither the tile that
+ *     floats:    vector, load, store, repeat, multiply_add
+ *     integers:  int_vector, int_load, int_store, int_repeat, dot_add
+ *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape
+ *
+ * Each float output is one chain of fused multiply-adds in order of depth, so neither the tile that
  * happens to compute it nor the processor changes a bit. */
 #include "dsp/simd.h"
 #include "model/kernel/kernel.h"
@@ -9,22 +13,29 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 
 enum {
-    TILE_ROWS = 6,
-    MAX_PANELS = 4,
+    MAX_ROWS = 6,
+    MAX_VECTORS = 16,
     LANES = sizeof(vector) / sizeof(float),
     PER_PANEL = SFE_PANEL / LANES,
-    MAX_VECTORS = MAX_PANELS * PER_PANEL,
 };
 
+typedef struct {
+    size_t rows, panels;
+    size_t panels_of_one_row; /* a live stream's row or two take more, to keep the adders busy */
+} tile_shape;
+
 /* `rows` and `panels` are constants at each call, so the sums stay in registers. */
-TARGET SFE_INLINE void tile(const sfe_gemm_args *job, size_t row, size_t column, size_t rows,
-                            size_t panels) {
+typedef void tile_function(const void *args, size_t row, size_t column, size_t rows, size_t panels);
+
+TARGET SFE_INLINE void float_tile(const void *args, size_t row, size_t column, size_t rows,
+                                  size_t panels) {
+    const sfe_gemm_args *job = args;
     const size_t vectors = PER_PANEL * panels, left_row = job->left_row,
                  right_panel = job->right_panel;
     const float *left = job->left + row * left_row;
     const float *right = job->right + column / SFE_PANEL * right_panel;
     const float *start = job->start + row * job->start_row + column;
-    vector sums[TILE_ROWS][MAX_VECTORS];
+    vector sums[MAX_ROWS][MAX_VECTORS];
 
     UNROLLED for (size_t i = 0; i < rows; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
@@ -52,32 +63,80 @@ TARGET SFE_INLINE void tile(const sfe_gemm_args *job, size_t row, size_t column,
     }
 }
 
-/* One or two rows, as a live stream brings, take several panels at once to keep both adders busy.
- */
-TARGET SFE_INLINE void wide_tiles(const sfe_gemm_args *job, size_t row, size_t rows) {
-    const size_t panels = MAX_PANELS / rows;
+TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, size_t rows,
+                                 size_t panels) {
+    const sfe_int8_gemm_args *job = args;
+    const size_t vectors = PER_PANEL * panels, depth = job->depth;
+    const uint8_t *left = job->left + row * depth;
+    const int8_t *right = job->right + column * depth;
+    int_vector sums[MAX_ROWS][MAX_VECTORS];
+
+    UNROLLED for (size_t i = 0; i < rows; i++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            sums[i][v] = int_repeat(0);
+        }
+    }
+    for (size_t k = 0; k < depth; k += SFE_GROUP, right += SFE_GROUP * SFE_PANEL) {
+        UNROLLED for (size_t i = 0; i < rows; i++) {
+            int32_t group;
+            memcpy(&group, left + i * depth + k, sizeof group);
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                const int8_t *w =
+                    right + v / PER_PANEL * SFE_PANEL * depth + v % PER_PANEL * sizeof(int_vector);
+                sums[i][v] = dot_add(int_repeat(group), int_load((const void *)w), sums[i][v]);
+            }
+        }
+    }
+    UNROLLED for (size_t i = 0; i < rows; i++) {
+        int32_t *out = job->out + (row + i) * job->columns + column;
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            int_store((void *)(out + v * LANES), sums[i][v]);
+        }
+    }
+}
+
+/* All the rows of some panels, but for a last one or two. */
+TARGET SFE_INLINE void strip(tile_function *tile, const void *job, size_t rows, size_t column,
+                             size_t tile_rows, size_t panels) {
+    const size_t rest = rows % tile_rows, whole = rows - rest;
+    for (size_t row = 0; row < whole; row += tile_rows)
+        tile(job, row, column, tile_rows, panels);
+    if (rest == 5)
+        tile(job, whole, column, 5, panels);
+    else if (rest == 4)
+        tile(job, whole, column, 4, panels);
+    else if (rest == 3)
+        tile(job, whole, column, 3, panels);
+}
+
+TARGET SFE_INLINE void last_rows(tile_function *tile, const void *job, size_t row, size_t rows,
+                                 size_t columns, size_t panels) {
     size_t column = 0;
-    for (; column + panels * SFE_PANEL <= job->columns; column += panels * SFE_PANEL)
+    for (; column + panels * SFE_PANEL <= columns; column += panels * SFE_PANEL)
         tile(job, row, column, rows, panels);
-    for (; column < job->columns; column += SFE_PANEL)
+    for (; column < columns; column += SFE_PANEL)
         tile(job, row, column, rows, 1);
 }
 
+/* Panels outermost: they stay in the cache while the rows pass them. */
+TARGET SFE_INLINE void cover(tile_function *tile, const void *job, size_t rows, size_t columns,
+                             tile_shape shape) {
+    const size_t padded = sfe_round_up(columns, SFE_PANEL), width = shape.panels * SFE_PANEL;
+    size_t column = 0;
+    for (; column + width <= padded; column += width)
+        strip(tile, job, rows, column, shape.rows, shape.panels);
+    for (; column < padded; column += SFE_PANEL)
+        strip(tile, job, rows, column, shape.rows, 1);
+    if (rows % shape.rows == 2)
+        last_rows(tile, job, rows - 2, 2, padded, shape.panels_of_one_row / 2);
+    else if (rows % shape.rows == 1)
+        last_rows(tile, job, rows - 1, 1, padded, shape.panels_of_one_row);
+}
+
 TARGET static void multiply(const sfe_gemm_args *job) {
-    const size_t rest = job->rows % TILE_ROWS, whole = job->rows - rest;
-    /* Panels outermost: one stays in the first-level cache while the rows pass it. */
-    for (size_t column = 0; column < job->columns; column += SFE_PANEL) {
-        for (size_t row = 0; row < whole; row += TILE_ROWS)
-            tile(job, row, column, TILE_ROWS, 1);
-        if (rest == 5)
-            tile(job, whole, column, 5, 1);
-        else if (rest == 4)
-            tile(job, whole, column, 4, 1);
-        else if (rest == 3)
-            tile(job, whole, column, 3, 1);
-    }
-    if (rest == 2)
-        wide_tiles(job, whole, 2);
-    else if (rest == 1)
-        wide_tiles(job, whole, 1);
+    cover(float_tile, job, job->rows, job->columns, (tile_shape){FLOAT_TILE});
+}
+
+TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
+    cover(int8_tile, job, job->rows, job->columns, (tile_shape){INT8_TILE});
 }

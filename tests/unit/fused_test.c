@@ -1,15 +1,14 @@
-/* A fused kernel gives the very bits of a plain chain of fmaf, at every shape of tile. This needs
- * only libc, so that it can be built for Arm and run on an emulator. */
+/* A fused kernel gives the very bits of a plain chain of fmaf, and of the plain integer product, at
+ * every shape of tile. This needs only libc, so that it can be built for Arm and run on an
+ * emulator.
+ */
 #include "common/random.h"
 #include "model/kernel/kernel.h"
 
 #include <stdio.h>
+#include <string.h>
 
-#ifndef KERNEL
-#define KERNEL (*sfe_kernels[0])
-#endif
-
-enum { ROWS = 14, DEPTH = 37, COLUMNS = 96, STEP = 13, SKIPPED = 77 };
+enum { ROWS = 14, DEPTH = 37, COLUMNS = 160, STEP = 13, SKIPPED = 77 };
 
 static float left[ROWS * STEP + DEPTH], right[DEPTH * COLUMNS], start[COLUMNS];
 
@@ -20,20 +19,20 @@ static float chain(size_t i, size_t j) {
     return sum;
 }
 
-static size_t count_wrong(size_t rows, size_t columns) {
+static size_t count_wrong(const sfe_kernel *kernel, size_t rows, size_t columns) {
     float out[ROWS][COLUMNS] = {{0}};
-    KERNEL.multiply(&(sfe_gemm_args){.rows = rows,
-                                     .depth = DEPTH,
-                                     .columns = columns,
-                                     .left = left,
-                                     .left_row = STEP,
-                                     .left_step = 1,
-                                     .right = right,
-                                     .right_panel = SFE_PANEL,
-                                     .right_step = COLUMNS,
-                                     .start = start,
-                                     .out = *out,
-                                     .out_row = COLUMNS});
+    kernel->multiply(&(sfe_gemm_args){.rows = rows,
+                                      .depth = DEPTH,
+                                      .columns = columns,
+                                      .left = left,
+                                      .left_row = STEP,
+                                      .left_step = 1,
+                                      .right = right,
+                                      .right_panel = SFE_PANEL,
+                                      .right_step = COLUMNS,
+                                      .start = start,
+                                      .out = *out,
+                                      .out_row = COLUMNS});
     size_t wrong = 0;
     for (size_t i = 0; i < ROWS; i++)
         for (size_t j = 0; j < COLUMNS; j++)
@@ -46,17 +45,54 @@ static void fill(float *values, size_t count, sfe_random *random) {
         values[i] = (float)sfe_random_normal(random);
 }
 
+/* With only the extreme values, a kernel that saturates would show. */
+static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t columns,
+                               sfe_random *random) {
+    enum { INT8_DEPTH = 36 };
+    const uint64_t step = rows % 2 ? 127 : 1;
+    uint8_t x[ROWS * INT8_DEPTH];
+    int8_t w[INT8_DEPTH * COLUMNS];
+    int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
+    for (size_t i = 0; i < sizeof x; i++)
+        x[i] = (uint8_t)(sfe_random_bits(random) % (127 / step + 1) * step);
+    for (size_t i = 0; i < sizeof w; i++)
+        w[i] = (int8_t)((int)(sfe_random_bits(random) % (254 / step + 1) * step) - 127);
+    sfe_int8_gemm_args job = {
+        .rows = rows, .depth = INT8_DEPTH, .columns = columns, .left = x, .right = w, .out = out};
+    kernel->multiply_int8(&job);
+    job.out = plain;
+    sfe_multiply_int8_plain(&job);
+    return memcmp(out, plain, sizeof out) != 0;
+}
+
+static bool passes(const sfe_kernel *kernel, sfe_random *random) {
+    size_t wrong = 0;
+    for (size_t rows = 1; rows <= ROWS; rows++) {
+        for (size_t columns = 1; columns <= COLUMNS; columns++)
+            wrong += count_wrong(kernel, rows, columns);
+        for (size_t columns = SFE_PANEL; columns <= COLUMNS; columns += SFE_PANEL)
+            wrong += count_wrong_int8(kernel, rows, columns, random);
+    }
+    printf("%s kernel: %zu wrong\n", kernel->name, wrong);
+    return wrong == 0;
+}
+
 int main(void) {
-    if (!KERNEL.packs || !KERNEL.is_supported())
-        return SKIPPED;
+#ifdef __aarch64__
+    const sfe_kernel *const kernels[] = {&sfe_kernel_neon, &sfe_kernel_neon_dot, NULL};
+#else
+    const sfe_kernel *const *kernels = sfe_kernels;
+#endif
     sfe_random random = {.state = 9};
     fill(left, sizeof left / sizeof *left, &random);
     fill(right, sizeof right / sizeof *right, &random);
     fill(start, COLUMNS, &random);
-    size_t wrong = 0;
-    for (size_t rows = 1; rows <= ROWS; rows++)
-        for (size_t columns = 1; columns <= COLUMNS; columns++)
-            wrong += count_wrong(rows, columns);
-    printf("%s kernel: %zu wrong values in %d shapes\n", KERNEL.name, wrong, ROWS * COLUMNS);
-    return wrong > 0;
+    int status = SKIPPED;
+    for (size_t i = 0; kernels[i] && status != 1; i++) {
+        if (!kernels[i]->is_supported())
+            printf("%s kernel: skipped, as this processor lacks it\n", kernels[i]->name);
+        else if (kernels[i]->packs)
+            status = passes(kernels[i], &random) ? 0 : 1;
+    }
+    return status;
 }

@@ -72,7 +72,7 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
 static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random *random,
                        bool is_extreme) {
     const size_t rows = 1 + pick(random, 11), depth = SFE_GROUP * (1 + pick(random, 140));
-    const size_t columns = SFE_PANEL * (1 + pick(random, 4));
+    const size_t columns = SFE_PANEL * (1 + pick(random, 10));
     uint8_t *left = malloc(rows * depth);
     int8_t *right = malloc(depth * columns);
     int32_t *out = malloc(rows * columns * sizeof *out);
@@ -101,9 +101,8 @@ static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random 
 TEST(integer_kernels_give_the_exact_sum) {
     sfe_random random = {.state = 9};
     for (int round = 0; round < 40; round++) {
-        check_int8(sfe_multiply_int8_plain, &random, round % 2);
         for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++)
-            if ((*kernel)->is_supported() && (*kernel)->multiply_int8)
+            if ((*kernel)->is_supported())
                 check_int8((*kernel)->multiply_int8, &random, round % 2);
     }
 }

@@ -1,0 +1,31 @@
+#include <immintrin.h>
+
+typedef __m512 vector;
+typedef __m512i int_vector;
+
+#define TARGET __attribute__((target("avx512f,avx512vnni")))
+#define FLOAT_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
+#define INT8_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
+
+#define load _mm512_loadu_ps
+#define store _mm512_storeu_ps
+#define repeat _mm512_set1_ps
+#define multiply_add _mm512_fmadd_ps
+#define int_load _mm512_loadu_si512
+#define int_store _mm512_storeu_si512
+#define int_repeat _mm512_set1_epi32
+#define dot_add(a, b, sums) _mm512_dpbusd_epi32(sums, a, b)
+
+#include "model/kernel/tiles.h"
+
+static bool is_supported(void) {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni");
+}
+
+const sfe_kernel sfe_kernel_avx512 = {
+    .name = "avx512",
+    .packs = true,
+    .is_supported = is_supported,
+    .multiply = multiply,
+    .multiply_int8 = multiply_int8,
+};

@@ -1,0 +1,20 @@
+#include "model/kernel/neon_vectors.h"
+
+#include <sys/auxv.h>
+
+#define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
+#define dot_add(a, b, sums) vdotq_s32(sums, bytes_of(a), bytes_of(b))
+
+#include "model/kernel/tiles.h"
+
+static bool is_supported(void) {
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+}
+
+const sfe_kernel sfe_kernel_neon_dot = {
+    .name = "neon-dot",
+    .packs = true,
+    .is_supported = is_supported,
+    .multiply = multiply,
+    .multiply_int8 = multiply_int8,
+};
