@@ -88,8 +88,13 @@ static void show_warning(void *user, const sfe_error *warning) {
     console_print("warning: %s", warning->text);
 }
 
+static void show_line(void *user, const char *line) {
+    (void)user;
+    console_print("%s", line);
+}
+
 const sfe_monitor console = {
-    .progress = show_progress, .warn = show_warning, .stop = &stop_requested};
+    .progress = show_progress, .warn = show_warning, .inform = show_line, .stop = &stop_requested};
 
 static void request_stop(int number) {
     last_signal = number;

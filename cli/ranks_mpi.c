@@ -29,8 +29,10 @@ bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
     parallel->rank = (size_t)rank;
     parallel->ranks = (size_t)ranks;
     parallel->sum = sum_over_ranks;
-    if (rank != 0)
+    if (rank != 0) {
         parallel->monitor.progress = NULL;
+        parallel->monitor.inform = NULL;
+    }
     return true;
 }
 

@@ -39,6 +39,7 @@ void add_recipe_options(option options[MAX_OPTIONS], string_list *settings) {
     sfe_recipe defaults;
     sfe_recipe_make(&defaults, (const char *[]){NULL}, true, &(sfe_error){0});
     add_table(options, sfe_recipe_settings, &defaults, settings);
+    add_table(options, sfe_layerwise_settings, &defaults, settings);
     for (size_t i = 0; sfe_learners[i]; i++) {
         methods[i] = sfe_learners[i]->name;
         add_learner(options, sfe_learners[i], settings);

@@ -23,7 +23,8 @@ option output_option(const char **path, const char *help) {
 }
 
 option model_option(const char **path) {
-    return (option){"model", "FILE", "the model", "the bundled one", .text = path};
+    return (option){"model", "FILE", "a model's file, or the bundled english-1", "speech-1",
+                    .text = path};
 }
 
 option socket_option(const char **path) {

@@ -8,6 +8,7 @@ common = declare_dependency(
     'files.c',
     'lines.c',
     'lock.c',
+    'monitor.c',
     'parallel.c',
     'parse.c',
     'settings.c',

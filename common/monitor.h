@@ -12,6 +12,7 @@
 typedef struct {
     void (*progress)(void *user, const char *task, double fraction);
     void (*warn)(void *user, const sfe_error *warning);
+    void (*inform)(void *user, const char *line);
     const atomic_bool *stop;
     void *user;
 } sfe_monitor;
@@ -26,6 +27,8 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
     if (monitor->warn)
         monitor->warn(monitor->user, warning);
 }
+
+void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) SFE_PRINTF(2, 3);
 
 /* Fails with SFE_E_STOPPED once a stop has been asked for. */
 static inline bool sfe_monitor_check_cancel(const sfe_monitor *monitor, sfe_error *error) {

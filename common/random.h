@@ -16,9 +16,20 @@ static inline uint64_t sfe_random_bits(sfe_random *random) {
     return z ^ z >> 31;
 }
 
+/* The generator for one of many independent draws from a seed. */
+static inline sfe_random sfe_random_for(uint64_t seed, uint64_t index) {
+    sfe_random mixer = {.state = seed};
+    mixer.state = sfe_random_bits(&mixer) ^ index;
+    return (sfe_random){.state = sfe_random_bits(&mixer)};
+}
+
 /* Strictly between 0 and 1. */
 static inline double sfe_random_uniform(sfe_random *random) {
     return ((double)(sfe_random_bits(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+static inline double sfe_random_between(sfe_random *random, double low, double high) {
+    return low + (high - low) * sfe_random_uniform(random);
 }
 
 static inline double sfe_random_normal(sfe_random *random) {

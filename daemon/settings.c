@@ -13,7 +13,6 @@
 
 enum { MAX_FILE_BYTES = 1 << 20, WEEK = 7 * 24 * 3600 };
 
-static const char default_model[] = "speech-1";
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 
@@ -81,7 +80,7 @@ static bool set_socket(void *object, const char *value, sfe_error *error) {
 const sfe_setting daemon_settings[] = {
     {"socket", "PATH", "where to listen (default: $SPARSEFEAT_SOCKET or " SFE_DEFAULT_SOCKET ")",
      SFE_CUSTOM(set_socket)},
-    {"model", "[NAME=]FILE", "a model to serve; repeat for more (default: the bundled one)",
+    {"model", "[NAME=]FILE", "a model to serve; repeat for more (default: the bundled ones)",
      SFE_CUSTOM(add_model)},
     {"workers", "N", "threads that serve clients", "1",
      SFE_INTEGER(settings, workers, 1, MAX_WORKERS)},
@@ -168,7 +167,10 @@ static bool apply(reading *r, const command_line *given, sfe_error *error) {
             return false;
     if (r->values.model_count > 0)
         return true;
-    return add_model(r, default_model, error);
+    for (const char *const *name = sfe_bundled_names; *name; name++)
+        if (!add_model(r, *name, error))
+            return false;
+    return true;
 }
 
 settings *settings_read(const command_line *given, sfe_error *error) {

@@ -1,5 +1,7 @@
 #include "dsp/frontend.h"
 
+#include <math.h>
+
 static const char *const cmvn_names[] = {"none", "causal", "utterance", "speaker", NULL};
 
 const sfe_setting sfe_frontend_settings[] = {
@@ -19,6 +21,8 @@ const sfe_setting sfe_frontend_settings[] = {
     {"cmvn", "MODE", "cepstral normalisation", "none", SFE_CHOICE(sfe_frontend, cmvn, cmvn_names)},
     {"cmvn_memory", "N", "the time constant of causal CMVN, in frames", "200",
      SFE_INTEGER(sfe_frontend, cmvn_memory, 2, 1000000)},
+    {"noise_floor", "RMS", "of white noise that is added to the encoder's mel energies",
+     SFE_INTEGER(sfe_frontend, noise_floor, 0, 1000)},
     {0},
 };
 
@@ -37,4 +41,10 @@ bool sfe_frontend_check(const sfe_frontend *frontend, sfe_error *error) {
                         "a frame shift of %zu samples is longer than the frame of %zu",
                         frontend->frame_shift, frontend->frame_length);
     return true;
+}
+
+size_t sfe_frontend_frames_before(const sfe_frontend *frontend, double seconds) {
+    const double samples = round(seconds * (double)frontend->rate);
+    const double half = (double)frontend->frame_length / 2;
+    return (size_t)fmax(ceil((samples - half) / (double)frontend->frame_shift), 0);
 }

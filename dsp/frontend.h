@@ -24,6 +24,7 @@ typedef struct {
     size_t resampler;    /* an sfe_soxr_recipe */
     size_t cmvn;         /* an sfe_cmvn_mode */
     size_t cmvn_memory;  /* the causal mean's time constant, in frames */
+    size_t noise_floor;  /* RMS, at 16-bit scale, of white noise added to the encoder's bands */
 } sfe_frontend;
 
 /* Kaldi's defaults at 16 kHz, and 11-frame windows. */
@@ -32,8 +33,16 @@ sfe_frontend sfe_frontend_defaults(void);
 /* Fails unless the settings fit each other. */
 bool sfe_frontend_check(const sfe_frontend *frontend, sfe_error *error);
 
-/* In the fixed order of a model's id. */
+/* In the fixed order of a model's id. One with no default may be absent from a model. */
 extern const sfe_setting sfe_frontend_settings[];
+
+/* The frames that are centred before that time. */
+size_t sfe_frontend_frames_before(const sfe_frontend *frontend, double seconds);
+
+/* The time from one frame to the next. */
+static inline double sfe_frontend_period(const sfe_frontend *frontend) {
+    return (double)frontend->frame_shift / (double)frontend->rate;
+}
 
 /* Frames of statics on each side that one window depends on: 9 by default. */
 static inline size_t sfe_frontend_context_frames(const sfe_frontend *frontend) {

@@ -4,7 +4,6 @@
 #include "dsp/simd.h"
 
 #include <fftw3.h>
-#include <float.h>
 #include <math.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -30,7 +29,8 @@ struct sfe_mfcc {
     filter filters[SFE_MAX_BANDS];
     float window[MAX_FFT];
     float cosine[MAX_BINS], sine[MAX_BINS];
-    float weights[MAX_WEIGHTS];                /* of each filter in turn */
+    float weights[MAX_WEIGHTS]; /* of each filter in turn */
+    float white_noise[SFE_MAX_BANDS + SFE_LANES];
     float dct[SFE_MAX_BANDS][SFE_MAX_CEPSTRA]; /* with the lifter multiplied in */
 };
 
@@ -39,17 +39,28 @@ typedef struct {
     alignas(64) float windowed[MAX_FFT];
     alignas(64) float spectrum[MAX_FFT + 2 * SFE_LANES];
     alignas(64) float power[MAX_BINS + SFE_LANES];
-    alignas(64) float energies[SFE_MAX_BANDS + SFE_LANES]; /* each band's, then the frame's */
 } workspace;
 
 static double mel(double hz) {
     return 1127 * log(1 + hz / 700);
 }
 
+static double mel_spacing(const sfe_frontend *frontend) {
+    return (mel((double)frontend->rate / 2) - mel(lowest_hz)) / (double)(frontend->bands + 1);
+}
+
+double sfe_mfcc_band_to_hz(const sfe_frontend *frontend, double band) {
+    return 700 * expm1((mel(lowest_hz) + mel_spacing(frontend) * (band + 1)) / 1127);
+}
+
+double sfe_mfcc_hz_to_band(const sfe_frontend *frontend, double hz) {
+    return (mel(hz) - mel(lowest_hz)) / mel_spacing(frontend) - 1;
+}
+
 static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
     const sfe_frontend *frontend = &mfcc->frontend;
     const double nyquist = (double)frontend->rate / 2;
-    const double spacing = (mel(nyquist) - mel(lowest_hz)) / (double)(frontend->bands + 1);
+    const double spacing = mel_spacing(frontend);
     float *weights = mfcc->weights;
     for (size_t band = 0; band < frontend->bands; band++) {
         const double centre = mel(lowest_hz) + spacing * (double)(band + 1);
@@ -92,6 +103,28 @@ static void make_tables(sfe_mfcc *mfcc) {
             mfcc->dct[band][k] = (float)sfe_mfcc_cosine(frontend, k, band);
 }
 
+/* Pre-emphasis correlates each sample with the next alone, so a bin's mean power has two terms. */
+static void measure_white_noise(sfe_mfcc *mfcc) {
+    double alone = 0, with_next = 0;
+    for (size_t n = 0; n + 1 < mfcc->frontend.frame_length; n++) {
+        alone += (1 + pre_emphasis * pre_emphasis) * mfcc->window[n] * mfcc->window[n];
+        with_next += 2 * pre_emphasis * mfcc->window[n] * mfcc->window[n + 1];
+    }
+    const float *weights = mfcc->weights;
+    for (size_t band = 0; band < mfcc->frontend.bands; band++) {
+        const filter f = mfcc->filters[band];
+        double energy = 0;
+        for (size_t i = 0; i < f.bins && f.first_bin + i < mfcc->bins; i++)
+            energy += 4 * weights[i] * (alone - with_next * mfcc->cosine[f.first_bin + i]);
+        mfcc->white_noise[band] = (float)energy;
+        weights += f.bins;
+    }
+}
+
+const float *sfe_mfcc_white_noise(const sfe_mfcc *mfcc) {
+    return mfcc->white_noise;
+}
+
 static bool make_plan(sfe_mfcc *mfcc, sfe_error *error) {
     workspace work;
     /* A measured plan would give other bits from run to run. */
@@ -116,6 +149,7 @@ sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error) {
     if (!make_plan(mfcc, error))
         goto fail;
     make_tables(mfcc);
+    measure_white_noise(mfcc);
     return mfcc;
 fail:
     free(mfcc);
@@ -193,23 +227,40 @@ SFE_INLINE void power_spectrum(const sfe_mfcc *mfcc, workspace *work) {
     }
 }
 
-SFE_INLINE void apply_filters(const sfe_mfcc *mfcc, workspace *work) {
+SFE_INLINE void apply_filters(const sfe_mfcc *mfcc, const workspace *work, float *energies) {
     const float *weights = mfcc->weights;
     for (size_t band = 0; band < mfcc->frontend.bands; band++) {
         const filter f = mfcc->filters[band];
         sfe_vec sum = {0};
         for (size_t i = 0; i < f.bins; i += SFE_LANES)
             sum += sfe_load(weights + i) * sfe_load(work->power + f.first_bin + i);
-        work->energies[band] = sfe_sum(sum);
+        energies[band] = sfe_sum(sum);
         weights += f.bins;
     }
 }
 
-SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *energies, float *statics) {
+SFE_VECTORISED static void measure_frames(const sfe_mfcc *mfcc, workspace *work,
+                                          const float *samples, size_t frames, float *energies) {
+    const sfe_frontend *frontend = &mfcc->frontend;
+    for (size_t t = 0; t < frames; t++, energies += frontend->bands + 1) {
+        energies[frontend->bands] =
+            shape_frame(mfcc, samples + t * frontend->frame_shift, work->windowed);
+        power_spectrum(mfcc, work);
+        apply_filters(mfcc, work, energies);
+    }
+}
+
+void sfe_mfcc_energies(const sfe_mfcc *mfcc, const float *samples, size_t frames, float *energies) {
+    const size_t length = mfcc->frontend.frame_length;
+    workspace work;
+    memset(work.windowed + length, 0, (2 * mfcc->bins - length) * sizeof(float));
+    sfe_store(work.power + mfcc->bins, (sfe_vec){0});
+    measure_frames(mfcc, &work, samples, frames, energies);
+}
+
+SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *logs, float *statics) {
     const size_t bands = mfcc->frontend.bands, count = mfcc->frontend.cepstra;
-    float logs[SFE_MAX_BANDS + SFE_LANES], cepstra[SFE_MAX_CEPSTRA];
-    for (size_t band = 0; band <= bands; band += SFE_LANES)
-        sfe_store(logs + band, sfe_log(sfe_clamp_min(sfe_load(energies + band), FLT_EPSILON)));
+    float cepstra[SFE_MAX_CEPSTRA];
     for (size_t k = 0; k < count; k += 2 * SFE_LANES) {
         sfe_vec low = {0}, high = {0};
         for (size_t band = 0; band < bands; band++) {
@@ -223,23 +274,21 @@ SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *energies, float 
     statics[0] = logs[bands];
 }
 
-SFE_VECTORISED static void run_frames(const sfe_mfcc *mfcc, workspace *work, const float *samples,
-                                      size_t frames, float *statics) {
-    const sfe_frontend *frontend = &mfcc->frontend;
+SFE_VECTORISED static void transform_frames(const sfe_mfcc *mfcc, const float *energies,
+                                            size_t frames, float noise_power, float *statics) {
+    const size_t width = mfcc->frontend.bands + 1;
+    float row[SFE_MAX_BANDS + SFE_LANES] = {0}, logs[SFE_MAX_BANDS + SFE_LANES];
     for (size_t t = 0; t < frames; t++) {
-        work->energies[frontend->bands] =
-            shape_frame(mfcc, samples + t * frontend->frame_shift, work->windowed);
-        power_spectrum(mfcc, work);
-        apply_filters(mfcc, work);
-        take_cepstra(mfcc, work->energies, statics + t * frontend->cepstra);
+        memcpy(row, energies + t * width, width * sizeof *row);
+        for (size_t i = 0; i < width; i += SFE_LANES) {
+            const sfe_vec noise = noise_power * sfe_load(mfcc->white_noise + i);
+            sfe_store(logs + i, sfe_log_energy(sfe_load(row + i) + noise));
+        }
+        take_cepstra(mfcc, logs, statics + t * mfcc->frontend.cepstra);
     }
 }
 
-void sfe_mfcc_run(const sfe_mfcc *mfcc, const float *samples, size_t frames, float *statics) {
-    const size_t length = mfcc->frontend.frame_length;
-    workspace work;
-    memset(work.windowed + length, 0, (2 * mfcc->bins - length) * sizeof(float));
-    sfe_store(work.power + mfcc->bins, (sfe_vec){0});
-    sfe_store(work.energies + mfcc->frontend.bands, (sfe_vec){0});
-    run_frames(mfcc, &work, samples, frames, statics);
+void sfe_mfcc_cepstra(const sfe_mfcc *mfcc, const float *energies, size_t frames,
+                      size_t noise_floor, float *statics) {
+    transform_frames(mfcc, energies, frames, (float)(noise_floor * noise_floor), statics);
 }

@@ -2,12 +2,11 @@
 
 #include "dsp/simd.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
 static const double boundary_seconds = 0.02;
-/* Labels often run a little past the last whole frame. */
-static const double overrun_seconds = 0.5;
 
 typedef struct {
     size_t first, stop; /* frames */
@@ -129,17 +128,10 @@ sfe_sink sfe_segment_pool_sink(sfe_segment_pool *pool) {
 }
 
 double sfe_segment_pool_seconds(const sfe_segment_pool *pool) {
-    return (double)(pool->received * pool->framing.frame_shift) / (double)pool->framing.rate;
+    return (double)pool->received * sfe_frontend_period(&pool->framing);
 }
 
 bool sfe_segment_pool_finish(sfe_segment_pool *pool, sfe_error *error) {
-    const double seconds = sfe_segment_pool_seconds(pool);
-    const double last = pool->count ? pool->segments[pool->count - 1].end : 0;
-    if (pool->count > 0 && (pool->received == 0 || last > seconds + overrun_seconds))
-        return sfe_fail(
-            error, SFE_E_DATA,
-            "a segment ends at %.2f s, but the audio has only %.2f s of frames; are the "
-            "labels for this recording, and at its sample rate?",
-            last, seconds);
+    assert(pool->received > 0 || pool->count == 0);
     return emit_ready(pool, true, error);
 }

@@ -31,8 +31,7 @@ sfe_sink sfe_segment_pool_sink(sfe_segment_pool *pool);
 /* The time that the frames so far span. */
 double sfe_segment_pool_seconds(const sfe_segment_pool *pool);
 
-/* Pools the segments that reach the last frame. Fails with SFE_E_DATA if one ends well beyond it.
- */
+/* Pools the segments that reach the last frame. If there are segments, there must be a frame. */
 bool sfe_segment_pool_finish(sfe_segment_pool *pool, sfe_error *error);
 
 #endif

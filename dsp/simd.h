@@ -60,6 +60,18 @@ SFE_INLINE float sfe_dot_floats(const float *a, const float *b, size_t count) {
     return sum;
 }
 
+/* Likewise. */
+SFE_INLINE float sfe_sum_floats(const float *values, size_t count) {
+    sfe_vec sums = {0};
+    size_t i = 0;
+    for (; i + SFE_LANES <= count; i += SFE_LANES)
+        sums += sfe_load(values + i);
+    float sum = sfe_sum(sums);
+    for (; i < count; i++)
+        sum += values[i];
+    return sum;
+}
+
 SFE_INLINE sfe_vec sfe_clamp_min(sfe_vec v, float min) {
     sfe_bits above = v > min;
     return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + min)));

@@ -8,11 +8,12 @@ elif host_machine.cpu_family() == 'aarch64'
 endif
 
 # The compiler does not report what the assembler includes, so the hash stands in for it.
-bundled_args = [
-  '-DSFE_BUNDLED_FOLDER="@0@"'.format(meson.current_source_dir() / 'bundled'),
-  '-DSFE_BUNDLED_HASH=' + import('fs').hash('bundled/speech-1.safetensors', 'sha1'),
-]
-configure_file(input: 'bundled/speech-1.safetensors', output: '@PLAINNAME@', copy: true)
+bundled_args = ['-DSFE_BUNDLED_FOLDER="@0@"'.format(meson.current_source_dir() / 'bundled')]
+foreach name : ['speech-1', 'english-1']
+  file = 'bundled' / name + '.safetensors'
+  bundled_args += '-DSFE_HASH_' + import('fs').hash(file, 'sha1')
+  configure_file(input: file, output: '@PLAINNAME@', copy: true)
+endforeach
 
 model = declare_dependency(
   link_with: static_library(
@@ -20,6 +21,7 @@ model = declare_dependency(
     'affine.c',
     'bundled/bundled.c',
     'encoder.c',
+    'head.c',
     'layer/layer.c',
     'layer/normalised.c',
     'layer/sigmoid.c',
@@ -30,6 +32,7 @@ model = declare_dependency(
     'safetensors.c',
     'split_affine.c',
     'stage/deltas.c',
+    'stage/fbank.c',
     'stage/features.c',
     'stage/mfcc.c',
     'stream.c',

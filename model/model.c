@@ -18,6 +18,7 @@ void sfe_model_free(sfe_model *model) {
         return;
     for (size_t i = 0; i < model->layer_count; i++)
         sfe_layer_free(&model->layers[i]);
+    sfe_head_free(&model->head);
     sfe_mfcc_close(model->mfcc);
     sfe_tensor_file_free(&model->file);
     free(model);
@@ -44,6 +45,8 @@ static bool load_cmvn_prior(sfe_model *model, sfe_error *error) {
 
 static bool load_frontend(sfe_model *model, sfe_error *error) {
     for (const sfe_setting *setting = sfe_frontend_settings; setting->name; setting++) {
+        if (!setting->default_value && !sfe_tensor_file_get(&model->file, setting->name))
+            continue;
         const char *value = required(&model->file, setting->name, error);
         if (!value)
             return false;
@@ -77,14 +80,20 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
         source.frontend = NULL;
         source.is_above_signed = layer->kind->is_signed;
     }
-    model->needs_version_2 = source.needs_version_2;
+    const sfe_layer *top = model->layer_count ? &model->layers[model->layer_count - 1] : NULL;
+    if (!sfe_head_load(&model->head, &model->file, top, model->kernel, error))
+        return false;
+    if (model->head.phones)
+        source.tensors_used += SFE_HEAD_TENSORS;
+    model->needs_version_2 =
+        source.needs_version_2 || model->head.phones || model->frontend.noise_floor;
     if (source.tensors_used != model->file.count)
         return sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
     return true;
 }
 
 static void hash_line(struct sha256_ctx *hash, const char *name, const char *value) {
-    char line[2 * SFE_NAME_SIZE + 3];
+    char line[SFE_NAME_SIZE + SFE_MAX_PHONE_BYTES + 3];
     const int length = snprintf(line, sizeof line, "%s=%s\n", name, value);
     sha256_update(hash, (size_t)length, (const uint8_t *)line);
 }
@@ -94,9 +103,12 @@ static void compute_id(sfe_model *model) {
     char text[SFE_NAME_SIZE];
     sha256_init(&hash);
     for (const sfe_setting *s = sfe_frontend_settings; model->mfcc && s->name; s++)
-        hash_line(&hash, s->name, sfe_setting_format(s, &model->frontend, text));
+        if (!sfe_setting_is_unset(s, &model->frontend))
+            hash_line(&hash, s->name, sfe_setting_format(s, &model->frontend, text));
     for (size_t i = 0; i < model->layer_count; i++)
         hash_line(&hash, sfe_layer_key(text, i, "kind"), model->layers[i].kind->name);
+    for (size_t p = 0; p < model->head.phones; p++)
+        hash_line(&hash, "phone", model->head.names[p]);
     for (size_t i = 0; i < model->file.count; i++) {
         const sfe_tensor *tensor = &model->file.tensors[i];
         snprintf(text, sizeof text, "%zux%zu", tensor->rows, tensor->columns);
@@ -135,8 +147,7 @@ static bool interpret_stored(sfe_model *model, sfe_error *error) {
     if (strcmp(id, model->id) != 0)
         return sfe_fail(error, SFE_E_MODEL, "damaged: its contents do not match its id");
     if (model->needs_version_2 && !strcmp(sfe_tensor_file_get(&model->file, "format_version"), "1"))
-        return sfe_fail(error, SFE_E_MODEL,
-                        "damaged: it holds tensors that version 1 does not have");
+        return sfe_fail(error, SFE_E_MODEL, "damaged: it holds what version 1 does not have");
     if (model->layer_count == 0)
         return sfe_fail(error, SFE_E_MODEL, "it has no layers");
     return true;

@@ -1,10 +1,10 @@
-/* A model: front-end settings and encoder layers, checked in full and ready to run.
- * docs/model-file.md defines the file. A model never changes, so threads may share it. */
+/* A model: front-end settings, encoder layers and perhaps a phone head, checked in full and ready
+ * to run. docs/model-file.md defines the file. A model never changes, so threads may share it. */
 #ifndef SFE_MODEL_MODEL_H
 #define SFE_MODEL_MODEL_H
 
 #include "dsp/mfcc.h"
-#include "model/layer/layer.h"
+#include "model/head.h"
 
 enum { SFE_MAX_LAYERS = 8, SFE_ID_LENGTH = 64 };
 
@@ -18,6 +18,7 @@ typedef struct sfe_model {
     bool needs_version_2; /* of the file format */
     size_t layer_count;
     sfe_layer layers[SFE_MAX_LAYERS];
+    sfe_head head; /* has no phones unless the model learned from labels */
 } sfe_model;
 
 /* Opens a file or, if `path` is NULL or a bundled model's name, that model. */

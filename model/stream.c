@@ -78,7 +78,7 @@ static bool encode(const sfe_stream *stream, size_t count, float *encoded, sfe_e
 
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
                          float *rows) {
-    const sfe_context_buffer *statics = &stream->front.statics;
+    const sfe_stream_front *front = &stream->front;
     sfe_batch batch = {
         .first = stream->position, .count = count, .out = rows, .out_stride = stream->width};
     for (size_t i = 0; i < stream->options.stage_count; i++) {
@@ -87,8 +87,10 @@ static void write_stages(const sfe_stream *stream, size_t count, const float *en
             batch.in = encoded;
             batch.in_stride = stream->encoded_width;
         } else {
-            batch.in = sfe_context_data(statics) + statics->context * statics->width;
-            batch.in_stride = statics->width;
+            const sfe_context_buffer *frames =
+                stage->input == SFE_FROM_STATICS ? &front->statics : &front->energies;
+            batch.in = sfe_context_data(frames) + frames->context * frames->width;
+            batch.in_stride = frames->width;
         }
         stage->write(stream->model, stream->options.form, &batch);
         batch.out += stage->width(stream->model, stream->options.form);

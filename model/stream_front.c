@@ -27,6 +27,8 @@ bool sfe_front_open(sfe_stream_front *front, const sfe_model *model, const sfe_o
     const sfe_frontend *frontend = &model->frontend;
     front->model = model;
     front->max_held_frames = options->max_held_frames;
+    if (sfe_options_need(options, SFE_FROM_ENERGIES))
+        front->energies.width = frontend->bands + 1;
     if (sfe_options_need(options, SFE_FROM_STATICS))
         front->statics.width = frontend->cepstra;
     for (size_t i = 0; i < options->stage_count; i++)
@@ -39,6 +41,7 @@ bool sfe_front_open(sfe_stream_front *front, const sfe_model *model, const sfe_o
 
 void sfe_front_free(sfe_stream_front *front) {
     sfe_audio_stream_free(&front->audio);
+    sfe_context_free(&front->energies);
     sfe_context_free(&front->statics);
     sfe_context_free(&front->normaliser.output);
 }
@@ -55,11 +58,28 @@ bool sfe_front_look_ahead(const sfe_stream_front *front, double *seconds, sfe_er
 
 static size_t frames_ready(const sfe_stream_front *front) {
     size_t ready = front->normaliser.waits_for_end ? 0 : SIZE_MAX;
+    if (front->energies.width)
+        ready = sfe_min(ready, sfe_context_ready(&front->energies));
     if (front->statics.width)
         ready = sfe_min(ready, sfe_context_ready(&front->statics));
     if (front->normaliser.output.width)
         ready = sfe_min(ready, sfe_context_ready(&front->normaliser.output));
     return ready;
+}
+
+static bool push_statics(sfe_stream_front *front, const float *energies, size_t count,
+                         sfe_error *error) {
+    const sfe_model *model = front->model;
+    float statics[FRAMES_AT_ONCE * SFE_MAX_CEPSTRA];
+    if (front->statics.width) {
+        sfe_mfcc_cepstra(model->mfcc, energies, count, 0, statics);
+        if (!sfe_context_push(&front->statics, statics, count, error))
+            return false;
+    }
+    if (!front->normaliser.output.width)
+        return true;
+    sfe_mfcc_cepstra(model->mfcc, energies, count, model->frontend.noise_floor, statics);
+    return sfe_normaliser_push(&front->normaliser, statics, count, error);
 }
 
 static bool make_frames(sfe_stream_front *front, size_t count, sfe_error *error) {
@@ -70,14 +90,12 @@ static bool make_frames(sfe_stream_front *front, size_t count, sfe_error *error)
                         "the model uses utterance CMVN, which holds the whole recording, and "
                         "this one is over the utterance length limit of %" PRIu64 " s",
                         front->max_held_frames * frontend->frame_shift / frontend->rate);
-    float statics[FRAMES_AT_ONCE * SFE_MAX_CEPSTRA];
-    sfe_mfcc_run(front->model->mfcc, sfe_buffer_data(&front->audio.samples), count, statics);
+    float energies[FRAMES_AT_ONCE * (SFE_MAX_BANDS + 1)];
+    sfe_mfcc_energies(front->model->mfcc, sfe_buffer_data(&front->audio.samples), count, energies);
     sfe_buffer_drop(&front->audio.samples, count * frontend->frame_shift * sizeof(float));
-    if (front->statics.width && !sfe_context_push(&front->statics, statics, count, error))
+    if (front->energies.width && !sfe_context_push(&front->energies, energies, count, error))
         return false;
-    if (!front->normaliser.output.width)
-        return true;
-    return sfe_normaliser_push(&front->normaliser, statics, count, error);
+    return push_statics(front, energies, count, error);
 }
 
 static bool complete(sfe_stream_front *front, sfe_error *error) {
@@ -109,6 +127,7 @@ bool sfe_front_fill(sfe_stream_front *front, size_t wanted, size_t *count, sfe_e
 }
 
 void sfe_front_drop(sfe_stream_front *front, size_t count) {
+    sfe_context_drop(&front->energies, count);
     sfe_context_drop(&front->statics, count);
     sfe_context_drop(&front->normaliser.output, count);
 }

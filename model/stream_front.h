@@ -10,7 +10,7 @@
 typedef struct {
     sfe_audio_stream audio;
     /* Each is kept only if a stage reads it, and is all zero otherwise. */
-    sfe_context_buffer statics;
+    sfe_context_buffer energies, statics;
     sfe_normaliser normaliser;
 
     const sfe_model *model;

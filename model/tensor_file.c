@@ -63,11 +63,8 @@ bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const doub
 
 bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
                                   const void *object, sfe_error *error) {
-    static const long zero;
     for (const sfe_setting *row = table; row && row->name; row++) {
-        if (row->type == SFE_SETTING_CUSTOM)
-            continue;
-        if (!row->default_value && !memcmp((const char *)object + row->offset, &zero, sizeof zero))
+        if (row->type == SFE_SETTING_CUSTOM || sfe_setting_is_unset(row, object))
             continue;
         char text[SFE_SETTING_SIZE];
         if (!sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text), error))
@@ -127,6 +124,14 @@ bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, s
     return values != NULL;
 }
 
+bool sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
+                                size_t count, sfe_error *error) {
+    float *copy = sfe_tensor_file_add(file, name, SFE_VECTOR, count, error);
+    if (copy)
+        memcpy(copy, values, count * sizeof *values);
+    return copy != NULL;
+}
+
 bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
                                  size_t columns, const double *values, sfe_error *error) {
     float *rounded = sfe_tensor_file_add(file, name, rows, columns, error);
@@ -135,20 +140,25 @@ bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t
     return rounded != NULL;
 }
 
+const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char *name) {
+    for (size_t i = 0; i < file->count; i++)
+        if (strcmp(file->tensors[i].name, name) == 0)
+            return &file->tensors[i];
+    return NULL;
+}
+
 const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
                                        size_t columns, sfe_error *error) {
-    for (size_t i = 0; i < file->count; i++) {
-        const sfe_tensor *tensor = &file->tensors[i];
-        if (strcmp(tensor->name, name) != 0)
-            continue;
-        if (tensor->is_matrix == (rows != SFE_VECTOR) &&
-            (rows == SFE_VECTOR || rows == SFE_ANY || rows == tensor->rows) &&
-            (columns == SFE_ANY || columns == tensor->columns))
-            return tensor;
-        sfe_error_set(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit",
-                      name, tensor->rows, tensor->columns);
+    const sfe_tensor *tensor = sfe_tensor_file_lookup(file, name);
+    if (!tensor) {
+        sfe_error_set(error, SFE_E_MODEL, "tensor %s is missing", name);
         return NULL;
     }
-    sfe_error_set(error, SFE_E_MODEL, "tensor %s is missing", name);
+    if (tensor->is_matrix == (rows != SFE_VECTOR) &&
+        (rows == SFE_VECTOR || rows == SFE_ANY || rows == tensor->rows) &&
+        (columns == SFE_ANY || columns == tensor->columns))
+        return tensor;
+    sfe_error_set(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit", name,
+                  tensor->rows, tensor->columns);
     return NULL;
 }

@@ -63,11 +63,17 @@ float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows,
 
 bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error);
 
+bool sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
+                                size_t count, sfe_error *error);
+
 /* Adds a tensor, rounding its values from double. */
 bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
                                  size_t columns, const double *values, sfe_error *error);
 
-/* The tensor of that name and shape, or NULL. The pointer lasts until the next addition. */
+/* The tensor of that name, or NULL. The pointer lasts until the next addition. */
+const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char *name);
+
+/* The same, but it must be there and have that shape. */
 const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
                                        size_t columns, sfe_error *error);
 

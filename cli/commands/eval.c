@@ -4,6 +4,7 @@
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
+#include "model/bundled/bundled.h"
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/timit.h"
 
@@ -19,9 +20,9 @@ typedef struct {
     bool wanted[ROW_KINDS], refit;
     sfe_options audio;
     sfe_eval_config config;
-    sfe_model *models[MAX_LIST];
+    sfe_model *models[MAX_LIST], *init; /* the last is a bundled model that a refit starts from */
     sfe_corpus corpus;
-    sfe_dataset dataset;
+    sfe_split split;
     const char *input, *labels, *confusion_path, *saved_path;
     bool allow_commands;
     long folds;
@@ -30,7 +31,7 @@ typedef struct {
 } eval_run;
 
 static const char *fitted_on(const eval_run *run, int kind, const sfe_model *model) {
-    const sfe_split split = run->config.dataset->split;
+    const sfe_split_kind split = run->split.kind;
     const char *corpus = sfe_tensor_file_get(&model->file, "corpus");
     if (kind == RANDOM || (kind == MODEL && run->refit))
         return split == SFE_SPLIT_BY_UTTERANCE ? "fitted without the test utterances"
@@ -44,7 +45,29 @@ static const char *fitted_on(const eval_run *run, int kind, const sfe_model *mod
                         "makes sure";
 }
 
-static bool choose_features(const eval_run *run, int kind, sfe_feature_set *feature_set,
+/* A model that was adapted from another is refitted from that one too. */
+static bool find_init(eval_run *run, const sfe_model *model, sfe_recipe *recipe, sfe_error *error) {
+    const char *id = sfe_tensor_file_get(&model->file, "init");
+    for (size_t i = 0; id && i < run->paths.count; i++)
+        if (strcmp(run->models[i]->id, id) == 0)
+            recipe->init = run->models[i];
+    for (const char *const *name = sfe_bundled_names; id && !recipe->init && *name; name++) {
+        sfe_model_free(run->init);
+        run->init = sfe_model_load(*name, error);
+        if (!run->init)
+            return false;
+        if (strcmp(run->init->id, id) == 0)
+            recipe->init = run->init;
+    }
+    if (id && !recipe->init)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "a model was adapted from the one with the id %.12s; to refit it, give "
+                        "that as another --model",
+                        id);
+    return !id || sfe_recipe_start_from(recipe, (const char *[]){NULL}, recipe->init, error);
+}
+
+static bool choose_features(eval_run *run, int kind, sfe_feature_set *feature_set,
                             sfe_recipe *recipe, sfe_error *error) {
     static const char *const stages[] = {"stage=deltas", "stage=features", "stage=features",
                                          "stage=deltas,features"};
@@ -52,7 +75,10 @@ static bool choose_features(const eval_run *run, int kind, sfe_feature_set *feat
         const sfe_learner *learner = kind == RANDOM ? &sfe_learner_random : NULL;
         if (!sfe_recipe_of(recipe, feature_set->model, learner, error))
             return false;
+        if (!learner && !find_init(run, feature_set->model, recipe, error))
+            return false;
         recipe->audio = run->audio;
+        recipe->labels = run->labels;
         feature_set->refit = recipe;
     }
     return sfe_options_set(&feature_set->options, stages[kind], error);
@@ -90,7 +116,8 @@ static bool add_row(eval_run *run, int kind, size_t index, sfe_error *error) {
     if (is_main && run->confusion.file &&
         !report_write_confusion(run->report, row, &run->confusion, error))
         goto done;
-    if (saves && !sfe_classifier_write(&classifier, &run->dataset, model->id, &run->saved, error))
+    if (saves &&
+        !sfe_classifier_write(&classifier, &run->split.dataset, model->id, &run->saved, error))
         goto done;
     ok = true;
 done:
@@ -116,7 +143,7 @@ static bool open_output(const eval_run *run, const char *path, sfe_output *outpu
                         sfe_error *error) {
     if (!path)
         return true;
-    const sfe_dataset *dataset = run->config.dataset;
+    const sfe_dataset *dataset = &run->split.dataset;
     bool is_input = false;
     for (size_t i = 0; i < run->paths.count; i++)
         is_input |= sfe_is_same_file(run->paths.items[i], path);
@@ -147,7 +174,7 @@ static bool evaluate(eval_run *run, sfe_error *error) {
         return false;
     if (!sfe_corpus_read(&run->corpus, run->input, run->allow_commands, error))
         return false;
-    if (!sfe_dataset_read(&run->dataset, &run->corpus, run->labels, (size_t)run->folds, error))
+    if (!sfe_split_read(&run->split, &run->corpus, run->labels, (size_t)run->folds, error))
         return sfe_fail_at(error, "%s", run->input);
     if (!open_output(run, run->confusion_path, &run->confusion, error))
         return false;
@@ -160,8 +187,9 @@ static void free_run(eval_run *run) {
     json_decref(run->report);
     sfe_output_discard(&run->confusion);
     sfe_output_discard(&run->saved);
-    sfe_dataset_free(&run->dataset);
+    sfe_dataset_free(&run->split.dataset);
     sfe_corpus_free(&run->corpus);
+    sfe_model_free(run->init);
     for (size_t i = 0; i < MAX_LIST; i++)
         sfe_model_free(run->models[i]);
 }
@@ -201,9 +229,8 @@ static size_t segment_limit(sfe_svm_kernel kernel, long asked) {
 
 int eval_command(int argc, char **argv) {
     static const char *const kernels[] = {"linear", "rbf", NULL};
-    eval_run run = {
-        .folds = 5,
-        .config = {.dataset = &run.dataset, .parallel = {.ranks = 1, .monitor = console}}};
+    eval_run run = {.folds = 5,
+                    .config = {.split = &run.split, .parallel = {.ranks = 1, .monitor = console}}};
     string_list audio = {0};
     const char *rows = "mfcc,random,model,both";
     long max_segments = 0, jobs = (long)sfe_core_count();
@@ -211,7 +238,7 @@ int eval_command(int argc, char **argv) {
     int kernel = SFE_SVM_LINEAR;
     bool json = false;
     const option options[] = {
-        {"model", "FILE", "a model to score; repeat it for several (default: the bundled one)",
+        {"model", "FILE", "a model to score; repeat it for several (default: speech-1)",
          .list = &run.paths},
         {"kernel", "NAME", "of the SVM", .choice = &kernel, .choices = kernels},
         {"rows", "LIST", "which to score", rows, .text = &rows},

@@ -18,6 +18,20 @@ static void print_entry(const char *key, const char *value) {
     puts(line);
 }
 
+static void print_head(const sfe_head *head) {
+    char names[SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1) + 1] = "";
+    for (size_t p = 0; p < head->phones; p++)
+        sfe_text_append(names, sizeof names, " %s", head->names[p]);
+    sfe_text_sanitise(names);
+    printf("%-20s%zu phones, of %d states each\n", "head", head->phones, SFE_PHONE_STATES);
+    printf("%-19s%s\n", "phones", names);
+}
+
+static bool is_listed(const char *key) {
+    return strncmp(key, "layer", 5) != 0 && strcmp(key, "id") != 0 && strcmp(key, "phones") != 0 &&
+           !sfe_text_ends_with(key, "_curve");
+}
+
 static void print_model(const sfe_model *model) {
     const char *key;
     json_t *value;
@@ -25,9 +39,11 @@ static void print_model(const sfe_model *model) {
     for (size_t i = 0; i < model->layer_count; i++)
         printf("layer%-15zu%s, %zu inputs, %zu features\n", i, model->layers[i].kind->name,
                model->layers[i].inputs, model->layers[i].features);
+    if (model->head.phones)
+        print_head(&model->head);
     printf("%-20s%zu\n", "width", sfe_encoder_width(model, SFE_FORM_SPLIT));
     json_object_foreach(model->file.metadata, key, value) {
-        if (strncmp(key, "layer", 5) != 0 && strcmp(key, "id") != 0)
+        if (is_listed(key))
             print_entry(key, json_string_value(value));
     }
     print_entry("kernel", model->kernel->name);
@@ -88,7 +104,7 @@ int info_command(int argc, char **argv) {
     const syntax command = {
         .operands = "[MODEL]",
         .max_operands = 1,
-        .description = "Check a model and describe it; by default the bundled one.",
+        .description = "Check a model and describe it; by default speech-1.",
         .example = "sparsefeat info mine.safetensors --data recordings/",
         .options = options,
     };

@@ -7,17 +7,33 @@
 #include "common/parallel.h"
 #include "common/text.h"
 #include "model/corpus/corpus_file.h"
+#include "model/corpus/labels/label_file.h"
 #include "model/corpus/timit.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 typedef struct {
-    const char *input, *output;
+    const char *input, *output, *init;
     bool allow_commands, is_matrix;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
 } request;
+
+/* A few recordings stand for them all. */
+static void mention_labels(const sfe_corpus *corpus) {
+    enum { TRIED = 8 };
+    bool is_found = false;
+    for (size_t i = 0; !is_found && i < corpus->count; i += sfe_divide_up(corpus->count, TRIED)) {
+        sfe_labels labels = {0};
+        const bool is_read =
+            sfe_labels_find(&labels, &corpus->utterances[i], NULL, &(sfe_error){0});
+        is_found = is_read && labels.count > 0;
+        sfe_labels_free(&labels);
+    }
+    if (is_found)
+        console_print("this corpus has labels; --supervised learns far better features from them");
+}
 
 static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
     sfe_corpus corpus = {0};
@@ -32,6 +48,8 @@ static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
     if (choice && r->parallel.rank == 0)
         console_print("training on %s: %zu utterances of %zu speakers", choice, corpus.count,
                       corpus.speaker_count);
+    if (!r->recipe.learner->train && r->parallel.rank == 0)
+        mention_labels(&corpus);
     model = sfe_train(&r->recipe, &corpus, &r->parallel, error);
     if (!model && error->code == SFE_E_DATA)
         sfe_error_locate(error, "%s", r->input);
@@ -57,6 +75,17 @@ done:
     return model;
 }
 
+static void report_written(const char *path, const sfe_tensor_file *file) {
+    const char *examples = sfe_tensor_file_get(file, "examples");
+    const char *epochs = sfe_tensor_file_get(file, "epochs_run");
+    if (epochs)
+        console_print("wrote %s from %s examples, in %s epochs", path, examples, epochs);
+    else
+        console_print("wrote %s from %s examples; stopped after %s iterations: %s", path, examples,
+                      sfe_tensor_file_get(file, "iterations_run"),
+                      sfe_tensor_file_get(file, "stop_reason"));
+}
+
 /* The output is opened first, so that hours are not spent on a model that cannot be saved. */
 static bool train(request *r, sfe_error *error) {
     const bool is_first = r->parallel.rank == 0;
@@ -72,12 +101,8 @@ static bool train(request *r, sfe_error *error) {
     if (model)
         ok = sfe_tensor_file_write(&model->file, &output, error);
     if (ok) {
-        const sfe_tensor_file *file = &model->file;
         unlink(checkpoint);
-        console_print("wrote %s from %s examples; stopped after %s iterations: %s", r->output,
-                      sfe_tensor_file_get(file, "examples"),
-                      sfe_tensor_file_get(file, "iterations_run"),
-                      sfe_tensor_file_get(file, "stop_reason"));
+        report_written(r->output, &model->file);
     } else if (error->code != SFE_E_MODEL && access(checkpoint, F_OK) == 0) {
         console_print("the same command with --resume goes on from %s", checkpoint);
     }
@@ -87,13 +112,42 @@ done:
     return ok;
 }
 
+/* Exits if the settings are wrong. */
+static void make_recipe(request *r, string_list *settings, const char *labels) {
+    sfe_error error;
+    if (r->init)
+        list_add(settings, "supervised=1");
+    if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
+        usage_error("%s", error.text);
+    if (labels && !r->recipe.learner->train)
+        usage_error("--labels is only for --supervised");
+    if (labels && !sfe_is_folder(labels))
+        usage_error("--labels must be a folder, and %s is not", labels);
+    r->recipe.labels = labels;
+}
+
+static bool train_from_init(request *r, const string_list *settings, sfe_error *error) {
+    sfe_model *model = sfe_model_load(r->init, error);
+    if (!model)
+        return false;
+    if (!sfe_recipe_start_from(&r->recipe, settings->items, model, error))
+        usage_error("%s", error->text);
+    const bool ok = train(r, error);
+    sfe_model_free(model);
+    return ok;
+}
+
 int train_command(int argc, char **argv) {
     request r = {.parallel = {.ranks = 1, .monitor = console}};
     string_list settings = {0}, audio = {0};
     long jobs = (long)sfe_core_count();
+    const char *labels = NULL;
     bool resume = false, mpi = false;
     option options[MAX_OPTIONS] = {
         output_option(&r.output, "the model file to write"),
+        {"labels", "FOLDER", "where the labels are (default: beside the audio)", .text = &labels},
+        {"init", "MODEL", "adapt this model to the corpus's labels; implies --supervised",
+         .text = &r.init},
         stream_option("channel", &audio),
         stream_option("strict-rate", &audio),
         allow_commands_option(&r.allow_commands),
@@ -107,8 +161,8 @@ int train_command(int argc, char **argv) {
         .min_operands = 1,
         .max_operands = 1,
         .description =
-            "Learn a model from unlabelled speech: a folder tree, a list of paths or a Kaldi\n"
-            "data folder. CORPUS may also be a .npy matrix with an example in each row.\n"
+            "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
+            "CORPUS may also be a .npy matrix with an example in each row.\n"
             "The defaults shown are those of sparse filtering on speech.",
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
@@ -117,15 +171,16 @@ int train_command(int argc, char **argv) {
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     r.parallel.threads = (size_t)jobs;
     refuse_overwriting(r.input, r.output);
-    sfe_error error;
-    if (!sfe_recipe_make(&r.recipe, settings.items, !r.is_matrix, &error))
-        usage_error("%s", error.text);
+    refuse_overwriting(r.init, r.output);
+    make_recipe(&r, &settings, labels);
     r.recipe.audio = options_from(&audio);
     r.recipe.resume = resume;
 
+    sfe_error error;
     if (mpi && !ranks_join(&r.parallel, argv, &error))
         return exit_status(false, &error);
-    const int status = exit_status(train(&r, &error), &error);
+    const bool ok = r.init ? train_from_init(&r, &settings, &error) : train(&r, &error);
+    const int status = exit_status(ok, &error);
     if (mpi)
         ranks_leave(status == EXIT_SUCCESS);
     return status;

@@ -13,11 +13,12 @@ static long long count_of(const json_t *object, const char *key) {
 }
 
 /* Speakers, utterances and segments that have one of the roles. */
-static json_t *count_set(const sfe_dataset *dataset, unsigned roles) {
+static json_t *count_set(const sfe_split *split, unsigned roles) {
+    const sfe_dataset *dataset = &split->dataset;
     json_t *speakers = json_object();
     json_int_t utterances = 0, segments = 0;
     for (size_t i = 0; i < dataset->corpus.count; i++) {
-        if (!(sfe_dataset_role(dataset, 0, i) & roles))
+        if (!(sfe_split_role(split, 0, i) & roles))
             continue;
         json_object_set_new_nocheck(speakers, dataset->corpus.utterances[i].speaker, json_true());
         utterances++;
@@ -31,20 +32,21 @@ static json_t *count_set(const sfe_dataset *dataset, unsigned roles) {
 
 json_t *report_begin(const sfe_eval_config *config) {
     static const char *const splits[] = {"standard", "speaker", "utterance"};
-    const sfe_dataset *dataset = config->dataset;
-    json_t *sets = dataset->split == SFE_SPLIT_STANDARD
-                       ? json_pack("{s:o, s:o, s:o}", "train", count_set(dataset, SFE_ROLE_TRAIN),
-                                   "dev", count_set(dataset, SFE_ROLE_DEV), "core_test",
-                                   count_set(dataset, SFE_ROLE_TEST))
-                       : json_pack("{s:o}", "all", count_set(dataset, ~0U));
+    const sfe_split *split = config->split;
+    const sfe_dataset *dataset = &split->dataset;
+    json_t *sets = split->kind == SFE_SPLIT_STANDARD
+                       ? json_pack("{s:o, s:o, s:o}", "train", count_set(split, SFE_ROLE_TRAIN),
+                                   "dev", count_set(split, SFE_ROLE_DEV), "core_test",
+                                   count_set(split, SFE_ROLE_TEST))
+                       : json_pack("{s:o}", "all", count_set(split, ~0U));
     json_t *classes = json_array();
     for (size_t c = 0; c < dataset->scored.count; c++)
         json_array_append_new(classes, json_string(dataset->scored.names[c]));
     const bool samples = config->max_segments < sfe_dataset_rows(dataset);
     return json_pack("{s:b, s:s, s:I, s:o, s:I, s:I, s:b, s:I, s:o, s:s, s:b, s:o, s:[]}",
                      "speakers_are_folders", dataset->corpus.has_folder_speakers, "split",
-                     splits[dataset->split], "folds", (json_int_t)dataset->folds, "sets", sets,
-                     "sa_utterances_dropped", (json_int_t)dataset->dropped_sa,
+                     splits[split->kind], "folds", (json_int_t)split->folds, "sets", sets,
+                     "sa_utterances_dropped", (json_int_t)split->dropped_sa,
                      "unlabelled_utterances", (json_int_t)dataset->unlabelled, "timit_folding",
                      dataset->folds_phones, "trained_classes", (json_int_t)dataset->trained.count,
                      "classes", classes, "kernel", config->kernel == SFE_SVM_RBF ? "rbf" : "linear",

@@ -1,7 +1,7 @@
 /* One row's confusion matrix, from the report that `eval --json` prints. */
 #include "cli/plots/plots.h"
 
-#include "model/eval/dataset.h"
+#include "model/corpus/dataset.h"
 
 #include <jansson.h>
 #include <stdlib.h>

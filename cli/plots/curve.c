@@ -1,4 +1,5 @@
-/* The objective after each iteration, from the model's metadata. */
+/* The objective after each iteration, or the loss and accuracy after each epoch, from the model's
+ * metadata. */
 #include "cli/plots/plots.h"
 
 #include <math.h>
@@ -17,17 +18,24 @@ static bool parse_curve(const char *text, sfe_buffer *values, sfe_error *error) 
     return true;
 }
 
-static void draw_curve(cairo_t *cr, const double *values, size_t count) {
-    const box b = {.x = 90, .y = 44, .width = 620, .height = 340};
+enum { WIDTH = 740, PANEL_HEIGHT = 440 };
+
+typedef struct {
+    const char *key, *title, *x, *y;
+} panel;
+
+static void draw_curve(cairo_t *cr, const panel *p, size_t index, const double *values,
+                       size_t count) {
+    const box b = {.x = 90, .y = 44 + PANEL_HEIGHT * (double)index, .width = 620, .height = 340};
     double low = values[0], high = values[0];
     for (size_t i = 0; i < count; i++) {
         low = fmin(low, values[i]);
         high = fmax(high, values[i]);
     }
     const double margin = fmax(0.05 * (high - low), 1e-4 * fabs(high) + 1e-9);
-    const axis x = {.label = "iteration", .from = 0, .to = (double)count + 1, .whole = true},
-               y = {.label = "objective", .from = low - margin, .to = high + margin};
-    draw_title(cr, b, "Training");
+    const axis x = {.label = p->x, .from = 0, .to = (double)count + 1, .whole = true},
+               y = {.label = p->y, .from = low - margin, .to = high + margin};
+    draw_title(cr, b, p->title);
     draw_axes(cr, b, x, y);
     for (size_t i = 0; i < count; i++)
         cairo_line_to(cr, b.x + b.width * (double)(i + 1) / x.to,
@@ -39,15 +47,30 @@ static void draw_curve(cairo_t *cr, const double *values, size_t count) {
     cairo_stroke(cr);
 }
 
-bool plot_curve(const plot_request *request, canvas *c, sfe_error *error) {
-    char key[SFE_NAME_SIZE];
-    sfe_buffer values = {0};
-    const bool ok = parse_curve(
-        sfe_tensor_file_get(&request->model->file, sfe_layer_key(key, request->layer, "curve")),
-        &values, error);
-    if (ok)
-        draw_curve(canvas_begin(c, 740, 440), sfe_buffer_data(&values),
-                   sfe_buffer_size(&values) / sizeof(double));
-    sfe_buffer_free(&values);
+static bool draw_panels(const sfe_model *model, const panel *panels, size_t count, canvas *c,
+                        sfe_error *error) {
+    cairo_t *cr = canvas_begin(c, WIDTH, PANEL_HEIGHT * (int)count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        sfe_buffer values = {0};
+        ok = parse_curve(sfe_tensor_file_get(&model->file, panels[i].key), &values, error);
+        if (ok)
+            draw_curve(cr, &panels[i], i, sfe_buffer_data(&values),
+                       sfe_buffer_size(&values) / sizeof(double));
+        sfe_buffer_free(&values);
+    }
     return ok;
+}
+
+bool plot_curve(const plot_request *request, canvas *c, sfe_error *error) {
+    static const panel of_epochs[] = {
+        {"loss_curve", "Training", "epoch", "loss"},
+        {"accuracy_curve", "Held-out speech", "epoch", "frames right, %"},
+    };
+    if (request->model->head.phones)
+        return draw_panels(request->model, of_epochs, SFE_COUNT(of_epochs), c, error);
+    char key[SFE_NAME_SIZE];
+    const panel of_layer = {sfe_layer_key(key, request->layer, "curve"), "Training", "iteration",
+                            "objective"};
+    return draw_panels(request->model, &of_layer, 1, c, error);
 }

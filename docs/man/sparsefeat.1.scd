@@ -11,7 +11,9 @@ sparsefeat - learned sparse features of speech, one vector every 10 ms
 # DESCRIPTION
 
 Computes Kaldi's MFCCs and deltas, and encodes each context window of them as a
-sparse vector. A trained model is built in. *stream*, *classify*, *status* and
+sparse vector. Two models are built in: *speech-1*, the default, and *english-1*.
+Either name may stand for a model's file.
+*stream*, *classify*, *status* and
 *reload* talk to *sparsefeatd*(8); the other commands need no daemon.
 
 Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
@@ -31,8 +33,8 @@ Each command below says which of these it takes.
 	The daemon's socket.
 
 *--stage* _LIST_
-	*mfcc*, *deltas* or *features*, the default. The stages in a comma-separated
-	list are concatenated.
+	*fbank*, *mfcc*, *deltas* or *features*, the default. The stages in a
+	comma-separated list are concatenated.
 
 *--form* _FORM_
 	*split*, the default, concatenates the positive and negative parts.
@@ -96,7 +98,7 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 	or is npy if there is none.
 
 *--model* _FILE_
-	The model, if not the bundled one.
+	The model, if not *speech-1*.
 
 *--labels* _PATH_
 	Give one pooled vector for each segment. For a recording, this is a label
@@ -108,15 +110,35 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 
 ## train CORPUS -o MODEL
 
-Trains a model on unlabelled speech, or on the rows of a .npy matrix. Takes
+Trains a model on speech, or on the rows of a .npy matrix. Takes
 *--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
 
 *-o*, *--output* _PATH_
 	The model file to write.
 
+*--supervised*
+	Learn three layers and a phone head from the corpus's labels.
+
+*--labels* _FOLDER_
+	Where the labels are, if not beside the audio.
+
+*--init* _MODEL_
+	Adapt this model to the corpus and its phones. Implies *--supervised*.
+
+*--epochs* _N_, *--learning-rate* _X_
+	With labels: passes over the speech, which by default suit its length; and
+	the first layer's highest rate.
+
+*--pretraining* _N_, *--sparsity-cost* _X_
+	With labels: steps of sparse filtering that start each layer, and the weight
+	that its cost keeps afterwards.
+
+*--perturb* _ANSWER_
+	With labels: *no* trains on the speech only as it was recorded.
+
 *--method* _NAME_
 	*sparse-filtering*, *rica*, *ica*, *sparse-autoencoder*, *sparse-coding*,
-	*kmeans* or *random*.
+	*kmeans*, *random* or *supervised*.
 
 *--features* _N_[,_N_...]
 	The number of features in each layer.
@@ -164,6 +186,9 @@ Trains a model on unlabelled speech, or on the rows of a .npy matrix. Takes
 
 *--bands* _N_, *--cepstra* _N_, *--context* _N_
 	Mel filters, cepstra per frame, and context frames on each side.
+
+*--noise-floor* _RMS_
+	Add the energy of this much white noise to the mel bands that the encoder reads.
 
 *--resume*
 	Resume from _MODEL_.checkpoint.
@@ -239,7 +264,7 @@ or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*.
 	The picture: *png* or *svg*, by default as the extension says.
 
 *--model* _FILE_
-	The model, if not the bundled one.
+	The model, if not *speech-1*.
 
 *--labels* _FILE_, *--start* _SECONDS_, *--seconds* _SECONDS_
 	For features: the phones to mark, the start time, and the maximum duration.
@@ -281,7 +306,8 @@ file is bad, nothing changes. Takes *--socket*.
 	The daemon's socket, in place of /run/sparsefeat.sock.
 
 *SPARSEFEAT_KERNEL*
-	*avx2*, *neon* or *blas*, in place of the fastest matrix kernel.
+	*avx512*, *avx2*, *neon-dot*, *neon* or *blas*, in place of the fastest
+	matrix kernel.
 
 *TMPDIR*
 	Where a long recording's features are buffered, when they cannot be written

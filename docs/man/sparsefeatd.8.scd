@@ -25,8 +25,8 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 	Where to listen. The default is $SPARSEFEAT\_SOCKET, or /run/sparsefeat.sock.
 
 *--model* [_NAME_=]_FILE_
-	A model to serve, in place of the bundled one. Repeat it for more; the first
-	is the default.
+	A model to serve, in place of the bundled *speech-1* and *english-1*. Repeat
+	it for more; the first is the default.
 
 *--workers* _N_
 	Threads that serve clients.

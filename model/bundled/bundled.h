@@ -4,6 +4,11 @@
 
 #include <stddef.h>
 
+#define SFE_PHONE_MODEL "english-1" /* the one to use when a phone head is needed */
+
+/* The default first; NULL-terminated. */
+extern const char *const sfe_bundled_names[];
+
 /* The bytes of the model of that name, or of the default one if `name` is NULL; or NULL. */
 const void *sfe_bundled_model(const char *name, size_t *size);
 

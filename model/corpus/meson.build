@@ -3,6 +3,7 @@ corpus = declare_dependency(
     'corpus',
     'corpus.c',
     'corpus_file.c',
+    'dataset.c',
     'extract.c',
     'extraction.c',
     'file_kinds.c',

@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_EVAL_CLASSIFIER_H
 #define SFE_MODEL_EVAL_CLASSIFIER_H
 
-#include "model/eval/dataset.h"
+#include "model/corpus/dataset.h"
 #include "model/tensor_file.h"
 
 /* All zero is empty. The pointers are into the tensor file. */

@@ -35,7 +35,7 @@ static bool copy_vectors(void *cursor, const float *rows, size_t count, size_t w
 static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
     const evaluation *e = user;
-    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_dataset *dataset = &e->config->split->dataset;
     const sfe_utterance *utterance = &dataset->corpus.utterances[index];
     float *cursor = e->vectors + dataset->first_row[index] * e->width;
     return sfe_extraction_run(&e->extraction, utterance, &dataset->labels[index],
@@ -43,7 +43,7 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
 }
 
 static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error) {
-    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_dataset *dataset = &e->config->split->dataset;
     const size_t threads = e->config->parallel.threads;
     e->extraction =
         (sfe_extraction){.model = model, .options = e->feature_set->options, .monitor = &e->quiet};
@@ -63,14 +63,14 @@ done:
 }
 
 static bool refit_and_pool(evaluation *e, size_t fold, sfe_error *error) {
-    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_dataset *dataset = &e->config->split->dataset;
     sfe_parallel_context parallel = e->config->parallel;
     parallel.monitor = (sfe_monitor){.stop = e->quiet.stop};
     bool *keep = calloc(dataset->corpus.count, sizeof *keep);
     if (!keep)
         return sfe_fail_memory(error);
     for (size_t i = 0; i < dataset->corpus.count; i++)
-        keep[i] = sfe_dataset_role(dataset, fold, i) & sfe_dataset_fitted(dataset);
+        keep[i] = sfe_split_role(e->config->split, fold, i) & sfe_split_fitted(e->config->split);
     sfe_corpus corpus = {0};
     sfe_model *model = NULL;
     bool ok = false;
@@ -90,10 +90,10 @@ done:
 /* Puts the segments that have these roles in `rows`, and returns how many there are. If that is
  * more than `limit`, the first `limit` are a random sample. */
 static size_t select_rows(const evaluation *e, size_t fold, unsigned roles, size_t limit) {
-    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_dataset *dataset = &e->config->split->dataset;
     size_t count = 0;
     for (size_t i = 0; i < dataset->corpus.count; i++)
-        if (sfe_dataset_role(dataset, fold, i) & roles)
+        if (sfe_split_role(e->config->split, fold, i) & roles)
             for (size_t row = dataset->first_row[i]; row < dataset->first_row[i + 1]; row++)
                 e->rows[count++] = row;
     sfe_random random = {.state = 1};
@@ -111,9 +111,9 @@ static bool fit(const evaluation *e, size_t count, const double *costs, size_t c
     const sfe_svm_problem problem = {
         .kernel = config->kernel,
         .vectors = e->vectors,
-        .classes = config->dataset->classes,
+        .classes = config->split->dataset.classes,
         .width = e->width,
-        .class_count = config->dataset->trained.count,
+        .class_count = config->split->dataset.trained.count,
         .rows = e->rows,
         .count = count,
         .costs = costs,
@@ -127,7 +127,7 @@ static bool fit(const evaluation *e, size_t count, const double *costs, size_t c
 /* Classifies the first `count` rows, and adds to `right` and, if it is given, to the score. */
 static bool score_rows(const evaluation *e, const sfe_classifier *classifier, size_t count,
                        size_t *right, sfe_score *score, sfe_error *error) {
-    const sfe_dataset *dataset = e->config->dataset;
+    const sfe_dataset *dataset = &e->config->split->dataset;
     if (!sfe_classifier_predict(classifier, e->vectors, e->rows, count, e->config->parallel.threads,
                                 e->guesses, error))
         return false;
@@ -177,7 +177,7 @@ done:
 
 static bool fit_fold(const evaluation *e, size_t fold, double *cost, sfe_classifier *classifier,
                      sfe_error *error) {
-    const unsigned roles = sfe_dataset_fitted(e->config->dataset);
+    const unsigned roles = sfe_split_fitted(e->config->split);
     const size_t limit = e->config->max_segments,
                  count = sfe_min(select_rows(e, fold, roles, limit), limit);
     *cost = e->config->cost;
@@ -189,7 +189,7 @@ static bool fit_fold(const evaluation *e, size_t fold, double *cost, sfe_classif
 
 static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifier,
                       sfe_error *error) {
-    const size_t folds = e->config->dataset->folds;
+    const size_t folds = e->config->split->folds;
     for (size_t fold = 0; fold < folds; fold++) {
         sfe_monitor_progress(&e->config->parallel.monitor, e->feature_set->name, fold, folds);
         sfe_classifier_free(classifier);
@@ -212,7 +212,7 @@ static bool run_folds(evaluation *e, sfe_score *score, sfe_classifier *classifie
 
 bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_set,
                   sfe_score *score, sfe_classifier *classifier, sfe_error *error) {
-    const size_t rows = sfe_dataset_rows(config->dataset);
+    const size_t rows = sfe_dataset_rows(&config->split->dataset);
     evaluation e = {.config = config,
                     .feature_set = feature_set,
                     .quiet = config->parallel.monitor,
@@ -225,7 +225,7 @@ bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_
         goto done;
     if (!run_folds(&e, score, classifier ? classifier : &own, error))
         goto done;
-    if (classifier && config->dataset->split != SFE_SPLIT_STANDARD) {
+    if (classifier && config->split->kind != SFE_SPLIT_STANDARD) {
         sfe_classifier_free(classifier);
         if (!fit_fold(&e, SFE_NO_FOLD, &(double){0}, classifier, error))
             goto done;

@@ -2,13 +2,14 @@
 #ifndef SFE_MODEL_EVAL_EVALUATE_H
 #define SFE_MODEL_EVAL_EVALUATE_H
 
+#include "model/eval/split.h"
 #include "model/eval/svm.h"
 #include "model/train/recipe.h"
 
 enum { SFE_MAX_FOLDS = 20 };
 
 typedef struct {
-    const sfe_dataset *dataset;
+    const sfe_split *split;
     sfe_svm_kernel kernel;
     double cost;         /* C; 0 tunes it in each fold */
     size_t max_segments; /* that a classifier learns from */

@@ -4,11 +4,11 @@ evaluation = declare_dependency(
   link_with: static_library(
     'eval',
     'classifier.c',
-    'dataset.c',
     'evaluate.c',
     'feature_stats.c',
     'linear.c',
     'rbf.c',
+    'split.c',
     'svm.c',
     dependencies: eval_needs,
   ),

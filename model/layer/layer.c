@@ -32,11 +32,7 @@ const float *sfe_layer_weights(const sfe_layer_source *source) {
 
 bool sfe_layer_has(const sfe_layer_source *source, const char *part) {
     char key[SFE_NAME_SIZE];
-    sfe_layer_key(key, source->index, part);
-    for (size_t i = 0; i < source->file->count; i++)
-        if (strcmp(source->file->tensors[i].name, key) == 0)
-            return true;
-    return false;
+    return sfe_tensor_file_lookup(source->file, sfe_layer_key(key, source->index, part)) != NULL;
 }
 
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,

@@ -1,16 +1,20 @@
-/* A learner is one way to train a layer. To add one, define its sfe_learner_NAME in a file of
- * learners/, and give it a row in SFE_LEARNERS. */
+/* A learner is one way to train a layer, or a whole model. To add one, define its sfe_learner_NAME
+ * in a file of learners/, and give it a row in SFE_LEARNERS. */
 #ifndef SFE_MODEL_TRAIN_LEARNER_H
 #define SFE_MODEL_TRAIN_LEARNER_H
 
 #include "common/settings.h"
+#include "model/corpus/corpus.h"
+#include "model/model.h"
 #include "model/train/matrix.h"
+#include "model/train/parallel_context.h"
 
 #define SFE_LEARNERS(row)                                                                          \
     row(sparse_filtering) row(rica) row(ica) row(sparse_autoencoder) row(sparse_coding)            \
-        row(kmeans) row(random)
+        row(kmeans) row(random) row(supervised)
 
 typedef struct sfe_layer_trainer sfe_layer_trainer;
+typedef struct sfe_recipe sfe_recipe;
 
 /* The mean objective over the examples, and its gradient, shaped as the weights are. */
 typedef bool sfe_objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
@@ -23,11 +27,15 @@ typedef struct {
 
     /* Its own settings, for a struct of at most SFE_LEARNER_SETTINGS_BYTES; or NULL. */
     const sfe_setting *settings;
-    /* Its defaults for the recipe's settings, as comma lists of "name=value"; each may be NULL.
-     * Those for speech do not apply to a plain recipe. */
+    /* Its defaults for the recipe's settings, as lists of "name=value" between spaces; each may be
+     * NULL. Those for speech do not apply to a plain recipe. */
     const char *defaults, *speech_defaults, *matrix_defaults;
     /* Whether, with these settings of its own, its features can be given offsets; may be NULL. */
     bool (*takes_offsets)(const void *settings);
+
+    /* For one that learns from labels: makes the whole model, in place of all that follows. */
+    sfe_model *(*train)(const sfe_recipe *recipe, const sfe_corpus *corpus,
+                        const sfe_parallel_context *parallel, sfe_error *error);
 
     bool has_biases;
     bool stays_within_rank; /* cannot learn more features than the data's rank */
@@ -46,6 +54,6 @@ SFE_LEARNERS(SFE_DECLARE_LEARNER)
 
 /* What sparse filtering gets on speech, and so its untrained baseline too. docs/accuracy.md
  * measures each part. */
-#define SFE_SPEECH_RECIPE "start=local,offsets=1,drift=0.2"
+#define SFE_SPEECH_RECIPE "start=local offsets=1 drift=0.2"
 
 #endif

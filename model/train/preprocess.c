@@ -75,7 +75,7 @@ static sfe_matrix windowing(const sfe_frontend *frontend) {
     return map;
 }
 
-static double taper(const sfe_frontend *frontend, size_t input) {
+double sfe_taper(const sfe_frontend *frontend, size_t input) {
     static const double by_order[] = {1, 0.8, 0.6};
     const size_t k = input % frontend->cepstra, order = input / frontend->cepstra % 3;
     const size_t frame = input / frontend->cepstra / 3;
@@ -99,7 +99,7 @@ static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
     double total = 0;
     for (size_t i = 0; weights.values && i < weights.rows; i++) {
         const double variance = sfe_row(covariance, i)[i];
-        const double shape = preparation == SFE_PREPARE_TAPER ? taper(frontend, i) : 1;
+        const double shape = preparation == SFE_PREPARE_TAPER ? sfe_taper(frontend, i) : 1;
         double *weight = &sfe_row(weights, i)[i];
         if (preparation != SFE_PREPARE_NONE)
             *weight = variance > min_variance ? shape / sqrt(variance) : 0;

@@ -28,6 +28,9 @@ typedef struct {
     sfe_matrix covariance; /* of y */
 } sfe_preprocess;
 
+/* The weight that SFE_PREPARE_TAPER gives to one value of a window. */
+double sfe_taper(const sfe_frontend *frontend, size_t input);
+
 /* Fills a zeroed preprocess, which the caller frees whatever the outcome. `frontend` is NULL unless
  * the examples are runs of statics. */
 bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,

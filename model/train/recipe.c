@@ -44,11 +44,22 @@ static bool set_plain(void *recipe, const char *text, sfe_error *error) {
     return sfe_parse_integer("plain", text, 1, 1, &(long){0}, error);
 }
 
+static bool set_supervised(void *recipe, const char *text, sfe_error *error) {
+    ((sfe_recipe *)recipe)->learner = &sfe_learner_supervised;
+    return sfe_parse_integer("supervised", text, 1, 1, &(long){0}, error);
+}
+
 const sfe_setting sfe_recipe_settings[] = {
+    {"supervised", NULL, "learn three layers and a phone head from the corpus's labels",
+     SFE_CUSTOM(set_supervised)},
     {"features", "N[,N...]", "features to learn in each layer", "256", SFE_CUSTOM(set_features)},
     {"method", "NAME", "the learner", "sparse-filtering", SFE_CUSTOM(set_method)},
-    {"plain", NULL, "the paper's recipe, with nothing added for speech", SFE_CUSTOM(set_plain)},
     {"seed", "N", "of the starting weights", "1", SFE_INTEGER(sfe_recipe, seed, 0, LONG_MAX)},
+    {0},
+};
+
+const sfe_setting sfe_layerwise_settings[] = {
+    {"plain", NULL, "the paper's recipe, with nothing added for speech", SFE_CUSTOM(set_plain)},
     {"iterations", "N", "the most for each layer", "200",
      SFE_INTEGER(sfe_recipe, iterations, 0, 1000000)},
     {"tolerance", "X", "converged below this relative change", "1e-6",
@@ -66,12 +77,17 @@ const sfe_setting sfe_recipe_settings[] = {
     {0},
 };
 
+static const sfe_setting *layerwise_settings_of(const sfe_learner *learner) {
+    return learner->train ? NULL : sfe_layerwise_settings;
+}
+
 static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) {
     const struct {
         const sfe_setting *table;
         void *object;
     } groups[] = {
         {sfe_recipe_settings, recipe},
+        {layerwise_settings_of(recipe->learner), recipe},
         {sfe_frontend_settings, &recipe->frontend},
         {recipe->learner->settings, recipe->learner_settings},
     };
@@ -86,10 +102,12 @@ static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) 
 }
 
 static bool apply_list(sfe_recipe *recipe, const char *list, sfe_error *error) {
-    char assignment[SFE_ITEM_SIZE];
-    while (sfe_text_next_item(&list, assignment))
+    for (list = list ? list : ""; *list; list += strspn(list, " ")) {
+        char assignment[SFE_ITEM_SIZE];
+        list += snprintf(assignment, sizeof assignment, "%.*s", (int)strcspn(list, " "), list);
         if (!apply(recipe, assignment, error))
             return false;
+    }
     return true;
 }
 
@@ -118,11 +136,15 @@ static bool apply_defaults(sfe_recipe *recipe, bool is_audio, bool is_plain, sfe
     sfe_settings_init(learner->settings, recipe->learner_settings);
     if (!apply_list(recipe, learner->defaults, error))
         return false;
+    if (!is_audio && learner->train)
+        return sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
+    if (learner->train)
+        return true;
     if (!is_audio)
         return apply_list(recipe, learner->matrix_defaults, error);
     if (is_plain)
         return apply_list(recipe, "prepare=standardise", error);
-    if (!apply_list(recipe, "cmvn=causal,prepare=taper", error))
+    if (!apply_list(recipe, "cmvn=causal prepare=taper", error))
         return false;
     return apply_list(recipe, learner->speech_defaults, error);
 }
@@ -163,10 +185,16 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
                            .frontend = sfe_frontend_defaults(),
                            .audio = sfe_options_defaults()};
     sfe_settings_init(sfe_recipe_settings, recipe);
+    sfe_settings_init(sfe_layerwise_settings, recipe);
     /* The other defaults depend on the method and the rate. */
     sfe_frontend *frontend = &recipe->frontend;
     const size_t default_rate = frontend->rate;
     if (!apply_given(recipe, given, "method", error))
+        return false;
+    if (is_given(given, "supervised") && is_given(given, "method") && !recipe->learner->train)
+        return sfe_fail(error, SFE_E_OPTION, "supervised training is a method of its own, not %s",
+                        recipe->learner->name);
+    if (!apply_given(recipe, given, "supervised", error))
         return false;
     if (!apply_given(recipe, given, "rate", error))
         return false;
@@ -177,6 +205,28 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
     if (!apply_given(recipe, given, NULL, error))
         return false;
     return resolve_conflicts(recipe, given, is_audio, error);
+}
+
+static void take_sizes(sfe_recipe *recipe, const sfe_model *model) {
+    recipe->features_given = true;
+    recipe->layer_count = model->layer_count;
+    for (size_t i = 0; i < model->layer_count; i++)
+        recipe->features[i] = model->layers[i].features;
+}
+
+bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const sfe_model *model,
+                           sfe_error *error) {
+    const char *fixed = is_given(given, "features") ? "features" : NULL;
+    for (const sfe_setting *s = sfe_frontend_settings; s->name; s++)
+        if (is_given(given, s->name))
+            fixed = s->name;
+    if (fixed)
+        return sfe_fail(error, SFE_E_OPTION, "%s cannot be set: the initial model decides it",
+                        fixed);
+    recipe->init = model;
+    recipe->frontend = model->frontend;
+    take_sizes(recipe, model);
+    return true;
 }
 
 enum { MAX_STORED = 48, STORED_SIZE = 96 };
@@ -211,15 +261,16 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
             add_assignment(&list, shared[i], sfe_tensor_file_get(&model->file, shared[i]));
     } else {
         add_stored(&list, model, sfe_recipe_settings);
+        add_stored(&list, model, sfe_layerwise_settings);
         for (size_t i = 0; sfe_learners[i]; i++)
             add_stored(&list, model, sfe_learners[i]->settings);
     }
     if (!sfe_recipe_make(recipe, list.given, true, error))
         return sfe_fail_at(error, "the model's metadata");
-    recipe->features_given = true;
-    recipe->layer_count = model->layer_count;
-    for (size_t i = 0; i < model->layer_count; i++)
-        recipe->features[i] = model->layers[i].features;
+    recipe->frontend = model->frontend;
+    take_sizes(recipe, model);
+    if (learner && model->head.phones) /* untrained layers above the first only do harm */
+        recipe->layer_count = 1;
     return true;
 }
 
@@ -232,6 +283,10 @@ bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_erro
     if (!sfe_tensor_file_set(model, "features", features, error))
         return false;
     if (!sfe_tensor_file_set_settings(model, sfe_recipe_settings, recipe, error))
+        return false;
+    if (!sfe_tensor_file_set_settings(model, layerwise_settings_of(recipe->learner), recipe, error))
+        return false;
+    if (recipe->init && !sfe_tensor_file_set(model, "init", recipe->init->id, error))
         return false;
     return sfe_tensor_file_set_settings(model, recipe->learner->settings, recipe->learner_settings,
                                         error);

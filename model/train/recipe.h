@@ -14,7 +14,7 @@ typedef enum {
     SFE_INIT_LOCAL, /* each filter of the first layer covers one part of the mel scale */
 } sfe_init;
 
-typedef struct {
+struct sfe_recipe {
     const sfe_learner *learner;
     alignas(max_align_t) unsigned char learner_settings[SFE_LEARNER_SETTINGS_BYTES];
     size_t features[SFE_MAX_LAYERS], layer_count;
@@ -28,14 +28,18 @@ typedef struct {
     long preparation; /* an sfe_preparation */
     sfe_frontend frontend;
 
+    const sfe_model *init; /* borrowed: the model to start from, or NULL */
+
     /* These are not stored. */
+    const char *labels;     /* a folder to look in first, or NULL */
     sfe_options audio;      /* how to read the recordings */
     const char *checkpoint; /* a path, or NULL for none */
     bool resume;
-} sfe_recipe;
+};
 
-/* The settings that every learner has, besides those of the front end. */
-extern const sfe_setting sfe_recipe_settings[];
+/* The settings that every learner has, besides those of the front end; and those of the learners
+ * that train layer by layer. */
+extern const sfe_setting sfe_recipe_settings[], sfe_layerwise_settings[];
 
 /* NULL-terminated. */
 extern const sfe_learner *const sfe_learners[];
@@ -44,8 +48,14 @@ extern const sfe_learner *const sfe_learners[];
  * kind of data. Fails with SFE_E_OPTION. */
 bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio, sfe_error *error);
 
+/* Makes a supervised recipe start from that model, whose front end and sizes it takes. Fails with
+ * SFE_E_OPTION if `given` asks for others. */
+bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const sfe_model *model,
+                           sfe_error *error);
+
 /* The recipe that a model of audio was made with, as far as its metadata says. Unless `learner` is
- * NULL, that takes the place of the model's, with its own settings and limits. */
+ * NULL, that takes the place of the model's, with its own settings and limits. `init` is left NULL.
+ */
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner *learner,
                    sfe_error *error);
 

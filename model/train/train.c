@@ -170,15 +170,16 @@ done:
 
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error) {
+    if (recipe->learner->train)
+        return recipe->learner->train(recipe, corpus, parallel, error);
     const sfe_frontend *frontend = &recipe->frontend;
     training_run run = {.recipe = recipe, .parallel = parallel, .frontend = frontend};
     float mean[SFE_MAX_CEPSTRA];
-    const sfe_tensor prior = {
-        .name = "cmvn.mean", .rows = 1, .columns = frontend->cepstra, .values = mean};
     sfe_model *model = NULL;
     if (!sfe_speech_load(&run.examples, mean, corpus, frontend, &recipe->audio, parallel, error))
         goto done;
-    if (frontend->cmvn == SFE_CMVN_CAUSAL && !sfe_tensor_file_add_copy(&run.model, &prior, error))
+    if (frontend->cmvn == SFE_CMVN_CAUSAL &&
+        !sfe_tensor_file_add_vector(&run.model, "cmvn.mean", mean, frontend->cepstra, error))
         goto done;
     model = train_layers(&run, error);
 done:

@@ -1,6 +1,6 @@
 """Usage: SPARSEFEAT_TEST_DATA=FOLDER /usr/bin/python3 tests/bench/accuracy.py [TABLE...]
 The tables of docs/accuracy.md, or those named.
-Uses the release build in build/, FOLDER/timit-sample, sox and Debian's festvox-ru."""
+Uses the release build in build/, FOLDER/timit-sample, FOLDER/librispeech, sox and Debian's festvox-ru."""
 
 import os
 import subprocess
@@ -21,7 +21,7 @@ from reference import read_model  # noqa: E402
 
 TIMIT = Path(os.environ["SPARSEFEAT_TEST_DATA"]).resolve() / "timit-sample"
 RUSSIAN, HELD_OUT, SEEDS = sorted(VOICE.glob("wav/*.wav")), 60, range(1, 4)
-MFCC = ("--stage", "deltas")
+MFCC, ENGLISH = ("--stage", "deltas"), ("--model", "english-1")
 
 
 def telephone(x):
@@ -108,18 +108,52 @@ def learners():
 
 
 def conditions():
-    """Of the bundled model."""
     for name in CONDITIONS:
         for trained_on in [None] if name == "clean" else [None, "clean"]:
-            feature_sets = [(MFCC, "linear"), (MFCC, "rbf"), ((), "linear")]
+            feature_sets = [(MFCC, "linear"), (MFCC, "rbf"), ((), "linear"), (ENGLISH, "linear")]
             scores = (
                 accuracy(options, name, trained_on, kernel) for options, kernel in feature_sets
             )
             row(name, f"trained on {trained_on or name}", *scores)
+    row("russian", "", *(accuracy(options, "russian", None, k) for options, k in feature_sets))
+
+
+def half_an_hour():
+    """The first 36 s or so of each speaker."""
+    paths = []
+    for speaker in sorted(TIMIT.with_name("librispeech").glob("train/*")):
+        seconds = 0
+        for path in sorted(p for p in speaker.iterdir() if p.suffix != ".phn"):
+            length = int(path.with_suffix(".phn").read_text().split()[-2]) / 16000
+            if seconds + length / 2 > 36:
+                break
+            seconds += length
+            paths.append(path)
+    return paths
+
+
+def labels():
+    """One seed of each."""
+    Path("half").write_text("\n".join(map(str, half_an_hour())))
+    changes = [
+        "--features 256,256",
+        "--features 256",
+        "--perturb no",
+        "--pretraining 0",
+        "--sparsity-cost 0",
+    ]
+    recipes = [f"--supervised {flags}" for flags in ["", *changes]] + ["--features 256,256,256", ""]
+    for index, flags in enumerate(recipes):
+        options = "--model", f"labels-{index}"
+        run("train", "half", *flags.split(), "-o", options[1], timeout=3600)
+        measures = run("info", *options, "--data", TIMIT).stdout.decode().split()
+        sparsity = measures[measures.index("population_sparsity") + 1][:4]
+        unheard = [accuracy(options, name, "clean") for name in ("noisy", "8 kHz")]
+        row(f"`{flags}`", accuracy(options), *unheard, accuracy(options, "russian"), sparsity)
 
 
 def pauses(*options):
-    """Of the bundled model, with the SVM trained on plain sentences."""
+    """With the SVM trained on plain sentences."""
     svms, plain = classifiers(options), sentences("clean")
     speakers = [list(group) for _, group in groupby(plain, lambda s: s.speaker)]
 
@@ -138,8 +172,13 @@ def pauses(*options):
             row(background.__name__, *before, *between)
 
 
+def english_pauses():
+    pauses(*ENGLISH)
+
+
 if __name__ == "__main__":
-    tables = {t.__name__: t for t in (ingredients, stopping, amount, learners, conditions, pauses)}
+    every = ingredients, stopping, amount, learners, labels, conditions, pauses, english_pauses
+    tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for title in sys.argv[1:] or tables:

@@ -32,6 +32,15 @@ def training():
     table(*rows)
 
 
+def supervised():
+    rows = [["Audio", "Epochs", "Seconds", "MiB"]]
+    for hours, copies in [(6.6, 4), (66, 40)]:
+        cost = measured(f"{SPARSEFEAT} train {repeated(f'{hours}h', copies)} --supervised -o model")
+        epochs = reference.read_model("model")[0]["epochs_run"]
+        rows.append([f"{hours} hours", epochs, f"{cost.seconds:.0f}", f"{cost.mebibytes:.0f}"])
+    table(*rows)
+
+
 def evaluation():
     """festvox-ru under TIMIT's names, so that it is split once, as TIMIT is."""
     recordings = sorted((FESTVOX / "wav").glob("*.wav"))
@@ -165,4 +174,4 @@ def convergence():
 
 
 if __name__ == "__main__":
-    main([training, evaluation, methods, images, convergence])
+    main([training, supervised, evaluation, methods, images, convergence])

@@ -1,6 +1,5 @@
 """Training that is normalised, interrupted, resumed or shared among MPI ranks."""
 
-import os
 import resource
 import signal
 import subprocess
@@ -12,12 +11,7 @@ import pytest
 import corpora
 import reference
 from audio import BOOK, saved
-from programs import ROOT, SPARSEFEAT, matrix, refusal, run, wait_until
-
-MPIRUN = (
-    "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
-    "--mca btl self,vader --mca oob_tcp_if_include lo"
-).split()
+from programs import ROOT, SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
 
 
 def curve(metadata, layer=0):
@@ -121,19 +115,6 @@ def test_a_full_disk_keeps_the_old_model():
     old = saved("m", "precious")
     said = refusal("train", BOOK, "-o", old, "--features", 9, preexec_fn=lambda: limit_files(3000))
     assert "cannot write" in said and old.read_text() == "precious"
-
-
-def under_mpi(*arguments):
-    if not SPARSEFEAT.with_name("sparsefeat-mpi").exists():
-        pytest.skip("built without MPI")
-    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI keeps what it allocates
-    return subprocess.run(
-        [*MPIRUN, SPARSEFEAT, "train", "--mpi", *map(str, arguments)],
-        env=env,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
 
 
 @pytest.mark.parametrize("mode", ["causal", "speaker"])

@@ -21,6 +21,12 @@ def test_mfcc_and_deltas_are_kaldis():
     assert np.abs(ours - np.hstack([kaldi, kaldi[:, :13]])).max() < 0.01
 
 
+def test_fbank_is_what_kaldis_mfcc_are_made_of():
+    lines = (ROOT / "tests/data/kaldi-deltas.txt").read_text().replace("]", "").splitlines()
+    ours = matrix("extract", SPEECH, "--stage", "fbank") @ reference.cosines(23, 13)
+    assert np.abs(ours - np.loadtxt(lines[1:])[:, :13])[:, 1:].max() < 0.01
+
+
 @KERNELS
 def test_bundled_encoder_is_the_plain_formula(kernel):
     rows = matrix(
@@ -91,13 +97,14 @@ def test_a_kernel_can_be_forced():
     assert "SPARSEFEAT_KERNEL" in run("info", env={"SPARSEFEAT_KERNEL": "x"}, status=1).stderr
 
 
-def test_bundled_model_beats_mfcc_on_the_yardstick():
+@pytest.mark.parametrize("name, least", [("speech-1", 68.3), ("english-1", 76.5)])
+def test_bundled_models_on_the_yardstick(name, least):
     shared = from_environment("SPARSEFEAT_TEST_DATA")
-    run("extract", shared / "timit-sample", "-o", "features")
+    run("extract", shared / "timit-sample", "--model", name, "-o", "features")
     score = subprocess.check_output(
         [sys.executable, shared / "yardstick.py", shared / "timit-sample", "features"], text=True
     )
-    assert float(score.split("%")[0]) >= 68.3
+    assert float(score.split("%")[0]) >= least
 
 
 def stacked(*widths):

@@ -5,6 +5,7 @@ import pytest
 
 import reference
 from audio import SPEECH, saved
+from layers import add_head
 from programs import BUNDLED, matrix, refusal, run
 
 
@@ -74,3 +75,22 @@ def test_a_missing_file_and_a_folder_are_named():
     Path("folder").mkdir()
     assert "absent: cannot read: No such file" in refusal("info", "absent")
     assert "folder: not a regular file" in refusal("info", "folder")
+
+
+@pytest.mark.parametrize(
+    "notes, values, cause",
+    [
+        ({"phones": '["a", "a", "b"]'}, {}, "different names"),
+        ({"phones": '["a", "b"]'}, {}, "shape"),
+        ({}, {"head.priors": np.zeros(9)}, "not a chance"),
+        ({}, {"head.bigram": np.full((3, 3), 2)}, "not a chance"),
+        ({}, {"head.weights": np.full((9, 48), 1e38)}, "too large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_head_is_refused(notes, values, cause):
+    metadata, tensors = reference.random_model()
+    add_head(metadata, tensors, 24)
+    run("info", reference.write_model("m", metadata, tensors))
+    reference.write_model("m", {**metadata, **notes}, {**tensors, **values})
+    assert cause in refusal("info", "m")

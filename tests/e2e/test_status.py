@@ -42,7 +42,8 @@ def test_every_format_tells_what_happened():
         status, text, numbers = daemon.status(), shown(daemon), metrics(daemon)
 
     size = SPEECH.stat().st_size + 4000
-    assert status["models"] == [{"name": "speech-1", "id": model_id, "rate": 16000, "width": 512}]
+    assert [model["name"] for model in status["models"]] == ["speech-1", "english-1"]
+    assert status["models"][0] == {"name": "speech-1", "id": model_id, "rate": 16000, "width": 512}
     assert [status[f"streams_{which}"] for which in ["open", "started", "completed"]] == [1, 2, 1]
     assert (status["frames"], status["audio_bytes"], status["connections"]) == (119, size, 6)
     assert {kind: n for kind, n in status["errors"].items() if n} == {"protocol": 1, "option": 2}

@@ -9,7 +9,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
-from layers import KINDS, add_layer  # noqa: E402
+from layers import KINDS, add_head, add_layer  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402
 from wire import AUDIO, END, RAW, RELOAD, STATUS, message, start, whole_stream  # noqa: E402
 
@@ -56,13 +56,15 @@ def protocol_seeds():
     }
 
 
-def model_seed(path, kinds, values=(), **changes):
+def model_seed(path, kinds, values=(), head=False, **changes):
     small = {"frame_length": 64, "frame_shift": 64, "bands": 4, "cepstra": 2, "context": 1}
     metadata = {"format": "sparsefeat model", "format_version": 1, "input": "audio"}
     metadata |= SETTINGS | small | changes
     tensors = {"cmvn.mean": np.zeros(2)} if metadata["cmvn"] == "causal" else {}
     for i, kind in enumerate(kinds):
         add_layer(metadata, tensors, kind, 3 if i else 18, 3)
+    if head:
+        add_head(metadata, tensors, 3)
     tensors.update(values)
     write_model(path, {key: str(value) for key, value in metadata.items()}, tensors)
 
@@ -79,6 +81,7 @@ def main(folder):
     model_seed(folder / "model/far", ["triangle"], {"layer0.centroids": np.eye(3) * 1e30})
     model_seed(folder / "model/causal", KINDS[::-1], cmvn="causal", rate=8000)
     model_seed(folder / "model/utterance", KINDS[:1], cmvn="utterance")
+    model_seed(folder / "model/head", KINDS[:1], head=True, noise_floor=1)
     model_seed(folder / "model/matrix", KINDS[:1], input="matrix")
 
 

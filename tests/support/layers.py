@@ -1,5 +1,7 @@
 """Small layers of every kind, for tests that need them only to load and run."""
 
+import json
+
 import numpy as np
 
 KINDS = ["normalised", "log", "sigmoid", "triangle", "sparse-code"]
@@ -19,3 +21,19 @@ def add_layer(metadata, tensors, kind, inputs, features):
         parts |= {"gram": np.eye(features), "fista": np.array([0.1, 0.5, 4])}
     metadata[f"layer{index}.kind"] = kind
     tensors |= {f"layer{index}.{name}": values for name, values in parts.items()}
+
+
+def add_head(metadata, tensors, features, phones=("sil", "a", "b")):
+    """An integer layer, and a phone head on it."""
+    index, states = sum(key.endswith(".kind") for key in metadata), 3 * len(phones)
+    random = np.random.default_rng(index)
+    metadata |= {f"layer{index}.kind": "split-int8", "format_version": "2"}
+    metadata["phones"] = json.dumps(phones)
+    tensors |= {
+        f"layer{index}.weights": random.normal(size=(features, 2 * features)),
+        f"layer{index}.bias": random.normal(size=features) / 4,
+        "head.weights": 4 * random.normal(size=(states, 2 * features)),
+        "head.bias": random.normal(size=states),
+        "head.priors": np.full(states, 1 / states),
+        "head.bigram": np.full((len(phones), len(phones)), 1 / len(phones)),
+    }

@@ -18,16 +18,20 @@ SPARSEFEAT = BUILD / "cli/sparsefeat"
 SPARSEFEATD = BUILD / "daemon/sparsefeatd"
 RIGGED = BUILD / "tests/e2e/sparsefeatd-rigged"
 BUNDLED = ROOT / "model/bundled/speech-1.safetensors"
+MPIRUN = (
+    "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    "--mca btl self,vader --mca oob_tcp_if_include lo"
+).split()
 
 
-def run(*arguments, status=0, stdin=b"", env=None, **more):
+def run(*arguments, status=0, stdin=b"", env=None, timeout=240, **more):
     """Runs sparsefeat and checks its exit status. The result's stderr is text."""
     result = subprocess.run(
         [SPARSEFEAT, *map(str, arguments)],
         input=stdin,
         capture_output=True,
         env={**os.environ, **(env or {})},
-        timeout=240,
+        timeout=timeout,
         **more,
     )
     result.stderr = result.stderr.decode(errors="replace")
@@ -45,6 +49,19 @@ def refusal(*arguments, status=1, **more):
 
 def matrix(*arguments, **more):
     return np.load(io.BytesIO(run(*arguments, "-o", "-", **more).stdout))
+
+
+def under_mpi(*arguments):
+    if not SPARSEFEAT.with_name("sparsefeat-mpi").exists():
+        pytest.skip("built without MPI")
+    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI keeps what it allocates
+    return subprocess.run(
+        [*MPIRUN, SPARSEFEAT, "train", "--mpi", *map(str, arguments)],
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
 
 
 def from_environment(variable):

@@ -35,8 +35,11 @@ def read_model(path):
 
 def model_id(metadata, tensors):
     keys = list(SETTINGS) if metadata["input"] == "audio" else []
+    keys += ["noise_floor"] * ("noise_floor" in metadata)
     keys += sorted(key for key in metadata if key.endswith(".kind"))
-    digest = hashlib.sha256("".join(f"{key}={metadata[key]}\n" for key in keys).encode())
+    lines = [f"{key}={metadata[key]}\n" for key in keys]
+    lines += [f"phone={name}\n" for name in json.loads(metadata.get("phones", "[]"))]
+    digest = hashlib.sha256("".join(lines).encode())
     for name in sorted(tensors):
         rows, columns = np.atleast_2d(tensors[name]).shape
         digest.update(f"{name}={rows}x{columns}\n".encode() + tensors[name].astype("<f4").tobytes())
@@ -81,23 +84,34 @@ def random_model(features=24, seed=0, **changes):
     return metadata, {name: values.astype("<f4") for name, values in tensors.items()}
 
 
-def mfcc(samples, metadata=SETTINGS):
-    rate, length, shift, bands, cepstra = (int(metadata[key]) for key in list(SETTINGS)[:5])
-    floor, size = 2.0**-23, 1 << (length - 1).bit_length()
-    x = np.lib.stride_tricks.sliding_window_view(samples.astype(float), length)[::shift]
-    x = x - x.mean(1, keepdims=True)
-    energy = np.log(np.maximum((x * x).sum(1), floor))
-    x = (x - 0.97 * np.hstack([x[:, :1], x[:, :-1]])) * np.hanning(length) ** 0.85
+def mel_energies(frames, rate, bands):
+    length = frames.shape[1]
+    size = 1 << (length - 1).bit_length()
+    x = (frames - 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])) * np.hanning(length) ** 0.85
     power = np.abs(np.fft.rfft(x, size)[:, :-1]) ** 2
     low, high, at = (
         1127 * np.log1p(hz / 700) for hz in (20, rate / 2, np.arange(size // 2) * rate / size)
     )
     edges = np.linspace(low, high, bands + 2)
-    filters = np.array([np.interp(at, edges[b : b + 3], [0, 1, 0]) for b in range(bands)])
+    return power @ np.array([np.interp(at, edges[b : b + 3], [0, 1, 0]) for b in range(bands)]).T
+
+
+def cosines(bands, cepstra):
+    """The DCT, times the lifter."""
     k = np.arange(cepstra)
     dct = np.sqrt(2 / bands) * np.cos(np.pi * np.outer(np.arange(bands) + 0.5, k) / bands)
-    statics = np.log(np.maximum(power @ filters.T, floor)) @ dct * (1 + 11 * np.sin(np.pi * k / 22))
-    statics[:, 0] = energy
+    return dct * (1 + 11 * np.sin(np.pi * k / 22))
+
+
+def mfcc(samples, metadata=SETTINGS):
+    """With the metadata's noise floor, if it has one: the sum of the energies of every impulse."""
+    rate, length, shift, bands, cepstra = (int(metadata[key]) for key in list(SETTINGS)[:5])
+    x = np.lib.stride_tricks.sliding_window_view(samples.astype(float), length)[::shift]
+    x = x - x.mean(1, keepdims=True)
+    noise = mel_energies(int(metadata.get("noise_floor", 0)) * np.eye(length), rate, bands).sum(0)
+    logs = np.log(np.maximum(mel_energies(x, rate, bands) + noise, 2.0**-23))
+    statics = logs @ cosines(bands, cepstra)
+    statics[:, 0] = np.log(np.maximum((x * x).sum(1), 2.0**-23))
     return statics
 
 
@@ -235,3 +249,9 @@ def features(statics, metadata, tensors, speaker=None):
     v = encode(x, metadata, tensors)
     top = max(key for key in metadata if key.endswith(".kind"))
     return v if metadata[top] in ("sigmoid", "triangle") else split(v)
+
+
+def state_posteriors(split_features, tensors):
+    scores = rounded(split_features) @ rounded(tensors["head.weights"]).T + tensors["head.bias"]
+    chances = np.exp(scores - scores.max(1, keepdims=True))
+    return chances / chances.sum(1, keepdims=True)

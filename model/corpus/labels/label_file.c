@@ -122,17 +122,20 @@ bool sfe_labels_read_or_find(sfe_labels *labels, const char *path, const sfe_utt
     return sfe_labels_find(labels, utterance, NULL, error);
 }
 
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
-                            const sfe_monitor *monitor, sfe_error *error) {
-    const sfe_segment *last = labels->count ? &labels->segments[labels->count - 1] : NULL;
-    if (!sfe_segment_pool_finish(pool, error)) {
-        if (last && error->code == SFE_E_DATA)
-            sfe_error_locate(error, "%s:%zu", labels->path, labels->labels[labels->count - 1].line);
-        return false;
-    }
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
+                             sfe_error *error) {
+    const double overrun_seconds = 0.5; /* labels often run a little past the last whole frame */
+    if (labels->count == 0)
+        return true;
+    const sfe_segment *last = &labels->segments[labels->count - 1];
+    if (seconds == 0 || last->end > seconds + overrun_seconds)
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "%s:%zu: a segment ends at %.2f s, but the audio has only %.2f s of frames; "
+            "are the labels for this recording, and at its sample rate?",
+            labels->path, labels->labels[labels->count - 1].line, last->end, seconds);
     /* As when TIMIT's audio has been upsampled, and its labels have not. */
-    const double seconds = sfe_segment_pool_seconds(pool);
-    if (last && sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
+    if (sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
         last->end < 0.75 * seconds - 0.1) {
         sfe_error warning;
         sfe_error_set(
@@ -142,4 +145,11 @@ bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
         sfe_monitor_warn(monitor, &warning);
     }
     return true;
+}
+
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error) {
+    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), monitor, error))
+        return false;
+    return sfe_segment_pool_finish(pool, error);
 }

@@ -22,8 +22,12 @@ bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const c
 bool sfe_labels_read_or_find(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
                              sfe_error *error);
 
-/* sfe_segment_pool_finish, naming the label file if that is at fault, and warning if it looks
- * wrong. */
+/* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, and warns if they end
+ * suspiciously early. */
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
+                             sfe_error *error);
+
+/* That check, and then sfe_segment_pool_finish. */
 bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
                             const sfe_monitor *monitor, sfe_error *error);
 

@@ -1,11 +1,11 @@
-#include "model/eval/dataset.h"
+#include "model/corpus/dataset.h"
 
 #include "common/text.h"
-#include "dsp/simd.h"
 #include "model/corpus/timit.h"
 
 #include <jansson.h>
 #include <stdlib.h>
+#include <string.h>
 
 void sfe_dataset_free(sfe_dataset *dataset) {
     for (size_t i = 0; i < dataset->label_room; i++)
@@ -16,26 +16,12 @@ void sfe_dataset_free(sfe_dataset *dataset) {
     sfe_corpus_free(&dataset->corpus);
 }
 
-static bool has_standard_sets(const sfe_corpus *corpus) {
-    size_t counts[SFE_TIMIT_OTHER_TEST + 1] = {0};
-    for (size_t i = 0; i < corpus->count; i++)
-        counts[sfe_timit_set_of(&corpus->utterances[i])]++;
-    return counts[SFE_TIMIT_DEV] && counts[SFE_TIMIT_CORE] &&
-           counts[SFE_TIMIT_TRAIN] + counts[SFE_TIMIT_UNSORTED];
-}
-
-/* Reads the labels of the utterances that have a role, and marks those that have labels. */
+/* Marks the utterances that have labels. */
 static bool read_labels(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
                         bool *keep, sfe_error *error) {
-    const bool is_standard = has_standard_sets(corpus);
     sfe_labels *labels = dataset->labels;
     for (size_t i = 0; i < corpus->count; i++) {
         const sfe_utterance *utterance = &corpus->utterances[i];
-        const sfe_timit_set set = sfe_timit_set_of(utterance);
-        const bool is_sa = sfe_timit_is_sa(utterance);
-        dataset->dropped_sa += is_sa;
-        if (is_sa || (is_standard && (set == SFE_TIMIT_NOT || set == SFE_TIMIT_OTHER_TEST)))
-            continue;
         if (!sfe_labels_find(labels, utterance, label_folder, error))
             return false;
         dataset->unlabelled += !labels->path;
@@ -53,11 +39,11 @@ static bool read_labels(sfe_dataset *dataset, const sfe_corpus *corpus, const ch
 
 static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
                    sfe_error *error) {
-    dataset->labels = calloc(corpus->count, sizeof *dataset->labels);
+    dataset->labels = calloc(corpus->count + 1, sizeof *dataset->labels);
     if (!dataset->labels)
         return sfe_fail_memory(error);
     dataset->label_room = corpus->count;
-    bool *keep = calloc(corpus->count, sizeof *keep);
+    bool *keep = calloc(corpus->count + 1, sizeof *keep);
     if (!keep)
         return sfe_fail_memory(error);
     bool ok = false;
@@ -166,44 +152,10 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
 }
 
 bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                      size_t folds, sfe_error *error) {
+                      sfe_error *error) {
     if (!gather(dataset, corpus, label_folder, error))
         return false;
-    const size_t utterances = dataset->corpus.count, speakers = dataset->corpus.speaker_count;
-    if (utterances < 3)
-        return sfe_fail(
-            error, SFE_E_DATA,
-            "%zu recordings have labels (.PHN, .TextGrid or .lab), and training, tuning and "
-            "testing need one each",
-            utterances);
-    if (has_standard_sets(&dataset->corpus)) {
-        dataset->split = SFE_SPLIT_STANDARD;
-        dataset->folds = 1;
-    } else {
-        const bool by_speaker = speakers > 1 && speakers < utterances;
-        dataset->split = by_speaker ? SFE_SPLIT_BY_SPEAKER : SFE_SPLIT_BY_UTTERANCE;
-        dataset->folds = sfe_min(folds, by_speaker ? speakers : utterances);
-    }
+    if (dataset->corpus.count == 0)
+        return sfe_fail(error, SFE_E_DATA, "0 recordings have labels (.PHN, .TextGrid or .lab)");
     return number_classes(dataset, error);
-}
-
-sfe_role sfe_dataset_role(const sfe_dataset *dataset, size_t fold, size_t utterance) {
-    enum { DEV_STRIDE = 4 };
-    const sfe_utterance *u = &dataset->corpus.utterances[utterance];
-    if (dataset->split == SFE_SPLIT_STANDARD) {
-        const sfe_timit_set set = sfe_timit_set_of(u);
-        if (set == SFE_TIMIT_CORE)
-            return SFE_ROLE_TEST;
-        return set == SFE_TIMIT_DEV ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
-    }
-    const bool by_speaker = dataset->split == SFE_SPLIT_BY_SPEAKER;
-    const size_t unit = by_speaker ? u->speaker_index : utterance, folds = dataset->folds;
-    if (unit % folds == fold)
-        return SFE_ROLE_TEST;
-    /* Its place among the units that are not tested. With too few speakers to spare one, utterances
-     * of them all tune. */
-    const size_t tested_before = fold == SFE_NO_FOLD ? 0 : (unit + folds - 1 - fold) / folds;
-    const size_t place =
-        by_speaker && dataset->corpus.speaker_count < DEV_STRIDE ? utterance : unit - tested_before;
-    return place % DEV_STRIDE == 1 ? SFE_ROLE_DEV : SFE_ROLE_TRAIN;
 }

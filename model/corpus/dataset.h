@@ -1,0 +1,39 @@
+/* The labelled segments of a corpus, and their classes. Any number of threads may read a dataset.
+ */
+#ifndef SFE_MODEL_CORPUS_DATASET_H
+#define SFE_MODEL_CORPUS_DATASET_H
+
+#include "model/corpus/labels/label_file.h"
+
+enum { SFE_MAX_CLASSES = 200 };
+
+typedef struct {
+    const char *names[SFE_MAX_CLASSES]; /* in order */
+    size_t count;
+} sfe_names;
+
+typedef struct {
+    sfe_corpus corpus;  /* the utterances that are used */
+    sfe_labels *labels; /* of each, without the segments that are dropped */
+    size_t label_room;
+    size_t *first_row; /* of each, and then the number of segments */
+    uint8_t *classes;  /* of each segment */
+
+    sfe_names trained, scored;          /* the same, unless TIMIT's phones are folded */
+    uint8_t scored_as[SFE_MAX_CLASSES]; /* for each trained class */
+    bool folds_phones;
+
+    size_t unlabelled; /* utterances left out */
+} sfe_dataset;
+
+/* Fills a zeroed dataset, which the caller frees whatever the outcome. `label_folder` is as for
+ * sfe_labels_find. */
+bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
+                      sfe_error *error);
+void sfe_dataset_free(sfe_dataset *dataset);
+
+static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {
+    return dataset->first_row[dataset->corpus.count];
+}
+
+#endif

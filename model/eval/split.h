@@ -1,0 +1,34 @@
+/* A dataset's division into training, development and test sets. Any number of threads may read
+ * one. */
+#ifndef SFE_MODEL_EVAL_SPLIT_H
+#define SFE_MODEL_EVAL_SPLIT_H
+
+#include "model/corpus/dataset.h"
+
+typedef enum { SFE_SPLIT_STANDARD, SFE_SPLIT_BY_SPEAKER, SFE_SPLIT_BY_UTTERANCE } sfe_split_kind;
+
+typedef struct {
+    sfe_dataset dataset; /* of the utterances that have a role */
+    sfe_split_kind kind;
+    size_t folds;
+    size_t dropped_sa; /* utterances */
+} sfe_split;
+
+/* Fills a zeroed split, whose dataset the caller frees whatever the outcome. `label_folder` is as
+ * for sfe_labels_find. `folds` is the most that are wanted. */
+bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const char *label_folder,
+                    size_t folds, sfe_error *error);
+
+/* An utterance's role in a fold. Those that tune C are never those that are tested. */
+typedef enum { SFE_ROLE_TRAIN = 1, SFE_ROLE_DEV = 2, SFE_ROLE_TEST = 4 } sfe_role;
+
+#define SFE_NO_FOLD SIZE_MAX /* tests nobody, unless the split is the standard one */
+
+sfe_role sfe_split_role(const sfe_split *split, size_t fold, size_t utterance);
+
+/* The roles that the final classifier and the encoder are fitted on. */
+static inline unsigned sfe_split_fitted(const sfe_split *split) {
+    return split->kind == SFE_SPLIT_STANDARD ? SFE_ROLE_TRAIN : SFE_ROLE_TRAIN | SFE_ROLE_DEV;
+}
+
+#endif

@@ -1,0 +1,23 @@
+#include "model/stage/stage.h"
+
+static size_t width(const sfe_model *model, sfe_form form) {
+    (void)form;
+    return model->frontend.bands;
+}
+
+SFE_VECTORISED static void write_rows(const sfe_model *model, sfe_form form,
+                                      const sfe_batch *batch) {
+    const size_t bands = width(model, form);
+    float row[SFE_MAX_BANDS] = {0};
+    for (size_t t = 0; t < batch->count; t++) {
+        memcpy(row, batch->in + t * batch->in_stride, bands * sizeof *row);
+        sfe_map(sfe_log_energy, row, sfe_round_up(bands, SFE_LANES));
+        memcpy(batch->out + t * batch->out_stride, row, bands * sizeof *row);
+    }
+}
+
+const sfe_stage sfe_stage_fbank = {
+    .input = SFE_FROM_ENERGIES,
+    .width = width,
+    .write = write_rows,
+};

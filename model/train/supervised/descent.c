@@ -1,0 +1,178 @@
+#include "model/train/supervised/descent.h"
+
+#include "model/train/checkpoint_file.h"
+
+enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300 };
+
+static const sfe_supervised_settings *settings_of(const sfe_descent *descent) {
+    return (const void *)descent->recipe->learner_settings;
+}
+
+static size_t start_steps(const sfe_descent *descent) {
+    if (descent->recipe->init)
+        return HEAD_STEPS;
+    return descent->recipe->layer_count * (size_t)settings_of(descent)->pretraining;
+}
+
+static size_t total_steps(const sfe_descent *descent) {
+    return start_steps(descent) + descent->epochs * descent->epoch_steps;
+}
+
+/* A new head is trained alone at first, since its errors would undo the layers. */
+static sfe_descent_step plan_step(const sfe_descent *descent) {
+    const sfe_supervised_settings *settings = settings_of(descent);
+    const size_t head = descent->recipe->layer_count, step = descent->step;
+    if (step >= start_steps(descent)) {
+        const size_t number = step - start_steps(descent);
+        const double done = (double)number / (double)(descent->epochs * descent->epoch_steps);
+        const double share = fmin(fmin((double)(number + 1) / WARM_UP_STEPS, 2 * (1 - done)), 1);
+        return (sfe_descent_step){.terms = {.last = head, .sparsity = settings->sparsity},
+                                  .number = number,
+                                  .rate = share * settings->learning_rate};
+    }
+    if (descent->recipe->init)
+        return (sfe_descent_step){.terms = {.first = head, .last = head},
+                                  .number = step,
+                                  .rate = settings->learning_rate};
+    const size_t layer = step / (size_t)settings->pretraining;
+    return (sfe_descent_step){.terms = {.first = layer, .last = layer, .sparsity = 1},
+                              .number = step % (size_t)settings->pretraining,
+                              .rate = settings->learning_rate};
+}
+
+typedef struct {
+    const char *name;
+    float *values;
+    size_t count;
+} state_part;
+
+enum { STATE_PARTS = 6 };
+
+static state_part part_of_state(sfe_descent *descent, size_t index) {
+    const sfe_optimiser *optimiser = descent->optimiser;
+    const size_t size = optimiser->network->size;
+    return (state_part[STATE_PARTS]){
+        {"weights", optimiser->network->weights, size},
+        {"means", optimiser->means, size},
+        {"squares", optimiser->squares, size},
+        {"losses", descent->losses, descent->epochs},
+        {"accuracies", descent->accuracies, descent->epochs},
+        {"epoch_loss", &descent->epoch_loss, 1},
+    }[index];
+}
+
+static bool save(sfe_descent *descent, sfe_error *error) {
+    if (!descent->recipe->checkpoint || descent->optimiser->parallel->rank != 0)
+        return true;
+    sfe_tensor_file file = {0};
+    bool ok = false;
+    if (!sfe_tensor_file_copy(&file, descent->model, error))
+        goto done;
+    if (!sfe_tensor_file_set_number(&file, "step", descent->step, error))
+        goto done;
+    for (size_t i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of_state(descent, i);
+        if (!sfe_tensor_file_add_vector(&file, part.name, part.values, part.count, error))
+            goto done;
+    }
+    ok = sfe_checkpoint_file_write(&file, descent->recipe, error);
+done:
+    sfe_tensor_file_free(&file);
+    return ok;
+}
+
+static bool take_state(sfe_descent *descent, const sfe_tensor_file *file, sfe_error *error) {
+    const char *text = sfe_tensor_file_get(file, "step");
+    long step;
+    if (!sfe_parse_integer("step", text ? text : "", 0, (long)total_steps(descent), &step, error))
+        return false;
+    descent->step = (size_t)step;
+    for (size_t i = 0; i < STATE_PARTS; i++) {
+        const state_part part = part_of_state(descent, i);
+        const sfe_tensor *tensor =
+            sfe_tensor_file_find(file, part.name, SFE_VECTOR, part.count, error);
+        if (!tensor)
+            return false;
+        memcpy(part.values, tensor->values, sfe_tensor_bytes(tensor));
+    }
+    return true;
+}
+
+static bool resume(sfe_descent *descent, sfe_error *error) {
+    sfe_tensor_file file = {0};
+    bool ok = false;
+    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, error))
+        goto done;
+    ok = take_state(descent, &file, error);
+    if (!ok)
+        sfe_error_locate(error, "%s", descent->recipe->checkpoint);
+done:
+    sfe_tensor_file_free(&file);
+    return ok;
+}
+
+static void end_epoch(sfe_descent *descent, size_t epoch) {
+    const sfe_batch_sums sums = sfe_optimiser_score(descent->optimiser, descent->held_out);
+    descent->losses[epoch] = descent->epoch_loss / (float)descent->epoch_steps;
+    descent->accuracies[epoch] = (float)(100 * sums.right / fmax(sums.rows, 1));
+    descent->epoch_loss = 0;
+    sfe_monitor_inform(&descent->optimiser->parallel->monitor,
+                       "epoch %zu of %zu: loss %.3f, %.1f%% of held-out frames right", epoch + 1,
+                       descent->epochs, descent->losses[epoch], descent->accuracies[epoch]);
+}
+
+/* Guessing costs the logarithm of the number of states. */
+static bool has_diverged(const sfe_descent *descent, sfe_batch_sums sums) {
+    const sfe_network *network = descent->optimiser->network;
+    const double guessing = log((double)network->maps[network->layers].outputs);
+    return !isfinite(sums.sparse_filtering) || !(sums.cross_entropy / sums.rows < 20 * guessing);
+}
+
+static bool draw_for_step(const sfe_descent *descent, sfe_descent_step *step, sfe_error *error) {
+    sfe_sampler *sampler = descent->training;
+    const size_t round_steps = sfe_max(sfe_sampler_round_size(sampler) / SFE_BATCH_ROWS, 1);
+    const size_t round = descent->step / round_steps;
+    step->sampler = sampler;
+    step->first_window = descent->step % round_steps * SFE_BATCH_ROWS;
+    if (round != sampler->round && !sfe_sampler_draw(sampler, round, error))
+        return false;
+    if (sampler->count == 0)
+        return sfe_fail(error, SFE_E_DATA, "too little of the audio has labels");
+    return true;
+}
+
+static bool take_step(sfe_descent *descent, sfe_error *error) {
+    sfe_descent_step step = plan_step(descent);
+    if (!draw_for_step(descent, &step, error))
+        return false;
+    const sfe_batch_sums sums = sfe_optimiser_step(descent->optimiser, &step);
+    if (has_diverged(descent, sums))
+        return sfe_fail(error, SFE_E_MODEL,
+                        "training diverged at step %zu; try a --learning-rate under %g",
+                        descent->step + 1, settings_of(descent)->learning_rate);
+    if (descent->step++ < start_steps(descent))
+        return true;
+    descent->epoch_loss += (float)((sums.cross_entropy + sums.sparse_filtering) / sums.rows);
+    if ((step.number + 1) % descent->epoch_steps == 0)
+        end_epoch(descent, step.number / descent->epoch_steps);
+    return true;
+}
+
+bool sfe_descent_run(sfe_descent *descent, sfe_error *error) {
+    const sfe_monitor *monitor = &descent->optimiser->parallel->monitor;
+    double checkpoint_due = 0;
+    if (descent->recipe->resume && !resume(descent, error))
+        return false;
+    sfe_optimiser_take_weights(descent->optimiser);
+    while (descent->step < total_steps(descent)) {
+        if (!take_step(descent, error))
+            return false;
+        sfe_monitor_progress(monitor, "training", descent->step, total_steps(descent));
+        const bool goes_on = sfe_monitor_check_cancel(monitor, error);
+        if ((!goes_on || sfe_checkpoint_is_due(&checkpoint_due)) && !save(descent, error))
+            return false;
+        if (!goes_on)
+            return false;
+    }
+    return true;
+}

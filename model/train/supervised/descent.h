@@ -1,0 +1,35 @@
+/* The course of supervised training: a start for each layer, or for the head of a given model, and
+ * then epochs of all together. A resumed run gives the bytes of an unbroken one. */
+#ifndef SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
+#define SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
+
+#include "model/train/recipe.h"
+#include "model/train/supervised/optimiser.h"
+
+typedef struct {
+    long epochs; /* 0 suits them to the amount of speech */
+    double learning_rate, sparsity;
+    long pretraining; /* steps for each layer */
+    long perturbs;
+} sfe_supervised_settings;
+
+enum { SFE_MAX_EPOCHS = 1000 };
+
+typedef struct {
+    /* Borrowed, and set by the caller. */
+    const sfe_recipe *recipe;
+    const sfe_tensor_file *model; /* its metadata so far, which a checkpoint must match */
+    sfe_optimiser *optimiser;
+    sfe_sampler *training;
+    const sfe_sampler *held_out; /* with its round drawn */
+    size_t epochs, epoch_steps;
+
+    size_t step;                                              /* counting those of the start */
+    float epoch_loss;                                         /* summed over the steps so far */
+    float losses[SFE_MAX_EPOCHS], accuracies[SFE_MAX_EPOCHS]; /* after each epoch; in percent */
+} sfe_descent;
+
+/* Trains the optimiser's network, from its weights or from the recipe's checkpoint. */
+bool sfe_descent_run(sfe_descent *descent, sfe_error *error);
+
+#endif

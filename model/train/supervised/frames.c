@@ -1,0 +1,196 @@
+#include "model/train/supervised/frames.h"
+
+#include "common/parallel.h"
+#include "model/corpus/extract.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Steps of 0.01 dB, over the range of any audio that is not far beyond full scale. */
+static const float steps_per_unit = 512, max_log = 63;
+
+enum {
+    HELD_OUT_PART = 20, /* a twentieth is wanted */
+    MAX_HELD_OUT_PART = 8,
+    MAX_WANTED_SECONDS = 1200,
+    BLOCK_FRAMES = 256, /* that are held out together, where speakers cannot be */
+};
+
+typedef struct {
+    sfe_labelled_speech *speech;
+    const sfe_targets *targets;
+    const sfe_model *model;
+    const sfe_parallel_context *parallel;
+    sfe_options options;
+    bool *is_held_out; /* of each speaker */
+    size_t misfits;
+    sfe_buffer logs[SFE_MAX_THREADS];
+} loading;
+
+uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
+    const int16_t *row = (const int16_t *)sfe_buffer_data(&frames->logs) + index * frames->width;
+    for (size_t i = 0; i < frames->width; i++)
+        logs[i] = (float)row[i] / steps_per_unit;
+    return ((const uint16_t *)sfe_buffer_data(&frames->states))[index];
+}
+
+void sfe_labelled_speech_free(sfe_labelled_speech *speech) {
+    sfe_buffer_free(&speech->training.logs);
+    sfe_buffer_free(&speech->training.states);
+    sfe_buffer_free(&speech->held_out.logs);
+    sfe_buffer_free(&speech->held_out.states);
+}
+
+/* Goes through the speakers by strides, since neighbours in a corpus tend to be alike. */
+static bool choose_speakers(loading *job, sfe_error *error) {
+    const sfe_dataset *dataset = job->targets->dataset;
+    const size_t speakers = dataset->corpus.speaker_count;
+    double *seconds = calloc(speakers, sizeof *seconds), total = 0, held = 0;
+    if (!seconds)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < dataset->corpus.count; i++) {
+        for (size_t j = 0; j < dataset->labels[i].count; j++) {
+            const sfe_segment segment = dataset->labels[i].segments[j];
+            seconds[dataset->corpus.utterances[i].speaker_index] += segment.end - segment.start;
+            total += segment.end - segment.start;
+        }
+    }
+    const double wanted = fmin(total / HELD_OUT_PART, MAX_WANTED_SECONDS);
+    const size_t stride = sfe_max(HELD_OUT_PART, (size_t)(total / wanted));
+    for (size_t first = 0; first < stride; first++) {
+        for (size_t s = first; s < speakers && held < wanted; s += stride) {
+            if (seconds[s] == 0 || held + seconds[s] > total / MAX_HELD_OUT_PART)
+                continue;
+            held += seconds[s];
+            job->is_held_out[s] = true;
+            job->speech->held_out_speakers++;
+        }
+    }
+    free(seconds);
+    if (held < wanted / 2)
+        job->speech->held_out_speakers = 0;
+    return true;
+}
+
+typedef struct {
+    sfe_buffer *logs;
+    size_t width;
+} packing;
+
+/* A row begins with the bands, and then the first static, which is the frame's log energy. */
+static bool pack_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
+    const packing *to = user;
+    const size_t size = count * to->width * sizeof(int16_t);
+    int16_t *room = sfe_buffer_room(to->logs, size, error);
+    if (!room)
+        return false;
+    for (size_t t = 0; t < count; t++)
+        for (size_t i = 0; i < to->width; i++)
+            *room++ = (int16_t)lrintf(steps_per_unit * fminf(rows[t * width + i], max_log));
+    sfe_buffer_keep(to->logs, size);
+    return true;
+}
+
+static bool is_mine(const loading *job, size_t index) {
+    return index % job->parallel->ranks == job->parallel->rank;
+}
+
+static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    loading *job = user;
+    packing to = {.logs = &job->logs[worker], .width = job->speech->training.width};
+    sfe_buffer_drop(to.logs, sfe_buffer_size(to.logs));
+    if (!is_mine(job, index))
+        return true;
+    return sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
+                       (sfe_sink){.take = pack_rows, .user = &to}, &job->parallel->monitor, error);
+}
+
+static bool add_frame(sfe_frames *frames, const int16_t *logs, uint16_t state, sfe_error *error) {
+    frames->count++;
+    frames->labelled += state != SFE_NO_STATE;
+    if (!sfe_buffer_append(&frames->logs, logs, frames->width * sizeof *logs, error))
+        return false;
+    return sfe_buffer_append(&frames->states, &state, sizeof state, error);
+}
+
+static sfe_frames *set_for_next_frame(const loading *job, const sfe_utterance *utterance) {
+    sfe_labelled_speech *speech = job->speech;
+    const size_t block = (speech->training.count + speech->held_out.count) / BLOCK_FRAMES;
+    const bool is_held_out = speech->held_out_speakers ? job->is_held_out[utterance->speaker_index]
+                                                       : block % HELD_OUT_PART == 1;
+    return is_held_out ? &speech->held_out : &speech->training;
+}
+
+static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    loading *job = user;
+    const sfe_dataset *dataset = job->targets->dataset;
+    const sfe_monitor *monitor = &job->parallel->monitor;
+    const int16_t *logs = sfe_buffer_data(&job->logs[worker]);
+    const size_t width = job->speech->training.width;
+    const size_t count = sfe_buffer_size(&job->logs[worker]) / sizeof *logs / width;
+    const double seconds = (double)count * sfe_frontend_period(&job->model->frontend);
+    sfe_error misfit;
+    sfe_monitor_progress(monitor, "reading", index + 1, dataset->corpus.count);
+    if (!is_mine(job, index))
+        return true;
+    if (!sfe_labels_check_length(&dataset->labels[index], seconds, monitor, &misfit)) {
+        sfe_error_locate(&misfit, "left out");
+        sfe_monitor_warn(monitor, &misfit);
+        job->misfits++;
+        return true;
+    }
+    uint16_t *states = malloc((count + 1) * sizeof *states);
+    if (!states)
+        return sfe_fail_memory(error);
+    sfe_targets_label(job->targets, index, count, states);
+    bool ok = true;
+    for (size_t t = 0; ok && t < count; t++)
+        ok = add_frame(set_for_next_frame(job, &dataset->corpus.utterances[index]),
+                       logs + t * width, states[t], error);
+    free(states);
+    return ok;
+}
+
+/* Where most labels run past their audio, those that happen not to are no more to be trusted. */
+static bool check_enough_left(const loading *job, sfe_error *error) {
+    const size_t count = job->targets->dataset->corpus.count;
+    double misfits = (double)job->misfits;
+    sfe_all_reduce(job->parallel, &misfits, 1);
+    if (2 * misfits > (double)count)
+        return sfe_fail(error, SFE_E_DATA,
+                        "the labels of %.0f of the %zu recordings do not fit their audio", misfits,
+                        count);
+    if (job->speech->training.labelled == 0)
+        return sfe_fail(error, SFE_E_DATA, "no labelled recording is left to train on%s",
+                        job->parallel->ranks > 1 ? " for one of the ranks" : "");
+    return true;
+}
+
+bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *targets,
+                              const sfe_model *model, const sfe_options *audio,
+                              const sfe_parallel_context *parallel, sfe_error *error) {
+    const sfe_corpus *corpus = &targets->dataset->corpus;
+    loading job = {.speech = speech,
+                   .targets = targets,
+                   .model = model,
+                   .parallel = parallel,
+                   .options = *audio,
+                   .is_held_out = calloc(corpus->speaker_count, sizeof(bool))};
+    speech->training.width = speech->held_out.width = model->frontend.bands + 1;
+    bool ok = false;
+    if (!sfe_allocated(job.is_held_out, error))
+        goto done;
+    if (!sfe_options_set(&job.options, "stage=fbank,mfcc", error))
+        goto done;
+    if (!choose_speakers(&job, error))
+        goto done;
+    if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
+                      error))
+        goto done;
+    ok = check_enough_left(&job, error);
+done:
+    for (size_t i = 0; i < SFE_MAX_THREADS; i++)
+        sfe_buffer_free(&job.logs[i]);
+    free(job.is_held_out);
+    return ok;
+}

@@ -1,0 +1,83 @@
+/* The layers and the head in floating point, as they are trained. With x a scaled window:
+ *
+ *     u = W x + b;  x' = sqrt(features) split(u / sqrt(|u|^2 + 1e-8));  scores = V x' + c
+ *
+ * Threads may run a network at once, each on a tile of its own. */
+#ifndef SFE_MODEL_TRAIN_SUPERVISED_NETWORK_H
+#define SFE_MODEL_TRAIN_SUPERVISED_NETWORK_H
+
+#include "model/model.h"
+#include "model/train/supervised/losses.h"
+
+enum { SFE_MAX_MAPS = SFE_MAX_LAYERS + 1, SFE_BATCH_TILE_ROWS = 120 };
+
+/* An affine map. Row k of its weights is input k's, and the row after the last is the bias. */
+typedef struct {
+    size_t inputs, outputs;
+    size_t input_stride, stride; /* of rows of inputs, and of outputs or weights */
+    size_t offset;               /* of its weights among the network's */
+    float *transposed;           /* a row for each output, for the backward pass */
+} sfe_dense;
+
+typedef struct {
+    const sfe_kernel *kernel;
+    size_t layers; /* the map after the last is the head */
+    sfe_dense maps[SFE_MAX_MAPS];
+    size_t size;
+    float *weights;
+    float *zeros; /* as long as any row */
+} sfe_network;
+
+/* Fills a zeroed network, which the caller frees whatever the outcome. Its weights start at 0. */
+bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *features, size_t layers,
+                      size_t states, sfe_error *error);
+void sfe_network_free(sfe_network *network);
+
+static inline float *sfe_network_row(const sfe_network *network, size_t map, size_t input) {
+    return network->weights + network->maps[map].offset + input * network->maps[map].stride;
+}
+
+/* Some rows of one map's weights, of which the bias may be the last. */
+typedef struct {
+    size_t map, first, count;
+} sfe_weight_rows;
+
+/* Must follow any change to those weights. */
+void sfe_network_transpose(const sfe_network *network, sfe_weight_rows rows);
+
+/* What is minimised, and in the weights of which maps. */
+typedef struct {
+    size_t first, last; /* if the last is the head, the loss includes the cross-entropy */
+    double sparsity;    /* the weight of the highest layer's cost, over the root of its features */
+} sfe_objective_terms;
+
+/* Up to SFE_BATCH_TILE_ROWS examples on their way through. */
+typedef struct {
+    size_t rows;
+    uint16_t states[SFE_BATCH_TILE_ROWS];
+    float *inputs[SFE_MAX_MAPS];                      /* each row ends in a 1, for the bias */
+    float *responses[SFE_MAX_MAPS];                   /* u, which becomes the gradient in u */
+    float gains[SFE_MAX_LAYERS][SFE_BATCH_TILE_ROWS]; /* 1 / |u| */
+    float *from_above, *from_sparsity;                /* parts of that gradient */
+    double cross_entropy, sparse_filtering, right;    /* sums over the rows */
+} sfe_batch_tile;
+
+/* Fills a zeroed tile, which the caller frees whatever the outcome. */
+bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_error *error);
+void sfe_batch_tile_free(sfe_batch_tile *tile);
+
+/* From the tile's `rows`, `states` and first inputs, sets its sums. */
+void sfe_network_forward(const sfe_network *network, sfe_objective_terms terms,
+                         sfe_batch_tile *tile);
+void sfe_network_backward(const sfe_network *network, sfe_objective_terms terms,
+                          sfe_batch_tile *tile);
+
+/* After both passes: writes the gradient of the tiles' summed loss in those weights. `gradient` is
+ * laid out as all the weights are. */
+void sfe_network_gradient(const sfe_network *network, const sfe_batch_tile *tiles,
+                          size_t tile_count, sfe_weight_rows rows, float *gradient);
+
+/* Zeroed floats that start on a cache line, for the caller to free; or NULL. */
+float *sfe_aligned_floats(size_t count, sfe_error *error);
+
+#endif

@@ -1,0 +1,189 @@
+#include "model/train/supervised/optimiser.h"
+
+#include "common/parallel.h"
+
+#include <stdlib.h>
+
+static const float mean_memory = 0.9f, square_memory = 0.999f;
+static const double weight_decay = 0.03;
+
+enum {
+    ROWS_AT_ONCE = 48, /* of weights; whole tiles of the kernel, and whole cache lines transposed */
+    MAX_THREADS = 8,   /* more take longer to start than they save */
+};
+
+typedef struct {
+    sfe_optimiser *optimiser;
+    const sfe_descent_step *step;
+    size_t rows; /* in the batch */
+    bool goes_back;
+} batch_job;
+
+bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_error *error) {
+    const size_t size = optimiser->network->size;
+    for (size_t t = 0; t < SFE_BATCH_TILES; t++)
+        if (!sfe_batch_tile_open(&optimiser->tiles[t], optimiser->network, error))
+            return false;
+    optimiser->gradient = sfe_aligned_floats(size, error);
+    optimiser->means = sfe_aligned_floats(size, error);
+    optimiser->squares = sfe_aligned_floats(size, error);
+    if (!optimiser->gradient || !optimiser->means || !optimiser->squares)
+        return false;
+    if (optimiser->parallel->ranks == 1)
+        return true;
+    optimiser->exchange = sfe_allocated(malloc(size * sizeof(double)), error);
+    return optimiser->exchange != NULL;
+}
+
+void sfe_optimiser_free(sfe_optimiser *optimiser) {
+    for (size_t t = 0; t < SFE_BATCH_TILES; t++)
+        sfe_batch_tile_free(&optimiser->tiles[t]);
+    free(optimiser->gradient);
+    free(optimiser->means);
+    free(optimiser->squares);
+    free(optimiser->exchange);
+}
+
+void sfe_optimiser_take_weights(const sfe_optimiser *optimiser) {
+    const sfe_network *network = optimiser->network;
+    for (size_t m = 0; m <= network->layers; m++)
+        sfe_network_transpose(network,
+                              (sfe_weight_rows){.map = m, .count = network->maps[m].inputs});
+}
+
+/* None of this file's steps can fail. */
+static void run(batch_job *job, size_t count, sfe_step *work) {
+    const size_t threads = sfe_min(job->optimiser->parallel->threads, MAX_THREADS);
+    sfe_parallel(threads, count, work, NULL, job, NULL);
+}
+
+static bool pass_tile(void *user, size_t worker, size_t index, sfe_error *error) {
+    (void)worker;
+    (void)error;
+    const batch_job *job = user;
+    const sfe_network *network = job->optimiser->network;
+    const sfe_sampler *sampler = job->step->sampler;
+    sfe_batch_tile *tile = &job->optimiser->tiles[index];
+    const size_t first = index * SFE_BATCH_TILE_ROWS;
+    tile->rows = sfe_min(job->rows - first, SFE_BATCH_TILE_ROWS);
+    for (size_t i = 0; i < tile->rows; i++)
+        tile->states[i] =
+            sfe_sampler_window(sampler, (job->step->first_window + first + i) % sampler->count,
+                               tile->inputs[0] + i * network->maps[0].input_stride);
+    sfe_network_forward(network, job->step->terms, tile);
+    if (job->goes_back)
+        sfe_network_backward(network, job->step->terms, tile);
+    return true;
+}
+
+static void pass_batch(batch_job *job, sfe_batch_sums *sums) {
+    const size_t tiles = sfe_divide_up(job->rows, SFE_BATCH_TILE_ROWS);
+    run(job, tiles, pass_tile);
+    for (const sfe_batch_tile *tile = job->optimiser->tiles; tile < job->optimiser->tiles + tiles;
+         tile++) {
+        sums->rows += (double)tile->rows;
+        sums->cross_entropy += tile->cross_entropy;
+        sums->sparse_filtering += tile->sparse_filtering;
+        sums->right += tile->right;
+    }
+}
+
+static sfe_batch_sums over_ranks(const sfe_optimiser *optimiser, sfe_batch_sums own) {
+    double all[] = {own.rows, own.cross_entropy, own.sparse_filtering, own.right};
+    sfe_all_reduce(optimiser->parallel, all, SFE_COUNT(all));
+    return (sfe_batch_sums){
+        .rows = all[0], .cross_entropy = all[1], .sparse_filtering = all[2], .right = all[3]};
+}
+
+static size_t parts_of(const sfe_dense *map) {
+    return sfe_divide_up(map->inputs + 1, ROWS_AT_ONCE);
+}
+
+static sfe_weight_rows part_at(const batch_job *job, size_t index) {
+    const sfe_dense *maps = job->optimiser->network->maps;
+    size_t m = job->step->terms.first;
+    while (index >= parts_of(&maps[m]))
+        index -= parts_of(&maps[m++]);
+    const size_t first = index * ROWS_AT_ONCE;
+    return (sfe_weight_rows){
+        .map = m, .first = first, .count = sfe_min(ROWS_AT_ONCE, maps[m].inputs + 1 - first)};
+}
+
+SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
+    const sfe_optimiser *optimiser = job->optimiser;
+    const sfe_dense *map = &optimiser->network->maps[rows.map];
+    const size_t first = map->offset + rows.first * map->stride;
+    const double rate = rows.map == 0 ? job->step->rate : job->step->rate / 3;
+    const double steps = (double)job->step->number + 1;
+    const float size =
+        (float)(rate * sqrt(1 - pow(square_memory, steps)) / (1 - pow(mean_memory, steps)));
+    const float kept = (float)(1 - rate * weight_decay);
+    const float *restrict gradient = optimiser->gradient + first;
+    float *restrict means = optimiser->means + first, *restrict squares =
+                                                          optimiser->squares + first;
+    float *restrict weights = optimiser->network->weights + first;
+    if (job->step->number == 0) {
+        memset(means, 0, rows.count * map->stride * sizeof *means);
+        memset(squares, 0, rows.count * map->stride * sizeof *squares);
+    }
+#pragma omp simd
+    for (size_t i = 0; i < rows.count * map->stride; i++) {
+        means[i] = mean_memory * means[i] + (1 - mean_memory) * gradient[i];
+        squares[i] = square_memory * squares[i] + (1 - square_memory) * gradient[i] * gradient[i];
+        weights[i] = kept * weights[i] - size * means[i] / (sqrtf(squares[i]) + 1e-6f);
+    }
+}
+
+static bool update_part(void *user, size_t worker, size_t index, sfe_error *error) {
+    (void)worker;
+    (void)error;
+    const batch_job *job = user;
+    const sfe_weight_rows rows = part_at(job, index);
+    descend(job, rows);
+    sfe_network_transpose(job->optimiser->network, rows);
+    return true;
+}
+
+/* With no other rank to wait for, the weights are updated while their gradient is in the cache. */
+static bool differentiate_part(void *user, size_t worker, size_t index, sfe_error *error) {
+    const batch_job *job = user;
+    const sfe_optimiser *optimiser = job->optimiser;
+    sfe_network_gradient(optimiser->network, optimiser->tiles, SFE_BATCH_TILES, part_at(job, index),
+                         optimiser->gradient);
+    return optimiser->exchange || update_part(user, worker, index, error);
+}
+
+static void sum_gradients(const sfe_optimiser *optimiser) {
+    const size_t size = optimiser->network->size;
+    for (size_t i = 0; i < size; i++)
+        optimiser->exchange[i] = optimiser->gradient[i];
+    sfe_all_reduce(optimiser->parallel, optimiser->exchange, size);
+    for (size_t i = 0; i < size; i++)
+        optimiser->gradient[i] = (float)optimiser->exchange[i];
+}
+
+sfe_batch_sums sfe_optimiser_step(sfe_optimiser *optimiser, const sfe_descent_step *step) {
+    batch_job job = {
+        .optimiser = optimiser, .step = step, .rows = SFE_BATCH_ROWS, .goes_back = true};
+    sfe_batch_sums sums = {0};
+    size_t parts = 0;
+    for (size_t m = step->terms.first; m <= step->terms.last; m++)
+        parts += parts_of(&optimiser->network->maps[m]);
+    pass_batch(&job, &sums);
+    run(&job, parts, differentiate_part);
+    if (optimiser->exchange) {
+        sum_gradients(optimiser);
+        run(&job, parts, update_part);
+    }
+    return over_ranks(optimiser, sums);
+}
+
+sfe_batch_sums sfe_optimiser_score(sfe_optimiser *optimiser, const sfe_sampler *sampler) {
+    sfe_descent_step step = {.terms.last = optimiser->network->layers, .sampler = sampler};
+    sfe_batch_sums sums = {0};
+    for (; step.first_window < sampler->count; step.first_window += SFE_BATCH_ROWS) {
+        const size_t rows = sfe_min(sampler->count - step.first_window, SFE_BATCH_ROWS);
+        pass_batch(&(batch_job){.optimiser = optimiser, .step = &step, .rows = rows}, &sums);
+    }
+    return over_ranks(optimiser, sums);
+}

@@ -1,0 +1,205 @@
+#include "model/train/supervised/perturb.h"
+
+#include <stdlib.h>
+
+enum { NOISE_FRAMES = 2000, MAX_WIDTH = SFE_MAX_BANDS + 1 };
+
+typedef struct {
+    const sfe_perturber *perturber;
+    sfe_random *random;
+    float *rows;
+    size_t frames, bands, width;
+} chunk;
+
+static double from_db(double db) {
+    return pow(10, db / 10);
+}
+
+static double between(const chunk *c, double low, double high) {
+    return sfe_random_between(c->random, low, high);
+}
+
+static bool with_chance(const chunk *c, double chance) {
+    return sfe_random_uniform(c->random) < chance;
+}
+
+/* Real noise, since how much a band flickers is what tells it from speech. */
+static bool make_noise(sfe_perturber *perturber, const sfe_model *model, sfe_error *error) {
+    const sfe_frontend *frontend = &model->frontend;
+    const size_t count = NOISE_FRAMES * frontend->frame_shift + frontend->frame_length;
+    perturber->noise = malloc(NOISE_FRAMES * (frontend->bands + 1) * sizeof(float));
+    if (!perturber->noise)
+        return sfe_fail_memory(error);
+    float *samples = malloc(count * sizeof *samples);
+    if (!samples)
+        return sfe_fail_memory(error);
+    sfe_random random = {0};
+    for (size_t n = 0; n < count; n++)
+        samples[n] = (float)sfe_random_normal(&random);
+    sfe_mfcc_energies(model->mfcc, samples, NOISE_FRAMES, perturber->noise);
+    free(samples);
+    return true;
+}
+
+bool sfe_perturber_open(sfe_perturber *perturber, const sfe_model *model, sfe_error *error) {
+    const sfe_frontend *frontend = perturber->frontend = &model->frontend;
+    perturber->white_noise = sfe_mfcc_white_noise(model->mfcc);
+    for (size_t b = 0; b < frontend->bands; b++) {
+        const double hz = sfe_mfcc_band_to_hz(frontend, (double)b + 0.5) -
+                          sfe_mfcc_band_to_hz(frontend, (double)b - 0.5);
+        const double energy = (double)frontend->frame_length * hz / ((double)frontend->rate / 2);
+        perturber->shares[b] = (float)(energy / perturber->white_noise[b]);
+    }
+    return make_noise(perturber, model, error);
+}
+
+/* About the energy of a frame that has these bands. */
+static float total_of(const chunk *c, const float *bands) {
+    return sfe_dot_floats(c->perturber->shares, bands, c->bands) + FLT_MIN;
+}
+
+/* Another length of vocal tract. Linear interpolation would also blur the formants. */
+static void warp(const chunk *c, double factor) {
+    const sfe_frontend *frontend = c->perturber->frontend;
+    size_t below[SFE_MAX_BANDS];
+    float past[SFE_MAX_BANDS], padded[SFE_MAX_BANDS + 3];
+    for (size_t b = 0; b < c->bands; b++) {
+        const double hz = sfe_mfcc_band_to_hz(frontend, (double)b) / factor;
+        const double from = fmin(fmax(sfe_mfcc_hz_to_band(frontend, hz), 0), (double)c->bands - 1);
+        below[b] = (size_t)from;
+        past[b] = (float)(from - floor(from));
+    }
+    for (float *row = c->rows; row < c->rows + c->frames * c->width; row += c->width) {
+        memcpy(padded + 1, row, c->bands * sizeof *row);
+        padded[0] = row[0];
+        padded[c->bands + 1] = padded[c->bands + 2] = row[c->bands - 1];
+        for (size_t b = 0; b < c->bands; b++) { /* Catmull-Rom */
+            const float *y = padded + below[b], x = past[b];
+            const float cubic = 3 * (y[1] - y[2]) + y[3] - y[0];
+            const float square = 2 * y[0] - 5 * y[1] + 4 * y[2] - y[3];
+            row[b] = y[1] + x / 2 * (y[2] - y[0] + x * (square + x * cubic));
+        }
+    }
+}
+
+/* Multiplies the gains by a smooth curve whose first cosine has that standard deviation. */
+static void draw_ripple(const chunk *c, double db, float *gains) {
+    enum { COSINES = 5 };
+    for (int k = 1; k <= COSINES; k++) {
+        const double size = db / sqrt(k) * sfe_random_normal(c->random);
+        for (size_t b = 0; b < c->bands; b++)
+            gains[b] *= (float)from_db(size * cos(M_PI * k * ((double)b + 0.5) / (double)c->bands));
+    }
+}
+
+/* The part of a band's triangle that lies under a frequency. */
+static double part_under(const chunk *c, size_t band, double hz) {
+    const double x = sfe_mfcc_hz_to_band(c->perturber->frontend, hz) - (double)band;
+    const double tip = fmax(1 - fabs(x), 0);
+    return x < 0 ? tip * tip / 2 : 1 - tip * tip / 2;
+}
+
+/* A telephone's band, or a codec's or a lower sample rate's. */
+static void draw_pass_band(const chunk *c, float *gains) {
+    const bool is_limited = with_chance(c, 0.2), is_telephone = with_chance(c, 0.75);
+    const double low = is_telephone && with_chance(c, 0.4) ? between(c, 100, 350) : 0;
+    const double high = is_telephone ? between(c, 3400, 4000) : between(c, 4000, 7600);
+    const double leak = from_db(between(c, -90, -40));
+    for (size_t b = 0; b < c->bands; b++) {
+        const double passed = part_under(c, b, high) * fmax(1 - part_under(c, b, low), 0.01);
+        gains[b] = is_limited ? (float)(passed + leak) : 1;
+    }
+}
+
+static void filter(const chunk *c, const float *gains) {
+    for (float *row = c->rows; row < c->rows + c->frames * c->width; row += c->width) {
+        const float before = total_of(c, row);
+        for (size_t b = 0; b < c->bands; b++)
+            row[b] *= gains[b];
+        row[c->bands] *= total_of(c, row) / before;
+    }
+}
+
+static void reverberate(const chunk *c) {
+    const double period = sfe_frontend_period(c->perturber->frontend);
+    const float decay = (float)from_db(-60 * period / between(c, 0.15, 0.7));
+    const float gain = (1 - decay) * (float)from_db(between(c, -15, 0));
+    float tail[MAX_WIDTH] = {0};
+    for (float *row = c->rows; row < c->rows + c->frames * c->width; row += c->width) {
+        for (size_t i = 0; i < c->width; i++) {
+            const float direct = row[i];
+            row[i] += tail[i];
+            tail[i] = decay * tail[i] + gain * direct;
+        }
+    }
+}
+
+/* Of a colour from brown to a little brighter than white, and sometimes swelling. Rumble lies
+ * under the bands, so only the frame's energy shows it. */
+static void add_noise(const chunk *c, double energy, const float *pass_band) {
+    const sfe_perturber *perturber = c->perturber;
+    const double db_per_octave = with_chance(c, 0.5) ? between(c, -8, 0) : between(c, -1.5, 1.5);
+    const double swell_db = with_chance(c, 0.25) ? between(c, 0, 6) : 0;
+    const double swell_step = between(c, 1, 12) * sfe_frontend_period(perturber->frontend);
+    const float rumble = with_chance(c, 0.25) ? (float)from_db(between(c, -5, 15)) : 0;
+    const size_t start = sfe_random_bits(c->random) % NOISE_FRAMES;
+    float gains[SFE_MAX_BANDS], bands[SFE_MAX_BANDS];
+    for (size_t b = 0; b < c->bands; b++) {
+        const double octaves = log2(sfe_mfcc_band_to_hz(perturber->frontend, (double)b));
+        gains[b] = (float)from_db(db_per_octave * octaves);
+    }
+    draw_ripple(c, between(c, 0, 4), gains);
+    for (size_t b = 0; b < c->bands; b++)
+        bands[b] = gains[b] * perturber->white_noise[b];
+    const double level = energy / total_of(c, bands);
+    for (size_t t = 0; t < c->frames; t++) {
+        const float *noise = perturber->noise + (start + t) % NOISE_FRAMES * c->width;
+        const float now = (float)(level * from_db(swell_db * sin(swell_step * (double)t)));
+        float *row = c->rows + t * c->width;
+        for (size_t b = 0; b < c->bands; b++) {
+            bands[b] = now * gains[b] * pass_band[b] * noise[b];
+            row[b] += bands[b];
+        }
+        row[c->bands] += total_of(c, bands) * (1 + rumble * noise[0] / perturber->white_noise[0]);
+    }
+}
+
+static double mean_energy(const chunk *c) {
+    double total = 0;
+    for (size_t t = 0; t < c->frames; t++)
+        total += c->rows[t * c->width + c->bands];
+    return total / (double)c->frames;
+}
+
+void sfe_perturb(const sfe_perturber *perturber, sfe_random *random, float *rows, size_t frames,
+                 size_t pause) {
+    const size_t bands = perturber->frontend->bands;
+    const chunk c = {.perturber = perturber,
+                     .random = random,
+                     .rows = rows,
+                     .frames = frames,
+                     .bands = bands,
+                     .width = bands + 1};
+    warp(&c, between(&c, 0.88, 1.12));
+    for (size_t i = 0; i < frames * c.width; i++)
+        rows[i] = expf(rows[i]);
+
+    float pass_band[SFE_MAX_BANDS], gains[SFE_MAX_BANDS];
+    const float gain = (float)from_db(between(&c, -30, 6));
+    draw_pass_band(&c, pass_band);
+    for (size_t b = 0; b < bands; b++)
+        gains[b] = gain * pass_band[b];
+    draw_ripple(&c, 3, gains);
+    filter(&c, gains);
+    if (with_chance(&c, 0.25))
+        reverberate(&c);
+
+    const double speech = mean_energy(&c);
+    memset(rows, 0, pause * c.width * sizeof *rows);
+    if (pause == frames && with_chance(&c, 0.9))
+        add_noise(&c, speech * from_db(between(&c, -40, 20)), pass_band);
+    else if (with_chance(&c, 0.5))
+        add_noise(&c, speech * from_db(-between(&c, 3, 30)), pass_band);
+    else if (pause > 0 && with_chance(&c, 0.7))
+        add_noise(&c, speech * from_db(-between(&c, 30, 60)), pass_band);
+}

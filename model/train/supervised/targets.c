@@ -1,0 +1,128 @@
+#include "model/train/supervised/targets.h"
+
+#include <assert.h>
+#include <string.h>
+#include <strings.h>
+
+static_assert((int)SFE_MAX_CLASSES <= (int)SFE_MAX_PHONES, "every class may become a phone");
+
+enum { MIN_PHONE_FRAMES = 30, MIN_SECONDS = 10 };
+
+/* Kaldi's and the Montreal Forced Aligner's label for a word that could not be aligned. */
+static const char unknown_word[] = "spn";
+
+static void count_frames(const sfe_targets *targets, size_t frames[SFE_MAX_CLASSES]) {
+    const sfe_dataset *dataset = targets->dataset;
+    const uint8_t *class = dataset->classes;
+    for (size_t i = 0; i < dataset->corpus.count; i++) {
+        for (size_t j = 0; j < dataset->labels[i].count; j++) {
+            const sfe_segment segment = dataset->labels[i].segments[j];
+            frames[*class ++] += sfe_frontend_frames_before(targets->frontend, segment.end) -
+                                 sfe_frontend_frames_before(targets->frontend, segment.start);
+        }
+    }
+}
+
+bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset,
+                        const sfe_frontend *frontend, const sfe_monitor *monitor,
+                        sfe_error *error) {
+    *targets = (sfe_targets){.dataset = dataset, .frontend = frontend};
+    size_t frames[SFE_MAX_CLASSES] = {0}, total = 0;
+    char rare[800] = "";
+    count_frames(targets, frames);
+    for (size_t c = 0; c < dataset->trained.count; c++) {
+        const char *name = dataset->trained.names[c];
+        targets->phone_of[c] = SFE_NO_STATE;
+        if (strlen(name) > SFE_MAX_PHONE_BYTES)
+            return sfe_fail(error, SFE_E_DATA,
+                            "the label '%.40s...' is over the limit of %d bytes; is it a phone?",
+                            name, SFE_MAX_PHONE_BYTES);
+        if (strcasecmp(name, unknown_word) == 0)
+            continue;
+        if (frames[c] < MIN_PHONE_FRAMES) {
+            sfe_text_append(rare, sizeof rare, "%s%s (%zu)", *rare ? ", " : "", name, frames[c]);
+            continue;
+        }
+        targets->phone_of[c] = (uint16_t)targets->phones;
+        targets->names[targets->phones++] = name;
+        total += frames[c];
+    }
+    const double seconds = (double)total * sfe_frontend_period(frontend);
+    if (targets->phones < 2 || seconds < MIN_SECONDS)
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "too few labels: %.1f s in %zu classes of %d frames or more; training needs "
+            "%d s and 2 classes, and does well from ten minutes",
+            seconds, targets->phones, MIN_PHONE_FRAMES, MIN_SECONDS);
+    if (*rare)
+        sfe_monitor_inform(monitor, "warning: left out, as they have under %d frames each: %s",
+                           MIN_PHONE_FRAMES, rare);
+    targets->silence = sfe_find_silence(targets->names, targets->phones);
+    return true;
+}
+
+void sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t frames,
+                       uint16_t *states) {
+    const sfe_dataset *dataset = targets->dataset;
+    const sfe_labels *labels = &dataset->labels[utterance];
+    for (size_t t = 0; t < frames; t++)
+        states[t] = SFE_NO_STATE;
+    for (size_t j = 0; j < labels->count; j++) {
+        const size_t phone = targets->phone_of[dataset->classes[dataset->first_row[utterance] + j]];
+        const size_t first =
+            sfe_frontend_frames_before(targets->frontend, labels->segments[j].start);
+        const size_t stop = sfe_frontend_frames_before(targets->frontend, labels->segments[j].end);
+        for (size_t t = first; phone != SFE_NO_STATE && t < sfe_min(stop, frames); t++) {
+            const size_t third = SFE_PHONE_STATES * (2 * (t - first) + 1) / (2 * (stop - first));
+            states[t] = (uint16_t)(SFE_PHONE_STATES * phone + third);
+        }
+    }
+}
+
+/* Turns counts into chances. Half a count more leaves nothing impossible. */
+static void smooth(float *counts, size_t size) {
+    double total = 0;
+    for (size_t i = 0; i < size; i++)
+        total += counts[i] + 0.5;
+    for (size_t i = 0; i < size; i++)
+        counts[i] = (float)((counts[i] + 0.5) / total);
+}
+
+static void estimate_priors(const sfe_targets *targets, float *priors) {
+    size_t frames[SFE_MAX_CLASSES] = {0};
+    count_frames(targets, frames);
+    for (size_t c = 0; c < targets->dataset->trained.count; c++) {
+        const size_t phone = targets->phone_of[c];
+        for (size_t s = 0; phone != SFE_NO_STATE && s < SFE_PHONE_STATES; s++)
+            priors[SFE_PHONE_STATES * phone + s] = (float)frames[c] / SFE_PHONE_STATES;
+    }
+    smooth(priors, SFE_PHONE_STATES * targets->phones);
+}
+
+static void estimate_bigram(const sfe_targets *targets, float *bigram) {
+    const sfe_dataset *dataset = targets->dataset;
+    for (size_t i = 0; i < dataset->corpus.count; i++) {
+        for (size_t row = dataset->first_row[i] + 1; row < dataset->first_row[i + 1]; row++) {
+            const size_t from = targets->phone_of[dataset->classes[row - 1]];
+            const size_t to = targets->phone_of[dataset->classes[row]];
+            if (from != SFE_NO_STATE && to != SFE_NO_STATE)
+                bigram[from * targets->phones + to]++;
+        }
+    }
+    for (size_t p = 0; p < targets->phones; p++)
+        smooth(bigram + p * targets->phones, targets->phones);
+}
+
+bool sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model, sfe_error *error) {
+    const size_t phones = targets->phones;
+    float *priors =
+        sfe_tensor_file_add(model, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * phones, error);
+    if (!priors)
+        return false;
+    estimate_priors(targets, priors);
+    float *bigram = sfe_tensor_file_add(model, "head.bigram", phones, phones, error);
+    if (!bigram)
+        return false;
+    estimate_bigram(targets, bigram);
+    return sfe_head_store_names(model, targets->names, phones, error);
+}

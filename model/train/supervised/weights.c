@@ -1,0 +1,135 @@
+#include "model/train/supervised/weights.h"
+
+/* A layer's output ignores the size of its weights, so that size only sets how far a step turns
+ * them. Those of a trained model are all made large, to turn little. */
+static const double first_rms = 0.15, upper_rms = 0.06, taken_rms = 0.15;
+
+void sfe_weights_draw(const sfe_network *network, uint64_t seed) {
+    sfe_random random = {.state = seed};
+    for (size_t m = 0; m < network->layers; m++)
+        for (size_t k = 0; k < network->maps[m].inputs; k++)
+            for (size_t j = 0; j < network->maps[m].outputs; j++)
+                sfe_network_row(network, m, k)[j] =
+                    (float)((m ? upper_rms : first_rms) * sfe_random_normal(&random));
+}
+
+static const sfe_layer_kind *kind_of(size_t layer) {
+    return layer == 0 ? &sfe_layer_normalised : &sfe_layer_split;
+}
+
+bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
+    if (!model->mfcc)
+        return sfe_fail(error, SFE_E_OPTION, "the model takes rows of a matrix, not audio");
+    for (size_t i = 0; i < model->layer_count; i++)
+        if (model->layers[i].kind != kind_of(i))
+            return sfe_fail(error, SFE_E_OPTION,
+                            "layer %zu is of the kind %s, and supervised training needs %s there",
+                            i, model->layers[i].kind->name, kind_of(i)->name);
+    return true;
+}
+
+static const char *key_of(char key[SFE_NAME_SIZE], const sfe_network *network, size_t map,
+                          const char *part) {
+    if (map < network->layers)
+        return sfe_layer_key(key, map, part);
+    snprintf(key, SFE_NAME_SIZE, "head.%s", part);
+    return key;
+}
+
+/* A file's weight is the network's times this. */
+static float input_gain(const sfe_network *network, const sfe_input_scaling *scaling, size_t map,
+                        size_t input) {
+    return map == 0 ? scaling->gain[input] : sqrtf((float)network->maps[map - 1].outputs);
+}
+
+typedef struct {
+    const sfe_network *network;
+    const sfe_input_scaling *scaling;
+    const sfe_model *model;
+} taking;
+
+/* NULL if the model has no such tensor. */
+static const float *find(const taking *job, size_t map, const char *part) {
+    char key[SFE_NAME_SIZE];
+    const sfe_tensor *tensor =
+        sfe_tensor_file_lookup(&job->model->file, key_of(key, job->network, map, part));
+    return tensor ? tensor->values : NULL;
+}
+
+static void take_output(const taking *job, size_t map, size_t from, size_t to) {
+    const size_t inputs = job->network->maps[map].inputs;
+    const float *weights = find(job, map, "weights") + from * inputs,
+                *mean = find(job, map, "mean");
+    const float *scale = find(job, map, "scale"), *biases = find(job, map, "bias");
+    double bias = biases ? biases[from] : 0;
+    for (size_t k = 0; k < inputs; k++) {
+        const double weight = scale ? weights[k] / scale[from] : weights[k];
+        if (mean)
+            bias += weight * (job->scaling->mean[k] - mean[k]);
+        sfe_network_row(job->network, map, k)[to] =
+            (float)(weight / input_gain(job->network, job->scaling, map, k));
+    }
+    sfe_network_row(job->network, map, inputs)[to] = (float)bias;
+}
+
+static void resize_layer(const sfe_network *network, size_t layer) {
+    const sfe_dense *map = &network->maps[layer];
+    float *weights = sfe_network_row(network, layer, 0);
+    const double squares = sfe_dot_floats(weights, weights, map->inputs * map->stride) + 1e-20;
+    const double gain = taken_rms / sqrt(squares / (double)(map->inputs * map->outputs));
+    for (size_t i = 0; i < (map->inputs + 1) * map->stride; i++)
+        weights[i] *= (float)gain;
+}
+
+void sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scaling,
+                      const sfe_targets *targets, const sfe_model *model) {
+    const taking job = {.network = network, .scaling = scaling, .model = model};
+    for (size_t m = 0; m < network->layers; m++) {
+        for (size_t j = 0; j < network->maps[m].outputs; j++)
+            take_output(&job, m, j, j);
+        resize_layer(network, m);
+    }
+    for (size_t from = 0; from < model->head.phones; from++) {
+        for (size_t to = 0; to < targets->phones; to++) {
+            if (strcmp(model->head.names[from], targets->names[to]) != 0)
+                continue;
+            for (size_t s = 0; s < SFE_PHONE_STATES; s++)
+                take_output(&job, network->layers, SFE_PHONE_STATES * from + s,
+                            SFE_PHONE_STATES * to + s);
+        }
+    }
+}
+
+static bool store_map(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
+                      sfe_tensor_file *model, sfe_error *error) {
+    const sfe_dense *map = &network->maps[m];
+    char key[SFE_NAME_SIZE];
+    float *weights = sfe_tensor_file_add(model, key_of(key, network, m, "weights"), map->outputs,
+                                         map->inputs, error);
+    if (!weights)
+        return false;
+    for (size_t j = 0; j < map->outputs; j++)
+        for (size_t k = 0; k < map->inputs; k++)
+            *weights++ = sfe_network_row(network, m, k)[j] * input_gain(network, scaling, m, k);
+    return sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
+                                      sfe_network_row(network, m, map->inputs), map->outputs,
+                                      error);
+}
+
+bool sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
+                       sfe_tensor_file *model, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    for (size_t m = 0; m <= network->layers; m++)
+        if (!store_map(network, scaling, m, model, error))
+            return false;
+    for (size_t m = 0; m < network->layers; m++)
+        if (!sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"), kind_of(m)->name, error))
+            return false;
+    const sfe_dense *first = network->maps;
+    if (!sfe_tensor_file_add_vector(model, "layer0.mean", scaling->mean, first->inputs, error))
+        return false;
+    float *scale = sfe_tensor_file_add(model, "layer0.scale", SFE_VECTOR, first->outputs, error);
+    for (size_t j = 0; scale && j < first->outputs; j++)
+        scale[j] = 1;
+    return scale != NULL;
+}

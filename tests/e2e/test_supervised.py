@@ -1,0 +1,198 @@
+"""Training from labels, on corpora of tones that are quick to learn."""
+
+import json
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import corpora
+import reference
+from audio import SPEECH, samples_of, saved, sphere, wav
+from programs import BUNDLED, SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
+
+SMALL = "--supervised --features 24,16 --context 1 --pretraining 3".split()
+PHONES = ("sil", "iy", "s", "ix", "q", "ih", "iy", "sil")
+
+
+def record(stem, seed, phones=PHONES, repeats=2):
+    samples, segments = corpora.utterance(seed, phones * repeats)
+    saved(f"{stem}.phn", corpora.phn(segments))
+    return saved(f"{stem}.wav", wav(samples))
+
+
+def tones(root="c", speakers=12, **more):
+    for i in range(speakers):
+        record(f"{root}/speaker{i}/0", i, **more)
+    return Path(root)
+
+
+def train(*arguments, epochs=2, **more):
+    return run("train", *SMALL, "--epochs", epochs, *arguments, **more).stderr
+
+
+def frames_right(model, phones=PHONES):
+    """Of a new recording, by the plain formula for the head."""
+    metadata, tensors = reference.read_model(model)
+    samples, segments = corpora.utterance(99, phones)
+    features = matrix("extract", saved("new.wav", wav(samples)), "--model", model)
+    chances = reference.state_posteriors(features, tensors).reshape(len(features), -1, 3).sum(2)
+    centres = 200 + 160 * np.arange(len(features))
+    truth = np.array(phones)[np.searchsorted([end for _, end, _ in segments], centres, "right")]
+    return np.mean(np.array(json.loads(metadata["phones"]))[chances.argmax(1)] == truth)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A folder with the corpus `c` and the model `m`, and what training said."""
+    folder = tmp_path_factory.mktemp("trained")
+    return folder, train(tones(folder / "c"), "-o", folder / "m", epochs=20)
+
+
+def test_it_learns_the_labels_and_reports_each_epoch(trained):
+    folder, said = trained
+    assert "learning 6 phones" in said and "from 1 of the 12 speakers" in said
+    shown = [float(x) for x in re.findall(r"of 20: loss [\d.]+, ([\d.]+)% of held-out", said)]
+    metadata, tensors = reference.read_model(folder / "m")
+    assert np.allclose(shown, np.array(metadata["accuracy_curve"].split(","), float), atol=0.06)
+    assert len(shown) == 20 and shown[-1] > 80 and frames_right(folder / "m") > 0.8
+    assert metadata["format_version"] == "2"
+    assert metadata["id"] == reference.model_id(metadata, tensors)
+    phones = json.loads(metadata["phones"])
+    assert phones[tensors["head.bigram"][phones.index("s")].argmax()] == "ix"
+
+
+@pytest.mark.parametrize("name", ["trained", "english-1"])
+def test_the_served_model_is_the_plain_formula(trained, name):
+    """A value that lies half-way between two integer steps may round either way."""
+    path = trained[0] / "m" if name == "trained" else BUNDLED.with_stem(name)
+    metadata, tensors = reference.read_model(path)
+    samples = np.r_[np.zeros(3000, "<i2"), samples_of(SPEECH) // 40]
+    rows = matrix("extract", saved("a.wav", wav(samples)), "--model", path)
+    errors = np.abs(rows - reference.features(reference.mfcc(samples, metadata), metadata, tensors))
+    assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.01
+
+
+def test_the_noise_floor_is_only_for_the_encoder():
+    plain = ["extract", SPEECH, "--stage", "mfcc,deltas,fbank"]
+    assert np.array_equal(matrix(*plain, "--model", "english-1"), matrix(*plain))
+
+
+def test_threads_change_no_bit_and_the_seed_does():
+    tones()
+    for name, options in {"one": ["-j", 1], "three": ["-j", 3], "other": ["--seed", 2]}.items():
+        train("c", "-o", name, *options)
+    assert Path("one").read_bytes() == Path("three").read_bytes()
+    assert reference.read_model("one")[0]["id"] != reference.read_model("other")[0]["id"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(trained, number):
+    corpus, old = trained[0] / "c", saved("m", "precious")
+    command = [SPARSEFEAT, "train", corpus, *SMALL, "--epochs", "20", "-o", "m"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert any("epoch 1 of" in line for line in process.stderr)
+        wait_until(Path("m.checkpoint").exists)
+        process.send_signal(number)
+        process.communicate()
+    assert process.returncode == -number and old.read_text() == "precious"
+    assert "its epochs was 20, not 3" in train(corpus, "-o", "m", "--resume", epochs=3, status=1)
+    train(corpus, "-o", "m", "--resume", epochs=20)
+    assert old.read_bytes() == (trained[0] / "m").read_bytes()
+
+
+def test_two_ranks_share_the_speech(trained):
+    result = under_mpi(trained[0] / "c", *SMALL, "--epochs", 20, "-j", 1, "-o", "m")
+    assert result.returncode == 0 and result.stderr.count("epoch 20 of 20") == 1, result.stderr
+    shared, alone = reference.read_model("m")[0], reference.read_model(trained[0] / "m")[0]
+    assert shared["examples"] == alone["examples"] and frames_right("m") > 0.8
+
+
+def test_init_adapts_a_model_to_another_phone_set(trained):
+    phones, old = ("sil", "s", "iy", "ih", "sil", "iy", "s", "ih"), trained[0] / "m"
+    run("train", tones(phones=phones), "--init", old, "--epochs", 1, "-o", "m")
+    (metadata, tensors), before = reference.read_model("m"), reference.read_model(old)
+    assert json.loads(metadata["phones"]) == ["ih", "iy", "s", "sil"]
+    assert metadata["init"] == before[0]["id"] and frames_right("m", phones) > 0.8
+    weights = [t["layer0.weights"].ravel() for t in (tensors, before[1])]
+    assert np.corrcoef(*weights)[0, 1] > 0.99
+    assert "another --model" in refusal("eval", "c", "--model", "m", "--refit", "--rows", "model")
+    said = refusal("train", "c", "--init", old, "--features", 9, "-o", "n", status=2)
+    assert "the initial model decides it" in said
+
+
+def test_labels_may_be_elsewhere_for_training_and_refitting():
+    for path in tones(speakers=8, repeats=5).glob("*/*.phn"):
+        saved("labels" / path.relative_to("c"), path.read_text())
+        path.unlink()
+    assert "0 recordings have labels" in refusal("train", "c", *SMALL, "-o", "m")
+    train("c", "--labels", "labels", "-o", "m")
+    options = "--labels labels --model m --refit --rows model --folds 2 --cost 1 --json".split()
+    assert json.loads(run("eval", "c", *options).stdout)["rows"][0]["accuracy"] > 0.9
+
+
+def test_timit_is_learned_from_train_alone_with_folded_phones():
+    corpora.ldc_tree("t", [f"fab{c}0" for c in "abcdefghijkl"], ["mdab0"])
+    saved("T/TEST/DR1/MDAB0/SI1.WAV", sphere(np.zeros(0))[:30])
+    assert "24 utterances of 12 speakers" in train("T", "-o", "m")
+    assert json.loads(reference.read_model("m")[0]["phones"]) == ["ih", "ix", "iy", "s", "sil"]
+
+
+def test_info_and_plots(trained):
+    model = trained[0] / "m"
+    said = run("info", model).stdout.decode()
+    assert re.search(r"^phones +ih ix iy q s sil$", said, re.M) and "held_out_accuracy" in said
+    for kind in (["curve"], ["filters"], ["filters", "--layer", 1], ["features", SPEECH]):
+        picture = run("plot", *kind, "--model", model, "--format", "png", "-o", "-").stdout
+        assert picture.startswith(b"\x89PNG")
+
+
+def test_plain_training_mentions_labels_only_where_there_are_some():
+    plain = ["train", tones(speakers=2), "--features", 4, "-o", "m"]
+    assert "--supervised" in run(*plain).stderr
+    for path in Path("c").glob("*/*.phn"):
+        path.unlink()
+    assert "--supervised" not in run(*plain).stderr
+
+
+def test_a_rare_class_and_one_misfit_are_left_out_with_a_warning():
+    tones()
+    saved("c/speaker3/0.phn", "0 800 rare\n800 9000 iy\n")
+    saved("c/speaker4/0.phn", "0 9000 s\n9000 90000 iy\n")
+    said = train("c", "-o", "m")
+    assert "rare (4)" in said and re.search("left out.*speaker4/0.phn", said)
+    assert "rare" not in reference.read_model("m")[0]["phones"]
+
+
+def stretch_labels():
+    for path in tones().glob("*/*.phn"):
+        rows = map(str.split, path.read_text().splitlines())
+        path.write_text(corpora.phn((3 * int(a), 3 * int(b), phone) for a, b, phone in rows))
+
+
+def shuffle_labels():
+    rng = np.random.default_rng(0)
+    for path in tones(repeats=24).glob("*/*.phn"):
+        rows = [line.split() for line in path.read_text().splitlines()]
+        path.write_text(corpora.phn((a, b, rng.choice(PHONES)) for a, b, _ in rows))
+
+
+@pytest.mark.parametrize(
+    "make, options, cause",
+    [
+        (lambda: tones(speakers=2), [], "too few labels"),
+        (stretch_labels, [], "do not fit their audio"),
+        (shuffle_labels, [], "nothing was learned"),
+        (tones, ["--learning-rate", 1000], "diverged"),
+    ],
+    ids=["few", "stretched", "shuffled", "diverging"],
+)
+def test_a_run_that_cannot_learn_says_why_and_harms_no_model(make, options, cause):
+    make()
+    shutil.copy(BUNDLED, "m")
+    assert cause in train("c", "-o", "m", *options, status=1)
+    assert Path("m").read_bytes() == BUNDLED.read_bytes()
