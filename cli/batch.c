@@ -1,6 +1,7 @@
 #include "cli/batch.h"
 
 #include "cli/console.h"
+#include "cli/shared_options.h"
 #include "common/parallel.h"
 
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 typedef struct {
     const batch *batch;
     const sfe_utterance *utterance;
-    bool is_in_corpus;
 } task;
 
 typedef struct {
@@ -18,15 +18,16 @@ typedef struct {
     atomic_size_t done, skipped;
 } shard;
 
-static bool find_labels(sfe_labels *labels, const task *t, sfe_error *error) {
-    const char *place = t->batch->labels;
-    if (!t->is_in_corpus)
-        return sfe_labels_read(labels, place, t->utterance, error);
-    if (!sfe_labels_find(labels, t->utterance, place, error))
+bool batch_find_labels(const batch *b, const sfe_utterance *utterance, sfe_labels *labels,
+                       sfe_error *error) {
+    if (b->labels && !sfe_is_folder(b->labels))
+        return sfe_labels_read(labels, b->labels, utterance, error);
+    if (!sfe_labels_find(labels, utterance, b->labels, error))
         return false;
     if (!labels->path)
-        return sfe_fail(error, SFE_E_DATA, "%s: no labels for it, in %s or beside it",
-                        sfe_utterance_name(t->utterance), place);
+        return sfe_fail(error, SFE_E_DATA, "%s: no labels for it, %s%s%sbeside it",
+                        sfe_utterance_name(utterance), b->labels ? "in " : "",
+                        b->labels ? b->labels : "", b->labels ? " or " : "");
     return true;
 }
 
@@ -36,7 +37,7 @@ static bool compute(void *user, sfe_sink sink, sfe_error *error) {
         return sfe_extraction_run(&t->batch->extraction, t->utterance, NULL, sink, error);
     sfe_labels labels = {0};
     bool ok = false;
-    if (!find_labels(&labels, t, error))
+    if (!batch_find_labels(t->batch, t->utterance, &labels, error))
         goto done;
     ok = sfe_extraction_run(&t->batch->extraction, t->utterance, &labels, sink, error);
 done:
@@ -46,8 +47,7 @@ done:
 
 bool batch_run_recording(batch *b, const char *path, sfe_error *error) {
     sfe_extraction *extraction = &b->extraction;
-    const sfe_utterance utterance = {.path = (char *)path,
-                                     .raw_rate = extraction->options.audio.raw.rate};
+    const sfe_utterance utterance = recording_at(path, &extraction->options);
     const sfe_model *given = extraction->model;
     sfe_model model = *given;
     /* A pipe cannot be read twice, and this gives the same numbers from one pass. */
@@ -58,7 +58,7 @@ bool batch_run_recording(batch *b, const char *path, sfe_error *error) {
     bool ok = false;
     if (!sfe_extraction_measure_one(extraction, &utterance, error))
         goto done;
-    ok = destination_put_only(b->output, path, compute, &t, error);
+    ok = destination_put_only(b->output, utterance.key, compute, &t, error);
 done:
     extraction->model = given;
     return ok;
@@ -87,7 +87,7 @@ done:
 static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
     shard *s = user;
-    task t = {.batch = s->batch, .utterance = &s->utterances[index], .is_in_corpus = true};
+    task t = {.batch = s->batch, .utterance = &s->utterances[index]};
     const put_result result =
         destination_put(s->batch->output, index, t.utterance->key, compute, &t, error);
     if (result == PUT_FAILED)
@@ -102,14 +102,6 @@ static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *er
     return true;
 }
 
-/* So that options which do not suit the model are reported once, not for each utterance. */
-static bool check_options(const sfe_extraction *extraction, sfe_error *error) {
-    sfe_stream *probe = sfe_stream_new(extraction->model, &extraction->options, error);
-    const bool ok = probe != NULL;
-    sfe_stream_free(probe);
-    return ok;
-}
-
 static bool fail_skipped(const shard *s, sfe_error *error) {
     return sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings", (size_t)s->skipped,
                     s->count);
@@ -118,7 +110,7 @@ static bool fail_skipped(const shard *s, sfe_error *error) {
 static bool write_shard(shard *s, const sfe_corpus *corpus, sfe_error *error) {
     const batch *b = s->batch;
     const bool needs_speakers = sfe_extraction_needs_speakers(&b->extraction);
-    if (!needs_speakers && !check_options(&b->extraction, error))
+    if (!sfe_extraction_check(&b->extraction, error))
         return false;
     if (!destination_open(b->output, b->jobs, error))
         return false;
@@ -131,10 +123,15 @@ static bool write_shard(shard *s, const sfe_corpus *corpus, sfe_error *error) {
     return true;
 }
 
-bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error) {
+const sfe_utterance *batch_shard(const batch *b, const sfe_corpus *corpus, size_t *count) {
     const size_t first = corpus->count * b->shard / b->shard_count;
-    const size_t stop = corpus->count * (b->shard + 1) / b->shard_count;
-    shard s = {.batch = b, .utterances = corpus->utterances + first, .count = stop - first};
+    *count = corpus->count * (b->shard + 1) / b->shard_count - first;
+    return corpus->utterances + first;
+}
+
+bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error) {
+    shard s = {.batch = b};
+    s.utterances = batch_shard(b, corpus, &s.count);
     const bool is_written = write_shard(&s, corpus, error);
     if (!destination_close(b->output, is_written, error))
         return false;

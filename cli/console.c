@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static atomic_bool stop_requested;
+static atomic_bool stop_requested, is_live;
 static atomic_int last_signal;
 
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -93,8 +93,21 @@ static void show_line(void *user, const char *line) {
     console_print("%s", line);
 }
 
-const sfe_monitor console = {
-    .progress = show_progress, .warn = show_warning, .inform = show_line, .stop = &stop_requested};
+static bool take_interrupt(void *user) {
+    (void)user;
+    if (!is_live || last_signal != SIGINT)
+        return false;
+    is_live = false;
+    last_signal = 0;
+    stop_requested = false;
+    return true;
+}
+
+const sfe_monitor console = {.progress = show_progress,
+                             .warn = show_warning,
+                             .inform = show_line,
+                             .stop = &stop_requested,
+                             .ends_audio = take_interrupt};
 
 static void request_stop(int number) {
     last_signal = number;
@@ -112,8 +125,8 @@ void console_catch_signals(void) {
     signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
 }
 
-void console_clear_signal(void) {
-    stop_requested = false;
+void console_expect_live_audio(void) {
+    is_live = true;
 }
 
 int exit_status(bool ok, const sfe_error *error) {

@@ -10,8 +10,8 @@ extern const sfe_monitor console;
 /* SIGINT, SIGTERM, SIGHUP and SIGPIPE then only ask for a stop, so that outputs are cleaned up. */
 void console_catch_signals(void);
 
-/* Clears a request to stop, for a command that has acted on it in another way. */
-void console_clear_signal(void);
+/* If the audio comes from a pipe, the first Ctrl-C then only ends it. Other signals still stop. */
+void console_expect_live_audio(void);
 
 /* Prints one line, above the progress bar. */
 void console_print(const char *format, ...) SFE_PRINTF(1, 2);

@@ -55,7 +55,15 @@ static bool take_description(exchange *x, const sfe_event *event, sfe_error *err
         if (!x->pool)
             return false;
     }
-    return take_frames(x, event, error);
+    return event->width == 0 || take_frames(x, event, error);
+}
+
+static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *error) {
+    const sfe_phone_sink sink = x->job->phones;
+    const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
+                                  .name = event->phone,
+                                  .confidence = event->confidence};
+    return !sink.take || sink.take(sink.user, &phone, error);
 }
 
 static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
@@ -64,6 +72,8 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
         return take_description(x, event, error);
     case SFE_EVENT_FRAMES:
         return take_frames(x, event, error);
+    case SFE_EVENT_PHONE:
+        return take_phone(x, event, error);
     case SFE_EVENT_WARNING:
         console_print("warning: %s: %s", x->name, event->text);
         return true;
@@ -110,8 +120,7 @@ static bool advance(exchange *x, sfe_error *error) {
     const bool has_unsent = sfe_client_unsent(x->client) > 0,
                wants_audio = !x->ended && !has_unsent;
     if (!sfe_monitor_check_cancel(&console, error)) {
-        console_clear_signal();
-        if (input < 0 || x->ended)
+        if (input < 0 || x->ended || !console.ends_audio(console.user))
             return false;
         return end_audio(x, error);
     }
@@ -141,12 +150,14 @@ static bool begin(exchange *x, sfe_error *error) {
     string_list settings = x->job->settings;
     const bool headerless = options_from(&settings).audio.raw.encoding != 0;
     char raw[SETTING_SIZE], model[SETTING_SIZE], model_id[SETTING_SIZE];
-    x->source = sfe_source_open(x->job->input, headerless, error);
+    x->source = sfe_utterance_open(x->job->input, headerless, error);
     if (!x->source)
         return sfe_fail_at(error, "%s", x->name);
     add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
+    if (x->job->phones.take)
+        list_add(&settings, "stage=phones");
     x->client = remote_connect(x->socket, error);
     if (!x->client)
         return false;
@@ -168,7 +179,7 @@ static bool run(exchange *x, sfe_error *error) {
 
 bool remote_run(const remote_job *job, sfe_error *error) {
     exchange x = {.job = job,
-                  .name = strcmp(job->input, "-") == 0 ? "standard input" : job->input,
+                  .name = sfe_utterance_name(job->input),
                   .socket = job->socket ? job->socket : sfe_client_default_socket()};
     bool ok = false;
     if (!begin(&x, error))

@@ -3,6 +3,7 @@
 #define SFE_CLI_REMOTE_H
 
 #include "cli/arguments.h"
+#include "model/corpus/extract.h"
 #include "model/corpus/labels/label_file.h"
 #include "proto/sparsefeat-client.h"
 
@@ -10,15 +11,16 @@ typedef struct {
     const char *socket;   /* NULL for the default */
     const char *model;    /* the name of a served model; NULL for the default */
     const char *model_id; /* if set, only a model whose id starts with this will do */
-    const char *input;
+    const sfe_utterance *input;
     string_list settings;
     size_t chunk_bytes;       /* the most audio in one message; 0 for as much as there is */
     const sfe_labels *labels; /* if set, the sink takes one pooled vector for each */
     sfe_sink sink;
-    double *row_seconds; /* if set, is given the frame shift before the sink is first called */
+    sfe_phone_sink phones; /* if set, takes the phones, and there are no frames */
+    double *row_seconds;   /* if set, is given the frame shift before the sink is first called */
 } remote_job;
 
-/* For live input, such as a pipe from a microphone, the first Ctrl-C is the end of the audio. */
+/* Safe on any thread. */
 bool remote_run(const remote_job *job, sfe_error *error);
 
 /* NULL, with an error that says how to get a daemon, if none is at `path`. */

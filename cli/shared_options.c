@@ -2,7 +2,9 @@
 
 #include "common/files.h"
 #include "common/parallel.h"
+#include "model/corpus/file_kinds.h"
 #include "proto/wire.h"
+#include <string.h>
 
 option stream_option(const char *name, string_list *settings) {
     return setting_option(sfe_settings_find(sfe_option_settings, name), NULL, settings);
@@ -36,12 +38,22 @@ option allow_commands_option(bool *flag) {
     return (option){"allow-commands", NULL, "run the lines of wav.scp that end in |", .flag = flag};
 }
 
+sfe_utterance recording_at(const char *path, const sfe_options *options) {
+    const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
+    char *key = lasting_text(
+        "%.*s", (int)(sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name)), name);
+    return (sfe_utterance){
+        .key = key, .recording = key, .path = (char *)path, .raw_rate = options->audio.raw.rate};
+}
+
 sfe_options options_from(const string_list *settings) {
     sfe_options options = sfe_options_defaults();
     sfe_error error;
     for (size_t i = 0; i < settings->count; i++)
         if (!sfe_options_set(&options, settings->items[i], &error))
             usage_error("%s", error.text);
+    if (options.gives_phones)
+        usage_error("phones are not rows of a matrix; 'sparsefeat phones' gives them");
     return options;
 }
 

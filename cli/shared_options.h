@@ -3,6 +3,7 @@
 #define SFE_CLI_SHARED_OPTIONS_H
 
 #include "cli/arguments.h"
+#include "model/corpus/corpus.h"
 #include "model/options.h"
 
 /* One of sfe_option_settings, which is added to the list. */
@@ -13,6 +14,9 @@ option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
 option allow_commands_option(bool *flag);
+
+/* The recording at a path, or on standard input. Its key is its file's stem, or "stdin". */
+sfe_utterance recording_at(const char *path, const sfe_options *options);
 
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);

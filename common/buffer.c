@@ -1,6 +1,7 @@
 #include "common/buffer.h"
 
 #include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,19 @@ bool sfe_buffer_append(sfe_buffer *buffer, const void *bytes, size_t size, sfe_e
     memcpy(room, bytes, size);
     sfe_buffer_keep(buffer, size);
     return true;
+}
+
+bool sfe_buffer_print(sfe_buffer *buffer, sfe_error *error, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return sfe_fail_memory(error);
+    const bool ok = sfe_buffer_append(buffer, text, (size_t)length, error);
+    free(text);
+    return ok;
 }
 
 void sfe_buffer_drop(sfe_buffer *buffer, size_t size) {

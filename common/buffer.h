@@ -31,6 +31,10 @@ static inline void sfe_buffer_keep(sfe_buffer *buffer, size_t size) {
 
 bool sfe_buffer_append(sfe_buffer *buffer, const void *bytes, size_t size, sfe_error *error);
 
+/* Appends formatted text, without its zero byte. */
+bool sfe_buffer_print(sfe_buffer *buffer, sfe_error *error, const char *format, ...)
+    SFE_PRINTF(3, 4);
+
 /* Removes the first `size` bytes. */
 void sfe_buffer_drop(sfe_buffer *buffer, size_t size);
 

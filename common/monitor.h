@@ -14,6 +14,9 @@ typedef struct {
     void (*warn)(void *user, const sfe_error *warning);
     void (*inform)(void *user, const char *line);
     const atomic_bool *stop;
+    /* Asked after a stop, while reading a pipe: whether that was meant only to end its audio. If
+     * so, the stop is over. */
+    bool (*ends_audio)(void *user);
     void *user;
 } sfe_monitor;
 

@@ -91,6 +91,14 @@ void session_explain_full(const service *s, sfe_error *reason) {
                   s->limits.connections);
 }
 
+static char *put_names(char *end, const sfe_head *head) {
+    const uint32_t count = (uint32_t)head->phones;
+    end = mempcpy(end, &count, sizeof count);
+    for (size_t p = 0; p < count; p++)
+        end = stpcpy(end, head->names[p]) + 1;
+    return end;
+}
+
 static bool describe(turn *t) {
     session *s = t->s;
     const sfe_model *model = s->model->model;
@@ -107,7 +115,12 @@ static bool describe(turn *t) {
     };
     memcpy(description.model_id, model->id, sizeof description.model_id);
     s->lag_described = sfe_stream_resamples(s->stream);
-    return reply(t->replies, SFE_WIRE_DESCRIPTION, &description, sizeof description, "", &t->error);
+    char
+        payload[sizeof description + sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1)];
+    char *end = mempcpy(payload, &description, sizeof description);
+    if (s->names_phones)
+        end = put_names(end, &model->head);
+    return reply(t->replies, SFE_WIRE_DESCRIPTION, payload, (size_t)(end - payload), "", &t->error);
 }
 
 static bool send_updates(turn *t) {
@@ -157,6 +170,7 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
     if (!s->stream)
         return false;
     s->frames_sent = 0;
+    s->names_phones = sfe_options_need(&options, SFE_FROM_HEAD);
     s->service->counts.streams_started++;
     s->service->counts.streams_open++;
     if (!describe(t))
@@ -286,7 +300,7 @@ static bool take_request(turn *t) {
 static bool send_frames(turn *t) {
     session *s = t->s;
     const size_t row = sfe_stream_width(s->stream) * sizeof(float);
-    const size_t room = sfe_min(TURN_ROWS, TURN_BYTES / row);
+    const size_t room = sfe_min(TURN_ROWS, TURN_BYTES / sfe_max(row, 1));
     const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
     char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
     size_t count;
@@ -295,7 +309,9 @@ static bool send_frames(turn *t) {
     if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
     s->has_rows = count == room;
-    if (count == 0)
+    s->service->counts.frames += count;
+    s->made_frames |= count > 0;
+    if (count * row == 0)
         return true;
     const sfe_wire_header header =
         sfe_wire_header_of(SFE_WIRE_FRAMES, sizeof s->frames_sent + count * row);
@@ -303,8 +319,18 @@ static bool send_frames(turn *t) {
     memcpy(message + sizeof header, &s->frames_sent, sizeof s->frames_sent);
     sfe_buffer_keep(t->replies, prefix + count * row);
     s->frames_sent += count;
-    s->service->counts.frames += count;
-    s->made_frames = true;
+    return true;
+}
+
+static bool send_phones(turn *t) {
+    for (sfe_recognised next; sfe_stream_phone(t->s->stream, &next);) {
+        const sfe_wire_phone phone = {.start = next.time.start,
+                                      .end = next.time.end,
+                                      .index = (uint32_t)next.index,
+                                      .confidence = next.confidence};
+        if (!reply(t->replies, SFE_WIRE_PHONE, &phone, sizeof phone, "", &t->error))
+            return false;
+    }
     return true;
 }
 
@@ -332,7 +358,7 @@ static bool work(turn *t, session_state *state) {
         if (!s->stream && sfe_buffer_size(&s->input) < held)
             return true; /* a STATUS or a RELOAD is a turn's work */
     }
-    if (s->has_rows && !send_frames(t))
+    if (s->has_rows && (!send_frames(t) || !send_phones(t)))
         return false;
     if (s->has_rows)
         return true;

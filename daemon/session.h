@@ -7,7 +7,7 @@
 #include "model/stream.h"
 #include "proto/wire.h"
 
-enum { SESSION_REPLY_ROOM = 110000 };
+enum { SESSION_REPLY_ROOM = 140000 };
 
 typedef enum {
     SESSION_NEEDS_INPUT, /* everything received has been answered */
@@ -30,7 +30,7 @@ typedef struct {
 
     sfe_stream *stream; /* NULL between streams */
     shared_model *model;
-    bool lag_described;
+    bool lag_described, names_phones;
     bool has_rows; /* may have, at least */
     bool ending;
     uint64_t frames_sent;

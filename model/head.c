@@ -33,18 +33,23 @@ static bool load_names(sfe_head *head, const char *text, sfe_error *error) {
     return true;
 }
 
-static const float *find_chances(const sfe_tensor_file *file, const char *name, size_t rows,
-                                 size_t columns, sfe_error *error) {
+/* For the caller to free; or NULL. */
+static float *log_chances(const sfe_tensor_file *file, const char *name, size_t rows,
+                          size_t columns, sfe_error *error) {
     const sfe_tensor *tensor = sfe_tensor_file_find(file, name, rows, columns, error);
     if (!tensor)
         return NULL;
-    for (size_t i = 0; i < tensor->rows * columns; i++) {
+    const size_t count = tensor->rows * columns;
+    for (size_t i = 0; i < count; i++) {
         if (tensor->values[i] < 1e-30f || tensor->values[i] > 1) {
             sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not a chance above 0", i, name);
             return NULL;
         }
     }
-    return tensor->values;
+    float *logs = sfe_allocated(malloc(sfe_tensor_bytes(tensor)), error);
+    for (size_t i = 0; logs && i < count; i++)
+        logs[i] = logf(tensor->values[i]);
+    return logs;
 }
 
 /* The features have unit length, so the scores then cannot overflow. */
@@ -84,18 +89,21 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
     const char *names = sfe_tensor_file_get(file, "phones");
     if (!load_names(head, names ? names : "", error))
         return false;
-    head->priors =
-        find_chances(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * head->phones, error);
-    if (!head->priors)
+    head->silence = sfe_find_silence(head->names, head->phones);
+    head->log_priors =
+        log_chances(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * head->phones, error);
+    if (!head->log_priors)
         return false;
-    head->bigram = find_chances(file, "head.bigram", head->phones, head->phones, error);
-    if (!head->bigram)
+    head->log_bigram = log_chances(file, "head.bigram", head->phones, head->phones, error);
+    if (!head->log_bigram)
         return false;
     return load_scores(head, file, top->features, kernel, error);
 }
 
 void sfe_head_free(sfe_head *head) {
     sfe_split_affine_close(head->scores);
+    free(head->log_priors);
+    free(head->log_bigram);
     json_decref(head->name_storage);
 }
 
@@ -115,6 +123,14 @@ SFE_VECTORISED static float softmax(float *scores, size_t count) {
 
 float sfe_softmax(float *scores, size_t count) {
     return softmax(scores, count);
+}
+
+bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error) {
+    if (!sfe_split_affine_run(head->scores, batch, error))
+        return false;
+    for (size_t t = 0; t < batch->count; t++)
+        softmax(batch->out + t * batch->out_stride, SFE_PHONE_STATES * head->phones);
+    return true;
 }
 
 size_t sfe_find_silence(const char *const *names, size_t count) {

@@ -9,20 +9,24 @@
 static const sfe_stage *const stages[] = {SFE_STAGES(ADDRESS)};
 static const char *const stage_names[] = {SFE_STAGES(NAME) NULL};
 
+static const char *const stage_names_and_phones[] = {SFE_STAGES(NAME) "phones", NULL};
+
 static bool set_stage(void *object, const char *list, sfe_error *error) {
     sfe_options *options = object;
-    bool is_listed[SFE_STAGE_COUNT] = {0};
+    bool is_listed[SFE_STAGE_COUNT + 1] = {0};
     char name[SFE_ITEM_SIZE];
     options->stage_count = 0;
     while (sfe_text_next_item(&list, name)) {
-        const int index = sfe_parse_choice("stage", name, stage_names, error);
+        const int index = sfe_parse_choice("stage", name, stage_names_and_phones, error);
         if (index < 0)
             return false;
         if (is_listed[index])
             return sfe_fail(error, SFE_E_OPTION, "stage %s is listed twice", name);
         is_listed[index] = true;
-        options->stages[options->stage_count++] = stages[index];
+        if (index < SFE_STAGE_COUNT)
+            options->stages[options->stage_count++] = stages[index];
     }
+    options->gives_phones = is_listed[SFE_STAGE_COUNT];
     return true;
 }
 
@@ -78,6 +82,9 @@ const sfe_setting sfe_option_settings[] = {
      SFE_INTEGER(sfe_options, audio.channel, 0, SFE_MAX_CHANNELS - 1)},
     {"strict-rate", NULL, "refuse audio that is not at the model's sample rate",
      SFE_INTEGER(sfe_options, audio.strict_rate, 0, 1)},
+    {"max-delay", "MS",
+     "the most audio that may follow a phone before it is reported (default: 300)",
+     SFE_INTEGER(sfe_options, max_delay_ms, 1, 2000)},
     {"cmvn-stats", "JSON", "a speaker's CMVN statistics", SFE_CUSTOM(set_cmvn_stats)},
     {0},
 };
@@ -91,6 +98,7 @@ sfe_options sfe_options_defaults(void) {
 sfe_options sfe_options_for(sfe_options options, const sfe_stage *stage) {
     options.stages[0] = stage;
     options.stage_count = 1;
+    options.gives_phones = false;
     return options;
 }
 
@@ -106,10 +114,10 @@ bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *er
 }
 
 bool sfe_options_need(const sfe_options *options, sfe_stage_input input) {
+    bool reads[SFE_FROM_HEAD + 1] = {[SFE_FROM_HEAD] = options->gives_phones};
     for (size_t i = 0; i < options->stage_count; i++)
-        if (options->stages[i]->input == input)
-            return true;
-    return false;
+        reads[options->stages[i]->input] = true;
+    return reads[input] || (input == SFE_FROM_ENCODER && reads[SFE_FROM_HEAD]);
 }
 
 size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {

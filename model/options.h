@@ -10,6 +10,8 @@
 typedef struct {
     const sfe_stage *stages[SFE_STAGE_COUNT]; /* joined side by side in each row */
     size_t stage_count;
+    bool gives_phones; /* beside the rows, which may then have no stage */
+    long max_delay_ms; /* of a phone; 0 when not given */
     sfe_form form;
     sfe_audio_options audio;
     sfe_cmvn_stats speaker; /* no frames when not given */
@@ -27,7 +29,7 @@ sfe_options sfe_options_for(sfe_options options, const sfe_stage *stage);
 /* Applies one "name=value". */
 bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *error);
 
-/* Whether any of the stages reads that input. */
+/* Whether the stream must compute that input. */
 bool sfe_options_need(const sfe_options *options, sfe_stage_input input);
 
 /* Floats in a row. */

@@ -13,6 +13,7 @@ struct sfe_extractor {
     sfe_stream *stream;
     bool has_failed;
     sfe_error error, warning;
+    sfe_phone phone;
 };
 
 sfe_engine *sfe_engine_open(const char *model, char *error, size_t error_size) {
@@ -47,6 +48,10 @@ uint32_t sfe_engine_frame_length(const sfe_engine *engine) {
 
 uint32_t sfe_engine_frame_shift(const sfe_engine *engine) {
     return (uint32_t)engine->model->frontend.frame_shift;
+}
+
+const char *sfe_engine_phone_name(const sfe_engine *engine, size_t index) {
+    return index < engine->model->head.phones ? engine->model->head.names[index] : NULL;
 }
 
 static sfe_stream *open_stream(const sfe_model *model, const char *const *settings,
@@ -104,6 +109,17 @@ int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, siz
         return -1;
     return status_of(extractor,
                      sfe_stream_pull(extractor->stream, frames, room, count, &extractor->error));
+}
+
+const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor) {
+    sfe_recognised next;
+    if (extractor->has_failed || !sfe_stream_phone(extractor->stream, &next))
+        return NULL;
+    extractor->phone = (sfe_phone){.start = next.time.start,
+                                   .end = next.time.end,
+                                   .name = next.name,
+                                   .confidence = next.confidence};
+    return &extractor->phone;
 }
 
 const char *sfe_extractor_error(const sfe_extractor *extractor) {

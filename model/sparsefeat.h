@@ -37,18 +37,22 @@ uint32_t sfe_engine_rate(const sfe_engine *engine);
 uint32_t sfe_engine_frame_length(const sfe_engine *engine);
 uint32_t sfe_engine_frame_shift(const sfe_engine *engine);
 
+/* The UTF-8 name of a phone, which the engine owns; or NULL past the last. They are in the order of
+ * the posteriors. A model with no phone head has none. */
+const char *sfe_engine_phone_name(const sfe_engine *engine, size_t index);
+
 /* The state of one recording or live stream. */
 typedef struct sfe_extractor sfe_extractor;
 
-/* `options` is NULL, or NULL-terminated "name=value" strings as in the protocol: stage, form, raw,
- * channel, strict-rate and cmvn-stats. Fails as sfe_engine_open does. */
+/* `options` is NULL, or NULL-terminated "name=value" strings as in the protocol: all but model and
+ * model-id. Fails as sfe_engine_open does. */
 sfe_extractor *sfe_extractor_open(const sfe_engine *engine, const char *const *options, char *error,
                                   size_t error_size);
 
 /* NULL is allowed. */
 void sfe_extractor_close(sfe_extractor *extractor);
 
-/* Floats in a frame. */
+/* Floats in a frame. With "stage=phones" alone that is 0, and the frames of a pull may be NULL. */
 size_t sfe_extractor_width(const sfe_extractor *extractor);
 
 /* The next three return 0, or -1 once any of them has failed. */
@@ -63,6 +67,17 @@ int sfe_extractor_end(sfe_extractor *extractor);
 /* Computes up to `room` frames into `frames`, and sets `count`. Fewer than `room` mean that more
  * audio is needed or, after the end, that these are the last. */
 int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, size_t *count);
+
+/* Later releases may add members at the end. */
+typedef struct {
+    double start, end; /* seconds */
+    const char *name;  /* the engine owns it */
+    float confidence;  /* from 0 to 1 */
+} sfe_phone;
+
+/* With phones among the stages: takes the next that a pull has decided, or gives NULL. It lasts
+ * until the next call. Take them after each pull to keep memory flat. */
+const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor);
 
 /* Why it failed, or NULL if it has not. The extractor owns the text. */
 const char *sfe_extractor_error(const sfe_extractor *extractor);

@@ -1,43 +1,92 @@
 #include "model/stream.h"
 
+#include "model/bundled/bundled.h"
+#include "model/phone_decoder.h"
 #include "model/stream_front.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Few enough that encoded rows are still in the cache when a stage reads them. */
 enum { ROWS_AT_ONCE = 48 };
+enum { DEFAULT_MAX_DELAY_MS = 300 };
 
 struct sfe_stream {
     const sfe_model *model;
     sfe_options options;
     size_t width;
-    size_t encoded_width; /* 0 if no stage reads the encoder */
+    size_t encoded_width, states; /* of the encoder's rows and the head's; 0 if not needed */
     sfe_stream_front front;
-    uint64_t position; /* of the next row */
+    uint64_t position;          /* of the next row */
+    sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
+    sfe_buffer phones;          /* decoded, and not yet taken */
 };
 
+/* What is left of the delay after the look-ahead, in frames. The default gives way to a model that
+ * needs more. */
+static bool find_lag(const sfe_stream *stream, size_t *lag, sfe_error *error) {
+    const sfe_frontend *frontend = &stream->model->frontend;
+    const long asked = stream->options.max_delay_ms;
+    const double period_ms = 1000 * sfe_frontend_period(frontend);
+    const double least_ms = period_ms * ((double)sfe_frontend_context_frames(frontend) + 0.5) +
+                            500.0 * (double)frontend->frame_length / (double)frontend->rate;
+    if (asked && (double)asked < least_ms)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "max-delay must be at least %.0f ms, this model's look-ahead",
+                        ceil(least_ms));
+    const double frames = ((double)(asked ? asked : DEFAULT_MAX_DELAY_MS) - least_ms) / period_ms;
+    *lag = (size_t)fmin(fmax(frames, 0), SFE_MAX_DECODER_LAG);
+    return true;
+}
+
+static bool open_head(sfe_stream *stream, sfe_error *error) {
+    const sfe_head *head = &stream->model->head;
+    size_t lag;
+    if (head->phones == 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "the model has no phone head; use " SFE_PHONE_MODEL
+                        ", or one from train --supervised");
+    stream->states = SFE_PHONE_STATES * head->phones;
+    if (!stream->options.gives_phones)
+        return true;
+    if (!find_lag(stream, &lag, error))
+        return false;
+    stream->decoder = sfe_phone_decoder_open(head, lag, error);
+    return stream->decoder != NULL;
+}
+
+static bool open_parts(sfe_stream *stream, sfe_error *error) {
+    const sfe_options *options = &stream->options;
+    if (!stream->model->mfcc)
+        return sfe_fail(error, SFE_E_MODEL, "the model takes rows of a matrix, not audio");
+    if (options->max_delay_ms && !options->gives_phones)
+        return sfe_fail(error, SFE_E_OPTION, "max-delay is only for a stream of phones");
+    if (sfe_options_need(options, SFE_FROM_HEAD) && !open_head(stream, error))
+        return false;
+    if (sfe_options_need(options, SFE_FROM_ENCODER))
+        stream->encoded_width = sfe_encoder_width(stream->model, SFE_FORM_SIGNED);
+    stream->width = sfe_options_width(options, stream->model);
+    return sfe_front_open(&stream->front, stream->model, options, error);
+}
+
 sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error) {
-    if (!model->mfcc) {
-        sfe_error_set(error, SFE_E_MODEL, "the model takes rows of a matrix, not audio");
-        return NULL;
-    }
     sfe_stream *stream = sfe_allocated(calloc(1, sizeof *stream), error);
     if (!stream)
         return NULL;
     stream->model = model;
     stream->options = *options;
-    stream->width = sfe_options_width(options, model);
-    if (sfe_options_need(options, SFE_FROM_ENCODER))
-        stream->encoded_width = sfe_encoder_width(model, SFE_FORM_SIGNED);
-    if (sfe_front_open(&stream->front, model, options, error))
+    if (open_parts(stream, error))
         return stream;
     sfe_stream_free(stream);
     return NULL;
 }
 
 void sfe_stream_free(sfe_stream *stream) {
-    if (stream)
-        sfe_front_free(&stream->front);
+    if (!stream)
+        return;
+    sfe_front_free(&stream->front);
+    sfe_phone_decoder_close(stream->decoder);
+    sfe_buffer_free(&stream->phones);
     free(stream);
 }
 
@@ -65,15 +114,50 @@ bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning) {
     return sfe_audio_stream_warning(&stream->front.audio, warning);
 }
 
+/* Half-way between the centres of two frames; or at either end, the edge of the frame. */
+static double seconds_before(const sfe_stream *stream, uint64_t frame) {
+    const sfe_frontend *frontend = &stream->model->frontend;
+    const double overlap = (double)(frontend->frame_length - frontend->frame_shift);
+    const bool is_end = frame == stream->position;
+    const double samples =
+        (double)(frame * frontend->frame_shift) + (is_end ? overlap : overlap / 2);
+    return frame == 0 ? 0 : samples / (double)frontend->rate;
+}
+
+bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone) {
+    if (sfe_buffer_size(&stream->phones) == 0)
+        return false;
+    const sfe_decoded_phone *next = sfe_buffer_data(&stream->phones);
+    *phone = (sfe_recognised){.time = {.start = seconds_before(stream, next->first),
+                                       .end = seconds_before(stream, next->stop)},
+                              .index = next->phone,
+                              .name = stream->model->head.names[next->phone],
+                              .confidence = next->confidence};
+    sfe_buffer_drop(&stream->phones, sizeof *next);
+    return true;
+}
+
+/* Each row of `encoded` has the encoder's output, and then the head's. */
+static size_t encoded_stride(const sfe_stream *stream) {
+    return sfe_round_up(stream->encoded_width + stream->states, SFE_PANEL);
+}
+
 static bool encode(const sfe_stream *stream, size_t count, float *encoded, sfe_error *error) {
     const sfe_context_buffer *windows = &stream->front.normaliser.output;
-    const sfe_batch batch = {.first = stream->position,
-                             .count = count,
-                             .in = sfe_context_data(windows),
-                             .in_stride = windows->width,
-                             .out = encoded,
-                             .out_stride = stream->encoded_width};
-    return sfe_encode(stream->model, SFE_FORM_SIGNED, &batch, error);
+    sfe_batch batch = {.first = stream->position,
+                       .count = count,
+                       .in = sfe_context_data(windows),
+                       .in_stride = windows->width,
+                       .out = encoded,
+                       .out_stride = encoded_stride(stream)};
+    if (!sfe_encode(stream->model, SFE_FORM_SIGNED, &batch, error))
+        return false;
+    if (stream->states == 0)
+        return true;
+    batch.in = encoded;
+    batch.in_stride = batch.out_stride;
+    batch.out += stream->encoded_width;
+    return sfe_head_run(&stream->model->head, &batch, error);
 }
 
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
@@ -83,9 +167,9 @@ static void write_stages(const sfe_stream *stream, size_t count, const float *en
         .first = stream->position, .count = count, .out = rows, .out_stride = stream->width};
     for (size_t i = 0; i < stream->options.stage_count; i++) {
         const sfe_stage *stage = stream->options.stages[i];
-        if (stage->input == SFE_FROM_ENCODER) {
-            batch.in = encoded;
-            batch.in_stride = stream->encoded_width;
+        if (stage->input == SFE_FROM_ENCODER || stage->input == SFE_FROM_HEAD) {
+            batch.in = stage->input == SFE_FROM_HEAD ? encoded + stream->encoded_width : encoded;
+            batch.in_stride = encoded_stride(stream);
         } else {
             const sfe_context_buffer *frames =
                 stage->input == SFE_FROM_STATICS ? &front->statics : &front->energies;
@@ -97,16 +181,38 @@ static void write_stages(const sfe_stream *stream, size_t count, const float *en
     }
 }
 
+static bool decode(sfe_stream *stream, size_t count, const float *encoded, sfe_error *error) {
+    for (size_t t = 0; t < count; t++) {
+        const float *posteriors = encoded + t * encoded_stride(stream) + stream->encoded_width;
+        if (!sfe_phone_decoder_push(stream->decoder, posteriors, &stream->phones, error))
+            return false;
+    }
+    return true;
+}
+
+static bool finish_decoding(sfe_stream *stream, sfe_error *error) {
+    const bool ok = sfe_phone_decoder_finish(stream->decoder, &stream->phones, error);
+    sfe_phone_decoder_close(stream->decoder);
+    stream->decoder = NULL;
+    return ok;
+}
+
 static bool write_rows(sfe_stream *stream, float *rows, size_t count, float *encoded,
                        sfe_error *error) {
     for (size_t row = 0; row < count; row += ROWS_AT_ONCE) {
         const size_t part = sfe_min(ROWS_AT_ONCE, count - row);
         if (encoded && !encode(stream, part, encoded, error))
             return false;
-        write_stages(stream, part, encoded, rows + row * stream->width);
+        if (stream->decoder && !decode(stream, part, encoded, error))
+            return false;
+        if (stream->width)
+            write_stages(stream, part, encoded, rows + row * stream->width);
         sfe_front_drop(&stream->front, part);
         stream->position += part;
     }
+    if (stream->decoder && stream->front.is_complete &&
+        stream->position == stream->front.frames_made)
+        return finish_decoding(stream, error);
     return true;
 }
 
@@ -116,8 +222,8 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
     *count = 0;
     if (!sfe_front_fill(&stream->front, room, &ready, error))
         return false;
-    const size_t floats = sfe_min(ready, ROWS_AT_ONCE) * stream->encoded_width;
-    float *encoded = floats ? aligned_alloc(64, sfe_round_up(floats * sizeof(float), 64)) : NULL;
+    const size_t floats = sfe_min(ready, ROWS_AT_ONCE) * encoded_stride(stream);
+    float *encoded = floats ? aligned_alloc(64, floats * sizeof(float)) : NULL;
     if (floats && !encoded)
         return sfe_fail_memory(error);
     const bool ok = write_rows(stream, rows, ready, encoded, error);

@@ -5,15 +5,23 @@
 #ifndef SFE_MODEL_STREAM_H
 #define SFE_MODEL_STREAM_H
 
+#include "dsp/segment_pool.h"
 #include "model/options.h"
 
 typedef struct sfe_stream sfe_stream;
+
+typedef struct {
+    sfe_segment time;
+    size_t index;     /* among the head's */
+    const char *name; /* the model owns it */
+    float confidence;
+} sfe_recognised;
 
 /* The model must outlive the stream. The options are copied. */
 sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error);
 void sfe_stream_free(sfe_stream *stream);
 
-/* Floats in a row. */
+/* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
 /* Whether the audio is known by now to need resampling. */
@@ -32,6 +40,9 @@ bool sfe_stream_finish(sfe_stream *stream, sfe_error *error);
 /* Writes up to `room` rows. Fewer mean that more audio is needed or, after the end, that these
  * are the last. */
 bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count, sfe_error *error);
+
+/* Takes the next phone that a pull has decided, if there is one. */
+bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
 
 /* Takes the next warning that a push or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);

@@ -25,6 +25,7 @@ struct sfe_client {
     uint64_t frames_received;
     char model_id[sizeof((sfe_wire_description){0}.model_id) + 1];
     char text[1024];
+    const char **phone_names; /* and after them their text */
 };
 
 static size_t queued(const queue *q) {
@@ -97,6 +98,7 @@ void sfe_client_close(sfe_client *client) {
         close(client->fd);
     free(client->in.bytes);
     free(client->out.bytes);
+    free(client->phone_names);
     free(client);
 }
 
@@ -163,6 +165,28 @@ static const sfe_event *malformed(sfe_client *client) {
     return fail(client, "the other end does not speak version 1 of the sparsefeat protocol");
 }
 
+/* A count, and then that many names, each ending in a zero byte. */
+static const sfe_event *take_names(sfe_client *client, const uint8_t *payload, size_t length) {
+    uint32_t count = 0;
+    if (length >= sizeof count)
+        memcpy(&count, payload, sizeof count);
+    if (count > length || (count == 0 && client->event.width == 0))
+        return malformed(client);
+    const char **names = realloc(client->phone_names, count * sizeof *names + length + 1);
+    if (!names)
+        return fail(client, "out of memory");
+    client->phone_names = names;
+    const char *text = memcpy(names + count, payload, length);
+    for (size_t i = 0, at = sizeof count; i < count; at += strlen(names[i++]) + 1) {
+        if (!memchr(text + at, 0, length - at))
+            return malformed(client);
+        names[i] = text + at;
+    }
+    client->event.phone_names = names;
+    client->event.phone_count = count;
+    return announce(client, SFE_EVENT_DESCRIPTION);
+}
+
 static const sfe_event *take_description(sfe_client *client, const uint8_t *payload,
                                          size_t length) {
     sfe_wire_description description;
@@ -176,15 +200,31 @@ static const sfe_event *take_description(sfe_client *client, const uint8_t *payl
                                 .frame_length = description.frame_length,
                                 .frame_shift = description.frame_shift,
                                 .look_ahead_us = description.look_ahead_us};
-    const bool usable = description.width && description.rate && description.frame_shift;
-    return usable ? announce(client, SFE_EVENT_DESCRIPTION) : malformed(client);
+    if (!description.rate || !description.frame_shift)
+        return malformed(client);
+    return take_names(client, payload + sizeof description, length - sizeof description);
+}
+
+static const sfe_event *take_phone(sfe_client *client, const uint8_t *payload, size_t length) {
+    sfe_event *event = &client->event;
+    sfe_wire_phone phone;
+    if (length < sizeof phone)
+        return malformed(client);
+    memcpy(&phone, payload, sizeof phone);
+    if (phone.index >= event->phone_count)
+        return malformed(client);
+    event->phone = event->phone_names[phone.index];
+    event->start = phone.start;
+    event->end = phone.end;
+    event->confidence = phone.confidence;
+    return announce(client, SFE_EVENT_PHONE);
 }
 
 static const sfe_event *take_frames(sfe_client *client, bool done, const uint8_t *payload,
                                     size_t length) {
     sfe_event *event = &client->event;
     const size_t row = event->width * sizeof(float), index = sizeof event->position;
-    if (length < index || row == 0 || (!done && (length - index) % row != 0))
+    if (length < index || !event->rate || (!done && (row == 0 || (length - index) % row != 0)))
         return malformed(client);
     memcpy(&event->position, payload, index);
     if (event->position != client->frames_received)
@@ -227,6 +267,8 @@ static const sfe_event *take_message(sfe_client *client) {
         case SFE_WIRE_FRAMES:
         case SFE_WIRE_DONE:
             return take_frames(client, head.type == SFE_WIRE_DONE, payload, head.length);
+        case SFE_WIRE_PHONE:
+            return take_phone(client, payload, head.length);
         case SFE_WIRE_WARNING:
             return take_text(client, SFE_EVENT_WARNING, payload, head.length);
         case SFE_WIRE_ERROR:

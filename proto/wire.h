@@ -26,6 +26,7 @@ typedef enum {
     SFE_WIRE_WARNING = 132,
     SFE_WIRE_ERROR = 133,
     SFE_WIRE_REPORT = 134,
+    SFE_WIRE_PHONE = 135,
 } sfe_wire_type;
 
 /* The build is for little-endian hosts only, and these have no padding, so they are their bytes. */
@@ -40,7 +41,15 @@ typedef struct {
     char model_id[64];
 } sfe_wire_description;
 
-_Static_assert(sizeof(sfe_wire_header) == 8 && sizeof(sfe_wire_description) == 84, "no padding");
+typedef struct {
+    double start, end;
+    uint32_t index;
+    float confidence;
+} sfe_wire_phone;
+
+_Static_assert(sizeof(sfe_wire_header) == 8 && sizeof(sfe_wire_phone) == 24 &&
+                   sizeof(sfe_wire_description) == 84,
+               "no padding");
 
 static inline sfe_wire_header sfe_wire_header_of(sfe_wire_type type, size_t length) {
     return (sfe_wire_header){.magic = {'S', 'F'},

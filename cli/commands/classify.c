@@ -1,6 +1,7 @@
 #include "cli/cmvn_stats.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/label_batch.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
@@ -13,7 +14,8 @@ typedef struct {
     const char *path; /* of the classifier */
     sfe_classifier classifier;
     sfe_labels labels;
-    sfe_output output;
+    remote_job remote;
+    label_writer *writer;
     size_t done, scored, right;
 } labelling;
 
@@ -33,15 +35,14 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
                         job->classifier.width, width);
     for (size_t i = 0; i < count; i++, job->done++) {
         uint8_t class;
-        char guess[256];
         if (!sfe_classifier_predict(&job->classifier, vectors + i * width, NULL, 1, 1, &class,
                                     error))
             return false;
-        snprintf(guess, sizeof guess, "%s", job->classifier.names[class]);
-        sfe_text_sanitise(guess);
-        const sfe_segment segment = job->labels.segments[job->done];
-        fprintf(job->output.file, "%.7f\t%.7f\t%s\n", segment.start, segment.end, guess);
-        fflush(job->output.file);
+        const char *guess = job->classifier.names[class];
+        const label next = {
+            .time = job->labels.segments[job->done], .name = guess, .confidence = -1};
+        if (!label_writer_add(job->writer, next, error))
+            return false;
         const char *truth = expected(job, job->labels.labels[job->done].name);
         job->scored += truth != NULL;
         job->right += truth && strcmp(truth, guess) == 0;
@@ -62,35 +63,43 @@ static bool read_segments(labelling *job, const char *path, const sfe_utterance 
     return true;
 }
 
-static bool classify(labelling *job, remote_job *remote, const char *labels,
-                     const sfe_utterance *recording, const char *output, sfe_error *error) {
+static bool produce(void *user, const sfe_utterance *recording, label_writer *w, sfe_error *error) {
+    labelling *job = user;
+    job->writer = w;
+    job->remote.input = recording;
+    job->remote.model_id = job->classifier.model_id;
+    job->remote.labels = &job->labels;
+    job->remote.sink = (sfe_sink){.take = label_segments, .user = job};
+    return remote_run(&job->remote, error);
+}
+
+static bool classify(labelling *job, const char *labels, const sfe_utterance *recording,
+                     const label_batch *b, sfe_error *error) {
     if (!sfe_classifier_read(&job->classifier, job->path, error))
         return false;
-    remote->model_id = job->classifier.model_id;
-    if (!read_segments(job, labels, recording, output, error))
+    if (!read_segments(job, labels, recording, b->output, error))
         return false;
-    if (!sfe_output_open(&job->output, output, error))
-        return false;
-    if (!remote_run(remote, error))
-        return false;
-    return sfe_output_commit(&job->output, false, error);
+    return label_batch_run_recording(b, recording, error);
 }
 
 int classify_command(int argc, char **argv) {
     labelling job = {0};
-    remote_job remote = {.sink = {.take = label_segments, .user = &job}, .labels = &job.labels};
-    const char *labels = NULL, *stats = NULL, *output = "-";
+    label_batch b = {.output = "-", .produce = produce, .user = &job};
+    string_list *settings = &job.remote.settings;
+    const char *labels = NULL, *stats = NULL;
+    int format = -1;
     const option options[] = {
         {"classifier", "FILE", "from eval --save-classifier", .required = true, .text = &job.path},
         {"labels", "FILE", "the segments (default: the label file beside the audio)",
          .text = &labels},
         {"output", "PATH", "where the labels go (default: standard output)", .letter = 'o',
-         .text = &output},
-        socket_option(&remote.socket),
+         .text = &b.output},
+        label_format_option(&format),
+        socket_option(&job.remote.socket),
         cmvn_stats_option(&stats),
-        stream_option("raw", &remote.settings),
-        stream_option("channel", &remote.settings),
-        stream_option("strict-rate", &remote.settings),
+        stream_option("raw", settings),
+        stream_option("channel", settings),
+        stream_option("strict-rate", settings),
         {0},
     };
     const syntax command = {
@@ -104,19 +113,21 @@ int classify_command(int argc, char **argv) {
             "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
         .options = options,
     };
-    remote.input = parse_arguments(argc, argv, &command)[0];
-    const sfe_utterance recording = {.path = (char *)remote.input,
-                                     .raw_rate = options_from(&remote.settings).audio.raw.rate};
-    refuse_overwriting(remote.input, output);
-    refuse_overwriting(job.path, output);
-    add_cmvn_stats(&remote.settings, stats);
+    const char *input = parse_arguments(argc, argv, &command)[0];
+    const sfe_options given = options_from(settings);
+    const sfe_utterance recording = recording_at(input, &given);
+    b.format = label_format_for(b.output, format);
+    b.format = b.format ? b.format : &labels_tsv;
+    refuse_overwriting(input, b.output);
+    refuse_overwriting(job.path, b.output);
+    add_cmvn_stats(settings, stats);
+    console_expect_live_audio();
 
     sfe_error error;
-    const bool ok = classify(&job, &remote, labels, &recording, output, &error);
+    const bool ok = classify(&job, labels, &recording, &b, &error);
     if (ok && job.scored > 0)
         console_print("%zu of %zu agree with the given labels (%.1f%%)", job.right, job.scored,
                       100.0 * (double)job.right / (double)job.scored);
-    sfe_output_discard(&job.output);
     sfe_labels_free(&job.labels);
     sfe_classifier_free(&job.classifier);
     return exit_status(ok, &error);

@@ -97,7 +97,10 @@ static const char *row_name(const eval_run *run, int kind, size_t index) {
 static bool add_row(eval_run *run, int kind, size_t index, sfe_error *error) {
     const sfe_model *model = run->models[index];
     const bool is_main = kind == MODEL && index == 0, saves = is_main && run->saved.file;
-    sfe_feature_set features = {.name = row_titles[kind], .options = run->audio, .model = model};
+    sfe_feature_set features = {.name = row_titles[kind],
+                                .options = run->audio,
+                                .model = model,
+                                .scores_head = kind == MODEL};
     sfe_recipe recipe;
     if (!choose_features(run, kind, &features, &recipe, error))
         return false;

@@ -2,6 +2,7 @@
 #include "cli/cmvn_stats.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/frame_labels.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -24,7 +25,16 @@ static void parse_shard(const char *text, batch *b) {
     b->shard_count = (size_t)count;
 }
 
-static bool run_corpus(batch *b, const char *path, bool allow_commands, sfe_error *error) {
+/* `names` is NULL unless the output is frame labels. */
+static bool run_recording(batch *b, const label_batch *names, const char *path, sfe_error *error) {
+    if (!names)
+        return batch_run_recording(b, path, error);
+    const sfe_utterance recording = recording_at(path, &b->extraction.options);
+    return label_batch_run_recording(names, &recording, error);
+}
+
+static bool run_corpus(batch *b, const label_batch *names, const char *path, bool allow_commands,
+                       sfe_error *error) {
     sfe_corpus corpus = {0};
     bool ok = false;
     if (!sfe_corpus_read(&corpus, path, allow_commands, error))
@@ -33,7 +43,10 @@ static bool run_corpus(batch *b, const char *path, bool allow_commands, sfe_erro
         goto done;
     if (!sfe_corpus_protect(&corpus, path, b->output->table_paths.script, error))
         goto done;
-    ok = batch_run_corpus(b, &corpus, error);
+    size_t count;
+    const sfe_utterance *shard = batch_shard(b, &corpus, &count);
+    ok = names ? label_batch_run_corpus(names, shard, count, error)
+               : batch_run_corpus(b, &corpus, error);
 done:
     sfe_corpus_free(&corpus);
     return ok;
@@ -45,7 +58,7 @@ int extract_command(int argc, char **argv) {
     const char *output = NULL, *model_path = NULL, *stats = NULL, *shard = NULL;
     int format = FORMAT_FROM_NAME;
     long jobs = 1;
-    bool allow_commands = false;
+    bool allow_commands = false, frame_labels = false;
     const option options[] = {
         output_option(&output, "a file or -; a folder for a corpus; or a Kaldi table: "
                                "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
@@ -56,6 +69,8 @@ int extract_command(int argc, char **argv) {
         {"labels", "PATH",
          "give one vector for each segment of this label file; for a corpus, a folder of them",
          .text = &b.labels},
+        {"frame-labels", NULL, "give the label of each frame, in place of its features",
+         .flag = &frame_labels},
         cmvn_stats_option(&stats),
         stream_option("raw", &settings),
         stream_option("channel", &settings),
@@ -90,6 +105,8 @@ int extract_command(int argc, char **argv) {
     b.extraction.options = options_from(&settings);
     b.jobs = (size_t)jobs;
     b.output = &to;
+    const label_batch labels = frame_labels ? frame_labels_of(&b) : (label_batch){0};
+    const label_batch *names = frame_labels ? &labels : NULL;
 
     sfe_error error;
     sfe_model *model = sfe_model_load(model_path, &error);
@@ -97,8 +114,8 @@ int extract_command(int argc, char **argv) {
         return exit_status(false, &error);
     b.extraction.model = model;
     to.row_seconds = (double)model->frontend.frame_shift / (double)model->frontend.rate;
-    const bool ok = is_corpus ? run_corpus(&b, input, allow_commands, &error)
-                              : batch_run_recording(&b, input, &error);
+    const bool ok = is_corpus ? run_corpus(&b, names, input, allow_commands, &error)
+                              : run_recording(&b, names, input, &error);
     sfe_extraction_free(&b.extraction);
     sfe_model_free(model);
     return exit_status(ok, &error);

@@ -3,6 +3,7 @@
 #include "cli/plots/plots.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
+#include "model/bundled/bundled.h"
 
 #include <string.h>
 
@@ -33,6 +34,10 @@ int plot_command(int argc, char **argv) {
         model_option(&path),
         {"labels", "FILE", "features: the phones (default: the label file beside the audio)",
          .text = &request.labels},
+        {"phones", NULL,
+         "features: also the phones that the model recognises; its default is "
+         "then " SFE_PHONE_MODEL,
+         .flag = &request.recognises},
         {"start", "SECONDS", "features: where to begin", .real = &request.start},
         {"seconds", "SECONDS", "features: the most to show", .real = &request.seconds},
         stream_option("channel", &audio),
@@ -73,6 +78,8 @@ int plot_command(int argc, char **argv) {
         usage_error("cannot tell a format from the name '%s'; give --format", output);
     if (request.seconds == 0 || request.seconds > LONGEST_SECONDS)
         usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
+    if (request.recognises && !path)
+        path = SFE_PHONE_MODEL;
     refuse_overwriting(operands[1], output);
     request.input = operands[1];
     request.audio = options_from(&audio);

@@ -45,11 +45,14 @@ int stream_command(int argc, char **argv) {
         .example = "sparsefeat stream speech.wav -o speech.npy",
         .options = options,
     };
-    job.input = parse_arguments(argc, argv, &command)[0];
+    const char *input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
-    const int raw_rate = options_from(&job.settings).audio.raw.rate;
+    const sfe_options given = options_from(&job.settings);
+    const sfe_utterance recording = recording_at(input, &given);
+    job.input = &recording;
+    console_expect_live_audio();
     destination to = destination_parse(output, format, false);
-    destination_protect(&to, job.input);
+    destination_protect(&to, input);
     destination_protect(&to, labels);
     destination_protect(&to, stats);
     add_cmvn_stats(&job.settings, stats);
@@ -58,11 +61,10 @@ int stream_command(int argc, char **argv) {
     job.labels = labels ? &segments : NULL;
     job.row_seconds = &to.row_seconds;
     sfe_error error;
-    const sfe_utterance recording = {.path = (char *)job.input, .raw_rate = raw_rate};
     bool ok = false;
     if (labels && !sfe_labels_read(&segments, labels, &recording, &error))
         goto done;
-    ok = destination_put_only(&to, job.input, run_job, &job, &error);
+    ok = destination_put_only(&to, recording.key, run_job, &job, &error);
 done:
     sfe_labels_free(&segments);
     return exit_status(ok, &error);

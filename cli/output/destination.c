@@ -1,15 +1,10 @@
 #include "cli/output/destination.h"
 
+#include "cli/output/folder.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
-#include "model/corpus/file_kinds.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { MAX_NAME_BYTES = NAME_MAX - 4 }; /* leaves room for the extension */
 
 destination destination_parse(const char *output, int format, bool is_for_corpus) {
     destination d = {.path = output};
@@ -36,22 +31,11 @@ void destination_protect(const destination *d, const char *input) {
         refuse_overwriting(input, d->table_paths.script);
 }
 
-static bool make_folder(const char *path, sfe_error *error) {
-    char *inside = sfe_allocated(sfe_text_format("%s/", path), error);
-    if (!inside)
-        return false;
-    bool ok = sfe_file_make_parents(inside, error);
-    if (ok && access(inside, W_OK) != 0)
-        ok = sfe_fail_system(error, path, "write in it");
-    free(inside);
-    return ok;
-}
-
 bool destination_open(destination *d, size_t threads, sfe_error *error) {
     if (d->kind == TO_FILE)
         return true;
     if (d->kind == TO_FOLDER)
-        return make_folder(d->path, error);
+        return folder_make(d->path, error);
     d->table = kaldi_table_open(&d->table_paths, threads, error);
     return d->table != NULL;
 }
@@ -78,23 +62,6 @@ static put_result put_in_file(const destination *d, producer *produce, void *use
     return close_file(d, &w, produce(user, writer_sink(&w), error), error);
 }
 
-/* A key may hold slashes, but each part must be a name. */
-static bool check_stays_below(const char *key, const char *folder, sfe_error *error) {
-    for (const char *part = key;; part += strcspn(part, "/") + 1) {
-        const size_t length = strcspn(part, "/");
-        if (length <= 2 && strspn(part, ".") == length)
-            return sfe_fail(
-                error, SFE_E_DATA,
-                "the key '%s' is not a plain path below %s; rename it, or write ark:FILE", key,
-                folder);
-        if (length > MAX_NAME_BYTES)
-            return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a file's name",
-                            key);
-        if (!part[length])
-            return true;
-    }
-}
-
 typedef struct {
     const destination *folder;
     const char *key;
@@ -103,18 +70,9 @@ typedef struct {
 
 static bool open_member(member *m, sfe_error *error) {
     const destination *d = m->folder;
-    char *path = sfe_text_format("%s/%s%s", d->path, m->key, d->format->extensions[0]);
-    bool ok = false;
-    if (!sfe_allocated(path, error))
-        goto done;
-    if (!check_stays_below(m->key, d->path, error))
-        goto done;
-    if (!sfe_file_make_parents(path, error))
-        goto done;
-    ok = writer_open(&m->writer, path, d->format, error);
-done:
-    free(path);
-    return ok;
+    if (!folder_open_member(&m->writer.output, d->path, m->key, d->format->extensions[0], error))
+        return false;
+    return writer_begin(&m->writer, d->format, error);
 }
 
 /* The file is opened late, so that a recording that cannot be read leaves no empty folders. */
@@ -152,16 +110,10 @@ put_result destination_put(destination *d, size_t index, const char *key, produc
                       produce(user, (sfe_sink){.take = take_for_member, .user = &m}, error), error);
 }
 
-bool destination_put_only(destination *d, const char *path, producer *produce, void *user,
+bool destination_put_only(destination *d, const char *key, producer *produce, void *user,
                           sfe_error *error) {
-    const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
-    char *key = strndup(name, sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name));
-    if (!key)
-        return sfe_fail_memory(error);
     bool ok = destination_open(d, 1, error);
     if (ok)
         ok = destination_put(d, 0, key, produce, user, error) == PUT_WRITTEN;
-    ok = destination_close(d, ok, error);
-    free(key);
-    return ok;
+    return destination_close(d, ok, error);
 }

@@ -39,8 +39,8 @@ typedef enum {
 put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
                            void *user, sfe_error *error);
 
-/* Opens the destination, puts the matrix of the one recording at `path`, and closes it. */
-bool destination_put_only(destination *d, const char *path, producer *produce, void *user,
+/* Opens the destination, puts one matrix, and closes it. */
+bool destination_put_only(destination *d, const char *key, producer *produce, void *user,
                           sfe_error *error);
 
 #endif

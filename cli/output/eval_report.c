@@ -55,6 +55,15 @@ json_t *report_begin(const sfe_eval_config *config) {
                      "rows");
 }
 
+static json_t *describe_head(sfe_recognition_score head) {
+    if (head.frames == 0 || head.phones == 0)
+        return json_null();
+    return json_pack("{s:I, s:f, s:I, s:f}", "frames", (json_int_t)head.frames, "frame_accuracy",
+                     (double)head.frames_right / (double)head.frames, "phones",
+                     (json_int_t)head.phones, "phone_error_rate",
+                     (double)head.phone_errors / (double)head.phones);
+}
+
 bool report_add(json_t *report, const char *name, const char *model_id, const char *fitted,
                 const sfe_score *score, sfe_error *error) {
     const size_t classes = json_array_size(json_object_get(report, "classes"));
@@ -70,11 +79,11 @@ bool report_add(json_t *report, const char *name, const char *model_id, const ch
     double low, high;
     sfe_score_interval(score, &low, &high);
     json_t *row =
-        json_pack("{s:s, s:s?, s:s?, s:I, s:I, s:I, s:f, s:[f, f], s:o, s:o}", "name", name,
+        json_pack("{s:s, s:s?, s:s?, s:I, s:I, s:I, s:f, s:[f, f], s:o, s:o, s:o}", "name", name,
                   "model_id", model_id, "fitted", fitted, "width", (json_int_t)score->width,
                   "right", (json_int_t)score->right, "total", (json_int_t)score->total, "accuracy",
                   (double)score->right / (double)score->total, "interval", low, high, "c", costs,
-                  "confusion", confusion);
+                  "confusion", confusion, "head", describe_head(score->head));
     if (json_array_append_new(json_object_get(report, "rows"), row) != 0)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: cannot be reported: out of memory, or the name is not UTF-8", name);
@@ -140,6 +149,13 @@ void report_print(const json_t *report) {
     }
     putchar('\n');
     json_array_foreach(rows, i, row) {
+        const json_t *head = json_object_get(row, "head");
+        if (json_is_object(head))
+            printf(
+                "%s: its own head gets %.1f%% of frames right, with a phone error rate of %.1f%%\n",
+                shown_name(row, name),
+                100 * json_real_value(json_object_get(head, "frame_accuracy")),
+                100 * json_real_value(json_object_get(head, "phone_error_rate")));
         if (text_of(row, "fitted"))
             printf("%s: %s\n", shown_name(row, name), text_of(row, "fitted"));
     }

@@ -41,6 +41,10 @@ bool writer_open(writer *w, const char *path, const file_format *format, sfe_err
     *w = (writer){0};
     if (!sfe_output_open(&w->output, path, error))
         return false;
+    return writer_begin(w, format, error);
+}
+
+bool writer_begin(writer *w, const file_format *format, sfe_error *error) {
     const bool must_hold = format->counts_rows && !w->output.temporary;
     return matrix_writer_begin(&w->matrix, format, must_hold ? NULL : &w->output, error);
 }

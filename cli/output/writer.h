@@ -23,6 +23,10 @@ typedef struct {
 } writer;
 
 bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error);
+
+/* In place of that, for a closed writer whose output the caller has opened. */
+bool writer_begin(writer *w, const file_format *format, sfe_error *error);
+
 sfe_sink writer_sink(writer *w);
 
 /* Keeps the file only if `ok`, and returns whether it did. */

@@ -9,10 +9,17 @@
 #include <stdlib.h>
 
 typedef struct {
-    sfe_labels labels;
+    sfe_labels labels, recognised;
+    double start; /* of the part that is drawn */
     sfe_spectrogram spectrogram;
     sfe_buffer features; /* signed */
 } recording;
+
+static bool keep_phone(void *user, const sfe_recognised *phone, sfe_error *error) {
+    recording *r = user;
+    return sfe_labels_add(&r->recognised, r->start + phone->time.start, r->start + phone->time.end,
+                          phone->name, error);
+}
 
 static bool load(recording *r, const plot_request *request, sfe_error *error) {
     const sfe_model *model = request->model;
@@ -24,6 +31,7 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     const sfe_monitor quiet = {.stop = console.stop}; /* the part may well outlast the recording */
     sfe_extraction extraction = {.model = model, .options = request->audio, .monitor = &quiet};
     extraction.options.form = SFE_FORM_SIGNED;
+    extraction.options.gives_phones = request->recognises;
     sfe_source *source = NULL;
     bool ok = false;
     if (!sfe_extraction_measure_one(&extraction, &part, error))
@@ -33,7 +41,8 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     source = sfe_utterance_open(&part, false, error);
     if (!source)
         goto done;
-    if (!sfe_extraction_run(&extraction, &part, NULL, sfe_sink_into(&r->features), error))
+    if (!sfe_extraction_recognise(&extraction, &part, sfe_sink_into(&r->features),
+                                  (sfe_phone_sink){.take = keep_phone, .user = r}, error))
         goto done;
     if (!sfe_spectrogram_make(&r->spectrogram, source, request->audio.audio,
                               (int)model->frontend.rate, error))
@@ -47,10 +56,17 @@ done:
     return ok;
 }
 
-static void draw_labels(cairo_t *cr, box b, const sfe_labels *labels, axis time) {
+enum { LABEL_ROW = 44 };
+
+/* Returns the height that it takes, which is 0 if there are none. */
+static double draw_labels(cairo_t *cr, double y, const char *title, const sfe_labels *labels,
+                          axis time) {
+    if (labels->count == 0)
+        return 0;
+    const box b = {.x = 76, .y = y, .width = 900, .height = LABEL_ROW - 8};
     const double scale = b.width / (time.to - time.from);
     draw_axes(cr, b, (axis){0}, (axis){0});
-    draw_text(cr, b.x - 8, b.y + b.height / 2, 1, "phones");
+    draw_text(cr, b.x - 8, b.y + b.height / 2, 1, title);
     cairo_save(cr);
     cairo_rectangle(cr, b.x, b.y, b.width, b.height);
     cairo_clip(cr);
@@ -69,6 +85,7 @@ static void draw_labels(cairo_t *cr, box b, const sfe_labels *labels, axis time)
                   labels->labels[i].name);
     }
     cairo_restore(cr);
+    return LABEL_ROW;
 }
 
 static void draw_spectrogram(cairo_t *cr, box b, const sfe_spectrogram *spectrogram) {
@@ -116,21 +133,23 @@ static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_mode
 }
 
 bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
-    recording r = {0};
+    recording r = {.start = request->start};
     const bool ok = load(&r, request, error);
     if (ok) {
         const axis time = {.label = "time (s)",
                            .from = request->start,
                            .to = request->start + r.spectrogram.seconds};
-        const double top = r.labels.count ? 58 : 16;
-        cairo_t *cr = canvas_begin(c, 1080, top + 484);
-        if (r.labels.count)
-            draw_labels(cr, (box){.x = 76, .y = 14, .width = 900, .height = 36}, &r.labels, time);
+        const int rows = (r.labels.count > 0) + (r.recognised.count > 0);
+        cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 498);
+        double top = 14;
+        top += draw_labels(cr, top, "phones", &r.labels, time);
+        top += draw_labels(cr, top, "heard", &r.recognised, time);
         draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r.spectrogram);
         draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, &r,
                       request->model, time);
     }
     sfe_labels_free(&r.labels);
+    sfe_labels_free(&r.recognised);
     sfe_buffer_free(&r.spectrogram.decibels);
     sfe_buffer_free(&r.features);
     return ok;

@@ -10,6 +10,7 @@ typedef struct {
     const sfe_model *model;
     sfe_options audio;
     const char *labels;    /* NULL looks beside the recording */
+    bool recognises;       /* draws the phones that the model hears, too */
     double start, seconds; /* of the recording */
     size_t layer;
     size_t tile_width; /* 0 for square tiles */

@@ -119,7 +119,8 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
             !add_name(&dataset->scored, scored, error))
             return sfe_fail_at(error, "%s:%zu", labels->path, label->line);
         labels->segments[kept] = labels->segments[j];
-        labels->labels[kept++] = (sfe_label){.name = trained, .line = label->line};
+        labels->labels[kept++] =
+            (sfe_label){.name = trained, .given = label->name, .line = label->line};
     }
     labels->count = kept;
     return true;

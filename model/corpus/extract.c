@@ -10,6 +10,7 @@ typedef struct {
     const char *name;
     const sfe_monitor *monitor;
     sfe_sink sink;
+    sfe_phone_sink phones;
     bool sink_failed;
     sfe_source *source;
     sfe_stream *stream;
@@ -22,6 +23,16 @@ static void forward_warning(const extract_job *job, sfe_error *warning) {
     sfe_monitor_warn(job->monitor, warning);
 }
 
+static bool deliver(const extract_job *job, size_t count, sfe_error *error) {
+    const size_t width = sfe_stream_width(job->stream);
+    if (width && !job->sink.take(job->sink.user, job->rows, count, width, error))
+        return false;
+    for (sfe_recognised phone; job->phones.take && sfe_stream_phone(job->stream, &phone);)
+        if (!job->phones.take(job->phones.user, &phone, error))
+            return false;
+    return true;
+}
+
 static bool drain(extract_job *job, sfe_error *error) {
     sfe_error warning;
     if (sfe_stream_warning(job->stream, &warning))
@@ -29,20 +40,28 @@ static bool drain(extract_job *job, sfe_error *error) {
     for (size_t count = job->room; count == job->room;) {
         if (!sfe_stream_pull(job->stream, job->rows, job->room, &count, error))
             return false;
-        job->sink_failed =
-            !job->sink.take(job->sink.user, job->rows, count, sfe_stream_width(job->stream), error);
+        job->sink_failed = !deliver(job, count, error);
         if (job->sink_failed)
             return false;
     }
     return true;
 }
 
+static bool read_audio(const extract_job *job, uint8_t bytes[READ_BYTES], size_t *size,
+                       sfe_error *error) {
+    const sfe_monitor *monitor = job->monitor;
+    if (sfe_monitor_check_cancel(monitor, error) &&
+        sfe_source_read(job->source, bytes, READ_BYTES, size, error))
+        return true;
+    *size = 0;
+    return error->code == SFE_E_STOPPED && sfe_source_descriptor(job->source) >= 0 &&
+           monitor->ends_audio && monitor->ends_audio(monitor->user);
+}
+
 static bool run(extract_job *job, sfe_error *error) {
     alignas(float) uint8_t bytes[READ_BYTES];
     for (size_t size = 1; size > 0;) {
-        if (!sfe_monitor_check_cancel(job->monitor, error))
-            return false;
-        if (!sfe_source_read(job->source, bytes, sizeof bytes, &size, error))
+        if (!read_audio(job, bytes, &size, error))
             return false;
         const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
                                 : sfe_stream_finish(job->stream, error);
@@ -68,14 +87,21 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     job->stream = sfe_stream_new(model, &options, error);
     if (!job->stream)
         return false;
-    job->room = BLOCK_BYTES / sizeof(float) / sfe_stream_width(job->stream);
+    job->room = BLOCK_BYTES / sizeof(float) / sfe_max(sfe_stream_width(job->stream), 1);
     job->rows = sfe_allocated(aligned_alloc(64, BLOCK_BYTES), error);
     return job->rows != NULL;
 }
 
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
                  sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
-    extract_job job = {.name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink};
+    return sfe_recognise(model, options, utterance, sink, (sfe_phone_sink){0}, monitor, error);
+}
+
+bool sfe_recognise(const sfe_model *model, const sfe_options *options,
+                   const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
+                   const sfe_monitor *monitor, sfe_error *error) {
+    extract_job job = {
+        .name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink, .phones = phones};
     bool ok = false;
     if (!begin(&job, model, *options, utterance, error))
         goto done;

@@ -11,4 +11,15 @@
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
                  sfe_sink sink, const sfe_monitor *monitor, sfe_error *error);
 
+/* Takes phones as they are decided. */
+typedef struct {
+    bool (*take)(void *user, const sfe_recognised *phone, sfe_error *error);
+    void *user;
+} sfe_phone_sink;
+
+/* The same, for options that give phones. If they have no stage, `sink` is not used. */
+bool sfe_recognise(const sfe_model *model, const sfe_options *options,
+                   const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
+                   const sfe_monitor *monitor, sfe_error *error);
+
 #endif

@@ -68,18 +68,43 @@ bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance 
     return sfe_extraction_measure(extraction, &corpus, 1, error);
 }
 
+static sfe_options options_with(const sfe_extraction *extraction, const sfe_cmvn_stats *speaker) {
+    sfe_options options = extraction->options;
+    options.speaker = *speaker;
+    options.speaker_cepstra = extraction->model->frontend.cepstra;
+    if (speaker->frames == 0) /* without one whole frame, there is nothing to normalise */
+        options.speaker.frames = 1;
+    return options;
+}
+
+static sfe_options options_for(const sfe_extraction *extraction, const sfe_utterance *utterance) {
+    if (!extraction->speakers)
+        return extraction->options;
+    return options_with(extraction, &extraction->speakers[utterance->speaker_index]);
+}
+
+bool sfe_extraction_check(const sfe_extraction *extraction, sfe_error *error) {
+    const sfe_options options = sfe_extraction_needs_speakers(extraction)
+                                    ? options_with(extraction, &(sfe_cmvn_stats){0})
+                                    : extraction->options;
+    sfe_stream *probe = sfe_stream_new(extraction->model, &options, error);
+    const bool ok = probe != NULL;
+    sfe_stream_free(probe);
+    return ok;
+}
+
+bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                              sfe_sink sink, sfe_phone_sink phones, sfe_error *error) {
+    const sfe_options options = options_for(extraction, utterance);
+    return sfe_recognise(extraction->model, &options, utterance, sink, phones, extraction->monitor,
+                         error);
+}
+
 bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
                         const sfe_labels *labels, sfe_sink sink, sfe_error *error) {
     const sfe_model *model = extraction->model;
     const sfe_monitor *monitor = extraction->monitor;
-    sfe_options options = extraction->options;
-    if (extraction->speakers) {
-        options.speaker = extraction->speakers[utterance->speaker_index];
-        options.speaker_cepstra = model->frontend.cepstra;
-        if (options.speaker.frames ==
-            0) /* without one whole frame, there is nothing to normalise */
-            options.speaker.frames = 1;
-    }
+    const sfe_options options = options_for(extraction, utterance);
     if (!labels)
         return sfe_extract(model, &options, utterance, sink, monitor, error);
     sfe_segment_pool *pool =

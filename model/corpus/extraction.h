@@ -29,6 +29,13 @@ bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance 
 bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
                         const sfe_labels *labels, sfe_sink sink, sfe_error *error);
 
+/* As sfe_recognise. */
+bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                              sfe_sink sink, sfe_phone_sink phones, sfe_error *error);
+
+/* Fails if the options do not suit the model, which is better said once than for each utterance. */
+bool sfe_extraction_check(const sfe_extraction *extraction, sfe_error *error);
+
 void sfe_extraction_free(sfe_extraction *extraction);
 
 #endif

@@ -112,14 +112,18 @@ done:
     return ok;
 }
 
-void sfe_npy_header(uint64_t rows, size_t columns, char header[SFE_NPY_HEADER_BYTES]) {
+void sfe_npy_header(const char *type, uint64_t rows, size_t columns,
+                    char header[SFE_NPY_HEADER_BYTES]) {
     static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SFE_NPY_HEADER_BYTES - 10,
                                  0};
     char *text = mempcpy(header, start, sizeof start);
     const size_t room = SFE_NPY_HEADER_BYTES - sizeof start;
-    const int used = snprintf(
-        text, room, "{'descr': '<f4', 'fortran_order': False, 'shape': (%" PRIu64 ", %zu), }", rows,
-        columns);
+    char width[24] = "";
+    if (columns != SFE_NPY_NO_COLUMNS)
+        snprintf(width, sizeof width, " %zu", columns);
+    const int used =
+        snprintf(text, room, "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
+                 type, rows, width);
     memset(text + used, ' ', room - (size_t)used);
     header[SFE_NPY_HEADER_BYTES - 1] = '\n';
 }

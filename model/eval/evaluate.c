@@ -22,6 +22,8 @@ typedef struct {
     size_t width;
     size_t *rows; /* room for every segment */
     uint8_t *guesses;
+    size_t fold; /* whose test set the model is for; SFE_NO_FOLD for all of them */
+    sfe_recognition_score *head, utterances[SFE_MAX_THREADS];
 } evaluation;
 
 static bool copy_vectors(void *cursor, const float *rows, size_t count, size_t width,
@@ -42,6 +44,26 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
                               (sfe_sink){.take = copy_vectors, .user = &cursor}, error);
 }
 
+static bool recognise_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    evaluation *e = user;
+    const sfe_split *split = e->config->split;
+    const bool is_tested = (e->fold == SFE_NO_FOLD && split->kind != SFE_SPLIT_STANDARD) ||
+                           sfe_split_role(split, e->fold, index) == SFE_ROLE_TEST;
+    e->utterances[worker] = (sfe_recognition_score){0};
+    return !is_tested || sfe_recognition_score_one(e->extraction, &split->dataset, index,
+                                                   &e->utterances[worker], error);
+}
+
+static bool add_recognition(void *user, size_t worker, size_t index, sfe_error *error) {
+    (void)index, (void)error;
+    const evaluation *e = user;
+    e->head->frames += e->utterances[worker].frames;
+    e->head->frames_right += e->utterances[worker].frames_right;
+    e->head->phones += e->utterances[worker].phones;
+    e->head->phone_errors += e->utterances[worker].phone_errors;
+    return true;
+}
+
 static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error) {
     const sfe_dataset *dataset = &e->config->split->dataset;
     const size_t threads = e->config->parallel.threads;
@@ -55,10 +77,14 @@ static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error)
     bool ok = false;
     if (!sfe_extraction_measure(&e->extraction, &dataset->corpus, threads, error))
         goto done;
-    ok = sfe_parallel(threads, dataset->corpus.count, pool_utterance, NULL, e, error);
+    if (!sfe_parallel(threads, dataset->corpus.count, pool_utterance, NULL, e, error))
+        goto done;
+    e->quiet.warn = NULL; /* the same recordings would only warn again */
+    ok = !e->feature_set->scores_head || !sfe_recognition_suits(&model->head, dataset) ||
+         sfe_parallel(threads, dataset->corpus.count, recognise_utterance, add_recognition, e,
+                      error);
 done:
     sfe_extraction_free(&e->extraction);
-    e->quiet.warn = NULL; /* the same recordings would only warn again */
     return ok;
 }
 
@@ -79,6 +105,7 @@ static bool refit_and_pool(evaluation *e, size_t fold, sfe_error *error) {
     model = sfe_train(e->feature_set->refit, &corpus, &parallel, error);
     if (!model)
         goto done;
+    e->fold = fold;
     ok = pool_corpus(e, model, error);
 done:
     sfe_model_free(model);
@@ -217,7 +244,9 @@ bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_
                     .feature_set = feature_set,
                     .quiet = config->parallel.monitor,
                     .rows = calloc(rows, sizeof(size_t)),
-                    .guesses = malloc(rows)};
+                    .guesses = malloc(rows),
+                    .fold = SFE_NO_FOLD,
+                    .head = &score->head};
     e.quiet.progress = NULL;
     sfe_classifier own = {0};
     bool ok = false;

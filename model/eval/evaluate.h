@@ -2,6 +2,7 @@
 #ifndef SFE_MODEL_EVAL_EVALUATE_H
 #define SFE_MODEL_EVAL_EVALUATE_H
 
+#include "model/eval/recognition.h"
 #include "model/eval/split.h"
 #include "model/eval/svm.h"
 #include "model/train/recipe.h"
@@ -21,6 +22,7 @@ typedef struct {
     sfe_options options;
     const sfe_model *model;
     const sfe_recipe *refit; /* if set, trains a model in each fold, without the test data */
+    bool scores_head;        /* too, if the model has one that suits the labels */
 } sfe_feature_set;
 
 typedef struct {
@@ -28,6 +30,7 @@ typedef struct {
     size_t right, total;
     double costs[SFE_MAX_FOLDS];
     uint32_t confusion[SFE_MAX_CLASSES][SFE_MAX_CLASSES]; /* by scored class: true, then guessed */
+    sfe_recognition_score head;                           /* all zero unless it was scored */
 } sfe_score;
 
 /* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all the training data;

@@ -8,6 +8,7 @@ evaluation = declare_dependency(
     'feature_stats.c',
     'linear.c',
     'rbf.c',
+    'recognition.c',
     'split.c',
     'svm.c',
     dependencies: eval_needs,

@@ -5,13 +5,14 @@
 
 #include "model/encoder.h"
 
-#define SFE_STAGES(row) row(mfcc) row(deltas) row(features) row(fbank)
+#define SFE_STAGES(row) row(mfcc) row(deltas) row(features) row(fbank) row(posteriors)
 
 /* The stream computes each input once, whichever stages read it. */
 typedef enum {
     SFE_FROM_ENERGIES, /* each band's, and then the frame's */
     SFE_FROM_STATICS,  /* before CMVN */
     SFE_FROM_ENCODER,  /* the top layer's features, before any split */
+    SFE_FROM_HEAD,     /* the posterior of each phone's states */
 } sfe_stage_input;
 
 typedef struct {

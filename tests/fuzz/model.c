@@ -11,6 +11,8 @@ static void run(const sfe_model *model) {
     sfe_error error;
     sfe_buffer rows = {0};
     require(sfe_options_set(&options, "raw=u8:16000:1", &error));
+    if (model->head.phones)
+        require(sfe_options_set(&options, "stage=features,posteriors,phones", &error));
     fuzz_stream(model, &options, noise, sizeof noise, 1000, &rows);
     sfe_buffer_free(&rows);
 }

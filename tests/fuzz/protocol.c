@@ -43,13 +43,16 @@ static void check_reply(client *c, const sfe_wire_header *header, const uint8_t 
         require(c->in_stream && header->length >= index && memcmp(payload, &c->frames, index) == 0);
     switch (header->type) {
     case SFE_WIRE_DESCRIPTION:
-        require(header->length == sizeof(sfe_wire_description) && c->frames == 0);
+        require(header->length >= sizeof(sfe_wire_description) && c->frames == 0);
         memcpy(&c->width, payload, sizeof c->width);
         c->in_stream = true;
         break;
     case SFE_WIRE_FRAMES:
         require(c->width > 0 && (header->length - index) % (c->width * sizeof(float)) == 0);
         c->frames += (header->length - index) / (c->width * sizeof(float));
+        break;
+    case SFE_WIRE_PHONE:
+        require(c->in_stream && header->length == sizeof(sfe_wire_phone));
         break;
     case SFE_WIRE_DONE:
         *c = (client){0};

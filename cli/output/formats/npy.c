@@ -3,7 +3,7 @@
 #include "model/corpus/npy.h"
 
 static size_t write_header(const matrix_shape *shape, char *header) {
-    sfe_npy_header(shape->rows, shape->width, header);
+    sfe_npy_header("<f4", shape->rows, shape->width, header);
     return SFE_NPY_HEADER_BYTES;
 }
 

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static double rate_of(const sfe_utterance *utterance) {
+double sfe_labels_sample_rate(const sfe_utterance *utterance) {
     if (utterance->raw_rate)
         return utterance->raw_rate;
     const bool is_file = !utterance->is_command && sfe_is_regular_file(utterance->path);
@@ -28,7 +28,7 @@ static bool parse(sfe_labels *labels, const sfe_utterance *utterance, sfe_error 
         return sfe_parse_textgrid(labels, error);
     const bool counts_samples =
         sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
-    return sfe_parse_columns(labels, counts_samples ? rate_of(utterance) : 0, error);
+    return sfe_parse_columns(labels, counts_samples ? sfe_labels_sample_rate(utterance) : 0, error);
 }
 
 bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,

@@ -6,10 +6,13 @@
 #include "model/corpus/corpus.h"
 #include "model/corpus/labels/labels.h"
 
+/* The rate, in Hz, at which a .PHN counts samples: the file's or, where that cannot be known, 16
+ * kHz. */
+double sfe_labels_sample_rate(const sfe_utterance *utterance);
+
 /* Each fills zeroed labels, which the caller frees whatever the outcome. */
 
-/* From that file. A .PHN counts samples at the rate of the utterance's file or, where that cannot
- * be known, at 16 kHz. */
+/* From that file. */
 bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
                      sfe_error *error);
 

@@ -7,7 +7,8 @@
 #include "dsp/segment_pool.h"
 
 typedef struct {
-    const char *name; /* empty if the file gives only times */
+    const char *name;  /* empty if the file gives only times */
+    const char *given; /* as the file has it, where a dataset has folded the name */
     size_t line;
 } sfe_label;
 

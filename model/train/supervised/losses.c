@@ -10,7 +10,7 @@ static size_t likeliest_phone(const float *chances, size_t states) {
     size_t best = 0;
     float best_chance = 0;
     for (size_t s = 0; s < states; s += SFE_PHONE_STATES) {
-        const float chance = chances[s] + chances[s + 1] + chances[s + 2];
+        const float chance = sfe_phone_posterior(chances, s / SFE_PHONE_STATES);
         if (chance > best_chance) {
             best_chance = chance;
             best = s / SFE_PHONE_STATES;

@@ -8,9 +8,6 @@ static_assert((int)SFE_MAX_CLASSES <= (int)SFE_MAX_PHONES, "every class may beco
 
 enum { MIN_PHONE_FRAMES = 30, MIN_SECONDS = 10 };
 
-/* Kaldi's and the Montreal Forced Aligner's label for a word that could not be aligned. */
-static const char unknown_word[] = "spn";
-
 static void count_frames(const sfe_targets *targets, size_t frames[SFE_MAX_CLASSES]) {
     const sfe_dataset *dataset = targets->dataset;
     const uint8_t *class = dataset->classes;
@@ -37,7 +34,7 @@ bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset,
             return sfe_fail(error, SFE_E_DATA,
                             "the label '%.40s...' is over the limit of %d bytes; is it a phone?",
                             name, SFE_MAX_PHONE_BYTES);
-        if (strcasecmp(name, unknown_word) == 0)
+        if (strcasecmp(name, SFE_UNKNOWN_WORD) == 0)
             continue;
         if (frames[c] < MIN_PHONE_FRAMES) {
             sfe_text_append(rare, sizeof rare, "%s%s (%zu)", *rare ? ", " : "", name, frames[c]);

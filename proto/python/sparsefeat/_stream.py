@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import json
 import os
 import threading
 import warnings
 import weakref
-from typing import Iterator, Literal
+from typing import Any, Iterator, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,6 +71,7 @@ class Stream(Iterator[Frames]):
     `audio` is a path, a binary file, bytes, an array, or an iterable of bytes or of arrays, which
     is read on another thread. Arrays need `rate`, in Hz. Bytes are a WAV, RF64 or SPHERE file
     unless `raw` declares them, as in "s16le:16000:1". The other options are the protocol's.
+    With phones among the stages, each is appended to `phones` as the blocks are read.
 
     A refusal by the daemon is raised as Error. Whatever `audio` raises is raised as it is.
     """
@@ -88,6 +90,7 @@ class Stream(Iterator[Frames]):
         channel: int | None = None,
         strict_rate: bool = False,
         cmvn_stats: ArrayLike | None = None,
+        max_delay: int | None = None,
     ) -> None:
         stats = None if cmvn_stats is None else json.dumps(np.asarray(cmvn_stats, float).tolist())
         given = {
@@ -99,12 +102,14 @@ class Stream(Iterator[Frames]):
             "channel": channel,
             "strict-rate": 1 if strict_rate else None,
             "cmvn-stats": stats,
+            "max-delay": max_delay,
         }
         options = {name: str(value) for name, value in given.items() if value is not None}
         if any("\0" in value for value in options.values()):
             raise ValueError("an option cannot hold a zero byte")
         if raw is not None and rate is not None:
             raise ValueError("give rate for arrays or raw for bytes, not both")
+        self.phones: collections.deque[wire.Phone] = collections.deque()
         self._description: wire.Description | None = None
         self._connection = wire.Connection(socket)
         self._sender = Sender(self._connection, audio, rate, options)
@@ -131,6 +136,8 @@ class Stream(Iterator[Frames]):
             return np.frombuffer(payload, "<f4", offset=8).reshape(-1, self.description.width)
         if kind == wire.DESCRIPTION:
             self._description = wire.parse_description(payload)
+        elif kind == wire.PHONE:
+            self.phones.append(wire.parse_phone(payload, self.description.phones))
         elif kind == wire.WARNING:
             warnings.warn(wire.parse_text(payload), wire.AudioWarning, stacklevel=3)
         elif kind == wire.DONE:
@@ -183,3 +190,15 @@ def features(
         cmvn_stats=cmvn_stats,
     ) as stream:
         return np.concatenate([np.empty((0, stream.description.width), np.float32), *stream])
+
+
+def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wire.Phone]:
+    """Yields each phone as it is decided. The arguments are Stream's; the model is english-1 unless
+    another is named."""
+    if not options.get("model") and not options.get("model_id"):
+        options["model"] = "english-1"
+    with Stream(audio, rate, stage="phones", **options) as stream:
+        while stream._hang_up.alive:
+            stream._receive()
+            if stream.phones:
+                yield stream.phones.popleft()

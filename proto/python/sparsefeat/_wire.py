@@ -8,9 +8,10 @@ import os
 import socket
 import struct
 from dataclasses import dataclass
+from typing import NamedTuple
 
 START, AUDIO, END = 1, 2, 3
-DESCRIPTION, FRAMES, DONE, WARNING, ERROR = range(129, 134)
+DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE = range(129, 136)
 
 DEFAULT_SOCKET = "/run/sparsefeat.sock"
 HEAD = struct.Struct("<2sBBI")
@@ -39,12 +40,29 @@ class Description:
     frame_length: int  # samples at that rate
     frame_shift: int  # samples at that rate
     look_ahead: float  # seconds; infinite if frames wait for the end of the audio
+    phones: tuple[str, ...] = ()  # with posteriors or phones: the names, in the posteriors' order
+
+
+class Phone(NamedTuple):
+    """A recognised phone. It is final."""
+
+    start: float  # seconds
+    end: float
+    name: str
+    confidence: float  # from 0 to 1
 
 
 def parse_description(payload: bytearray) -> Description:
     width, rate, length, shift, microseconds, model_id = struct.unpack_from("<5I64s", payload)
     look_ahead = math.inf if microseconds == 0xFFFFFFFF else microseconds / 1e6
-    return Description(model_id.decode(), width, rate, length, shift, look_ahead)
+    count = int.from_bytes(payload[84:88], "little")
+    phones = tuple(name.decode() for name in payload[88:].split(b"\0")[:count])
+    return Description(model_id.decode(), width, rate, length, shift, look_ahead, phones)
+
+
+def parse_phone(payload: bytearray, names: tuple[str, ...]) -> Phone:
+    start, end, index, confidence = struct.unpack_from("<ddIf", payload)
+    return Phone(start, end, names[index], confidence)
 
 
 def parse_text(payload: bytearray) -> str:

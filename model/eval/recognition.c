@@ -1,0 +1,182 @@
+#include "model/eval/recognition.h"
+
+#include "model/corpus/timit.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+/* Phones that are aligned at once, which keeps the time linear on a long recording. */
+enum { BLOCK_PHONES = 1000 };
+
+typedef struct {
+    const char *name;
+    double middle; /* seconds */
+} phone;
+
+typedef struct {
+    const sfe_dataset *dataset;
+    const sfe_labels *labels;
+    const sfe_model *model;
+    bool has_closures; /* the head does, as one that learned from TIMIT */
+    size_t frame, segment, heard_segment;
+    sfe_buffer heard;
+    sfe_recognition_score *score;
+} scoring;
+
+static bool is_same(const char *a, const char *b) {
+    return strcasecmp(a, b) == 0;
+}
+
+static bool is_silence(const char *name) {
+    return sfe_find_silence(&name, 1) == 0;
+}
+
+static bool has_phone(const sfe_head *head, const char *name) {
+    for (size_t p = 0; p < head->phones; p++)
+        if (is_same(head->names[p], name))
+            return true;
+    return false;
+}
+
+/* A dictionary writes a flap as t. */
+static const char *folded(const scoring *job, const char *name) {
+    const char *trained, *scored;
+    if (!job->dataset->folds_phones || !sfe_timit_fold(name, &trained, &scored) || !scored)
+        return is_silence(name) ? "sil" : name;
+    return !job->has_closures && is_same(scored, "dx") ? "t" : scored;
+}
+
+/* A dictionary has no closures: they are part of their stops. Returns NULL for any other label. */
+static const char *stop_of(const scoring *job, size_t segment, bool *is_released) {
+    static const char *const stops[][3] = {{"pcl", "p", "p"},  {"tcl", "t", "ch"},
+                                           {"kcl", "k", "k"},  {"bcl", "b", "b"},
+                                           {"dcl", "d", "jh"}, {"gcl", "g", "g"}};
+    const sfe_label *label = &job->labels->labels[segment];
+    const char *next = segment + 1 < job->labels->count ? label[1].given : "";
+    for (size_t i = 0; job->dataset->folds_phones && !job->has_closures && i < SFE_COUNT(stops);
+         i++) {
+        if (is_same(label->given, stops[i][0])) {
+            *is_released = is_same(next, stops[i][1]) || is_same(next, stops[i][2]);
+            return *is_released ? next : stops[i][1];
+        }
+    }
+    return NULL;
+}
+
+/* NULL for an unknown word. */
+static const char *truth_of(const scoring *job, size_t segment, bool *is_released) {
+    const char *name = job->labels->labels[segment].name,
+               *stop = stop_of(job, segment, is_released);
+    if (is_same(name, SFE_UNKNOWN_WORD))
+        return NULL;
+    return stop ? stop : folded(job, name);
+}
+
+/* The truth at a time, or NULL. `segment` keeps the place between calls, whose times only rise. */
+static const char *truth_at(const scoring *job, double seconds, size_t *segment) {
+    const sfe_labels *labels = job->labels;
+    while (*segment < labels->count && labels->segments[*segment].end <= seconds)
+        ++*segment;
+    if (*segment == labels->count || labels->segments[*segment].start > seconds)
+        return NULL;
+    return truth_of(job, *segment, &(bool){false});
+}
+
+static bool score_frames(void *user, const float *rows, size_t count, size_t width,
+                         sfe_error *error) {
+    (void)error;
+    scoring *job = user;
+    const sfe_frontend *frontend = &job->model->frontend;
+    for (const float *row = rows; row < rows + count * width; row += width) {
+        const size_t centre = job->frame++ * frontend->frame_shift + frontend->frame_length / 2;
+        const char *truth = truth_at(job, (double)centre / (double)frontend->rate, &job->segment);
+        size_t best = 0;
+        for (size_t p = 0; p < width; p++)
+            best = row[p] > row[best] ? p : best;
+        job->score->frames += truth != NULL;
+        job->score->frames_right +=
+            truth && is_same(truth, folded(job, job->model->head.names[best]));
+    }
+    return true;
+}
+
+/* Where the labels say nothing, no phone is wrong. TIMIT's gaps are only its dropped q. */
+static bool keep_phone(void *user, const sfe_recognised *recognised, sfe_error *error) {
+    scoring *job = user;
+    const phone next = {.name = folded(job, recognised->name),
+                        .middle = (recognised->time.start + recognised->time.end) / 2};
+    if (is_silence(next.name) ||
+        (!job->dataset->folds_phones && !truth_at(job, next.middle, &job->heard_segment)))
+        return true;
+    return sfe_buffer_append(&job->heard, &next, sizeof next, error);
+}
+
+static size_t edit_distance(const char *const *truth, size_t count, const phone *heard,
+                            size_t heard_count) {
+    size_t row[BLOCK_PHONES + 1];
+    for (size_t i = 0; i <= count; i++)
+        row[i] = i;
+    for (size_t j = 0; j < heard_count; j++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= count; i++) {
+            const size_t replaced = diagonal + !is_same(truth[i - 1], heard[j].name);
+            diagonal = row[i];
+            row[i] = sfe_min(replaced, sfe_min(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[count];
+}
+
+static void score_phones(const scoring *job) {
+    const phone *heard = sfe_buffer_data(&job->heard);
+    const size_t heard_count = sfe_buffer_size(&job->heard) / sizeof *heard;
+    const char *truth[BLOCK_PHONES];
+    for (size_t i = 0, count = 0, used = 0; i < job->labels->count; i++) {
+        bool is_released = false;
+        truth[count] = truth_of(job, i, &is_released);
+        count += truth[count] && !is_silence(truth[count]) && !is_released;
+        const bool is_last = i + 1 == job->labels->count;
+        if (count < BLOCK_PHONES && !is_last)
+            continue;
+        size_t stop = used;
+        while (stop < heard_count && (is_last || heard[stop].middle < job->labels->segments[i].end))
+            stop++;
+        job->score->phones += count;
+        job->score->phone_errors +=
+            stop > used ? edit_distance(truth, count, heard + used, stop - used) : count;
+        used = stop;
+        count = 0;
+    }
+}
+
+bool sfe_recognition_suits(const sfe_head *head, const sfe_dataset *dataset) {
+    bool is_known[SFE_MAX_CLASSES];
+    for (size_t c = 0; c < dataset->trained.count; c++) {
+        const char *name = dataset->scored.names[dataset->scored_as[c]];
+        is_known[c] = has_phone(head, name) || is_silence(name);
+    }
+    size_t known = 0;
+    for (size_t row = 0; row < sfe_dataset_rows(dataset); row++)
+        known += is_known[dataset->classes[row]];
+    return head->phones > 0 && 10 * known >= 9 * sfe_dataset_rows(dataset);
+}
+
+bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dataset,
+                               size_t utterance, sfe_recognition_score *score, sfe_error *error) {
+    scoring job = {.dataset = dataset,
+                   .labels = &dataset->labels[utterance],
+                   .model = extraction.model,
+                   .has_closures = has_phone(&extraction.model->head, "cl"),
+                   .score = score};
+    *score = (sfe_recognition_score){0};
+    extraction.options = sfe_options_for(extraction.options, &sfe_stage_posteriors);
+    extraction.options.gives_phones = true;
+    const bool ok =
+        sfe_extraction_recognise(&extraction, &dataset->corpus.utterances[utterance],
+                                 (sfe_sink){.take = score_frames, .user = &job},
+                                 (sfe_phone_sink){.take = keep_phone, .user = &job}, error);
+    if (ok)
+        score_phones(&job);
+    sfe_buffer_free(&job.heard);
+    return ok;
+}
