@@ -33,6 +33,9 @@ typedef struct {
 static const char *fitted_on(const eval_run *run, int kind, const sfe_model *model) {
     const sfe_split_kind split = run->split.kind;
     const char *corpus = sfe_tensor_file_get(&model->file, "corpus");
+    if ((kind == MODEL || (kind == BOTH && !run->wanted[MODEL])) &&
+        sfe_tensor_file_get(&model->file, "init"))
+        return "adapted from a model that is not known to be without the test speakers";
     if (kind == RANDOM || (kind == MODEL && run->refit))
         return split == SFE_SPLIT_BY_UTTERANCE ? "fitted without the test utterances"
                                                : "fitted without the test speakers";

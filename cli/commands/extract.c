@@ -88,6 +88,7 @@ int extract_command(int argc, char **argv) {
                        "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
+        .later_options = (const char *[]){"frame-labels", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const bool is_corpus = sfe_is_corpus(input);

@@ -11,6 +11,7 @@
 #include "model/corpus/timit.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 typedef struct {
@@ -79,7 +80,8 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
     const char *examples = sfe_tensor_file_get(file, "examples");
     const char *epochs = sfe_tensor_file_get(file, "epochs_run");
     if (epochs)
-        console_print("wrote %s from %s examples, in %s epochs", path, examples, epochs);
+        console_print("wrote %s from %s examples, in %s epoch%s", path, examples, epochs,
+                      strcmp(epochs, "1") == 0 ? "" : "s");
     else
         console_print("wrote %s from %s examples; stopped after %s iterations: %s", path, examples,
                       sfe_tensor_file_get(file, "iterations_run"),
@@ -103,6 +105,8 @@ static bool train(request *r, sfe_error *error) {
     if (ok) {
         unlink(checkpoint);
         report_written(r->output, &model->file);
+    } else if (error->code == SFE_E_MODEL && !r->recipe.resume && r->recipe.checkpoint) {
+        unlink(checkpoint); /* it diverged or learned nothing, and would do so again */
     } else if (error->code != SFE_E_MODEL && access(checkpoint, F_OK) == 0) {
         console_print("the same command with --resume goes on from %s", checkpoint);
     }
@@ -163,7 +167,11 @@ int train_command(int argc, char **argv) {
         .description =
             "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
             "CORPUS may also be a .npy matrix with an example in each row.\n"
-            "The defaults shown are those of sparse filtering on speech.",
+            "The defaults shown are those of sparse filtering on speech. --supervised has\n"
+            "--features 256,256,256 and --noise-floor 1.",
+        .later_options =
+            (const char *[]){"supervised", "labels", "init", "epochs", "learning-rate",
+                             "sparsity-cost", "pretraining", "perturb", "noise-floor", NULL},
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
     };

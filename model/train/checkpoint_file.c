@@ -1,6 +1,7 @@
 #include "model/train/checkpoint_file.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <time.h>
 
 enum { FORMAT_VERSION = 1, SECONDS_APART = 15 };
@@ -15,9 +16,18 @@ bool sfe_checkpoint_is_due(double *due_seconds) {
     return true;
 }
 
+double sfe_checksum_term(const float *frame, size_t width) {
+    double sum = 0;
+    for (size_t k = 0; k < width; k++)
+        sum += frame[k] * (0.5 + (double)(k * 37 % 64) / 64);
+    return sin(sum);
+}
+
 bool sfe_checkpoint_file_write(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                               sfe_error *error) {
+                               double checksum, sfe_error *error) {
     sfe_output output;
+    if (!sfe_tensor_file_set_list(checkpoint, "checksum", &checksum, 1, error))
+        return false;
     if (!sfe_tensor_file_set_format(checkpoint, format_name, FORMAT_VERSION, error))
         return false;
     if (!sfe_output_open(&output, recipe->checkpoint, error))
@@ -55,8 +65,18 @@ static bool check_same_settings(const sfe_tensor_file *checkpoint, const sfe_set
     return true;
 }
 
+/* Version 0.1.0 wrote none. */
+static bool check_same_data(const sfe_tensor_file *checkpoint, double checksum, sfe_error *error) {
+    const char *text = sfe_tensor_file_get(checkpoint, "checksum");
+    double then;
+    if (text &&
+        (!sfe_parse_number(text, &then) || fabs(then - checksum) > 1e-3 + 1e-5 * fabs(then)))
+        return sfe_fail(error, SFE_E_MODEL, "from another run: it learned from other data");
+    return true;
+}
+
 bool sfe_checkpoint_file_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                              const sfe_tensor_file *model, sfe_error *error) {
+                              const sfe_tensor_file *model, double checksum, sfe_error *error) {
     if (!sfe_tensor_file_read(checkpoint, recipe->checkpoint, error))
         return false;
     if (!sfe_tensor_file_check_format(checkpoint, format_name, FORMAT_VERSION, error))
@@ -67,6 +87,8 @@ bool sfe_checkpoint_file_read(sfe_tensor_file *checkpoint, const sfe_recipe *rec
                              error))
         goto fail;
     if (!check_same_settings(checkpoint, sfe_frontend_settings, &recipe->frontend, error))
+        goto fail;
+    if (!check_same_data(checkpoint, checksum, error))
         goto fail;
     return true;
 fail:

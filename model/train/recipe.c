@@ -97,8 +97,10 @@ static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) 
             return sfe_setting_parse(setting, groups[i].object,
                                      sfe_assignment_value(assignment, setting->name), error);
     }
-    return sfe_fail(error, SFE_E_OPTION, "%s has no setting called %.*s", recipe->learner->name,
-                    (int)strcspn(assignment, "="), assignment);
+    const bool needs_labels = sfe_settings_find(sfe_learner_supervised.settings, assignment);
+    return sfe_fail(error, SFE_E_OPTION, "%s has no setting called %.*s%s", recipe->learner->name,
+                    (int)strcspn(assignment, "="), assignment,
+                    needs_labels ? "; add --supervised" : "");
 }
 
 static bool apply_list(sfe_recipe *recipe, const char *list, sfe_error *error) {
@@ -217,6 +219,8 @@ static void take_sizes(sfe_recipe *recipe, const sfe_model *model) {
 bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const sfe_model *model,
                            sfe_error *error) {
     const char *fixed = is_given(given, "features") ? "features" : NULL;
+    if (is_given(given, "pretraining"))
+        fixed = "pretraining";
     for (const sfe_setting *s = sfe_frontend_settings; s->name; s++)
         if (is_given(given, s->name))
             fixed = s->name;

@@ -1,9 +1,11 @@
 #include "model/train/train.h"
 
 #include "model/train/checkpoint.h"
+#include "model/train/checkpoint_file.h"
 #include "model/train/init.h"
 #include "model/train/speech.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
@@ -16,7 +18,7 @@ typedef struct {
     sfe_examples examples;
     size_t example_count; /* over all ranks */
     sfe_tensor_file model, checkpoint;
-    double checkpoint_due;
+    double checkpoint_due, checksum;
 } training_run;
 
 static bool count_features(const sfe_layer_trainer *trainer, size_t *features, sfe_error *error) {
@@ -118,6 +120,7 @@ static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
                  .parallel = run->parallel},
         .model = &run->model,
         .layer = layer,
+        .checksum = run->checksum,
         .on_iteration = sfe_checkpoint_if_due,
         .user = &run->checkpoint_due,
     };
@@ -137,10 +140,21 @@ done:
     return ok;
 }
 
+static double sum_checksum_terms(const sfe_examples *examples) {
+    double sum = 0;
+    for (size_t t = 0, count; t < sfe_examples_tile_count(examples); t++) {
+        const float *first = sfe_examples_tile(examples, t, &count);
+        for (size_t i = 0; i < count; i++)
+            sum += sfe_checksum_term(first + i * examples->step, examples->step);
+    }
+    return sum;
+}
+
 static bool begin_model(training_run *run, sfe_error *error) {
-    double count = (double)run->examples.count;
-    sfe_all_reduce(run->parallel, &count, 1);
-    run->example_count = (size_t)count;
+    double totals[] = {(double)run->examples.count, sum_checksum_terms(&run->examples)};
+    sfe_all_reduce(run->parallel, totals, SFE_COUNT(totals));
+    run->example_count = (size_t)totals[0];
+    run->checksum = totals[1] / sqrt(totals[0]);
     if (!sfe_model_begin(&run->model, run->frontend, error))
         return false;
     if (!sfe_recipe_store(run->recipe, &run->model, error))
@@ -156,7 +170,7 @@ static sfe_model *train_layers(training_run *run, sfe_error *error) {
     if (!begin_model(run, error))
         goto done;
     if (recipe->resume &&
-        !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model, &layer, error))
+        !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model, run->checksum, &layer, error))
         goto done;
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))

@@ -18,6 +18,8 @@ from programs import BUILD, BUNDLED, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matr
 from wire import STATUS, Connection
 
 RELEASED = ROOT / "tests/data/released"
+FIRST_OPTIONS = (RELEASED / "options.txt").read_text().splitlines()
+LATER_OPTIONS = (RELEASED / "later-options.txt").read_text().splitlines()
 SPEECH_1 = "fa3c4a1796ac4e36fec37f75b0f0576c28bec476183e7845e562d68c5a7a0c9b"
 
 
@@ -115,7 +117,7 @@ def test_the_interface_of_the_python_package():
 
 def test_the_options_of_every_command():
     """A line has the command, the option, with = if it takes a value, and any short form."""
-    listed = (RELEASED / "options.txt").read_text().splitlines()
+    listed = FIRST_OPTIONS + LATER_OPTIONS
     found = []
     for name in {line.split()[0] for line in listed}:
         command = [SPARSEFEATD] if name == "sparsefeatd" else [SPARSEFEAT, name]
@@ -123,6 +125,18 @@ def test_the_options_of_every_command():
         for short, long, value in re.findall(r"^  (?:(-.), )?(--[a-z-]+)( [A-Z[])?", text, re.M):
             found.append(f"{name} {long}{'=' * bool(value)} {short}".strip())
     assert sorted(found) == sorted(listed)
+
+
+def test_a_later_option_takes_no_abbreviation_away():
+    first = [line.replace("=", "").split()[:2] for line in FIRST_OPTIONS]
+    for command, later in (line.split()[:2] for line in LATER_OPTIONS):
+        for prefix in (later[:size] for size in range(3, len(later))):
+            if sum(name == command and old.startswith(prefix) for name, old in first) == 1:
+                program = [SPARSEFEATD] if command == "sparsefeatd" else [SPARSEFEAT, command]
+                said = subprocess.run([*program, prefix, "--help"], capture_output=True).stderr
+                assert b"unknown option" not in said and b"ambiguous" not in said, prefix
+    run("train", RELEASED / "examples.npy", "--i", 1, "--pre=standardise", "--fe", 2, "-o", "m")
+    assert reference.read_model("m")[0]["iterations"] == "1"
 
 
 @pytest.mark.parametrize("name", ["model/bundled/speech-1.safetensors", "link"])

@@ -101,6 +101,9 @@ def test_a_resumed_run_gives_the_bytes_of_an_unbroken_one(trained, number):
         process.communicate()
     assert process.returncode == -number and old.read_text() == "precious"
     assert "its epochs was 20, not 3" in train(corpus, "-o", "m", "--resume", epochs=3, status=1)
+    relabelled = shutil.copytree(corpus, Path("c")) / "speaker5/0.phn"
+    relabelled.write_text(relabelled.read_text().replace(" s\n", " iy\n"))
+    assert "other data" in train("c", "-o", "m", "--resume", epochs=20, status=1)
     train(corpus, "-o", "m", "--resume", epochs=20)
     assert old.read_bytes() == (trained[0] / "m").read_bytes()
 
@@ -114,13 +117,15 @@ def test_two_ranks_share_the_speech(trained):
 
 def test_init_adapts_a_model_to_another_phone_set(trained):
     phones, old = ("sil", "s", "iy", "ih", "sil", "iy", "s", "ih"), trained[0] / "m"
-    run("train", tones(phones=phones), "--init", old, "--epochs", 1, "-o", "m")
+    said = run("train", tones(phones=phones), "--init", old, "--epochs", 1, "-o", "m").stderr
+    assert "knows 4 of the 4 phones" in said
     (metadata, tensors), before = reference.read_model("m"), reference.read_model(old)
     assert json.loads(metadata["phones"]) == ["ih", "iy", "s", "sil"]
     assert metadata["init"] == before[0]["id"] and frames_right("m", phones) > 0.8
     weights = [t["layer0.weights"].ravel() for t in (tensors, before[1])]
     assert np.corrcoef(*weights)[0, 1] > 0.99
     assert "another --model" in refusal("eval", "c", "--model", "m", "--refit", "--rows", "model")
+    assert b"adapted from" in run("eval", "c", "--model", "m", "--rows", "model").stdout
     said = refusal("train", "c", "--init", old, "--features", 9, "-o", "n", status=2)
     assert "the initial model decides it" in said
 
@@ -174,9 +179,9 @@ def stretch_labels():
         path.write_text(corpora.phn((3 * int(a), 3 * int(b), phone) for a, b, phone in rows))
 
 
-def shuffle_labels():
+def shuffle_labels(repeats=24):
     rng = np.random.default_rng(0)
-    for path in tones(repeats=24).glob("*/*.phn"):
+    for path in tones(repeats=repeats).glob("*/*.phn"):
         rows = [line.split() for line in path.read_text().splitlines()]
         path.write_text(corpora.phn((a, b, rng.choice(PHONES)) for a, b, _ in rows))
 
@@ -187,12 +192,13 @@ def shuffle_labels():
         (lambda: tones(speakers=2), [], "too few labels"),
         (stretch_labels, [], "do not fit their audio"),
         (shuffle_labels, [], "nothing was learned"),
+        (lambda: shuffle_labels(2), [], "nothing was learned"),
         (tones, ["--learning-rate", 1000], "diverged"),
     ],
-    ids=["few", "stretched", "shuffled", "diverging"],
+    ids=["few", "stretched", "shuffled", "few shuffled", "diverging"],
 )
 def test_a_run_that_cannot_learn_says_why_and_harms_no_model(make, options, cause):
     make()
     shutil.copy(BUNDLED, "m")
     assert cause in train("c", "-o", "m", *options, status=1)
-    assert Path("m").read_bytes() == BUNDLED.read_bytes()
+    assert Path("m").read_bytes() == BUNDLED.read_bytes() and not Path("m.checkpoint").exists()

@@ -82,6 +82,7 @@ static bool open_samplers(training_run *run, sfe_error *error) {
                                   .scaling = &run->scaling,
                                   .threads = run->parallel->threads};
     run->training = run->held_out;
+    run->held_out.is_in_order = true;
     run->training.frames = &run->speech.training;
     run->training.perturber = run->settings->perturbs ? &run->perturber : NULL;
     run->training.silence_state =
@@ -103,10 +104,15 @@ static bool open_network(training_run *run, sfe_error *error) {
     if (!sfe_network_open(&run->network, sfe_frontend_window(&recipe->frontend), recipe->features,
                           recipe->layer_count, SFE_PHONE_STATES * run->targets.phones, error))
         return false;
-    if (recipe->init)
-        sfe_weights_take(&run->network, &run->scaling, &run->targets, recipe->init);
-    else
+    if (recipe->init) {
+        const size_t known =
+            sfe_weights_take(&run->network, &run->scaling, &run->targets, recipe->init);
+        sfe_monitor_inform(&run->parallel->monitor,
+                           "the initial model knows %zu of the %zu phones by name", known,
+                           run->targets.phones);
+    } else {
         sfe_weights_draw(&run->network, (uint64_t)recipe->seed);
+    }
     run->optimiser = (sfe_optimiser){.network = &run->network, .parallel = run->parallel};
     return sfe_optimiser_open(&run->optimiser, error);
 }
@@ -121,17 +127,20 @@ static bool plan(training_run *run, sfe_error *error) {
     const sfe_labelled_speech *speech = &run->speech;
     const double minutes_per_frame = sfe_frontend_period(&recipe->frontend) / 60;
     double frames[] = {(double)speech->training.labelled, (double)speech->held_out.labelled};
+    double checksum = sfe_frames_checksum_terms(&speech->training);
     sfe_all_reduce(run->parallel, frames, SFE_COUNT(frames));
+    sfe_all_reduce(run->parallel, &checksum, 1);
+    const double minutes_a_rank = frames[0] * minutes_per_frame / (double)run->parallel->ranks;
     const size_t examples = (size_t)frames[0], batch = SFE_BATCH_ROWS * run->parallel->ranks;
-    run->descent =
-        (sfe_descent){.recipe = recipe,
-                      .model = &run->model,
-                      .optimiser = &run->optimiser,
-                      .training = &run->training,
-                      .held_out = &run->held_out,
-                      .epochs = run->settings->epochs ? (size_t)run->settings->epochs
-                                                      : epochs_for(frames[0] * minutes_per_frame),
-                      .epoch_steps = sfe_max(examples / batch, MIN_EPOCH_STEPS)};
+    run->descent = (sfe_descent){.recipe = recipe,
+                                 .model = &run->model,
+                                 .checksum = checksum / sqrt(frames[0]),
+                                 .optimiser = &run->optimiser,
+                                 .training = &run->training,
+                                 .held_out = &run->held_out,
+                                 .epochs = run->settings->epochs ? (size_t)run->settings->epochs
+                                                                 : epochs_for(minutes_a_rank),
+                                 .epoch_steps = sfe_max(examples / batch, MIN_EPOCH_STEPS)};
     char whose[80] = "every part of the corpus, as no speaker can be spared";
     if (speech->held_out_speakers)
         snprintf(whose, sizeof whose, "%zu of the %zu speakers", speech->held_out_speakers,
@@ -153,7 +162,7 @@ static bool plan(training_run *run, sfe_error *error) {
 
 /* Labels that belong to other audio can only teach which phone is the commonest. */
 static bool check_learned(const training_run *run, sfe_error *error) {
-    enum { MIN_FRAMES = 1000 };
+    enum { MIN_FRAMES = 100 };
     const sfe_sampler *held_out = &run->held_out;
     double counts[SFE_MAX_PHONES] = {0}, total = 0, commonest = 0;
     for (size_t i = 0; i < held_out->count; i++)
@@ -163,15 +172,20 @@ static bool check_learned(const training_run *run, sfe_error *error) {
         total += counts[p];
         commonest = fmax(commonest, counts[p]);
     }
-    if (total - commonest < MIN_FRAMES)
+    if (total - commonest < MIN_FRAMES) {
+        sfe_monitor_inform(
+            &run->parallel->monitor,
+            "warning: too little speech is held out to tell whether anything was learned");
         return true;
+    }
     const double guessed = 100 * commonest / total;
     const double right = run->descent.accuracies[run->descent.epochs - 1];
     if (100 - right < 0.9 * (100 - guessed))
         return true;
     return sfe_fail(error, SFE_E_MODEL,
                     "nothing was learned: %.1f%% of held-out frames are right, and %.1f%% have the "
-                    "commonest label; do the labels belong to this audio, at its sample rate?",
+                    "commonest label; do the labels belong to this audio, at its sample rate? "
+                    "If so, it needs more speech or more epochs",
                     right, guessed);
 }
 

@@ -24,8 +24,9 @@ static sfe_descent_step plan_step(const sfe_descent *descent) {
     const size_t head = descent->recipe->layer_count, step = descent->step;
     if (step >= start_steps(descent)) {
         const size_t number = step - start_steps(descent);
-        const double done = (double)number / (double)(descent->epochs * descent->epoch_steps);
-        const double share = fmin(fmin((double)(number + 1) / WARM_UP_STEPS, 2 * (1 - done)), 1);
+        const double steps = (double)(descent->epochs * descent->epoch_steps);
+        const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, steps / 10);
+        const double share = fmin(fmin(rise, 2 * (1 - (double)number / steps)), 1);
         return (sfe_descent_step){.terms = {.last = head, .sparsity = settings->sparsity},
                                   .number = number,
                                   .rate = share * settings->learning_rate};
@@ -75,7 +76,7 @@ static bool save(sfe_descent *descent, sfe_error *error) {
         if (!sfe_tensor_file_add_vector(&file, part.name, part.values, part.count, error))
             goto done;
     }
-    ok = sfe_checkpoint_file_write(&file, descent->recipe, error);
+    ok = sfe_checkpoint_file_write(&file, descent->recipe, descent->checksum, error);
 done:
     sfe_tensor_file_free(&file);
     return ok;
@@ -101,7 +102,7 @@ static bool take_state(sfe_descent *descent, const sfe_tensor_file *file, sfe_er
 static bool resume(sfe_descent *descent, sfe_error *error) {
     sfe_tensor_file file = {0};
     bool ok = false;
-    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, error))
+    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, descent->checksum, error))
         goto done;
     ok = take_state(descent, &file, error);
     if (!ok)

@@ -2,6 +2,7 @@
 
 #include "common/parallel.h"
 #include "model/corpus/extract.h"
+#include "model/train/checkpoint_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -32,6 +33,16 @@ uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
     for (size_t i = 0; i < frames->width; i++)
         logs[i] = (float)row[i] / steps_per_unit;
     return ((const uint16_t *)sfe_buffer_data(&frames->states))[index];
+}
+
+double sfe_frames_checksum_terms(const sfe_frames *frames) {
+    double sum = 0;
+    for (size_t t = 0; t < frames->count; t++) {
+        float logs[SFE_MAX_BANDS + 1];
+        const float state = sfe_frames_get(frames, t, logs);
+        sum += sfe_checksum_term((float[]){logs[frames->width - 1], state}, 2);
+    }
+    return sum;
 }
 
 void sfe_labelled_speech_free(sfe_labelled_speech *speech) {
@@ -115,7 +126,7 @@ static bool add_frame(sfe_frames *frames, const int16_t *logs, uint16_t state, s
 
 static sfe_frames *set_for_next_frame(const loading *job, const sfe_utterance *utterance) {
     sfe_labelled_speech *speech = job->speech;
-    const size_t block = (speech->training.count + speech->held_out.count) / BLOCK_FRAMES;
+    const size_t block = (speech->training.labelled + speech->held_out.labelled) / BLOCK_FRAMES;
     const bool is_held_out = speech->held_out_speakers ? job->is_held_out[utterance->speaker_index]
                                                        : block % HELD_OUT_PART == 1;
     return is_held_out ? &speech->held_out : &speech->training;
@@ -154,8 +165,9 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
 /* Where most labels run past their audio, those that happen not to are no more to be trusted. */
 static bool check_enough_left(const loading *job, sfe_error *error) {
     const size_t count = job->targets->dataset->corpus.count;
-    double misfits = (double)job->misfits;
+    double misfits = (double)job->misfits, held_out = (double)job->speech->held_out.labelled;
     sfe_all_reduce(job->parallel, &misfits, 1);
+    sfe_all_reduce(job->parallel, &held_out, 1);
     if (2 * misfits > (double)count)
         return sfe_fail(error, SFE_E_DATA,
                         "the labels of %.0f of the %zu recordings do not fit their audio", misfits,
@@ -163,6 +175,8 @@ static bool check_enough_left(const loading *job, sfe_error *error) {
     if (job->speech->training.labelled == 0)
         return sfe_fail(error, SFE_E_DATA, "no labelled recording is left to train on%s",
                         job->parallel->ranks > 1 ? " for one of the ranks" : "");
+    if (held_out == 0)
+        return sfe_fail(error, SFE_E_DATA, "no labelled speech is left to hold out");
     return true;
 }
 

@@ -19,6 +19,9 @@ typedef struct {
 /* Writes a frame's log energies, and returns its state. */
 uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs);
 
+/* The sum of sfe_checksum_term over the frames' energies and states. */
+double sfe_frames_checksum_terms(const sfe_frames *frames);
+
 /* All zero is empty. */
 typedef struct {
     sfe_frames training, held_out;

@@ -43,6 +43,8 @@ size_t sfe_sampler_round_size(const sfe_sampler *sampler) {
 
 /* Steps of the golden ratio cover the frames evenly, however many are taken. */
 static size_t chunk_start(const sfe_sampler *sampler, uint64_t number) {
+    if (sampler->is_in_order)
+        return number * sampler->frames->count / sampler->chunks;
     const uint64_t turn = (sampler->seed + number) * 0x9e3779b97f4a7c15;
     return (size_t)((double)(turn >> 11) * 0x1p-53 * (double)sampler->frames->count);
 }

@@ -21,6 +21,7 @@ typedef struct {
     const sfe_input_scaling *scaling;
     const sfe_perturber *perturber; /* NULL leaves the speech as it is */
     size_t silence_state;           /* SFE_NO_STATE adds no pauses */
+    bool is_in_order;               /* lays its chunks end to end, to test on each frame once */
     uint64_t seed;
     size_t threads;
 

@@ -23,8 +23,9 @@ bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
     for (size_t i = 0; i < model->layer_count; i++)
         if (model->layers[i].kind != kind_of(i))
             return sfe_fail(error, SFE_E_OPTION,
-                            "layer %zu is of the kind %s, and supervised training needs %s there",
-                            i, model->layers[i].kind->name, kind_of(i)->name);
+                            "cannot start from a model whose layer %zu is of the kind %s; take one "
+                            "that learned from labels, or one layer of sparse filtering",
+                            i, model->layers[i].kind->name);
     return true;
 }
 
@@ -81,14 +82,15 @@ static void resize_layer(const sfe_network *network, size_t layer) {
         weights[i] *= (float)gain;
 }
 
-void sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scaling,
-                      const sfe_targets *targets, const sfe_model *model) {
+size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scaling,
+                        const sfe_targets *targets, const sfe_model *model) {
     const taking job = {.network = network, .scaling = scaling, .model = model};
     for (size_t m = 0; m < network->layers; m++) {
         for (size_t j = 0; j < network->maps[m].outputs; j++)
             take_output(&job, m, j, j);
         resize_layer(network, m);
     }
+    size_t known = 0;
     for (size_t from = 0; from < model->head.phones; from++) {
         for (size_t to = 0; to < targets->phones; to++) {
             if (strcmp(model->head.names[from], targets->names[to]) != 0)
@@ -96,8 +98,10 @@ void sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scali
             for (size_t s = 0; s < SFE_PHONE_STATES; s++)
                 take_output(&job, network->layers, SFE_PHONE_STATES * from + s,
                             SFE_PHONE_STATES * to + s);
+            known++;
         }
     }
+    return known;
 }
 
 static bool store_map(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
