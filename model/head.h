@@ -1,6 +1,5 @@
 /* A phone head: scores for three states of each phone, from the top layer's features, and the
- * statistics that a decoder needs. Any number
- * of threads may use it. */
+ * statistics that a decoder needs. Any number of threads may use it. */
 #ifndef SFE_MODEL_HEAD_H
 #define SFE_MODEL_HEAD_H
 

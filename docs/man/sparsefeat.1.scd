@@ -33,8 +33,8 @@ Each command below says which of these it takes.
 	The daemon's socket.
 
 *--stage* _LIST_
-	*fbank*, *mfcc*, *deltas* or *features*, the default. The stages in a
-	comma-separated list are concatenated.
+	*fbank*, *mfcc*, *deltas*, *posteriors* or *features*, the default. The
+	stages in a comma-separated list are concatenated.
 
 *--form* _FORM_
 	*split*, the default, concatenates the positive and negative parts.
@@ -105,8 +105,32 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 	file. For a corpus, it is a folder that is searched by key, before the
 	audio's own folder.
 
+*--frame-labels*
+	Give the name of each frame's label, in place of its features.
+
 *--shard* _I_/_N_
 	Split the corpus into _N_ contiguous parts, and process part _I_, from 1.
+
+## phones INPUT
+
+Recognises the phones of a recording, a corpus or live audio, and writes each as
+it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
+*--socket*, the daemon does the work. Takes *--cmvn-stats*, *--raw*,
+*--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
+
+*-o*, *--output* _PATH_
+	A file, if not standard output; or a folder for a corpus.
+
+*--format* _FORMAT_
+	*tsv*, *phn*, *textgrid*, *ctm* or *jsonl*. By default it follows the
+	extension.
+
+*--model* _MODEL_
+	A model with a phone head, if not *english-1*.
+
+*--max-delay* _MS_
+	The most audio that may follow a phone before it is written; by default 300.
+	Less makes more errors.
 
 ## train CORPUS -o MODEL
 
@@ -242,8 +266,8 @@ each given segment. Takes *--socket*, *--cmvn-stats*, *--raw*, *--channel* and
 *--labels* _FILE_
 	The segments, if they are not beside the audio.
 
-*-o*, *--output* _PATH_
-	Where the labels go, if not to standard output.
+*-o*, *--output* _PATH_, *--format* _FORMAT_
+	Where the labels go, if not to standard output, in a format of *phones*.
 
 ## transform MATRIX -o OUTPUT
 
@@ -268,6 +292,10 @@ or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*.
 
 *--labels* _FILE_, *--start* _SECONDS_, *--seconds* _SECONDS_
 	For features: the phones to mark, the start time, and the maximum duration.
+
+*--phones*
+	For features: also mark the recognised phones. The model is then
+	*english-1*, unless another is named.
 
 *--layer* _N_
 	For filters and curve: which layer, from 0.

@@ -64,7 +64,7 @@ def test_completion_of_commands_and_options(commands):
         ("extract --format ", "npy csv raw htk"),
         ("extract --format = h", "htk"),
         ("status --format ", "text json prometheus"),
-        ("stream --stage ", "mfcc deltas features fbank"),
+        ("stream --stage ", "mfcc deltas features fbank posteriors"),
         ("stream --form s", "split signed"),
         ("train --method sparse-", "sparse-filtering sparse-autoencoder sparse-coding"),
         ("train --cmvn ", "none causal utterance speaker"),

@@ -10,7 +10,7 @@ import threading
 import numpy as np
 
 START, AUDIO, END, RELOAD, STATUS = range(1, 6)
-DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT = range(129, 135)
+DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE = range(129, 136)
 RAW = "raw=s16le:16000:1"
 
 

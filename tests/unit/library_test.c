@@ -83,11 +83,34 @@ TEST(a_failure_is_final_and_keeps_its_cause) {
     sfe_engine_close(engine);
 }
 
+TEST(silence_is_one_phone) {
+    static const int16_t zeros[SAMPLES];
+    static const char *const options[] = {"raw=s16le:16000:1", "stage=phones", NULL};
+    size_t count;
+    sfe_engine *engine = sfe_engine_open("english-1", NULL, 0);
+    assert_string_equal(sfe_engine_phone_name(engine, 0), "aa");
+    assert_null(sfe_engine_phone_name(engine, 40));
+    sfe_extractor *extractor = sfe_extractor_open(engine, options, NULL, 0);
+    assert_int_equal(sfe_extractor_push(extractor, zeros, sizeof zeros), 0);
+    assert_int_equal(sfe_extractor_pull(extractor, NULL, FRAMES, &count), 0);
+    assert_null(sfe_extractor_phone(extractor));
+    assert_int_equal(sfe_extractor_end(extractor), 0);
+    assert_int_equal(sfe_extractor_pull(extractor, NULL, FRAMES, &count), 0);
+    const sfe_phone *phone = sfe_extractor_phone(extractor);
+    require(phone);
+    assert_string_equal(phone->name, "sil");
+    assert_true(phone->start == 0 && phone->end == 0.995 && phone->confidence > 0.9);
+    assert_null(sfe_extractor_phone(extractor));
+    sfe_extractor_close(extractor);
+    sfe_engine_close(engine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_share_an_engine),
         cmocka_unit_test(a_failure_to_open_is_explained_in_the_room_given),
         cmocka_unit_test(a_failure_is_final_and_keeps_its_cause),
+        cmocka_unit_test(silence_is_one_phone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

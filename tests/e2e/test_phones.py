@@ -1,0 +1,235 @@
+"""Posteriors and the decoder, in-process and through the daemon."""
+
+import json
+import signal
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sparsefeat
+
+import corpora
+import pauses
+import reference
+from audio import BOOK, SPEECH, samples_of, saved, wav
+from programs import BUNDLED, SPARSEFEAT, from_environment, matrix, refusal, run
+from wire import AUDIO, DESCRIPTION, DONE, END, PHONE, RAW, Connection, message, start
+
+ENGLISH = ["--model", "english-1"]
+METADATA, TENSORS = reference.read_model(BUNDLED.with_stem("english-1"))
+NAMES = json.loads(METADATA["phones"])
+SENTENCE = next(BOOK.glob("*0880.wav"))  # "He was not an ill disposed young man."
+SAMPLES = samples_of(SENTENCE)
+
+
+def phones(*arguments, **more):
+    lines = run("phones", *arguments, "--format", "jsonl", **more).stdout.splitlines()
+    return [(p["start"], p["end"], p["phone"], p["confidence"]) for p in map(json.loads, lines)]
+
+
+def spoken(found):
+    return [phone[2] for phone in found if phone[2] != "sil"]
+
+
+def edit_distance(a, b):
+    row = list(range(len(b) + 1))
+    for i, x in enumerate(a, 1):
+        above, row = row, [i]
+        for j, y in enumerate(b, 1):
+            row.append(min(above[j] + 1, row[-1] + 1, above[j - 1] + (x != y)))
+    return row[-1]
+
+
+def state_posteriors(path):
+    return reference.state_posteriors(matrix("extract", path, *ENGLISH).astype(float), TENSORS)
+
+
+def viterbi(posteriors):
+    """The search of docs/phones.md over a whole recording, with no beam. Gives (frame, name)."""
+    count = len(NAMES)
+    moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
+    moves[2::3, 0::3] = 1.25 * np.log(TENSORS["head.bigram"]) + 0.5
+    frames = np.log(posteriors) - 0.3 * np.log(TENSORS["head.priors"])
+    scores, origins = frames[0] + np.tile([0, -np.inf, -np.inf], count), []
+    for frame in frames[1:]:
+        origins.append((scores[:, None] + moves).argmax(0))
+        scores = (scores[:, None] + moves).max(0) + frame
+    path = [scores.argmax()]
+    for origin in reversed(origins):
+        path.insert(0, origin[path[0]])
+    found = [(0, NAMES[path[0] // 3])]
+    for t in range(1, len(path)):
+        name = NAMES[path[t] // 3]
+        if path[t] % 3 == 0 and path[t - 1] % 3 == 2 and not name == found[-1][1] == "sil":
+            found.append((t, name))
+    return found
+
+
+def test_posteriors_are_the_plain_formula(daemon):
+    rows = matrix("extract", SENTENCE, *ENGLISH, "--stage", "posteriors")
+    errors = np.abs(rows - state_posteriors(SENTENCE).reshape(len(rows), -1, 3).sum(2))
+    assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.02
+    served = ["stream", SENTENCE, *ENGLISH, "--socket", daemon.socket, "--chunk-bytes", 333]
+    assert np.array_equal(matrix(*served, "--stage", "mfcc,posteriors")[:, 13:], rows)
+
+
+def test_a_sentence_is_recognised():
+    said = "hh iy w aa z n aa t ae n ih l d ih s p ow z d y ah ng m ae n".split()
+    found = phones(SENTENCE)
+    assert edit_distance(said, spoken(found)) <= 9
+    assert found[0][0] == 0 and len(SAMPLES) / 16000 - 0.01 < found[-1][1] <= len(SAMPLES) / 16000
+    assert all(a[0] < a[1] == b[0] and 0 < a[3] <= 1 for a, b in zip(found, found[1:]))
+
+
+@pytest.mark.parametrize("path", sorted(BOOK.glob("*.wav"))[:3], ids=lambda path: path.stem[-4:])
+def test_with_time_to_spare_the_decoder_finds_the_best_path(path):
+    best, found = viterbi(state_posteriors(path)), phones(path, "--max-delay", 2000)
+    assert [phone[2] for phone in found] == [name for _, name in best]
+    shifts = [(100 * phone[0] - 0.75) - frame for phone, (frame, _) in zip(found[1:], best[1:])]
+    assert np.mean(np.abs(shifts) < 0.01) > 0.95
+
+
+def received_phones(client):
+    while True:
+        kind, payload = client.receive()
+        if kind == DONE:
+            return
+        assert kind == PHONE
+        begins, ends, index, confidence = struct.unpack("<ddIf", payload)
+        yield begins, ends, NAMES[index], round(confidence, 3)
+
+
+def served_phones(daemon, samples, chunk, *options):
+    audio = samples.tobytes()
+    with Connection(daemon.socket) as client:
+        client.sendall(start(RAW, "model=english-1", "stage=phones", *options))
+        kind, payload = client.receive()
+        assert kind == DESCRIPTION and len(payload) % 4 == 0 and payload[:4] == bytes(4)
+        assert struct.unpack_from("<I", payload, 84)[0] == len(NAMES)
+        assert payload[88:].rstrip(b"\0").decode().split("\0") == NAMES
+        pieces = (message(AUDIO, audio[at : at + chunk]) for at in range(0, len(audio), chunk))
+        client.sendall(b"".join(pieces) + message(END))
+        return list(received_phones(client))
+
+
+def test_every_chunking_and_transport_gives_the_same_phones(daemon):
+    expected = phones(SENTENCE)
+    for chunk in (7, 320, 10**6):
+        assert served_phones(daemon, SAMPLES, chunk) == expected
+    assert phones(SENTENCE, "--socket", daemon.socket) == expected
+    assert phones("-", stdin=SENTENCE.read_bytes()) == expected
+    found = sparsefeat.phones(SAMPLES, 16000, socket=daemon.socket)
+    assert [(*phone[:3], round(phone.confidence, 3)) for phone in found] == expected
+
+
+def test_python_gives_phones_beside_their_posteriors(daemon):
+    options = {"model": "english-1", "stage": "posteriors,phones", "socket": daemon.socket}
+    with sparsefeat.Stream(SENTENCE, **options) as stream:
+        rows = np.concatenate(list(stream))
+    assert list(stream.description.phones) == NAMES
+    for phone in list(stream.phones)[1:-1]:
+        frames = slice(round(100 * phone.start - 0.75), round(100 * phone.end - 0.75))
+        assert abs(rows[frames, NAMES.index(phone.name)].mean() - phone.confidence) < 0.15
+
+
+@pytest.mark.parametrize("delay", [None, 150, 108])
+def test_a_phone_is_out_within_the_delay(delay):
+    """The audio is sent only as far as each phone's deadline, so a late phone would never come."""
+    options = ["--max-delay", str(delay)] if delay else []
+    expected, sent = phones(SENTENCE, *options), 0
+    command = [SPARSEFEAT, "phones", "-", "--raw", "s16le:16000:1", *options]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(["timeout", "60", *command], **pipes) as process:
+        for _, end, name, _ in expected:
+            deadline = round(16000 * end + 16 * (delay or 300))
+            if deadline > len(SAMPLES):
+                break
+            process.stdin.write(SAMPLES[sent:deadline].tobytes())
+            sent = deadline
+            assert process.stdout.readline().split()[1:] == [b"%.7f" % end, name.encode()]
+        process.communicate()
+    assert sent > 0.8 * len(SAMPLES)
+
+
+def test_ctrl_c_ends_live_audio_and_keeps_the_phones():
+    command = [SPARSEFEAT, "phones", "-", "--raw", "s16le:16000:1"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(SAMPLES[:16000].tobytes())
+        process.stdin.flush()
+        first = process.stdout.readline()
+        while process.poll() is None and b"S" not in stat_of(process)[2]:
+            pass
+        process.send_signal(signal.SIGINT)
+        rest = process.stdout.read()
+    whole = run(*command[1:], stdin=SAMPLES[:16000].tobytes()).stdout
+    assert process.returncode == 0 and first + rest == whole
+
+
+def stat_of(process):
+    return Path(f"/proc/{process.pid}/stat").read_bytes().split()
+
+
+def loud_noise(count, rng, room):
+    return 1000 * rng.standard_normal(count)
+
+
+@pytest.mark.parametrize(
+    "background", [pauses.zeros, pauses.faint_noise, pauses.hum, pauses.rumble, loud_noise]
+)
+def test_two_minutes_without_speech_give_next_to_no_phones(background):
+    sound = background(120 * 16000, np.random.default_rng(0), SAMPLES[:3000])
+    assert len(spoken(phones("-", stdin=wav(sound.astype("<i2"))))) <= 2
+
+
+def test_audio_shorter_than_a_frame_has_no_phones():
+    assert phones("-", stdin=wav(SAMPLES[:399])) == []
+    assert [phone[:2] for phone in phones("-", stdin=wav(SAMPLES[:400]))] == [(0, 0.025)]
+
+
+def test_what_cannot_be_done_is_explained(daemon):
+    for way in ([], ["--socket", daemon.socket]):
+        assert "use english-1" in refusal("phones", SPEECH, "--model", "speech-1", *way)
+    assert "use english-1" in refusal("extract", SPEECH, "--stage", "posteriors", "-o", "a.npy")
+    assert "at least 108 ms" in refusal("phones", SPEECH, "--max-delay", 100, status=2)
+    said = refusal("extract", SPEECH, "--stage", "phones", "-o", "a.npy", status=2)
+    assert "'sparsefeat phones'" in said
+
+
+def test_eval_scores_the_head_as_plain_counting_does():
+    errors = total = right = frames = 0
+    for index, path in enumerate(sorted(BOOK.glob("*.wav"))):
+        audio = saved(f"c/{index}.wav", path.read_bytes())
+        truth = [
+            (round(16000 * a), round(16000 * b), "aa" if i % 5 == 3 else name)
+            for i, (a, b, name, _) in enumerate(phones(audio, "--max-delay", 108))
+        ]
+        saved(f"c/{index}.phn", corpora.phn(truth))
+        errors += edit_distance(spoken(truth), spoken(phones(audio)))
+        total += len(spoken(truth))
+        best = matrix("extract", audio, *ENGLISH, "--stage", "posteriors").argmax(1)
+        right += np.sum(np.array(NAMES)[best] == matrix("extract", audio, "--frame-labels"))
+        frames += len(best)
+    options = "--rows model --cost 1 --folds 2 --json".split()
+    head = json.loads(run("eval", "c", *ENGLISH, *options).stdout)["rows"][0]["head"]
+    assert (head["frames"], head["phones"]) == (frames, total)
+    assert head["frame_accuracy"] == pytest.approx(right / frames)
+    assert head["phone_error_rate"] == pytest.approx(errors / total)
+
+
+def test_the_plot_shows_the_recognised_phones():
+    def picture(*more):
+        return run("plot", "features", SENTENCE, *more, "--format", "png", "-o", "-").stdout
+
+    heights = [struct.unpack_from(">I", picture(*more), 20)[0] for more in (ENGLISH, ["--phones"])]
+    assert heights[1] > heights[0]
+
+
+def test_the_reference_scorer_on_timit():
+    data = from_environment("SPARSEFEAT_TEST_DATA")
+    run("phones", data / "timit-sample", "-o", "guesses")
+    command = [sys.executable, data / "phone_errors.py", data / "timit-sample", "guesses"]
+    said = subprocess.check_output(command, text=True)
+    assert float(said.split("%")[0].split()[-1]) <= 35, said
