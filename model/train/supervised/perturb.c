@@ -198,7 +198,7 @@ void sfe_perturb(const sfe_perturber *perturber, sfe_random *random, float *rows
     memset(rows, 0, pause * c.width * sizeof *rows);
     if (pause == frames && with_chance(&c, 0.9))
         add_noise(&c, speech * from_db(between(&c, -40, 20)), pass_band);
-    else if (with_chance(&c, 0.5))
+    else if (with_chance(&c, 0.65))
         add_noise(&c, speech * from_db(-between(&c, 3, 30)), pass_band);
     else if (pause > 0 && with_chance(&c, 0.7))
         add_noise(&c, speech * from_db(-between(&c, 30, 60)), pass_band);

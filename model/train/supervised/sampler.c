@@ -7,9 +7,9 @@
 
 #include <stdlib.h>
 
-/* A chunk is long enough for causal CMVN to settle, and a round holds enough of them to mix the
- * speakers in a batch. */
-enum { CHUNK_FRAMES = 768, MAX_CHUNKS = 192 };
+/* A chunk is long enough for causal CMVN to settle. A round is 190 MB, since one of an eighth of
+ * that mixes the speech too little, and costs a point of accuracy. */
+enum { CHUNK_FRAMES = 768, MAX_CHUNKS = 1536 };
 
 static size_t row_width(const sfe_sampler *sampler) {
     return 3 * sampler->frontend->cepstra;
@@ -64,11 +64,12 @@ static void make_statics(const sfe_sampler *sampler, size_t chunk, float *energi
     const size_t start = chunk_start(sampler, number);
     uint16_t *states = sampler->states + chunk * chunk_rows(sampler);
     sfe_random random = sfe_random_for(sampler->seed, number);
-    const double tempo = sampler->perturber ? sfe_random_between(&random, 0.88, 1.12) : 1;
+    const bool is_perturbed = sampler->perturber && sfe_random_uniform(&random) < 0.8;
+    const double tempo = is_perturbed ? sfe_random_between(&random, 0.88, 1.12) : 1;
     for (size_t t = 0; t < CHUNK_FRAMES; t++)
         states[t] = sfe_frames_get(frames, (start + (size_t)(tempo * (double)t)) % frames->count,
                                    energies + t * frames->width);
-    if (sampler->perturber) {
+    if (is_perturbed) {
         const size_t pause = draw_pause(sampler, &random);
         for (size_t t = 0; t < pause; t++)
             states[t] = (uint16_t)sampler->silence_state;
