@@ -20,20 +20,20 @@ typedef struct {
 
 bool batch_find_labels(const batch *b, const sfe_utterance *utterance, sfe_labels *labels,
                        sfe_error *error) {
-    if (b->labels && !sfe_is_folder(b->labels))
-        return sfe_labels_read(labels, b->labels, utterance, error);
-    if (!sfe_labels_find(labels, utterance, b->labels, error))
+    const char *place = b->labels.path;
+    if (!(b->source ? sfe_label_source_find(b->source, utterance, labels, error)
+                    : sfe_labels_of_recording(labels, b->labels, utterance, &console, error)))
         return false;
     if (!labels->path)
-        return sfe_fail(error, SFE_E_DATA, "%s: no labels for it, %s%s%sbeside it",
-                        sfe_utterance_name(utterance), b->labels ? "in " : "",
-                        b->labels ? b->labels : "", b->labels ? " or " : "");
+        return sfe_fail(error, SFE_E_DATA, "%s: no labels for it %s%s",
+                        sfe_utterance_name(utterance), place ? "in " : "beside it",
+                        place ? place : "");
     return true;
 }
 
 static bool compute(void *user, sfe_sink sink, sfe_error *error) {
     const task *t = user;
-    if (!t->batch->labels)
+    if (!t->batch->labels.path)
         return sfe_extraction_run(&t->batch->extraction, t->utterance, NULL, sink, error);
     sfe_labels labels = {0};
     bool ok = false;

@@ -4,10 +4,12 @@
 
 #include "cli/output/destination.h"
 #include "model/corpus/extraction.h"
+#include "model/corpus/labels/label_source.h"
 
 typedef struct {
     sfe_extraction extraction;
-    const char *labels; /* NULL for frames; else a file for a recording, a folder for a corpus */
+    sfe_label_options labels; /* with no path for frames */
+    sfe_label_source *source; /* of a corpus's labels; NULL for one recording */
     destination *output;
 
     /* For a corpus: */

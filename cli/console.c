@@ -13,6 +13,7 @@
 
 static atomic_bool stop_requested, is_live;
 static atomic_int last_signal;
+static atomic_size_t skipped;
 
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
@@ -88,6 +89,12 @@ static void show_warning(void *user, const sfe_error *warning) {
     console_print("warning: %s", warning->text);
 }
 
+static void show_skip(void *user, const sfe_error *cause) {
+    (void)user;
+    console_print("left out: %s", cause->text);
+    skipped++;
+}
+
 static void show_line(void *user, const char *line) {
     (void)user;
     console_print("%s", line);
@@ -105,6 +112,7 @@ static bool take_interrupt(void *user) {
 
 const sfe_monitor console = {.progress = show_progress,
                              .warn = show_warning,
+                             .skip = show_skip,
                              .inform = show_line,
                              .stop = &stop_requested,
                              .ends_audio = take_interrupt};
@@ -142,5 +150,7 @@ int exit_status(bool ok, const sfe_error *error) {
         signal(last_signal, SIG_DFL);
         raise(last_signal);
     }
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (ok && skipped > 0)
+        console_print("finished, but left out the %zu named above", (size_t)skipped);
+    return ok && skipped == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

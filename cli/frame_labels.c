@@ -6,13 +6,6 @@
 
 static const char no_label[] = "<none>";
 
-static bool count_rows(void *total, const float *rows, size_t count, size_t width,
-                       sfe_error *error) {
-    (void)rows, (void)width, (void)error;
-    *(size_t *)total += count;
-    return true;
-}
-
 static bool are_timits(const sfe_labels *labels) {
     bool is_marked = false;
     for (size_t i = 0; i < labels->count; i++) {
@@ -24,10 +17,10 @@ static bool are_timits(const sfe_labels *labels) {
     return is_marked;
 }
 
-static const char *class_of(const char *name, bool folds) {
-    const char *trained, *scored = name;
+static const char *class_of(const sfe_label *own, bool folds) {
+    const char *trained, *scored = own->given;
     if (folds)
-        sfe_timit_fold(name, &trained, &scored);
+        sfe_timit_fold(own->name, &trained, &scored);
     return scored && *scored ? scored : no_label;
 }
 
@@ -45,7 +38,7 @@ static bool write_classes(const sfe_labels *labels, const sfe_frontend *frontend
         const bool is_inside = i < labels->count &&
                                sfe_frontend_frames_before(frontend, labels->segments[i].start) <= t;
         if (!label_writer_add(
-                w, (label){.name = is_inside ? class_of(labels->labels[i].name, folds) : no_label},
+                w, (label){.name = is_inside ? class_of(&labels->labels[i], folds) : no_label},
                 error))
             return false;
     }
@@ -55,14 +48,13 @@ static bool write_classes(const sfe_labels *labels, const sfe_frontend *frontend
 static bool produce(void *user, const sfe_utterance *utterance, label_writer *w, sfe_error *error) {
     const batch *b = user;
     const sfe_model *model = b->extraction.model;
-    const sfe_options options = sfe_options_for(b->extraction.options, &sfe_stage_fbank);
     sfe_labels labels = {0};
     size_t frames = 0;
     bool ok = false;
     if (!batch_find_labels(b, utterance, &labels, error))
         goto done;
-    if (!sfe_extract(model, &options, utterance, (sfe_sink){.take = count_rows, .user = &frames},
-                     b->extraction.monitor, error))
+    if (!sfe_count_frames(model, &b->extraction.options, utterance, &frames, b->extraction.monitor,
+                          error))
         goto done;
     if (!sfe_labels_check_length(&labels, (double)frames * sfe_frontend_period(&model->frontend),
                                  b->extraction.monitor, error))

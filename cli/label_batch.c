@@ -3,14 +3,14 @@
 #include "cli/console.h"
 #include "cli/output/folder.h"
 #include "common/parallel.h"
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_source.h"
 
 #include <stdlib.h>
 
 bool label_batch_run_recording(const label_batch *b, const sfe_utterance *recording,
                                sfe_error *error) {
     sfe_output output;
-    if (!sfe_output_open(&output, b->output, error))
+    if (!guard_open(&output, b->output, b->kind, error))
         return false;
     label_writer w = label_writer_make(b->format, recording, &output);
     bool ok = false;
@@ -20,7 +20,7 @@ bool label_batch_run_recording(const label_batch *b, const sfe_utterance *record
         goto done;
     if (!label_writer_flush(&w, &output, error))
         goto done;
-    ok = sfe_output_commit(&output, false, error);
+    ok = guard_commit(&output, error);
 done:
     label_writer_free(&w);
     sfe_output_discard(&output);
@@ -59,10 +59,9 @@ static bool label_utterance(void *user, size_t worker, size_t index, sfe_error *
 static bool write_member(corpus_run *run, label_writer *w, sfe_error *error) {
     sfe_output output;
     if (!folder_open_member(&output, run->batch->output, w->file.key, w->format->extensions[0],
-                            error))
+                            run->batch->kind, error))
         return skip(run, error);
-    const bool ok =
-        label_writer_flush(w, &output, error) && sfe_output_commit(&output, false, error);
+    const bool ok = label_writer_flush(w, &output, error) && guard_commit(&output, error);
     sfe_output_discard(&output);
     return ok;
 }
@@ -80,12 +79,12 @@ static bool write_utterance(void *user, size_t worker, size_t index, sfe_error *
 static bool write_all(corpus_run *run, sfe_error *error) {
     const label_batch *b = run->batch;
     if (!(b->is_folder ? folder_make(b->output, error)
-                       : sfe_output_open(&run->output, b->output, error)))
+                       : guard_open(&run->output, b->output, b->kind, error)))
         return false;
     if (!sfe_parallel(b->jobs, run->count, label_utterance, write_utterance, run, error))
         return false;
     const bool made_nothing = run->count > 0 && run->skipped == run->count;
-    if (!b->is_folder && !made_nothing && !sfe_output_commit(&run->output, false, error))
+    if (!b->is_folder && !made_nothing && !guard_commit(&run->output, error))
         return false;
     if (run->skipped > 0)
         return sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings", (size_t)run->skipped,

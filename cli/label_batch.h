@@ -2,12 +2,14 @@
 #ifndef SFE_CLI_LABEL_BATCH_H
 #define SFE_CLI_LABEL_BATCH_H
 
+#include "cli/output/guard.h"
 #include "cli/output/label_writer.h"
 
 typedef struct {
     const char *output;
     bool is_folder; /* with a file for each key; or else one file for them all */
     const label_format *format;
+    output_kind kind;
     size_t jobs;
     /* Adds an utterance's labels. It is called from several threads at once. */
     bool (*produce)(void *user, const sfe_utterance *utterance, label_writer *w, sfe_error *error);

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "common/files.h"
 #include "common/text.h"
 #include "model/kernel/blas.h"
 
@@ -37,6 +38,7 @@ static void print_help(FILE *to) {
 }
 
 int main(int argc, char **argv) {
+    sfe_hold_standard_descriptors();
     if (argc < 2 && completion_request()) {
         for (size_t i = 0; i < SFE_COUNT(commands); i++)
             puts(commands[i].name);

@@ -32,6 +32,7 @@ commands = declare_dependency(
     'output/formats/labels.c',
     'output/formats/npy.c',
     'output/formats/raw.c',
+    'output/guard.c',
     'output/kaldi_table.c',
     'output/label_writer.c',
     'output/matrix_writer.c',

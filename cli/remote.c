@@ -149,13 +149,16 @@ static void add_setting(string_list *settings, char setting[static SETTING_SIZE]
 static bool begin(exchange *x, sfe_error *error) {
     string_list settings = x->job->settings;
     const bool headerless = options_from(&settings).audio.raw.encoding != 0;
-    char raw[SETTING_SIZE], model[SETTING_SIZE], model_id[SETTING_SIZE];
+    char raw[SETTING_SIZE], channel[SETTING_SIZE], model[SETTING_SIZE], model_id[SETTING_SIZE];
     x->source = sfe_utterance_open(x->job->input, headerless, error);
     if (!x->source)
         return sfe_fail_at(error, "%s", x->name);
     add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
+    snprintf(channel, sizeof channel, "channel=%d", x->job->input->channel_from_1 - 1);
+    if (x->job->input->channel_from_1)
+        list_add(&settings, channel);
     if (x->job->phones.take)
         list_add(&settings, "stage=phones");
     x->client = remote_connect(x->socket, error);

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "model/corpus/extract.h"
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_source.h"
 #include "proto/sparsefeat-client.h"
 
 typedef struct {

@@ -1,9 +1,12 @@
 #include "cli/shared_options.h"
 
+#include "cli/console.h"
 #include "common/files.h"
 #include "common/parallel.h"
+#include "model/corpus/corpus_file.h"
 #include "model/corpus/file_kinds.h"
 #include "proto/wire.h"
+
 #include <string.h>
 
 option stream_option(const char *name, string_list *settings) {
@@ -38,6 +41,18 @@ option allow_commands_option(bool *flag) {
     return (option){"allow-commands", NULL, "run the lines of wav.scp that end in |", .flag = flag};
 }
 
+option corpus_labels_option(const char **path) {
+    return (option){"labels", "PATH",
+                    "a folder of labels, or one file with keys (default: beside the audio)",
+                    .text = path};
+}
+
+option tier_option(const char **name) {
+    return (option){"tier", "NAME",
+                    "which tier of a TextGrid has the labels (default: that of the phones)",
+                    .text = name};
+}
+
 sfe_utterance recording_at(const char *path, const sfe_options *options) {
     const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
     char *key = lasting_text(
@@ -57,7 +72,9 @@ sfe_options options_from(const string_list *settings) {
     return options;
 }
 
-void refuse_overwriting(const char *input, const char *output) {
-    if (input && output && sfe_is_same_file(input, output))
-        usage_error("%s is both an input and the output", output);
+bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
+                 const sfe_options *options, sfe_error *error) {
+    const sfe_corpus_options reading = {
+        .allow_commands = allow_commands, .raw_rate = options->audio.raw.rate, .monitor = &console};
+    return sfe_corpus_read(corpus, path, reading, error);
 }

@@ -13,6 +13,8 @@ option jobs_option(long *jobs);
 option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
+option corpus_labels_option(const char **path);
+option tier_option(const char **name);
 option allow_commands_option(bool *flag);
 
 /* The recording at a path, or on standard input. Its key is its file's stem, or "stdin". */
@@ -21,7 +23,8 @@ sfe_utterance recording_at(const char *path, const sfe_options *options);
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
 
-/* Exits if writing `output` would destroy `input`. Either may be NULL. */
-void refuse_overwriting(const char *input, const char *output);
+/* sfe_corpus_read, reporting to the console. */
+bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
+                 const sfe_options *options, sfe_error *error);
 
 #endif

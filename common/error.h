@@ -17,6 +17,7 @@ typedef enum {
     SFE_E_STOPPED, /* the caller asked to stop */
     SFE_W_UPSAMPLED,
     SFE_W_TRUNCATED,
+    SFE_W_SUSPECT, /* input that is used, but is probably not what was meant */
 } sfe_code;
 
 typedef struct {

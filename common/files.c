@@ -85,12 +85,48 @@ bool sfe_file_make_parents(const char *path, sfe_error *error) {
     return true;
 }
 
+void sfe_hold_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) /* the wrong way round, so that using it still fails */
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+/* N for a link in /proc/self/fd, where /dev/stdout and /dev/fd lead; or -1. */
+static int descriptor_of(const char *path) {
+    struct stat folder, own;
+    const bool is_own = stat_folder_of(path, &folder) && stat("/proc/self/fd", &own) == 0 &&
+                        is_same_inode(&folder, &own);
+    return is_own ? (int)strtol(basename(path), NULL, 10) : -1;
+}
+
+/* Where a chain of links ends, whether or not a file is there; for the caller to free. */
+static char *follow_links(const char *path) {
+    enum { MAX_LINKS = 40 };
+    char *at = strdup(path);
+    for (int links = 0; at && links < MAX_LINKS; links++) {
+        char target[PATH_MAX];
+        const ssize_t size = readlink(at, target, sizeof target);
+        if (size <= 0 || descriptor_of(at) >= 0)
+            return at;
+        const int folder = *target == '/' ? 0 : (int)(basename(at) - at);
+        char *next = sfe_text_format("%.*s%.*s", folder, at, (int)size, target);
+        free(at);
+        at = next;
+    }
+    errno = at ? ELOOP : ENOMEM;
+    free(at);
+    return NULL;
+}
+
+/* Only root may give a file away; others can at least keep its group. */
+static void copy_owner_and_mode(int fd, const struct stat *existing) {
+    const bool has_group = fchown(fd, existing->st_uid, existing->st_gid) == 0 ||
+                           fchown(fd, (uid_t)-1, existing->st_gid) == 0;
+    fchmod(fd, existing->st_mode & (has_group ? 0777 : 0707 | (existing->st_mode & 07) << 3));
+}
+
 static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
-    if (existing && access(output->path, W_OK) != 0)
-        return NULL;
-    /* A link stays a link: the file it leads to is the one replaced. */
-    output->target = existing ? realpath(output->path, NULL) : strdup(output->path);
-    if (!output->target)
+    if (existing && access(output->target, W_OK) != 0)
         return NULL;
     const char *slash = strrchr(output->target, '/');
     const int folder = slash ? (int)(slash + 1 - output->target) : 0;
@@ -101,7 +137,7 @@ static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
         if (file) {
             output->temporary = name;
             if (existing)
-                fchmod(fileno(file), existing->st_mode & 0777);
+                copy_owner_and_mode(fileno(file), existing);
             return file;
         }
         free(name);
@@ -110,19 +146,35 @@ static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
     }
 }
 
+/* A copy shares the descriptor's place in its file, so that >> appends. */
+static FILE *open_descriptor(int fd) {
+    const int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
+    if (!file && copy >= 0) {
+        close(copy);
+        errno = EBADF;
+    }
+    return file;
+}
+
+static FILE *open_path(sfe_output *output) {
+    struct stat status;
+    output->target = follow_links(output->path);
+    if (!output->target)
+        return NULL;
+    if (descriptor_of(output->target) >= 0)
+        return open_descriptor(descriptor_of(output->target));
+    if (stat(output->path, &status) != 0)
+        return open_temporary(output, NULL);
+    return S_ISREG(status.st_mode) ? open_temporary(output, &status) : fopen(output->path, "we");
+}
+
 bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error) {
     const bool is_stdout = strcmp(path, "-") == 0;
-    struct stat status;
     *output = (sfe_output){.path = strdup(is_stdout ? "standard output" : path)};
     if (!output->path)
         return sfe_fail_memory(error);
-    if (is_stdout)
-        output->file = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
-    else if (stat(path, &status) != 0)
-        output->file = open_temporary(output, NULL);
-    else
-        output->file =
-            S_ISREG(status.st_mode) ? open_temporary(output, &status) : fopen(path, "we");
+    output->file = is_stdout ? open_descriptor(STDOUT_FILENO) : open_path(output);
     if (output->file)
         return true;
     sfe_error_set_system(error, output->path, "write");

@@ -20,8 +20,13 @@ bool sfe_is_regular_file(const char *path);
 /* Creates the missing folders above `path`. */
 bool sfe_file_make_parents(const char *path, sfe_error *error);
 
+/* For the top of main: takes the place of a closed standard input, output or error, which the next
+ * file to be opened would otherwise get. */
+void sfe_hold_standard_descriptors(void);
+
 /* A file that is written under a temporary name, and then atomically renamed. "-" is standard
- * output; that, a device and a pipe are written directly. One thread at a time. */
+ * output; that, /dev/fd/N, a device and a pipe are written directly. A link stays a link, and a
+ * replaced file keeps its owner and mode as far as that is allowed. One thread at a time. */
 typedef struct {
     FILE *file;
     char *path;      /* as given, for messages */

@@ -22,6 +22,7 @@ static bool convert_utf16(sfe_lines *lines, sfe_error *error) {
     sfe_buffer_keep(&converted, (size_t)(to - (char *)converted.bytes));
     sfe_buffer_free(&lines->text);
     lines->text = converted;
+    lines->rest = sfe_buffer_data(&lines->text);
     if (outcome == (size_t)-1)
         return sfe_fail(error, SFE_E_DATA, "%s: not UTF-8 or UTF-16 text", lines->path);
     return true;
@@ -32,10 +33,10 @@ bool sfe_lines_open(sfe_lines *lines, const char *path, size_t max_bytes, sfe_er
     if (!sfe_file_read(strcmp(path, "-") == 0 ? "/dev/stdin" : path, max_bytes, &lines->text,
                        error))
         return false;
+    lines->rest = sfe_buffer_data(&lines->text);
     /* Praat and Windows save UTF-16 with a byte order mark, whose bytes never occur in UTF-8. */
     if (*lines->text.bytes >= 0xFE && !convert_utf16(lines, error))
         return false;
-    lines->rest = sfe_buffer_data(&lines->text);
     if (strlen(lines->rest) != sfe_buffer_size(&lines->text))
         return sfe_fail(error, SFE_E_DATA, "%s: not UTF-8 text: it holds zero bytes", path);
     if (strncmp(lines->rest, "\xEF\xBB\xBF", 3) == 0)
@@ -54,7 +55,7 @@ bool sfe_lines_next(sfe_lines *lines, char **line) {
         lines->number++;
         *end = '\0';
         *line = sfe_text_trim(start);
-        if ((*line)[strspn(*line, ",;")]) /* a spreadsheet's empty row is separators alone */
+        if ((*line)[strspn(*line, ",; \t")]) /* a spreadsheet's empty row is separators alone */
             return true;
     }
     return false;

@@ -5,6 +5,7 @@ common = declare_dependency(
     'common',
     'buffer.c',
     'error.c',
+    'file_set.c',
     'files.c',
     'lines.c',
     'lock.c',

@@ -10,3 +10,12 @@ void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) {
     va_end(arguments);
     monitor->inform(monitor->user, line);
 }
+
+bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error) {
+    if (error->code == SFE_E_MEMORY || error->code == SFE_E_STOPPED ||
+        !sfe_monitor_check_cancel(monitor, error))
+        return false;
+    if (monitor->skip)
+        monitor->skip(monitor->user, error);
+    return true;
+}

@@ -12,6 +12,7 @@
 typedef struct {
     void (*progress)(void *user, const char *task, double fraction);
     void (*warn)(void *user, const sfe_error *warning);
+    void (*skip)(void *user, const sfe_error *cause); /* a part of the input is left out */
     void (*inform)(void *user, const char *line);
     const atomic_bool *stop;
     /* Asked after a stop, while reading a pipe: whether that was meant only to end its audio. If
@@ -30,6 +31,10 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
     if (monitor->warn)
         monitor->warn(monitor->user, warning);
 }
+
+/* Reports the error as the cause of a skip, and is true; unless it is one that ends the whole job.
+ */
+bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error);
 
 void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) SFE_PRINTF(2, 3);
 

@@ -2,13 +2,25 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 bool sfe_parse_number(const char *text, double *value) {
     char *end;
     *value = strtod(text, &end);
     return end != text && !*end && isfinite(*value);
+}
+
+bool sfe_parse_decimal(const char *text, double *value) {
+    char copy[64];
+    if (!strchr(text, ','))
+        return sfe_parse_number(text, value);
+    if (snprintf(copy, sizeof copy, "%s", text) >= (int)sizeof copy)
+        return false;
+    *strchrnul(copy, ',') = '.';
+    return sfe_parse_number(copy, value);
 }
 
 bool sfe_parse_integer(const char *what, const char *text, long min, long max, long *value,

@@ -8,6 +8,9 @@
 /* Whether all of `text` is a finite number. */
 bool sfe_parse_number(const char *text, double *value);
 
+/* The same, with a decimal point or a decimal comma. */
+bool sfe_parse_decimal(const char *text, double *value);
+
 bool sfe_parse_integer(const char *what, const char *text, long min, long max, long *value,
                        sfe_error *error);
 

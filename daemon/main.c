@@ -1,3 +1,4 @@
+#include "common/files.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 #include "model/kernel/blas.h"
@@ -45,6 +46,7 @@ static int serve(const command_line *given) {
 }
 
 int main(int argc, char **argv) {
+    sfe_hold_standard_descriptors();
     struct option options[MAX_OPTIONS] = {
         {.name = "config", .has_arg = required_argument, .val = 'c'},
         {.name = "help", .val = 'h'},

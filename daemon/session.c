@@ -40,6 +40,8 @@ static uint32_t fault_of(sfe_code code) {
         return SFE_FAULT_UPSAMPLED;
     case SFE_W_TRUNCATED:
         return SFE_FAULT_TRUNCATED;
+    case SFE_W_SUSPECT:
+        return SFE_FAULT_SUSPECT;
     default:
         return SFE_FAULT_RESOURCES;
     }
@@ -358,7 +360,7 @@ static bool work(turn *t, session_state *state) {
         if (!s->stream && sfe_buffer_size(&s->input) < held)
             return true; /* a STATUS or a RELOAD is a turn's work */
     }
-    if (s->has_rows && (!send_frames(t) || !send_phones(t)))
+    if (s->has_rows && (!send_frames(t) || !send_phones(t) || !send_updates(t)))
         return false;
     if (s->has_rows)
         return true;

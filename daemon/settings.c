@@ -125,6 +125,8 @@ static bool read_line(reading *r, char *line, sfe_error *error) {
         }
     }
     line = trimmed(line);
+    if (strstr(line, "\xC2\xA0") && *line != ';' && *line != '[')
+        return sfe_fail(error, SFE_E_OPTION, "the line holds a no-break space; type a plain one");
     if (!*line || *line == ';' || *line == '[') /* blank, a comment or a title */
         return true;
     const char *name = trimmed(strsep(&line, "="));

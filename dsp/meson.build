@@ -1,14 +1,24 @@
-dsp_needs = [common, dependency('sndfile'), dependency('soxr'), dependency('fftw3f')]
+dsp_needs = [
+  common,
+  dependency('sndfile'),
+  dependency('libmpg123', version: '>=1.27'),
+  dependency('soxr'),
+  dependency('fftw3f'),
+]
 
 dsp = declare_dependency(
   link_with: static_library(
     'dsp',
     'audio/audio_header.c',
     'audio/audio_stream.c',
+    'audio/container.c',
     'audio/decoder.c',
+    'audio/mp3.c',
     'audio/pcm.c',
     'audio/resampler.c',
+    'audio/sound_file.c',
     'audio/source.c',
+    'audio/trailer.c',
     'cmvn.c',
     'context_buffer.c',
     'deltas.c',

@@ -19,9 +19,9 @@ struct sfe_segment_pool {
     sfe_sink vectors;
 
     size_t width;
-    float *vector;
+    float *vector; /* the next segment's sums */
     sfe_buffer frames;
-    size_t dropped, received; /* frames */
+    size_t dropped, summed, received; /* frames */
 };
 
 /* The frames centred in [from, to) samples, or else the nearest one. */
@@ -37,10 +37,11 @@ static region region_of(const sfe_segment_pool *pool, double from, double to) {
     return (region){.first = (size_t)first, .stop = (size_t)fmax(stop, first + 1)};
 }
 
-/* Returns the next segment's duration in seconds. */
-static double next_regions(const sfe_segment_pool *pool, region regions[SFE_POOL_REGIONS]) {
+/* Returns the segment's duration in seconds. */
+static double find_regions(const sfe_segment_pool *pool, size_t index,
+                           region regions[SFE_POOL_REGIONS]) {
     const double rate = (double)pool->framing.rate, boundary = round(boundary_seconds * rate);
-    const sfe_segment segment = pool->segments[pool->next];
+    const sfe_segment segment = pool->segments[index];
     const double start = round(segment.start * rate), end = round(segment.end * rate);
     const double length = fmax(end - start, 1), a = start + 0.3 * length, b = start + 0.7 * length;
     regions[0] = region_of(pool, start - boundary, start + boundary);
@@ -51,41 +52,64 @@ static double next_regions(const sfe_segment_pool *pool, region regions[SFE_POOL
     return length / rate;
 }
 
-static void average(const sfe_segment_pool *pool, region r, float *mean) {
-    const size_t first = sfe_min(r.first, pool->received - 1),
-                 stop = sfe_min(r.stop, pool->received);
-    const float *frame =
-        (const float *)sfe_buffer_data(&pool->frames) + (first - pool->dropped) * pool->width;
-    memset(mean, 0, pool->width * sizeof *mean);
-    for (size_t t = first; t < stop; t++, frame += pool->width)
+static const float *frame_at(const sfe_segment_pool *pool, size_t t) {
+    return (const float *)sfe_buffer_data(&pool->frames) + (t - pool->dropped) * pool->width;
+}
+
+static void add_new_frames(const sfe_segment_pool *pool, region r, float *sum) {
+    for (size_t t = sfe_max(r.first, pool->summed); t < sfe_min(r.stop, pool->received); t++) {
+        const float *frame = frame_at(pool, t);
         for (size_t k = 0; k < pool->width; k++)
-            mean[k] += frame[k];
+            sum[k] += frame[k];
+    }
+}
+
+/* A region past the end takes the last frame. */
+static void average(const sfe_segment_pool *pool, region r, float *sum) {
+    const float *last = frame_at(pool, pool->received - 1);
     for (size_t k = 0; k < pool->width; k++)
-        mean[k] /= (float)(stop - first);
+        sum[k] = r.first < pool->received
+                     ? sum[k] / (float)(sfe_min(r.stop, pool->received) - r.first)
+                     : sum[k] + last[k];
+}
+
+static bool emit(sfe_segment_pool *pool, const region *regions, double duration, sfe_error *error) {
+    const size_t width = sfe_segment_pool_width(pool->width);
+    for (size_t i = 0; i < SFE_POOL_REGIONS; i++)
+        average(pool, regions[i], pool->vector + i * pool->width);
+    pool->vector[width - 1] = (float)log(duration);
+    const bool ok = pool->vectors.take(pool->vectors.user, pool->vector, 1, width, error);
+    memset(pool->vector, 0, width * sizeof *pool->vector);
+    pool->summed = 0;
+    return ok;
+}
+
+/* The next segment has its sums, so only those after it need frames. One is kept to spare, for a
+ * region that falls back on its nearest. */
+static void drop_used_frames(sfe_segment_pool *pool) {
+    region regions[SFE_POOL_REGIONS] = {{.first = SIZE_MAX}};
+    if (pool->next + 1 < pool->count)
+        find_regions(pool, pool->next + 1, regions);
+    const size_t needed_from = sfe_min(regions[0].first, pool->received);
+    if (needed_from <= pool->dropped + 1)
+        return;
+    sfe_buffer_drop(&pool->frames, (needed_from - 1 - pool->dropped) * pool->width * sizeof(float));
+    pool->dropped = needed_from - 1;
 }
 
 static bool emit_ready(sfe_segment_pool *pool, bool at_end, sfe_error *error) {
-    const size_t width = sfe_segment_pool_width(pool->width);
-    size_t needed_from = pool->received;
     for (; pool->next < pool->count; pool->next++) {
         region regions[SFE_POOL_REGIONS];
-        const double duration = next_regions(pool, regions);
-        if (!at_end && regions[SFE_POOL_REGIONS - 1].stop + 1 > pool->received) {
-            needed_from = sfe_min(regions[0].first, needed_from);
-            break;
-        }
+        const double duration = find_regions(pool, pool->next, regions);
         for (size_t i = 0; i < SFE_POOL_REGIONS; i++)
-            average(pool, regions[i], pool->vector + i * pool->width);
-        pool->vector[width - 1] = (float)log(duration);
-        if (!pool->vectors.take(pool->vectors.user, pool->vector, 1, width, error))
+            add_new_frames(pool, regions[i], pool->vector + i * pool->width);
+        pool->summed = pool->received;
+        if (!at_end && regions[SFE_POOL_REGIONS - 1].stop + 1 > pool->received)
+            break;
+        if (!emit(pool, regions, duration, error))
             return false;
     }
-    /* One frame to spare, here and above, for a region that falls back on its nearest frame. */
-    if (needed_from > pool->dropped + 1) {
-        sfe_buffer_drop(&pool->frames,
-                        (needed_from - 1 - pool->dropped) * pool->width * sizeof(float));
-        pool->dropped = needed_from - 1;
-    }
+    drop_used_frames(pool);
     return true;
 }
 
@@ -94,7 +118,7 @@ static bool take_frames(void *user, const float *rows, size_t count, size_t widt
     sfe_segment_pool *pool = user;
     if (!pool->vector) {
         pool->width = width;
-        pool->vector = sfe_allocated(malloc(sfe_segment_pool_width(width) * sizeof(float)), error);
+        pool->vector = sfe_allocated(calloc(sfe_segment_pool_width(width), sizeof(float)), error);
         if (!pool->vector)
             return false;
         if (!pool->vectors.take(pool->vectors.user, NULL, 0, sfe_segment_pool_width(width), error))

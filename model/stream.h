@@ -44,7 +44,7 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
 /* Takes the next phone that a pull has decided, if there is one. */
 bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
 
-/* Takes the next warning that a push or the finish has raised, if there is one. */
+/* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
 
 #endif

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/label_batch.h"
+#include "cli/output/guard.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
@@ -45,21 +46,21 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
             return false;
         const char *truth = expected(job, job->labels.labels[job->done].name);
         job->scored += truth != NULL;
-        job->right += truth && strcmp(truth, guess) == 0;
+        job->right += truth && (strcmp(truth, guess) == 0 ||
+                                strcmp(job->labels.labels[job->done].given, guess) == 0);
     }
     return true;
 }
 
-static bool read_segments(labelling *job, const char *path, const sfe_utterance *recording,
-                          const char *output, sfe_error *error) {
-    if (!sfe_labels_read_or_find(&job->labels, path, recording, error))
+static bool read_segments(labelling *job, sfe_label_options place, const sfe_utterance *recording,
+                          sfe_error *error) {
+    if (!sfe_labels_of_recording(&job->labels, place, recording, &console, error))
         return false;
     if (!job->labels.path)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: no label file beside it; give the segments with --labels",
                         recording->path);
-    if (sfe_is_same_file(job->labels.path, output))
-        return sfe_fail(error, SFE_E_OPTION, "%s is both the given labels and the output", output);
+    guard_input(job->labels.path);
     return true;
 }
 
@@ -73,25 +74,27 @@ static bool produce(void *user, const sfe_utterance *recording, label_writer *w,
     return remote_run(&job->remote, error);
 }
 
-static bool classify(labelling *job, const char *labels, const sfe_utterance *recording,
+static bool classify(labelling *job, sfe_label_options labels, const sfe_utterance *recording,
                      const label_batch *b, sfe_error *error) {
     if (!sfe_classifier_read(&job->classifier, job->path, error))
         return false;
-    if (!read_segments(job, labels, recording, b->output, error))
+    if (!read_segments(job, labels, recording, error))
         return false;
     return label_batch_run_recording(b, recording, error);
 }
 
 int classify_command(int argc, char **argv) {
     labelling job = {0};
-    label_batch b = {.output = "-", .produce = produce, .user = &job};
+    label_batch b = {.output = "-", .kind = WRITES_LABELS, .produce = produce, .user = &job};
     string_list *settings = &job.remote.settings;
-    const char *labels = NULL, *stats = NULL;
+    const char *stats = NULL;
+    sfe_label_options labels = {0};
     int format = -1;
     const option options[] = {
         {"classifier", "FILE", "from eval --save-classifier", .required = true, .text = &job.path},
         {"labels", "FILE", "the segments (default: the label file beside the audio)",
-         .text = &labels},
+         .text = &labels.path},
+        tier_option(&labels.tier),
         {"output", "PATH", "where the labels go (default: standard output)", .letter = 'o',
          .text = &b.output},
         label_format_option(&format),
@@ -112,15 +115,17 @@ int classify_command(int argc, char **argv) {
         .example =
             "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
         .options = options,
-        .later_options = (const char *[]){"format", NULL},
+        .later_options = (const char *[]){"format", "tier", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_options given = options_from(settings);
     const sfe_utterance recording = recording_at(input, &given);
     b.format = label_format_for(b.output, format);
     b.format = b.format ? b.format : &labels_tsv;
-    refuse_overwriting(input, b.output);
-    refuse_overwriting(job.path, b.output);
+    guard_input(input);
+    guard_input(job.path);
+    guard_input(stats);
+    guard_require(b.output);
     add_cmvn_stats(settings, stats);
     console_expect_live_audio();
 

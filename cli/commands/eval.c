@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/output/eval_report.h"
+#include "cli/output/guard.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -23,7 +24,8 @@ typedef struct {
     sfe_model *models[MAX_LIST], *init; /* the last is a bundled model that a refit starts from */
     sfe_corpus corpus;
     sfe_split split;
-    const char *input, *labels, *confusion_path, *saved_path;
+    sfe_label_options labels;
+    const char *input, *confusion_path, *saved_path;
     bool allow_commands;
     long folds;
     sfe_output confusion, saved;
@@ -144,22 +146,17 @@ static bool load_models(eval_run *run, sfe_error *error) {
     return true;
 }
 
-/* Does nothing if `path` is NULL. */
-static bool open_output(const eval_run *run, const char *path, sfe_output *output,
-                        sfe_error *error) {
-    if (!path)
-        return true;
-    const sfe_dataset *dataset = &run->split.dataset;
-    bool is_input = false;
+static bool open_outputs(eval_run *run, sfe_error *error) {
+    guard_corpus(&run->corpus, run->input, WRITES_DATA);
+    guard_input(run->labels.path);
     for (size_t i = 0; i < run->paths.count; i++)
-        is_input |= sfe_is_same_file(run->paths.items[i], path);
-    for (size_t i = 0; i < dataset->corpus.count; i++)
-        is_input |= sfe_is_same_file(dataset->labels[i].path, path);
-    if (is_input)
-        return sfe_fail(error, SFE_E_OPTION, "%s is both an input and the output", path);
-    if (!sfe_corpus_protect(&run->corpus, run->input, path, error))
+        guard_input(run->paths.items[i]);
+    for (size_t i = 0; i < run->split.dataset.corpus.count; i++)
+        guard_input(run->split.dataset.labels[i].path);
+    if (run->confusion_path &&
+        !guard_open(&run->confusion, run->confusion_path, WRITES_DATA, error))
         return false;
-    return sfe_output_open(output, path, error);
+    return !run->saved_path || guard_open(&run->saved, run->saved_path, WRITES_DATA, error);
 }
 
 static bool add_rows(eval_run *run, sfe_error *error) {
@@ -178,13 +175,16 @@ static bool add_rows(eval_run *run, sfe_error *error) {
 static bool evaluate(eval_run *run, sfe_error *error) {
     if (!load_models(run, error))
         return false;
-    if (!sfe_corpus_read(&run->corpus, run->input, run->allow_commands, error))
+    if (!read_corpus(&run->corpus, run->input, run->allow_commands, &run->audio, error))
         return false;
-    if (!sfe_split_read(&run->split, &run->corpus, run->labels, (size_t)run->folds, error))
+    const sfe_dataset_options options = {.labels = run->labels,
+                                         .monitor = &console,
+                                         .model = run->models[0],
+                                         .audio = run->audio,
+                                         .threads = run->config.parallel.threads};
+    if (!sfe_split_read(&run->split, &run->corpus, &options, (size_t)run->folds, error))
         return sfe_fail_at(error, "%s", run->input);
-    if (!open_output(run, run->confusion_path, &run->confusion, error))
-        return false;
-    if (!open_output(run, run->saved_path, &run->saved, error))
+    if (!open_outputs(run, error))
         return false;
     return add_rows(run, error);
 }
@@ -207,8 +207,6 @@ static void check_usage(const eval_run *run) {
     if (saved && run->refit)
         usage_error(
             "--save-classifier needs one model to pin, and --refit makes one for each fold");
-    if (run->labels && !sfe_is_folder(run->labels))
-        usage_error("--labels must be a folder, and %s is not", run->labels);
     if (confusion && saved && sfe_is_same_file(confusion, saved))
         usage_error("--confusion and --save-classifier name the same file");
 }
@@ -249,8 +247,8 @@ int eval_command(int argc, char **argv) {
         {"kernel", "NAME", "of the SVM", .choice = &kernel, .choices = kernels},
         {"rows", "LIST", "which to score", rows, .text = &rows},
         {"refit", NULL, "train each model's recipe afresh in each fold", .flag = &run.refit},
-        {"labels", "FOLDER", "where the labels are (default: beside the audio)",
-         .text = &run.labels},
+        corpus_labels_option(&run.labels.path),
+        tier_option(&run.labels.tier),
         {"folds", "N", "when there are no standard sets", .number = &run.folds, .min = 2,
          .max = SFE_MAX_FOLDS},
         {"cost", "C", "the SVM's C (default: tuned without the test data)", .real = &cost},
@@ -277,6 +275,7 @@ int eval_command(int argc, char **argv) {
             "and MFCCs plus the model, and print the accuracies.",
         .example = "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
         .options = options,
+        .later_options = (const char *[]){"tier", NULL},
     };
     run.input = parse_arguments(argc, argv, &command)[0];
     choose_rows(run.wanted, rows);

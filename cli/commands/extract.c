@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/frame_labels.h"
+#include "cli/output/guard.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
@@ -37,17 +38,18 @@ static bool run_corpus(batch *b, const label_batch *names, const char *path, boo
                        sfe_error *error) {
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!sfe_corpus_read(&corpus, path, allow_commands, error))
+    if (!read_corpus(&corpus, path, allow_commands, &b->extraction.options, error))
         goto done;
-    if (!sfe_corpus_protect(&corpus, path, b->output->table_paths.archive, error))
-        goto done;
-    if (!sfe_corpus_protect(&corpus, path, b->output->table_paths.script, error))
+    guard_corpus(&corpus, path, WRITES_DATA);
+    b->source = sfe_label_source_open(b->labels, &console, error);
+    if (!b->source)
         goto done;
     size_t count;
     const sfe_utterance *shard = batch_shard(b, &corpus, &count);
     ok = names ? label_batch_run_corpus(names, shard, count, error)
                : batch_run_corpus(b, &corpus, error);
 done:
+    sfe_label_source_close(b->source);
     sfe_corpus_free(&corpus);
     return ok;
 }
@@ -67,8 +69,10 @@ int extract_command(int argc, char **argv) {
         stream_option("stage", &settings),
         stream_option("form", &settings),
         {"labels", "PATH",
-         "give one vector for each segment of this label file; for a corpus, a folder of them",
-         .text = &b.labels},
+         "give one vector for each segment of this label file; for a corpus, a folder of them, or "
+         "one with keys",
+         .text = &b.labels.path},
+        tier_option(&b.labels.tier),
         {"frame-labels", NULL, "give the label of each frame, in place of its features",
          .flag = &frame_labels},
         cmvn_stats_option(&stats),
@@ -88,20 +92,20 @@ int extract_command(int argc, char **argv) {
                        "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
-        .later_options = (const char *[]){"frame-labels", NULL},
+        .later_options = (const char *[]){"frame-labels", "tier", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
-    const bool is_corpus = sfe_is_corpus(input);
+    const bool is_corpus = sfe_is_corpus(input, options_from(&settings).audio.raw.rate > 0);
     if (shard && !is_corpus)
         usage_error("--shard needs a corpus, and %s is not one", input);
-    if (b.labels && is_corpus != sfe_is_folder(b.labels))
-        usage_error("--labels must be %s, and %s is not",
-                    is_corpus ? "a folder for a corpus" : "a file for one recording", b.labels);
+    if (b.labels.path && !is_corpus && sfe_is_folder(b.labels.path))
+        usage_error("--labels must be a file for one recording, and %s is not", b.labels.path);
     parse_shard(shard ? shard : "1/1", &b);
     destination to = destination_parse(output, format, is_corpus);
-    const char *const inputs[] = {input, model_path, stats, b.labels};
+    const char *const inputs[] = {input, model_path, stats, b.labels.path};
     for (size_t i = 0; i < SFE_COUNT(inputs); i++)
-        destination_protect(&to, inputs[i]);
+        guard_input(inputs[i]);
+    destination_require(&to);
     add_cmvn_stats(&settings, stats);
     b.extraction.options = options_from(&settings);
     b.jobs = (size_t)jobs;

@@ -56,12 +56,13 @@ static bool encode_corpus(const sfe_model *model, const char *path, bool allow_c
     extraction.options.form = SFE_FORM_SIGNED;
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!sfe_corpus_read(&corpus, path, allow_commands, error))
+    if (!read_corpus(&corpus, path, allow_commands, &extraction.options, error))
         goto done;
     if (!sfe_extraction_measure(&extraction, &corpus, 1, error))
         goto done;
     for (size_t i = 0; i < corpus.count; i++) {
-        if (!sfe_extraction_run(&extraction, &corpus.utterances[i], NULL, sink, error))
+        if (!sfe_extraction_run(&extraction, &corpus.utterances[i], NULL, sink, error) &&
+            !sfe_monitor_skip(&console, error))
             goto done;
         sfe_monitor_progress(&console, "measuring", i + 1, corpus.count);
     }

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/label_batch.h"
+#include "cli/output/guard.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 #include "model/bundled/bundled.h"
@@ -55,10 +56,9 @@ static bool check_daemon(const request *r, sfe_error *error) {
 static bool run_corpus(request *r, sfe_error *error) {
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!sfe_corpus_read(&corpus, r->input, r->allow_commands, error))
+    if (!read_corpus(&corpus, r->input, r->allow_commands, &r->extraction.options, error))
         goto done;
-    if (!sfe_corpus_protect(&corpus, r->input, r->batch.output, error))
-        goto done;
+    guard_corpus(&corpus, r->input, WRITES_LABELS);
     if (r->remote.socket ? !check_daemon(r, error)
                          : !sfe_extraction_measure(&r->extraction, &corpus, r->batch.jobs, error))
         goto done;
@@ -102,7 +102,7 @@ static void choose_output(request *r, int format) {
 }
 
 int phones_command(int argc, char **argv) {
-    request r = {.batch = {.output = "-", .produce = recognise, .user = &r},
+    request r = {.batch = {.output = "-", .kind = WRITES_LABELS, .produce = recognise, .user = &r},
                  .remote.model = SFE_PHONE_MODEL,
                  .extraction.monitor = &console};
     string_list *settings = &r.remote.settings;
@@ -136,12 +136,13 @@ int phones_command(int argc, char **argv) {
         .options = options,
     };
     r.input = parse_arguments(argc, argv, &command)[0];
-    r.is_corpus = sfe_is_corpus(r.input);
+    r.is_corpus = sfe_is_corpus(r.input, options_from(settings).audio.raw.rate > 0);
     r.batch.jobs = (size_t)jobs;
     choose_output(&r, format);
     const char *const inputs[] = {r.input, r.remote.model, stats};
     for (size_t i = 0; i < SFE_COUNT(inputs); i++)
-        refuse_overwriting(inputs[i], r.batch.output);
+        guard_input(inputs[i]);
+    guard_require(r.batch.output);
     add_cmvn_stats(settings, stats);
     r.extraction.options = options_from(settings);
 

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/output/guard.h"
 #include "cli/plots/plots.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
@@ -33,7 +34,8 @@ int plot_command(int argc, char **argv) {
          .choices = formats},
         model_option(&path),
         {"labels", "FILE", "features: the phones (default: the label file beside the audio)",
-         .text = &request.labels},
+         .text = &request.labels.path},
+        tier_option(&request.labels.tier),
         {"phones", NULL,
          "features: also the phones that the model recognises; its default is "
          "then " SFE_PHONE_MODEL,
@@ -62,7 +64,7 @@ int plot_command(int argc, char **argv) {
         .example = "sparsefeat plot features speech.wav -o speech.png",
         .first_operands = kinds,
         .options = options,
-        .later_options = (const char *[]){"phones", NULL},
+        .later_options = (const char *[]){"phones", "tier", NULL},
     };
     char **operands = parse_arguments(argc, argv, &command);
     sfe_error error;
@@ -81,7 +83,10 @@ int plot_command(int argc, char **argv) {
         usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
     if (request.recognises && !path)
         path = SFE_PHONE_MODEL;
-    refuse_overwriting(operands[1], output);
+    guard_input(operands[1]);
+    guard_input(path);
+    guard_input(request.labels.path);
+    guard_require(output);
     request.input = operands[1];
     request.audio = options_from(&audio);
     request.layer = (size_t)layer;
@@ -93,7 +98,7 @@ int plot_command(int argc, char **argv) {
     bool ok = false;
     if (!model)
         goto done;
-    if (!sfe_output_open(&c.output, output, &error))
+    if (!guard_open(&c.output, output, WRITES_DATA, &error))
         goto done;
     ok = draw(kind, &request, &c, &error);
 done:

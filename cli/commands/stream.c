@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/output/destination.h"
+#include "cli/output/guard.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 
@@ -15,7 +16,8 @@ static bool run_job(void *user, sfe_sink sink, sfe_error *error) {
 
 int stream_command(int argc, char **argv) {
     remote_job job = {0};
-    const char *output = NULL, *labels = NULL, *stats = NULL;
+    const char *output = NULL, *stats = NULL;
+    sfe_label_options labels = {0};
     int format = FORMAT_FROM_NAME;
     long chunk_bytes = 0;
     const option options[] = {
@@ -27,7 +29,9 @@ int stream_command(int argc, char **argv) {
          .text = &job.model_id},
         stream_option("stage", &job.settings),
         stream_option("form", &job.settings),
-        {"labels", "FILE", "give one vector for each segment of this label file", .text = &labels},
+        {"labels", "FILE", "give one vector for each segment of this label file",
+         .text = &labels.path},
+        tier_option(&labels.tier),
         cmvn_stats_option(&stats),
         stream_option("raw", &job.settings),
         stream_option("channel", &job.settings),
@@ -44,6 +48,7 @@ int stream_command(int argc, char **argv) {
                        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat stream speech.wav -o speech.npy",
         .options = options,
+        .later_options = (const char *[]){"tier", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
@@ -52,17 +57,18 @@ int stream_command(int argc, char **argv) {
     job.input = &recording;
     console_expect_live_audio();
     destination to = destination_parse(output, format, false);
-    destination_protect(&to, input);
-    destination_protect(&to, labels);
-    destination_protect(&to, stats);
+    guard_input(input);
+    guard_input(labels.path);
+    guard_input(stats);
+    destination_require(&to);
     add_cmvn_stats(&job.settings, stats);
 
     sfe_labels segments = {0};
-    job.labels = labels ? &segments : NULL;
+    job.labels = labels.path ? &segments : NULL;
     job.row_seconds = &to.row_seconds;
     sfe_error error;
     bool ok = false;
-    if (labels && !sfe_labels_read(&segments, labels, &recording, &error))
+    if (labels.path && !sfe_labels_of_recording(&segments, labels, &recording, &console, &error))
         goto done;
     ok = destination_put_only(&to, recording.key, run_job, &job, &error);
 done:

@@ -1,15 +1,17 @@
 #include "model/train/train.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/output/guard.h"
 #include "cli/ranks.h"
 #include "cli/recipe_options.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "common/text.h"
 #include "model/corpus/corpus_file.h"
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_source.h"
 #include "model/corpus/timit.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +19,7 @@
 typedef struct {
     const char *input, *output, *init;
     bool allow_commands, is_matrix;
+    sfe_corpus corpus;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
 } request;
@@ -28,7 +31,8 @@ static void mention_labels(const sfe_corpus *corpus) {
     for (size_t i = 0; !is_found && i < corpus->count; i += sfe_divide_up(corpus->count, TRIED)) {
         sfe_labels labels = {0};
         const bool is_read =
-            sfe_labels_find(&labels, &corpus->utterances[i], NULL, &(sfe_error){0});
+            sfe_labels_of_recording(&labels, (sfe_label_options){0}, &corpus->utterances[i],
+                                    &(sfe_monitor){0}, &(sfe_error){0});
         is_found = is_read && labels.count > 0;
         sfe_labels_free(&labels);
     }
@@ -36,30 +40,22 @@ static void mention_labels(const sfe_corpus *corpus) {
         console_print("this corpus has labels; --supervised learns far better features from them");
 }
 
-static sfe_model *learn_from_corpus(const request *r, sfe_error *error) {
-    sfe_corpus corpus = {0};
-    sfe_model *model = NULL;
+static sfe_model *learn_from_corpus(request *r, sfe_error *error) {
     const char *choice;
-    if (!sfe_corpus_read(&corpus, r->input, r->allow_commands, error))
-        goto done;
-    if (!sfe_corpus_protect(&corpus, r->input, r->output, error))
-        goto done;
-    if (!sfe_timit_keep_training(&corpus, &choice, error))
-        goto done;
+    if (!sfe_timit_keep_training(&r->corpus, &choice, error))
+        return NULL;
     if (choice && r->parallel.rank == 0)
-        console_print("training on %s: %zu utterances of %zu speakers", choice, corpus.count,
-                      corpus.speaker_count);
+        console_print("training on %s: %zu utterances of %zu speakers", choice, r->corpus.count,
+                      r->corpus.speaker_count);
     if (!r->recipe.learner->train && r->parallel.rank == 0)
-        mention_labels(&corpus);
-    model = sfe_train(&r->recipe, &corpus, &r->parallel, error);
+        mention_labels(&r->corpus);
+    sfe_model *model = sfe_train(&r->recipe, &r->corpus, &r->parallel, error);
     if (!model && error->code == SFE_E_DATA)
         sfe_error_locate(error, "%s", r->input);
     if (model && choice && !sfe_tensor_file_set(&model->file, "corpus", choice, error)) {
         sfe_model_free(model);
         model = NULL;
     }
-done:
-    sfe_corpus_free(&corpus);
     return model;
 }
 
@@ -88,13 +84,43 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
                       sfe_tensor_file_get(file, "stop_reason"));
 }
 
+/* A run without --resume would write over it. */
+static bool set_aside(const char *checkpoint, sfe_error *error) {
+    for (int number = 1; access(checkpoint, F_OK) == 0; number++) {
+        char kept[PATH_MAX];
+        snprintf(kept, sizeof kept, "%s.%d", checkpoint, number);
+        if (access(kept, F_OK) == 0)
+            continue;
+        if (rename(checkpoint, kept) != 0)
+            return sfe_fail_system(error, checkpoint, "rename");
+        console_print(
+            "warning: starting afresh, without --resume; the earlier run's checkpoint is now %s",
+            kept);
+    }
+    return true;
+}
+
 /* The output is opened first, so that hours are not spent on a model that cannot be saved. */
+static bool prepare(request *r, sfe_output *output, const char *checkpoint, sfe_error *error) {
+    if (!r->is_matrix &&
+        !read_corpus(&r->corpus, r->input, r->allow_commands, &r->recipe.audio, error))
+        return false;
+    if (r->parallel.rank != 0)
+        return true;
+    guard_corpus(&r->corpus, r->input, WRITES_DATA);
+    if (!guard_open(output, r->output, WRITES_DATA, error))
+        return false;
+    return !output->temporary || r->recipe.resume || set_aside(checkpoint, error);
+}
+
 static bool train(request *r, sfe_error *error) {
     const bool is_first = r->parallel.rank == 0;
     const char *checkpoint = lasting_text("%s.checkpoint", r->output);
     sfe_output output = {0};
-    if (is_first && !sfe_output_open(&output, r->output, error))
+    if (!prepare(r, &output, checkpoint, error)) {
+        sfe_output_discard(&output);
         return false;
+    }
     r->recipe.checkpoint = output.temporary || r->recipe.resume ? checkpoint : NULL;
     sfe_model *model = r->is_matrix ? learn_from_matrix(r, error) : learn_from_corpus(r, error);
     bool ok = model != NULL;
@@ -117,16 +143,14 @@ done:
 }
 
 /* Exits if the settings are wrong. */
-static void make_recipe(request *r, string_list *settings, const char *labels) {
+static void make_recipe(request *r, string_list *settings, sfe_label_options labels) {
     sfe_error error;
     if (r->init)
         list_add(settings, "supervised=1");
     if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
         usage_error("%s", error.text);
-    if (labels && !r->recipe.learner->train)
-        usage_error("--labels is only for --supervised");
-    if (labels && !sfe_is_folder(labels))
-        usage_error("--labels must be a folder, and %s is not", labels);
+    if ((labels.path || labels.tier) && !r->recipe.learner->train)
+        usage_error("--labels and --tier are only for --supervised");
     r->recipe.labels = labels;
 }
 
@@ -145,11 +169,12 @@ int train_command(int argc, char **argv) {
     request r = {.parallel = {.ranks = 1, .monitor = console}};
     string_list settings = {0}, audio = {0};
     long jobs = (long)sfe_core_count();
-    const char *labels = NULL;
+    sfe_label_options labels = {0};
     bool resume = false, mpi = false;
     option options[MAX_OPTIONS] = {
         output_option(&r.output, "the model file to write"),
-        {"labels", "FOLDER", "where the labels are (default: beside the audio)", .text = &labels},
+        corpus_labels_option(&labels.path),
+        tier_option(&labels.tier),
         {"init", "MODEL", "adapt this model to the corpus's labels; implies --supervised",
          .text = &r.init},
         stream_option("channel", &audio),
@@ -170,7 +195,7 @@ int train_command(int argc, char **argv) {
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
             "--features 256,256,256 and --noise-floor 1.",
         .later_options =
-            (const char *[]){"supervised", "labels", "init", "epochs", "learning-rate",
+            (const char *[]){"supervised", "labels", "tier", "init", "epochs", "learning-rate",
                              "sparsity-cost", "pretraining", "perturb", "noise-floor", NULL},
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
@@ -178,8 +203,10 @@ int train_command(int argc, char **argv) {
     r.input = parse_arguments(argc, argv, &command)[0];
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     r.parallel.threads = (size_t)jobs;
-    refuse_overwriting(r.input, r.output);
-    refuse_overwriting(r.init, r.output);
+    guard_input(r.input);
+    guard_input(r.init);
+    guard_input(labels.path);
+    guard_require(r.output);
     make_recipe(&r, &settings, labels);
     r.recipe.audio = options_from(&audio);
     r.recipe.resume = resume;
@@ -188,8 +215,9 @@ int train_command(int argc, char **argv) {
     if (mpi && !ranks_join(&r.parallel, argv, &error))
         return exit_status(false, &error);
     const bool ok = r.init ? train_from_init(&r, &settings, &error) : train(&r, &error);
+    sfe_corpus_free(&r.corpus);
     const int status = exit_status(ok, &error);
     if (mpi)
-        ranks_leave(status == EXIT_SUCCESS);
+        ranks_leave(ok);
     return status;
 }

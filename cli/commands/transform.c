@@ -1,6 +1,7 @@
 #include "model/corpus/transform.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/output/guard.h"
 #include "cli/output/writer.h"
 #include "cli/shared_options.h"
 
@@ -26,8 +27,9 @@ int transform_command(int argc, char **argv) {
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_form form = options_from(&settings).form;
     const file_format *chosen = format_for(output, format);
-    refuse_overwriting(input, output);
-    refuse_overwriting(path, output);
+    guard_input(input);
+    guard_input(path);
+    guard_require(output);
 
     writer w = {0};
     sfe_error error;

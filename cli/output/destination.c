@@ -25,10 +25,9 @@ destination destination_parse(const char *output, int format, bool is_for_corpus
     return d;
 }
 
-void destination_protect(const destination *d, const char *input) {
-    refuse_overwriting(input, d->kind == TO_TABLE ? d->table_paths.archive : d->path);
-    if (d->table_paths.script)
-        refuse_overwriting(input, d->table_paths.script);
+void destination_require(const destination *d) {
+    guard_require(d->kind == TO_TABLE ? d->table_paths.archive : d->path);
+    guard_require(d->table_paths.script);
 }
 
 bool destination_open(destination *d, size_t threads, sfe_error *error) {
@@ -70,7 +69,8 @@ typedef struct {
 
 static bool open_member(member *m, sfe_error *error) {
     const destination *d = m->folder;
-    if (!folder_open_member(&m->writer.output, d->path, m->key, d->format->extensions[0], error))
+    if (!folder_open_member(&m->writer.output, d->path, m->key, d->format->extensions[0],
+                            WRITES_DATA, error))
         return false;
     return writer_begin(&m->writer, d->format, error);
 }

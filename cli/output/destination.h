@@ -17,8 +17,8 @@ typedef struct {
 /* Exits if that is wrong usage. `output` is an argument of the program, and may be cut up. */
 destination destination_parse(const char *output, int format, bool is_for_corpus);
 
-/* Exits if writing the destination would destroy `input`, which may be NULL. */
-void destination_protect(const destination *d, const char *input);
+/* guard_require, for each of its files. */
+void destination_require(const destination *d);
 
 bool destination_open(destination *d, size_t threads, sfe_error *error);
 

@@ -1,5 +1,6 @@
 #include "cli/output/eval_report.h"
 
+#include "cli/output/guard.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -188,5 +189,5 @@ bool report_write_confusion(const json_t *report, size_t row, sfe_output *output
         }
     }
     fputc('\n', output->file);
-    return sfe_output_commit(output, false, error);
+    return guard_commit(output, error);
 }

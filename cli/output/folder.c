@@ -35,7 +35,7 @@ static bool check_stays_below(const char *key, const char *folder, size_t extens
 }
 
 bool folder_open_member(sfe_output *output, const char *folder, const char *key,
-                        const char *extension, sfe_error *error) {
+                        const char *extension, output_kind kind, sfe_error *error) {
     char *path = sfe_text_format("%s/%s%s", folder, key, extension);
     bool ok = false;
     if (!sfe_allocated(path, error))
@@ -44,7 +44,7 @@ bool folder_open_member(sfe_output *output, const char *folder, const char *key,
         goto done;
     if (!sfe_file_make_parents(path, error))
         goto done;
-    ok = sfe_output_open(output, path, error);
+    ok = guard_open(output, path, kind, error);
 done:
     free(path);
     return ok;

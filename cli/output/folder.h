@@ -2,12 +2,12 @@
 #ifndef SFE_CLI_OUTPUT_FOLDER_H
 #define SFE_CLI_OUTPUT_FOLDER_H
 
-#include "common/files.h"
+#include "cli/output/guard.h"
 
 bool folder_make(const char *path, sfe_error *error);
 
-/* As sfe_output_open. A key with slashes gets folders of its own, and may not lead outside. */
+/* As guard_open. A key with slashes gets folders of its own, and may not lead outside. */
 bool folder_open_member(sfe_output *output, const char *folder, const char *key,
-                        const char *extension, sfe_error *error);
+                        const char *extension, output_kind kind, sfe_error *error);
 
 #endif

@@ -1,12 +1,18 @@
 #include "cli/output/kaldi_table.h"
 
 #include "cli/arguments.h"
+#include "cli/console.h"
+#include "cli/output/guard.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* Utterances differ in length, so a thread needs spare entries if it is not to wait for another. */
@@ -100,9 +106,9 @@ kaldi_table *kaldi_table_open(const kaldi_table_paths *paths, size_t threads, sf
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .moved = PTHREAD_COND_INITIALIZER,
                        .entry_count = count};
-    if (!sfe_output_open(&t->archive, paths->archive, error))
+    if (!guard_open(&t->archive, paths->archive, WRITES_DATA, error))
         goto fail;
-    if (paths->script && !sfe_output_open(&t->script, paths->script, error))
+    if (paths->script && !guard_open(&t->script, paths->script, WRITES_DATA, error))
         goto fail;
     t->writes_directly = threads == 1 && t->archive.temporary;
     return t;
@@ -111,15 +117,38 @@ fail:
     return NULL;
 }
 
+/* Other runs that write the pair wait for this. On a file system with no such locks, they do not.
+ */
+static int lock_folder_of(const char *path) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        flock(fd, LOCK_EX);
+    return fd;
+}
+
+/* A script file with another run's archive gives wrong rows, so while the archive changes there is
+ * none. */
+static bool replace_pair(kaldi_table *t, sfe_error *error) {
+    if (!sfe_monitor_check_cancel(&console, error))
+        return false;
+    if (t->script.temporary && unlink(t->script.target) != 0 && errno != ENOENT)
+        return sfe_fail_system(error, t->script.path, "write");
+    return sfe_output_commit(&t->archive, false, error) &&
+           sfe_output_commit(&t->script, false, error);
+}
+
 static bool commit(kaldi_table *t, sfe_error *error) {
     if (!t->paths.script)
-        return sfe_output_commit(&t->archive, false, error);
-    /* A new archive under an old script file would give wrong numbers, so that is flushed first. */
-    if (!sfe_output_flush(&t->script, error))
+        return guard_commit(&t->archive, error);
+    if (!sfe_output_flush(&t->archive, error) || !sfe_output_flush(&t->script, error))
         return false;
-    if (!sfe_output_commit(&t->archive, false, error))
-        return false;
-    return sfe_output_commit(&t->script, false, error);
+    const int lock = t->archive.temporary ? lock_folder_of(t->archive.target) : -1;
+    const bool ok = replace_pair(t, error);
+    if (lock >= 0)
+        close(lock);
+    return ok;
 }
 
 bool kaldi_table_close(kaldi_table *t, bool ok, sfe_error *error) {

@@ -1,6 +1,6 @@
 #include "cli/output/label_writer.h"
 
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_source.h"
 
 static const char *const names[] = {"tsv", "phn", "textgrid", "ctm", "jsonl", NULL};
 static const label_format *const formats[] = {&labels_tsv, &labels_phn, &labels_textgrid,

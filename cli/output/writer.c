@@ -1,5 +1,6 @@
 #include "cli/output/writer.h"
 
+#include "cli/output/guard.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ const file_format *format_for(const char *path, int choice) {
 
 bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error) {
     *w = (writer){0};
-    if (!sfe_output_open(&w->output, path, error))
+    if (!guard_open(&w->output, path, WRITES_DATA, error))
         return false;
     return writer_begin(w, format, error);
 }
@@ -57,7 +58,7 @@ bool writer_close(writer *w, bool ok, sfe_error *error) {
     if (ok)
         ok = matrix_writer_finish(&w->matrix, &w->output, error);
     if (ok)
-        ok = sfe_output_commit(&w->output, false, error);
+        ok = guard_commit(&w->output, error);
     sfe_output_discard(&w->output);
     matrix_writer_free(&w->matrix);
     return ok;

@@ -1,4 +1,5 @@
 #include "cli/plots/canvas.h"
+#include "cli/output/guard.h"
 
 #include <cairo-svg.h>
 #include <math.h>
@@ -41,7 +42,7 @@ bool canvas_close(canvas *c, bool ok, sfe_error *error) {
         ok = finish_drawing(c, error);
     cairo_destroy(c->cr); /* which writes an SVG */
     if (ok)
-        ok = sfe_output_commit(&c->output, false, error);
+        ok = guard_commit(&c->output, error);
     sfe_output_discard(&c->output);
     return ok;
 }

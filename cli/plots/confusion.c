@@ -9,6 +9,9 @@
 
 enum { CELL = 16 };
 
+/* Thirty rows of the most classes. Parsed, JSON can take 70 times its size. */
+enum { MAX_REPORT_BYTES = 4 << 20 };
+
 /* The row of that name, or else the first model's, or else the last. */
 static const json_t *find_row(const json_t *rows, const char *wanted) {
     const json_t *row = NULL;
@@ -91,7 +94,7 @@ bool plot_confusion(const plot_request *request, canvas *c, sfe_error *error) {
     sfe_buffer text = {0};
     json_t *report = NULL;
     bool ok = false;
-    if (!sfe_file_read(request->input, 1 << 26, &text, error))
+    if (!sfe_file_read(request->input, MAX_REPORT_BYTES, &text, error))
         goto done;
     report = json_loads(sfe_buffer_data(&text), 0, NULL);
     ok = draw_report(request, report, c, error);

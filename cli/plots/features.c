@@ -2,6 +2,7 @@
 #include "cli/plots/plots.h"
 
 #include "cli/console.h"
+#include "cli/shared_options.h"
 #include "dsp/spectrogram.h"
 #include "model/corpus/extraction.h"
 
@@ -9,21 +10,25 @@
 #include <stdlib.h>
 
 typedef struct {
-    sfe_labels labels, recognised;
-    double start; /* of the part that is drawn */
+    sfe_labels labels;
+    sfe_buffer heard_times, heard_names; /* of sfe_segment and sfe_label */
+    double start;                        /* of the part that is drawn */
     sfe_spectrogram spectrogram;
     sfe_buffer features; /* signed */
 } recording;
 
 static bool keep_phone(void *user, const sfe_recognised *phone, sfe_error *error) {
     recording *r = user;
-    return sfe_labels_add(&r->recognised, r->start + phone->time.start, r->start + phone->time.end,
-                          phone->name, error);
+    const sfe_segment time = {.start = r->start + phone->time.start,
+                              .end = r->start + phone->time.end};
+    const sfe_label name = {.name = phone->name};
+    return sfe_buffer_append(&r->heard_times, &time, sizeof time, error) &&
+           sfe_buffer_append(&r->heard_names, &name, sizeof name, error);
 }
 
 static bool load(recording *r, const plot_request *request, sfe_error *error) {
     const sfe_model *model = request->model;
-    const sfe_utterance whole = {.path = (char *)request->input};
+    const sfe_utterance whole = recording_at(request->input, &request->audio);
     sfe_utterance part = whole;
     part.key = whole.path;
     part.start = request->start;
@@ -36,7 +41,7 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     bool ok = false;
     if (!sfe_extraction_measure_one(&extraction, &part, error))
         goto done;
-    if (!sfe_labels_read_or_find(&r->labels, request->labels, &whole, error))
+    if (!sfe_labels_of_recording(&r->labels, request->labels, &whole, &console, error))
         goto done;
     source = sfe_utterance_open(&part, false, error);
     if (!source)
@@ -139,17 +144,21 @@ bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
         const axis time = {.label = "time (s)",
                            .from = request->start,
                            .to = request->start + r.spectrogram.seconds};
-        const int rows = (r.labels.count > 0) + (r.recognised.count > 0);
-        cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 498);
-        double top = 14;
+        const sfe_labels heard = {.count = sfe_buffer_size(&r.heard_names) / sizeof(sfe_label),
+                                  .segments = sfe_buffer_data(&r.heard_times),
+                                  .labels = sfe_buffer_data(&r.heard_names)};
+        const int rows = (r.labels.count > 0) + (heard.count > 0);
+        cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 500);
+        double top = 16;
         top += draw_labels(cr, top, "phones", &r.labels, time);
-        top += draw_labels(cr, top, "heard", &r.recognised, time);
+        top += draw_labels(cr, top, "heard", &heard, time);
         draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r.spectrogram);
         draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, &r,
                       request->model, time);
     }
     sfe_labels_free(&r.labels);
-    sfe_labels_free(&r.recognised);
+    sfe_buffer_free(&r.heard_times);
+    sfe_buffer_free(&r.heard_names);
     sfe_buffer_free(&r.spectrogram.decibels);
     sfe_buffer_free(&r.features);
     return ok;

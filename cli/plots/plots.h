@@ -3,15 +3,16 @@
 #define SFE_CLI_PLOTS_PLOTS_H
 
 #include "cli/plots/canvas.h"
+#include "model/corpus/labels/label_source.h"
 #include "model/options.h"
 
 typedef struct {
     const char *input; /* a recording or a report */
     const sfe_model *model;
     sfe_options audio;
-    const char *labels;    /* NULL looks beside the recording */
-    bool recognises;       /* draws the phones that the model hears, too */
-    double start, seconds; /* of the recording */
+    sfe_label_options labels; /* with no path, looks beside the recording */
+    bool recognises;          /* draws the phones that the model hears, too */
+    double start, seconds;    /* of the recording */
     size_t layer;
     size_t tile_width; /* 0 for square tiles */
     const char *row;   /* of the report; NULL for the first model's */

@@ -18,9 +18,10 @@ Either name may stand for a model's file.
 
 Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
 FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a text
-file of paths, a Kaldi data folder or *scp:*_FILE_. Labels are a .PHN, .lab or
-TextGrid file. *-* is standard input or output. Progress and warnings go to
-standard error. A failure leaves an existing output file intact.
+file of paths, a Kaldi data folder or *scp:*_FILE_. Labels are a .PHN, .lab,
+TextGrid, CTM or MLF file. *-* is standard input or output. Progress and warnings go to
+standard error. A failure leaves an existing output file intact. A bad part of a
+corpus is named and left out, and the exit status is then 1.
 
 Every command takes *-h*, *--help*, which also gives its defaults, and
 *--version*.
@@ -53,6 +54,9 @@ Each command below says which of these it takes.
 *--strict-rate*
 	Refuse audio that would need resampling.
 
+*--tier* _NAME_
+	The tier of a TextGrid that has the labels, if not that of the phones.
+
 *--allow-commands*
 	Run the lines of wav.scp that end in a pipe, through the shell.
 
@@ -65,7 +69,7 @@ Each command below says which of these it takes.
 
 Sends a recording to the daemon and saves its features. With live input, Ctrl-C
 ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
-*--cmvn-stats*, *--raw*, *--channel* and *--strict-rate*.
+*--tier*, *--cmvn-stats*, *--raw*, *--channel* and *--strict-rate*.
 
 *-o*, *--output* _PATH_, *--format* _FORMAT_
 	As for *extract*. csv and raw are written as the frames arrive.
@@ -87,7 +91,7 @@ ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
 Computes the features of a recording or a corpus. In a corpus, a bad recording
 is reported and skipped, the rest is written, and the exit status is 1. Takes
 *--stage*, *--form*, *--cmvn-stats*, *--raw*, *--channel*, *--strict-rate*,
-*--allow-commands* and *--jobs*.
+*--tier*, *--allow-commands* and *--jobs*.
 
 *-o*, *--output* _PATH_
 	A file for a recording, or a folder for a corpus. Either may instead go to a
@@ -103,7 +107,7 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 *--labels* _PATH_
 	Give one pooled vector for each segment. For a recording, this is a label
 	file. For a corpus, it is a folder that is searched by key, before the
-	audio's own folder.
+	audio's own folder; or one CTM, MLF or JSON lines file.
 
 *--frame-labels*
 	Give the name of each frame's label, in place of its features.
@@ -134,7 +138,7 @@ it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
 
 ## train CORPUS -o MODEL
 
-Trains a model on speech, or on the rows of a .npy matrix. Takes
+Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 *--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
 
 *-o*, *--output* _PATH_
@@ -143,8 +147,8 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes
 *--supervised*
 	Learn three layers and a phone head from the corpus's labels.
 
-*--labels* _FOLDER_
-	Where the labels are, if not beside the audio.
+*--labels* _PATH_
+	A folder of labels, or one file with keys, if they are not beside the audio.
 
 *--init* _MODEL_
 	Adapt this model to the corpus and its phones. Implies *--supervised*.
@@ -224,14 +228,14 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes
 ## eval CORPUS
 
 Classifies the phones of a labelled corpus from MFCCs, random weights, the model
-and MFCCs plus the model, and prints the accuracies. Takes *--channel*,
+and MFCCs plus the model, and prints the accuracies. Takes *--tier*, *--channel*,
 *--strict-rate*, *--allow-commands* and *--jobs*.
 
 *--model* _FILE_
 	A model to score. Repeat it for several.
 
-*--labels* _FOLDER_
-	Where the labels are, if not beside the audio.
+*--labels* _PATH_
+	A folder of labels, or one file with keys, if they are not beside the audio.
 
 *--rows* _LIST_
 	Which of *mfcc*, *random*, *model* and *both* to score.
@@ -257,7 +261,8 @@ and MFCCs plus the model, and prints the accuracies. Takes *--channel*,
 ## classify INPUT
 
 Streams a recording through the daemon, and prints the start, end and phone of
-each given segment. Takes *--socket*, *--cmvn-stats*, *--raw*, *--channel* and
+each given segment. Takes *--socket*, *--tier*,
+*--cmvn-stats*, *--raw*, *--channel* and
 *--strict-rate*.
 
 *--classifier* _FILE_
@@ -282,7 +287,8 @@ Encodes each row of a .npy matrix. Takes *--form*.
 ## plot KIND [INPUT] -o PICTURE
 
 Draws the *features* of a recording, a model's *filters*, its training *curve*,
-or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*.
+or a *confusion* matrix from the JSON report of *eval*. Takes *--channel*
+and *--tier*.
 
 *-o*, *--output* _PATH_, *--format* _FORMAT_
 	The picture: *png* or *svg*, by default as the extension says.

@@ -1,6 +1,7 @@
 #include "dsp/audio/audio_header.h"
 
 #include "common/text.h"
+#include "dsp/audio/container.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 
 enum {
-    MAGIC_BYTES = 12,
     CHUNK_HEAD = 8,
     MAX_KEPT_CHUNK = 1024,
     SPHERE_PREFIX = 16,
@@ -49,20 +49,58 @@ static progress refuse_size(uint64_t max_bytes, sfe_error *error) {
                   "the audio header is over the header size limit of %" PRIu64 " bytes", max_bytes);
 }
 
-static progress refuse_format(const uint8_t *magic, sfe_error *error) {
+/* NULL unless it is one that needs a whole file. */
+static const char *other_format(const uint8_t *magic) {
     static const char *const others[][2] = {
-        {"fLaC", "FLAC"}, {"OggS", "Ogg"}, {"FORM", "AIFF"}, {"riff", "W64"},
-        {"caff", "CAF"},  {".snd", "AU"},  {"ID3", "MP3"},
+        {"fLaC", "FLAC"}, {"OggS", "Ogg"}, {"FORM", "AIFF"},
+        {"riff", "W64"},  {"caff", "CAF"}, {".snd", "AU"},
     };
     for (size_t i = 0; i < SFE_COUNT(others); i++)
         if (starts_with(magic, others[i][0]))
-            return refuse(error, SFE_E_CODEC,
-                          "%s cannot be streamed as bytes; give the file's path to the sparsefeat "
-                          "command, or convert it to WAV",
-                          others[i][1]);
+            return others[i][1];
+    return NULL;
+}
+
+static bool is_wave(const uint8_t *magic) {
+    return (starts_with(magic, "RIFF") || starts_with(magic, "RIFX") ||
+            starts_with(magic, "RF64") || starts_with(magic, "BW64")) &&
+           starts_with(magic + 8, "WAVE");
+}
+
+const char *sfe_audio_format_name(const uint8_t magic[static SFE_MAGIC_BYTES]) {
+    if (is_wave(magic))
+        return "WAV";
+    return starts_with(magic, "NIST_1A") ? "SPHERE" : other_format(magic);
+}
+
+static progress refuse_format(const sfe_audio_header *header, const uint8_t *magic,
+                              sfe_error *error) {
+    const char *name = other_format(magic);
+    if (name || header->consumed > 0)
+        return refuse(error, SFE_E_CODEC,
+                      "%s cannot be streamed as bytes; give the file's path to the sparsefeat "
+                      "command, or convert it to WAV",
+                      name ? name : "MP3");
     return refuse(error, SFE_E_CODEC,
                   "not audio: no WAV, RF64 or SPHERE header (headerless PCM needs its format "
-                  "declared, as in --raw s16le:16000:1)");
+                  "declared, as in --raw s16le:16000:1%s)",
+                  sfe_is_mpeg_sync(magic) ? "; an MP3 is read only from its path" : "");
+}
+
+/* libsndfile looks only at the first 1,024 bytes, so it gets just the fields that it needs. */
+static bool read_sphere_format(sfe_audio_header *header, const uint8_t *bytes, size_t size,
+                               sfe_error *error) {
+    char fields[1024] = "NIST_1A\n   1024\n";
+    for (size_t at = SPHERE_PREFIX, length; at < size; at += length) {
+        const uint8_t *line = bytes + at, *end = memchr(line, '\n', size - at);
+        length = end ? (size_t)(end + 1 - line) : size - at;
+        if (length > 8 && starts_with(line, "end_head"))
+            break;
+        if (length > 8 && (starts_with(line, "sample_") || starts_with(line, "channel")))
+            sfe_text_append(fields, sizeof fields, "%.*s", (int)length, line);
+    }
+    sfe_text_append(fields, sizeof fields, "end_head\n");
+    return sfe_pcm_from_header(fields, sizeof fields, &header->format, error);
 }
 
 static uint64_t sphere_sample_count(const uint8_t *bytes, size_t size) {
@@ -93,7 +131,7 @@ static progress parse_sphere(sfe_audio_header *header, sfe_buffer *input, uint64
     if (memmem(bytes, size, "embedded-shorten", 16))
         return refuse(error, SFE_E_AUDIO,
                       "SPHERE compressed with shorten; convert it with `sph2pipe -f wav`");
-    if (!sfe_pcm_from_header(bytes, size, &header->format, error))
+    if (!read_sphere_format(header, bytes, size, error))
         return FAILED;
     uint64_t count = sphere_sample_count(bytes, size);
     header->data_bytes = count ? count * sfe_pcm_stride(&header->format) : SFE_LENGTH_UNKNOWN;
@@ -104,15 +142,51 @@ static progress parse_sphere(sfe_audio_header *header, sfe_buffer *input, uint64
 static progress parse_magic(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                             sfe_error *error) {
     const uint8_t *bytes = sfe_buffer_data(input);
-    if (sfe_buffer_size(input) < MAGIC_BYTES)
+    if (sfe_buffer_size(input) < SFE_MAGIC_BYTES)
         return WAITING;
     if (starts_with(bytes, "NIST_1A"))
         return parse_sphere(header, input, max_bytes, error);
+    header->to_skip = sfe_id3_size(bytes);
+    if (header->to_skip)
+        return header->consumed + header->to_skip > max_bytes ? refuse_size(max_bytes, error)
+                                                              : ADVANCED;
+    if (!is_wave(bytes))
+        return refuse_format(header, bytes, error);
     header->big_endian = starts_with(bytes, "RIFX");
-    header->rf64 = starts_with(bytes, "RF64") || starts_with(bytes, "BW64");
-    header->in_riff = (header->big_endian || header->rf64 || starts_with(bytes, "RIFF")) &&
-                      starts_with(bytes + 8, "WAVE");
-    return header->in_riff ? consume(header, input, MAGIC_BYTES) : refuse_format(bytes, error);
+    header->rf64 = starts_with(bytes + 2, "64");
+    header->in_riff = true;
+    return consume(header, input, SFE_MAGIC_BYTES);
+}
+
+static const char *codec_name(unsigned tag) {
+    static const struct {
+        unsigned tag;
+        const char *name;
+    } codecs[] = {
+        {0x02, "MS ADPCM"}, {0x11, "IMA ADPCM"}, {0x14, "G.723"},   {0x22, "TrueSpeech"},
+        {0x31, "GSM 6.10"}, {0x40, "G.721"},     {0x42, "G.723.1"}, {0x45, "G.726"},
+        {0x50, "MP2"},      {0x55, "MP3"},       {0x64, "G.726"},   {0x65, "G.722"},
+        {0x83, "G.729"},    {0xFF, "AAC"},       {0x161, "WMA"},    {0x28F, "G.722"},
+        {0x2000, "AC-3"},
+    };
+    for (size_t i = 0; i < SFE_COUNT(codecs); i++)
+        if (codecs[i].tag == tag)
+            return codecs[i].name;
+    return "an unknown codec";
+}
+
+/* arecord's S24_LE puts 3 bytes in 4, and nothing in a header says at which end. */
+static bool check_block_size(const sfe_audio_header *header, const uint8_t *chunk,
+                             sfe_error *error) {
+    const uint64_t block = read_number(header, chunk + 12, 2),
+                   stride = sfe_pcm_stride(&header->format);
+    if (block > stride &&
+        read_number(header, chunk + 8, 4) == block * (uint64_t)header->format.rate)
+        return sfe_fail(error, SFE_E_AUDIO,
+                        "the WAV's block size is %" PRIu64 " bytes, where its samples fill %" PRIu64
+                        "; record as S16_LE, S24_3LE or S32_LE",
+                        block, stride);
+    return true;
 }
 
 /* Lets libsndfile judge the format chunk, inside the smallest file that can hold it. */
@@ -122,19 +196,23 @@ static bool read_format(sfe_audio_header *header, const uint8_t *chunk, size_t s
     if (size < MIN_SIZE)
         return sfe_fail(error, SFE_E_AUDIO, "damaged WAV header: the fmt chunk is too short");
     unsigned tag = (unsigned)read_number(header, chunk, 2);
-    if (tag != PCM && tag != FLOAT && tag != ALAW && tag != MULAW && tag != EXTENSIBLE)
+    if (tag != PCM && tag != FLOAT && tag != ALAW && tag != MULAW && tag != EXTENSIBLE) {
+        header->codec = codec_name(tag);
         return sfe_fail(error, SFE_E_CODEC,
-                        "compressed WAV (format 0x%04X: ADPCM, GSM, MP3 or the like) cannot be "
-                        "streamed as bytes; give the file's path to the sparsefeat command",
-                        tag);
-    uint8_t file[MAGIC_BYTES + 2 * CHUNK_HEAD + MAX_KEPT_CHUNK] = "RIFF....WAVEfmt ";
-    const size_t padded = size + size % 2, data_at = MAGIC_BYTES + CHUNK_HEAD + padded;
+                        "WAV compressed with %s (format 0x%04X) cannot be streamed as bytes; give "
+                        "the file's path to the sparsefeat command",
+                        header->codec, tag);
+    }
+    uint8_t file[SFE_MAGIC_BYTES + 2 * CHUNK_HEAD + MAX_KEPT_CHUNK] = "RIFF....WAVEfmt ";
+    const size_t padded = size + size % 2, data_at = SFE_MAGIC_BYTES + CHUNK_HEAD + padded;
     file[3] = header->big_endian ? 'X' : 'F';
     write_length(header, file + 4, data_at);
-    write_length(header, file + MAGIC_BYTES + 4, padded);
-    memcpy(file + MAGIC_BYTES + CHUNK_HEAD, chunk, size);
+    write_length(header, file + SFE_MAGIC_BYTES + 4, padded);
+    memcpy(file + SFE_MAGIC_BYTES + CHUNK_HEAD, chunk, size);
     memcpy(file + data_at, "data", sizeof "data");
-    return sfe_pcm_from_header(file, data_at + CHUNK_HEAD, &header->format, error);
+    if (!sfe_pcm_from_header(file, data_at + CHUNK_HEAD, &header->format, error))
+        return false;
+    return check_block_size(header, chunk, error);
 }
 
 static progress begin_data(sfe_audio_header *header, sfe_buffer *input, uint64_t size,
@@ -160,11 +238,6 @@ static progress parse_chunk(sfe_audio_header *header, sfe_buffer *input, uint64_
                             sfe_error *error) {
     const uint8_t *bytes = sfe_buffer_data(input);
     const size_t held = sfe_buffer_size(input);
-    if (header->to_skip) {
-        size_t size = header->to_skip < held ? (size_t)header->to_skip : held;
-        header->to_skip -= size;
-        return size ? consume(header, input, size) : WAITING;
-    }
     if (held < CHUNK_HEAD)
         return WAITING;
     if (header->pad_due) { /* some writers forget the pad byte after an odd chunk */
@@ -199,12 +272,22 @@ static progress parse_chunk(sfe_audio_header *header, sfe_buffer *input, uint64_
     return consume(header, input, CHUNK_HEAD);
 }
 
+static progress advance(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
+                        sfe_error *error) {
+    if (header->to_skip) {
+        const size_t size = sfe_min(header->to_skip, sfe_buffer_size(input));
+        header->to_skip -= size;
+        return size ? consume(header, input, size) : WAITING;
+    }
+    return header->in_riff ? parse_chunk(header, input, max_bytes, error)
+                           : parse_magic(header, input, max_bytes, error);
+}
+
 bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                             sfe_error *error) {
     progress step = ADVANCED;
     while (step == ADVANCED && !header->complete)
-        step = header->in_riff ? parse_chunk(header, input, max_bytes, error)
-                               : parse_magic(header, input, max_bytes, error);
+        step = advance(header, input, max_bytes, error);
     return step != FAILED;
 }
 
@@ -213,7 +296,7 @@ void sfe_audio_header_explain_end(const sfe_audio_header *header, const sfe_buff
     uint64_t size = header->consumed + sfe_buffer_size(input);
     if (size == 0)
         sfe_error_set(error, SFE_E_AUDIO, "not audio: the input is empty");
-    else if (size < MAGIC_BYTES)
+    else if (size < SFE_MAGIC_BYTES)
         sfe_error_set(error, SFE_E_AUDIO, "not audio: only %" PRIu64 " bytes", size);
     else
         sfe_error_set(error, SFE_E_AUDIO,

@@ -7,11 +7,17 @@
 
 #define SFE_LENGTH_UNKNOWN UINT64_MAX
 
+enum { SFE_MAGIC_BYTES = 12 };
+
+/* The format of a file that starts so, such as "WAV" or "FLAC"; or NULL. */
+const char *sfe_audio_format_name(const uint8_t magic[static SFE_MAGIC_BYTES]);
+
 /* All zero is a parser at the start of a file. It owns no memory. */
 typedef struct {
     bool complete;
     sfe_pcm_format format; /* once complete */
     uint64_t data_bytes;   /* once complete; SFE_LENGTH_UNKNOWN if written to a pipe */
+    const char *codec;     /* of a WAV that was refused as compressed */
 
     bool in_riff, big_endian, rf64, pad_due;
     uint64_t consumed, to_skip, ds64_bytes;

@@ -1,5 +1,6 @@
 #include "dsp/audio/decoder.h"
 
+#include "dsp/audio/trailer.h"
 #include "dsp/simd.h"
 
 #include <inttypes.h>
@@ -20,8 +21,12 @@ struct sfe_decoder {
     sfe_buffer input;
     sfe_pcm *pcm; /* NULL until the format is known */
     size_t stride;
-    uint64_t bytes_received; /* of samples, so without the header */
-    uint64_t position;       /* samples decoded */
+    uint64_t bytes_received;        /* of samples, so without the header */
+    uint64_t position;              /* samples decoded */
+    uint8_t magic[SFE_MAGIC_BYTES]; /* the first bytes of audio that is declared raw */
+    sfe_trailer trailer;
+    double channel_energy, mixed_energy; /* when channels are averaged */
+    bool has_warned_of_mix, is_finished;
 };
 
 sfe_audio_options sfe_audio_defaults(void) {
@@ -72,10 +77,28 @@ void sfe_decoder_close(sfe_decoder *decoder) {
     free(decoder);
 }
 
-bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error) {
+static void check_raw_start(sfe_decoder *decoder, const void *bytes, size_t size,
+                            sfe_error *warning) {
+    const size_t known = sfe_min(decoder->bytes_received, SFE_MAGIC_BYTES),
+                 more = sfe_min(size, SFE_MAGIC_BYTES - known);
+    if (more == 0)
+        return;
+    memcpy(decoder->magic + known, bytes, more);
+    const char *name =
+        known + more == SFE_MAGIC_BYTES ? sfe_audio_format_name(decoder->magic) : NULL;
+    if (name)
+        sfe_error_set(warning, SFE_W_SUSPECT,
+                      "it is declared raw, but starts with a %s header, which is read as samples",
+                      name);
+}
+
+bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *warning,
+                      sfe_error *error) {
     sfe_audio_header *header = &decoder->header;
     if (!sfe_buffer_append(&decoder->input, bytes, size, error))
         return false;
+    if (decoder->options.raw.encoding)
+        check_raw_start(decoder, bytes, size, warning);
     if (!header->complete) {
         if (!sfe_audio_header_parse(header, &decoder->input, decoder->options.max_header_bytes,
                                     error))
@@ -86,9 +109,12 @@ bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_
             return false;
         size = sfe_buffer_size(&decoder->input);
     }
-    /* What follows the stated length is metadata. */
     size_t audio = sfe_min(size, header->data_bytes - decoder->bytes_received);
     decoder->input.tail -= size - audio;
+    decoder->trailer.is_big_endian = header->big_endian;
+    if (audio < size)
+        sfe_trailer_push(&decoder->trailer, decoder->input.bytes + decoder->input.tail,
+                         size - audio);
     decoder->bytes_received += audio;
     return true;
 }
@@ -107,6 +133,12 @@ bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *err
     else if (decoder->options.raw.encoding && decoder->bytes_received % decoder->stride)
         sfe_error_set(warning, SFE_W_TRUNCATED,
                       "truncated in the middle of a sample; is the raw format right?");
+    else if (sfe_trailer_stray_bytes(&decoder->trailer) > 0)
+        sfe_error_set(warning, SFE_W_SUSPECT,
+                      "%" PRIu64 " bytes follow the audio that its header states, and are no "
+                      "chunk; they are left unread",
+                      sfe_trailer_stray_bytes(&decoder->trailer));
+    decoder->is_finished = true;
     return true;
 }
 
@@ -153,11 +185,33 @@ SFE_VECTORISED static void mix_down(const float *restrict block, size_t count, s
     }
 }
 
+/* Warns once, when there is enough sound or no more. Unrelated channels would keep 1 / n of their
+ * energy in the average. */
+static void check_mix(sfe_decoder *decoder, const float *block, const float *samples, size_t count,
+                      sfe_error *warning) {
+    enum { SECONDS = 5 };
+    const size_t channels = (size_t)decoder->header.format.channels;
+    if (channels == 1 || decoder->options.channel != SFE_ALL_CHANNELS || decoder->has_warned_of_mix)
+        return;
+    decoder->channel_energy += sfe_dot_floats(block, block, count * channels) / (float)channels;
+    decoder->mixed_energy += sfe_dot_floats(samples, samples, count) / (full_scale * full_scale);
+    const bool cancels = decoder->mixed_energy < 0.05 / (double)channels * decoder->channel_energy;
+    const bool is_due = count == 0
+                            ? decoder->is_finished
+                            : decoder->position > SECONDS * (uint64_t)decoder->header.format.rate;
+    decoder->has_warned_of_mix = is_due && cancels;
+    if (decoder->has_warned_of_mix)
+        sfe_error_set(warning, SFE_W_SUSPECT,
+                      "the channels cancel when they are averaged; take one with --channel 0");
+}
+
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
-                      sfe_error *error) {
+                      sfe_error *warning, sfe_error *error) {
     *count = 0;
     if (!decoder->pcm || sfe_buffer_size(&decoder->input) < decoder->stride) {
         sfe_buffer_trim(&decoder->input);
+        if (decoder->pcm)
+            check_mix(decoder, samples, samples, 0, warning);
         return true;
     }
     const size_t channels = (size_t)decoder->header.format.channels;
@@ -170,6 +224,7 @@ bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t 
         return false;
     mix_down(block, n, channels, decoder->options.channel, samples);
     decoder->position += n;
+    check_mix(decoder, block, samples, n, warning);
     *count = n;
     return true;
 }

@@ -29,10 +29,13 @@ typedef struct sfe_decoder sfe_decoder;
 sfe_decoder *sfe_decoder_open(const sfe_audio_options *options, sfe_error *error);
 void sfe_decoder_close(sfe_decoder *decoder);
 
-/* Copies the bytes; they are held until read. */
-bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error);
+/* The next three fill in `warning` when they have one, and otherwise leave it alone. */
 
-/* Marks the end of the input. Fills in `warning` if the audio was cut short. */
+/* Copies the bytes; they are held until read. */
+bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *warning,
+                      sfe_error *error);
+
+/* Marks the end of the input. */
 bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *error);
 
 /* The sample rate in Hz, or 0 until the header is in. */
@@ -40,6 +43,6 @@ int sfe_decoder_rate(const sfe_decoder *decoder);
 
 /* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
-                      sfe_error *error);
+                      sfe_error *warning, sfe_error *error);
 
 #endif

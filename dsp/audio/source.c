@@ -1,13 +1,11 @@
 #include "dsp/audio/source.h"
 
-#include "common/lock.h"
 #include "dsp/audio/audio_header.h"
 #include "dsp/simd.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <sndfile.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LARGEST_EMPTY_FILE = 8192 };
 static const double allowed_overshoot = 0.5; /* seconds, as in Kaldi */
 
 struct sfe_source {
@@ -24,10 +21,9 @@ struct sfe_source {
     FILE *command;
     uint64_t bytes_left, bytes_read;
     double seconds_selected, bytes_a_second; /* 0 unless a selection has an end */
-    SNDFILE *decoded;                        /* NULL when the bytes pass through */
-    SF_INFO info;
-    sf_count_t position;
-    bool damaged;
+    sfe_sound_file *decoded;                 /* NULL when the bytes pass through */
+    sfe_sound_file_cache *cache;
+    int rate;
     char raw_format[48];
 };
 
@@ -38,65 +34,57 @@ static bool fail_reading(sfe_error *error) {
 }
 
 /* Any other fault in the header is left for the decoder to report. */
-static bool needs_whole_file(sfe_source *source) {
-    const int fd = source->fd;
-    sfe_audio_header header = {0};
+static bool needs_whole_file(int fd, off_t at, sfe_audio_header *header) {
     sfe_buffer input = {0};
     sfe_error error = {0};
     uint8_t block[2048];
-    off_t at = 0;
-    while (!header.complete) {
+    while (!header->complete) {
         const ssize_t size = pread(fd, block, sizeof block, at);
         if (size <= 0)
             break;
         if (!sfe_buffer_append(&input, block, (size_t)size, &error))
             break;
-        if (!sfe_audio_header_parse(&header, &input, UINT32_MAX, &error))
+        if (!sfe_audio_header_parse(header, &input, UINT32_MAX, &error))
             break;
         at += size;
     }
     sfe_buffer_free(&input);
-    source->info.samplerate = header.format.rate;
     return error.code == SFE_E_CODEC;
 }
 
-static bool open_decoded(sfe_source *source, sfe_error *error) {
-    /* libsndfile closes the descriptor of a failed open whatever it is told, so it gets its own. */
-    int fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
-    if (fd < 0)
-        return fail_reading(error);
-    source->info = (SF_INFO){0};
-    sfe_lock();
-    source->decoded = sf_open_fd(fd, SFM_READ, &source->info, SF_TRUE);
-    if (!source->decoded && sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT)
-        sfe_error_set(error, SFE_E_AUDIO,
-                      "not audio in a format that libsndfile reads; convert M4A or WebM with "
-                      "ffmpeg, and declare headerless PCM, as in --raw s16le:16000:1");
-    else if (!source->decoded)
-        sfe_error_set(error, SFE_E_AUDIO, "cannot decode the audio: %s", sf_strerror(NULL));
-    sfe_unlock();
-    snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->info.samplerate,
-             source->info.channels);
-    if (source->decoded && source->info.frames == 0 &&
-        lseek(source->fd, 0, SEEK_END) > LARGEST_EMPTY_FILE)
-        return sfe_fail(
-            error, SFE_E_AUDIO,
-            "its header gives no length, as after writing to a pipe; convert it to WAV");
-    return source->decoded != NULL;
+static bool look_at_file(sfe_source *source, off_t offset, sfe_error *error) {
+    sfe_audio_header header = {0};
+    if (!needs_whole_file(source->fd, offset, &header) || offset > 0) {
+        source->rate = header.format.rate;
+        return true;
+    }
+    source->decoded = sfe_sound_file_open(source->fd, source->cache, error);
+    if (!source->decoded && header.codec)
+        return sfe_fail_at(error, "WAV compressed with %s, which ffmpeg can convert", header.codec);
+    if (!source->decoded)
+        return false;
+    source->rate = sfe_sound_file_rate(source->decoded);
+    snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->rate,
+             sfe_sound_file_channels(source->decoded));
+    return true;
 }
 
-static bool open_path(sfe_source *source, const char *path, bool headerless, sfe_error *error) {
+static bool open_path(sfe_source *source, const char *path, sfe_source_options options,
+                      sfe_error *error) {
     const bool is_stdin = strcmp(path, "-") == 0;
     struct stat status;
+    source->cache = options.cache;
     source->fd =
         is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (source->fd < 0 || fstat(source->fd, &status) != 0)
         return fail_reading(error);
     if (S_ISDIR(status.st_mode))
         return sfe_fail(error, SFE_E_AUDIO, "a folder, where one recording was expected");
+    if (options.offset > 0 && lseek(source->fd, options.offset, SEEK_SET) < 0)
+        return fail_reading(error);
     source->is_file = S_ISREG(status.st_mode);
-    if (source->is_file && !is_stdin && !headerless && needs_whole_file(source))
-        return open_decoded(source, error);
+    if (source->is_file && !is_stdin && !options.is_headerless)
+        return look_at_file(source, options.offset, error);
     return true;
 }
 
@@ -107,9 +95,9 @@ static sfe_source *allocate(sfe_error *error) {
     return source;
 }
 
-sfe_source *sfe_source_open(const char *path, bool headerless, sfe_error *error) {
+sfe_source *sfe_source_open(const char *path, sfe_source_options options, sfe_error *error) {
     sfe_source *source = allocate(error);
-    if (!source || open_path(source, path, headerless, error))
+    if (!source || open_path(source, path, options, error))
         return source;
     sfe_source_close(source);
     return NULL;
@@ -132,8 +120,7 @@ sfe_source *sfe_source_run(const char *command, sfe_error *error) {
 void sfe_source_close(sfe_source *source) {
     if (!source)
         return;
-    if (source->decoded)
-        sf_close(source->decoded);
+    sfe_sound_file_close(source->decoded, source->cache);
     if (source->command)
         pclose(source->command);
     else if (source->fd >= 0)
@@ -150,7 +137,7 @@ int sfe_source_descriptor(const sfe_source *source) {
 }
 
 int sfe_source_rate(const sfe_source *source) {
-    return source->info.samplerate;
+    return source->rate;
 }
 
 static bool reap_command(sfe_source *source, sfe_error *error) {
@@ -165,15 +152,16 @@ static bool reap_command(sfe_source *source, sfe_error *error) {
     return true;
 }
 
+static size_t decoded_stride(const sfe_source *source) {
+    return sizeof(float) * (size_t)sfe_sound_file_channels(source->decoded);
+}
+
 bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error) {
     room = sfe_min(room, source->bytes_left);
     *size = 0;
     if (source->decoded) {
-        const size_t stride = sizeof(float) * (size_t)source->info.channels;
-        sf_count_t count = sf_readf_float(source->decoded, bytes, (sf_count_t)(room / stride));
-        source->damaged |= sf_error(source->decoded) != SF_ERR_NO_ERROR;
-        source->position += count;
-        *size = (size_t)count * stride;
+        const size_t stride = decoded_stride(source);
+        *size = stride * sfe_sound_file_read(source->decoded, bytes, room / stride);
     } else if (room > 0) {
         ssize_t count = read(source->fd, bytes, room);
         if (count < 0)
@@ -215,8 +203,7 @@ done:
 static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *error) {
     struct stat status;
     if (source->decoded) {
-        source->position = (sf_count_t)(bytes / sizeof(float)) / source->info.channels;
-        *reached = sf_seek(source->decoded, source->position, SEEK_SET) >= 0;
+        *reached = sfe_sound_file_seek(source->decoded, (int64_t)(bytes / decoded_stride(source)));
         return true;
     }
     if (source->is_file && fstat(source->fd, &status) == 0) {
@@ -254,37 +241,12 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     return true;
 }
 
-/* For most formats libsndfile shortens the length quietly, and says so only in its log. */
-static bool log_shows_cut(SNDFILE *file) {
-    char log[4096], *rest = log;
-    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-    while (rest) {
-        const char *line = strsep(&rest, "\n");
-        const char *colon = strchr(line, ':'), *correction = strstr(line, "(should be");
-        if (strstr(line, "lacks an end-of-stream"))
-            return true;
-        if (!colon || !correction || strstr(line, "Bytes/sec"))
-            continue;
-        const long stated = strtol(colon + 1, NULL, 10), found = strtol(correction + 10, NULL, 10);
-        if (stated > found && stated < 0x7F000000) /* from there up, it is a pipe's placeholder */
-            return true;
-    }
-    return false;
-}
-
 bool sfe_source_warning(const sfe_source *source, sfe_error *warning) {
     const double seconds =
         source->seconds_selected > 0 ? (double)source->bytes_read / source->bytes_a_second : 0;
-    const bool length_is_exact = (source->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC &&
-                                 source->info.frames != SF_COUNT_MAX && source->bytes_left > 0;
-    if (source->seconds_selected > seconds + allowed_overshoot)
-        sfe_error_set(warning, SFE_W_TRUNCATED, "the recording ends %.2f s before the segment does",
-                      source->seconds_selected - seconds);
-    else if (source->decoded && (source->damaged || log_shows_cut(source->decoded) ||
-                                 (length_is_exact && source->position < source->info.frames)))
-        sfe_error_set(warning, SFE_W_TRUNCATED, "truncated or damaged: %lld samples could be read",
-                      (long long)source->position);
-    else
-        return false;
+    if (source->seconds_selected <= seconds + allowed_overshoot)
+        return source->decoded && sfe_sound_file_warning(source->decoded, warning);
+    sfe_error_set(warning, SFE_W_TRUNCATED, "the recording ends %.2f s before the segment does",
+                  source->seconds_selected - seconds);
     return true;
 }

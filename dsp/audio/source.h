@@ -1,18 +1,23 @@
 /* A recording as bytes that the decoder, here or in the daemon, can take. WAV and SPHERE pass
- * through untouched. Whatever else libsndfile reads from a file comes out as raw floats. */
+ * through untouched. Any other file that can be decoded comes out as raw floats. */
 #ifndef SFE_DSP_AUDIO_SOURCE_H
 #define SFE_DSP_AUDIO_SOURCE_H
 
-#include "common/error.h"
+#include "dsp/audio/sound_file.h"
 
 #include <stddef.h>
 
 /* One thread at a time. Its errors leave it to the caller to name the recording. */
 typedef struct sfe_source sfe_source;
 
-/* "-" is standard input. `headerless` says that the caller knows the format, so the bytes are not
- * looked at. */
-sfe_source *sfe_source_open(const char *path, bool headerless, sfe_error *error);
+typedef struct {
+    bool is_headerless;          /* the caller knows the format, so the bytes are not looked at */
+    int64_t offset;              /* bytes, of a WAV inside an archive */
+    sfe_sound_file_cache *cache; /* may be NULL; otherwise a selection must follow */
+} sfe_source_options;
+
+/* "-" is standard input. */
+sfe_source *sfe_source_open(const char *path, sfe_source_options options, sfe_error *error);
 
 /* The output of a shell command. If the command fails, so does the last read. */
 sfe_source *sfe_source_run(const char *command, sfe_error *error);

@@ -1,21 +1,26 @@
 #include "model/corpus/corpus.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 const char *sfe_utterance_name(const sfe_utterance *utterance) {
-    if (utterance->is_command || utterance->end > 0)
+    if (utterance->is_command || utterance->end > 0 || utterance->offset)
         return utterance->key;
     return strcmp(utterance->path, "-") == 0 ? "standard input" : utterance->path;
 }
 
 sfe_source *sfe_utterance_open(const sfe_utterance *utterance, bool headerless, sfe_error *error) {
-    sfe_source *source = utterance->is_command
-                             ? sfe_source_run(utterance->path, error)
-                             : sfe_source_open(utterance->path, headerless, error);
-    if (utterance->end == 0)
+    const bool is_part = utterance->end > 0 || utterance->offset > 0;
+    const sfe_source_options options = {.is_headerless = headerless,
+                                        .offset = utterance->offset,
+                                        .cache = is_part ? utterance->cache : NULL};
+    sfe_source *source = utterance->is_command ? sfe_source_run(utterance->path, error)
+                                               : sfe_source_open(utterance->path, options, error);
+    if (!is_part)
         return source;
-    if (source && sfe_source_select(source, utterance->start, utterance->end, error))
+    const double end = utterance->end > 0 ? utterance->end : INFINITY;
+    if (source && sfe_source_select(source, utterance->start, end, error))
         return source;
     sfe_error_locate(error, "%s", utterance->path);
     sfe_source_close(source);
@@ -30,7 +35,13 @@ static void free_strings(sfe_utterance *utterance) {
 }
 
 bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error) {
+    if (utterance->end > 0 && !corpus->cache) {
+        corpus->cache = sfe_sound_file_cache_open(error);
+        if (!corpus->cache)
+            return false;
+    }
     sfe_utterance copy = *utterance;
+    copy.cache = corpus->cache;
     copy.key = strdup(utterance->key);
     copy.path = strdup(utterance->path);
     copy.speaker = strdup(utterance->speaker);
@@ -49,6 +60,7 @@ void sfe_corpus_free(sfe_corpus *corpus) {
     for (size_t i = 0; i < corpus->count; i++)
         free_strings(&corpus->utterances[i]);
     sfe_buffer_free(&corpus->storage);
+    sfe_sound_file_cache_close(corpus->cache);
     *corpus = (sfe_corpus){0};
 }
 

@@ -3,6 +3,7 @@
 #define SFE_MODEL_CORPUS_CORPUS_H
 
 #include "common/buffer.h"
+#include "common/monitor.h"
 #include "dsp/audio/source.h"
 
 /* In a corpus, the corpus owns the strings. On its own, one needs only a path. */
@@ -12,8 +13,11 @@ typedef struct {
     char *key;
     char *path; /* of the audio, or the shell command that writes it */
     bool is_command;
-    char *recording; /* its key in wav.scp; otherwise the same as `key` */
-    int raw_rate;    /* Hz, if the caller has declared the audio headerless; or 0 */
+    char *recording;             /* its key in wav.scp; otherwise the same as `key` */
+    int64_t offset;              /* bytes, of audio inside an archive; or 0 */
+    int channel_from_1;          /* of a segment that names one; or 0 */
+    sfe_sound_file_cache *cache; /* its corpus's; may be NULL */
+    int raw_rate;                /* Hz, if the caller has declared the audio headerless; or 0 */
     double start,
         end;       /* seconds; an end of 0 is the whole recording, and INFINITY the rest of it */
     char *speaker; /* for a folder or a list, the folder that holds the file */
@@ -31,7 +35,14 @@ typedef struct {
     bool is_tree; /* found by walking a folder, rather than listed */
     bool has_folder_speakers;
     sfe_buffer storage;
+    sfe_sound_file_cache *cache; /* NULL unless there are segments */
 } sfe_corpus;
+
+typedef struct {
+    bool allow_commands; /* in wav.scp */
+    int raw_rate;        /* as in an utterance */
+    const sfe_monitor *monitor;
+} sfe_corpus_options;
 
 /* Adds a copy of the utterance and of its strings. */
 bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error);

@@ -6,12 +6,8 @@
 #include "model/corpus/file_kinds.h"
 
 /* Fills a zeroed corpus, which the caller frees whatever the outcome. It has at least one
- * utterance; one recording makes a corpus of one. */
-bool sfe_corpus_read(sfe_corpus *corpus, const char *path, bool allow_commands, sfe_error *error);
-
-/* Fails if writing `output`, which may be NULL, would destroy a file of the corpus read from
- * `path`. */
-bool sfe_corpus_protect(const sfe_corpus *corpus, const char *path, const char *output,
-                        sfe_error *error);
+ * utterance; one recording makes a corpus of one. A bad line or folder is skipped. */
+bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
+                     sfe_error *error);
 
 #endif

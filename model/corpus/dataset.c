@@ -1,5 +1,6 @@
 #include "model/corpus/dataset.h"
 
+#include "common/parallel.h"
 #include "common/text.h"
 #include "model/corpus/timit.h"
 
@@ -16,55 +17,86 @@ void sfe_dataset_free(sfe_dataset *dataset) {
     sfe_corpus_free(&dataset->corpus);
 }
 
-/* Marks the utterances that have labels. */
-static bool read_labels(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                        bool *keep, sfe_error *error) {
-    sfe_labels *labels = dataset->labels;
-    for (size_t i = 0; i < corpus->count; i++) {
-        const sfe_utterance *utterance = &corpus->utterances[i];
-        if (!sfe_labels_find(labels, utterance, label_folder, error))
-            return false;
-        dataset->unlabelled += !labels->path;
-        /* a.flac and a.wav share their labels, and one would give away the answers for the other.
-         */
-        const bool is_copy = labels > dataset->labels && labels->path && utterance->end == 0 &&
-                             strcmp(labels->path, labels[-1].path) == 0;
-        if (is_copy)
-            sfe_labels_free(labels);
-        keep[i] = labels->path != NULL;
-        labels += keep[i];
-    }
-    return true;
-}
-
-static bool gather(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                   sfe_error *error) {
-    dataset->labels = calloc(corpus->count + 1, sizeof *dataset->labels);
-    if (!dataset->labels)
-        return sfe_fail_memory(error);
-    dataset->label_room = corpus->count;
-    bool *keep = calloc(corpus->count + 1, sizeof *keep);
-    if (!keep)
-        return sfe_fail_memory(error);
-    bool ok = false;
-    if (!read_labels(dataset, corpus, label_folder, keep, error))
-        goto done;
-    ok = sfe_corpus_subset(&dataset->corpus, corpus, keep, error);
-done:
-    free(keep);
-    return ok;
-}
+typedef struct {
+    sfe_dataset *dataset; /* with labels for each utterance of the corpus, until they are packed */
+    const sfe_corpus *corpus;
+    const sfe_dataset_options *options;
+    sfe_label_source *source;
+    sfe_error faults[SFE_MAX_THREADS];
+} reading;
 
 #define fail_at_label(labels, label, error, ...)                                                   \
     (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
      sfe_fail_at(error, "%s:%zu", (labels)->path, (label)->line))
 
+static bool check_names(const sfe_labels *labels, bool are_timits, sfe_error *error) {
+    for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
+        const char *trained, *scored;
+        json_t *text = json_string(label->name);
+        const bool is_utf8 = text != NULL;
+        json_decref(text);
+        if (!*label->name)
+            return fail_at_label(labels, label, error, "the segment has no label");
+        if (!is_utf8)
+            return fail_at_label(labels, label, error, "the label is not UTF-8");
+        if (are_timits && !sfe_timit_fold(label->name, &trained, &scored))
+            return fail_at_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
+                                 label->name);
+    }
+    return true;
+}
+
+static bool check_audio(const sfe_dataset_options *options, const sfe_utterance *utterance,
+                        const sfe_labels *labels, sfe_error *error) {
+    const sfe_monitor quiet = {.stop =
+                                   options->monitor->stop}; /* its warnings come when it is used */
+    size_t frames;
+    if (!sfe_count_frames(options->model, &options->audio, utterance, &frames, &quiet, error))
+        return false;
+    return sfe_labels_check_length(
+        labels, (double)frames * sfe_frontend_period(&options->model->frontend), &quiet, error);
+}
+
+static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    reading *job = user;
+    const sfe_utterance *utterance = &job->corpus->utterances[index];
+    sfe_labels *labels = &job->dataset->labels[index];
+    sfe_error *fault = &job->faults[worker];
+    if (sfe_label_source_find(job->source, utterance, labels, fault) &&
+        (!labels->path || !job->options->model ||
+         check_audio(job->options, utterance, labels, fault)))
+        fault->code = SFE_OK;
+    return sfe_monitor_check_cancel(job->options->monitor, error);
+}
+
+/* a.flac and a.wav share their labels, and one would give away the answers for the other. */
+static bool is_copy(const reading *job, size_t index) {
+    const sfe_labels *labels = &job->dataset->labels[index];
+    if (index == 0 || job->corpus->utterances[index].end > 0 || !labels->count || !labels[-1].count)
+        return false;
+    return strcmp(labels->path, labels[-1].path) == 0 &&
+           labels->labels->line == labels[-1].labels->line;
+}
+
+static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
+    reading *job = user;
+    sfe_labels *labels = &job->dataset->labels[index];
+    sfe_monitor_progress(job->options->monitor, "labels", index + 1, job->corpus->count);
+    if (job->faults[worker].code == SFE_OK) {
+        job->dataset->unlabelled += !labels->path;
+        return true;
+    }
+    *error = job->faults[worker];
+    sfe_labels_free(labels);
+    return sfe_monitor_skip(job->options->monitor, error);
+}
+
 /* Whether the labels are meant to be TIMIT's. In a .PHN, one that is not is then a mistake. */
-static bool uses_timit_phones(const sfe_dataset *dataset) {
+static bool uses_timit_phones(const reading *job) {
     bool is_marked = false;
-    for (size_t i = 0; i < dataset->corpus.count; i++) {
-        const sfe_labels *labels = &dataset->labels[i];
-        is_marked |= sfe_timit_set_of(&dataset->corpus.utterances[i]) != SFE_TIMIT_NOT;
+    for (size_t i = 0; i < job->corpus->count; i++) {
+        const sfe_labels *labels = &job->dataset->labels[i];
+        is_marked |= labels->path && sfe_timit_set_of(&job->corpus->utterances[i]) != SFE_TIMIT_NOT;
         for (size_t j = 0; j < labels->count; j++) {
             const char *trained, *scored;
             is_marked |= strcmp(labels->labels[j].name, "h#") == 0;
@@ -74,6 +106,72 @@ static bool uses_timit_phones(const sfe_dataset *dataset) {
         }
     }
     return is_marked;
+}
+
+/* Keeps the utterances whose labels can be used, and moves those labels to the front. */
+static bool pack(reading *job, sfe_error *error) {
+    sfe_dataset *dataset = job->dataset;
+    const size_t count = job->corpus->count;
+    bool *keep = sfe_allocated(calloc(count + 1, sizeof *keep), error), ok = keep != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        keep[i] = dataset->labels[i].path && !is_copy(job, i);
+        if (keep[i] && !check_names(&dataset->labels[i], dataset->folds_phones, error)) {
+            keep[i] = false;
+            ok = sfe_monitor_skip(job->options->monitor, error);
+        }
+    }
+    for (size_t i = 0, kept = 0; ok && i < count; i++) {
+        sfe_labels labels = dataset->labels[i];
+        dataset->labels[i] = (sfe_labels){0};
+        if (keep[i])
+            dataset->labels[kept++] = labels;
+        else
+            sfe_labels_free(&labels);
+    }
+    ok = ok && sfe_corpus_subset(&dataset->corpus, job->corpus, keep, error);
+    free(keep);
+    return ok;
+}
+
+static bool gather(reading *job, sfe_error *error) {
+    sfe_dataset *dataset = job->dataset;
+    dataset->labels = calloc(job->corpus->count + 1, sizeof *dataset->labels);
+    if (!dataset->labels)
+        return sfe_fail_memory(error);
+    dataset->label_room = job->corpus->count;
+    job->source = sfe_label_source_open(job->options->labels, job->options->monitor, error);
+    if (!job->source)
+        return false;
+    if (!sfe_parallel(job->options->threads, job->corpus->count, read_utterance, keep_utterance,
+                      job, error))
+        return false;
+    dataset->folds_phones = uses_timit_phones(job);
+    return pack(job, error);
+}
+
+/* Whether one file has two labels that only their letter case tells apart, as SAMPA does. */
+static bool has_both_cases(const sfe_labels *labels) {
+    const sfe_label *distinct[SFE_MAX_CLASSES];
+    size_t count = 0;
+    for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
+        size_t i = 0;
+        while (i < count && strcmp(distinct[i]->name, label->name) != 0)
+            i++;
+        if (i < count && strcmp(distinct[i]->given, label->given) != 0)
+            return true;
+        if (i == count && count < SFE_MAX_CLASSES)
+            distinct[count++] = label;
+    }
+    return false;
+}
+
+static void keep_case_if_it_matters(sfe_dataset *dataset) {
+    bool matters = false;
+    for (size_t i = 0; !dataset->folds_phones && !matters && i < dataset->corpus.count; i++)
+        matters = has_both_cases(&dataset->labels[i]);
+    for (size_t i = 0; matters && i < dataset->corpus.count; i++)
+        for (size_t j = 0; j < dataset->labels[i].count; j++)
+            dataset->labels[i].labels[j].name = dataset->labels[i].labels[j].given;
 }
 
 /* The index of the name, or of the place where it belongs. */
@@ -88,11 +186,6 @@ static bool add_name(sfe_names *names, const char *name, sfe_error *error) {
     const size_t at = place_of(names, name);
     if (at < names->count && strcmp(names->names[at], name) == 0)
         return true;
-    json_t *text = json_string(name);
-    const bool is_utf8 = text != NULL;
-    json_decref(text);
-    if (!is_utf8)
-        return sfe_fail(error, SFE_E_DATA, "the label is not UTF-8");
     if (names->count == SFE_MAX_CLASSES)
         return sfe_fail(error, SFE_E_DATA,
                         "over the limit of %d classes; are these words, not phones?",
@@ -108,11 +201,8 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
     for (size_t j = 0; j < labels->count; j++) {
         const sfe_label *label = &labels->labels[j];
         const char *trained = label->name, *scored = label->name;
-        if (!*label->name)
-            return fail_at_label(labels, label, error, "the segment has no label");
-        if (dataset->folds_phones && !sfe_timit_fold(label->name, &trained, &scored))
-            return fail_at_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
-                                 label->name);
+        if (dataset->folds_phones)
+            sfe_timit_fold(label->name, &trained, &scored);
         if (!trained)
             continue;
         if (!add_name(&dataset->trained, trained, error) ||
@@ -128,7 +218,7 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
 
 static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
     const size_t count = dataset->corpus.count;
-    dataset->folds_phones = uses_timit_phones(dataset);
+    keep_case_if_it_matters(dataset);
     dataset->first_row = sfe_allocated(calloc(count + 1, sizeof(size_t)), error);
     if (!dataset->first_row)
         return false;
@@ -152,11 +242,20 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
     return dataset->classes != NULL;
 }
 
-bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                      sfe_error *error) {
-    if (!gather(dataset, corpus, label_folder, error))
+bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
+                      const sfe_dataset_options *options, sfe_error *error) {
+    reading *job = malloc(sizeof *job);
+    if (!job)
+        return sfe_fail_memory(error);
+    *job = (reading){.dataset = dataset, .corpus = corpus, .options = options};
+    const bool ok = gather(job, error);
+    sfe_label_source_close(job->source);
+    free(job);
+    if (!ok)
         return false;
     if (dataset->corpus.count == 0)
-        return sfe_fail(error, SFE_E_DATA, "0 recordings have labels (.PHN, .TextGrid or .lab)");
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "0 recordings have labels that can be used (.PHN, .TextGrid, .lab or others)");
     return number_classes(dataset, error);
 }

@@ -3,7 +3,8 @@
 #ifndef SFE_MODEL_CORPUS_DATASET_H
 #define SFE_MODEL_CORPUS_DATASET_H
 
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/extraction.h"
+#include "model/corpus/labels/label_source.h"
 
 enum { SFE_MAX_CLASSES = 200 };
 
@@ -29,10 +30,19 @@ typedef struct {
     size_t unlabelled; /* utterances left out */
 } sfe_dataset;
 
-/* Fills a zeroed dataset, which the caller frees whatever the outcome. `label_folder` is as for
- * sfe_labels_find. */
-bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus, const char *label_folder,
-                      sfe_error *error);
+typedef struct {
+    sfe_label_options labels;
+    const sfe_monitor *monitor;
+    /* Unless NULL, each recording is first read with this model, to see that it fits its labels. */
+    const sfe_model *model;
+    sfe_options audio;
+    size_t threads;
+} sfe_dataset_options;
+
+/* Fills a zeroed dataset, which the caller frees whatever the outcome. An utterance that is at
+ * fault is skipped. */
+bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
+                      const sfe_dataset_options *options, sfe_error *error);
 void sfe_dataset_free(sfe_dataset *dataset);
 
 static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {

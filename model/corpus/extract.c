@@ -34,12 +34,12 @@ static bool deliver(const extract_job *job, size_t count, sfe_error *error) {
 }
 
 static bool drain(extract_job *job, sfe_error *error) {
-    sfe_error warning;
-    if (sfe_stream_warning(job->stream, &warning))
-        forward_warning(job, &warning);
     for (size_t count = job->room; count == job->room;) {
+        sfe_error warning;
         if (!sfe_stream_pull(job->stream, job->rows, job->room, &count, error))
             return false;
+        if (sfe_stream_warning(job->stream, &warning))
+            forward_warning(job, &warning);
         job->sink_failed = !deliver(job, count, error);
         if (job->sink_failed)
             return false;
@@ -84,6 +84,8 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     const char *raw = sfe_source_raw_format(job->source);
     if (raw && !sfe_pcm_parse(raw, &options.audio.raw, error))
         return false;
+    if (utterance->channel_from_1)
+        options.audio.channel = utterance->channel_from_1 - 1;
     job->stream = sfe_stream_new(model, &options, error);
     if (!job->stream)
         return false;
@@ -113,4 +115,20 @@ done:
     sfe_stream_free(job.stream);
     sfe_source_close(job.source);
     return ok;
+}
+
+static bool count_rows(void *total, const float *rows, size_t count, size_t width,
+                       sfe_error *error) {
+    (void)rows, (void)width, (void)error;
+    *(size_t *)total += count;
+    return true;
+}
+
+bool sfe_count_frames(const sfe_model *model, const sfe_options *options,
+                      const sfe_utterance *utterance, size_t *frames, const sfe_monitor *monitor,
+                      sfe_error *error) {
+    const sfe_options cheapest = sfe_options_for(*options, &sfe_stage_fbank);
+    *frames = 0;
+    return sfe_extract(model, &cheapest, utterance, (sfe_sink){.take = count_rows, .user = frames},
+                       monitor, error);
 }

@@ -22,4 +22,9 @@ bool sfe_recognise(const sfe_model *model, const sfe_options *options,
                    const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
                    const sfe_monitor *monitor, sfe_error *error);
 
+/* Reads an utterance only to count its frames. Of the options, only the audio's matter. */
+bool sfe_count_frames(const sfe_model *model, const sfe_options *options,
+                      const sfe_utterance *utterance, size_t *frames, const sfe_monitor *monitor,
+                      sfe_error *error);
+
 #endif

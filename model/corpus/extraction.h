@@ -3,7 +3,7 @@
 #define SFE_MODEL_CORPUS_EXTRACTION_H
 
 #include "model/corpus/extract.h"
-#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_source.h"
 
 /* Once its speakers are measured, any number of threads may run it. */
 typedef struct {

@@ -1,3 +1,5 @@
+corpus_needs = [model, dependency('libutf8proc')]
+
 corpus = declare_dependency(
   link_with: static_library(
     'corpus',
@@ -8,15 +10,22 @@ corpus = declare_dependency(
     'extraction.c',
     'file_kinds.c',
     'kaldi.c',
-    'labels/columns.c',
+        'labels/columns.c',
+    'labels/ctm.c',
+    'labels/htk.c',
+    'labels/json_lines.c',
     'labels/label_file.c',
+    'labels/label_paths.c',
+    'labels/label_source.c',
     'labels/labels.c',
     'labels/textgrid.c',
-    'npy.c',
+    'labels/xlabel.c',
+'npy.c',
     'paths.c',
     'timit.c',
+    'tree.c',
     'transform.c',
-    dependencies: model,
+    dependencies: corpus_needs,
   ),
-  dependencies: model,
+  dependencies: corpus_needs,
 )

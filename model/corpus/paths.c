@@ -1,18 +1,16 @@
-/* Corpora that are a set of files: a folder tree, a list of paths, or one recording. */
+/* Corpora that are a set of files: their keys, a list of paths, or one recording. */
 #include "model/corpus/readers.h"
 
+#include "common/file_set.h"
 #include "common/lines.h"
 #include "common/text.h"
 #include "model/corpus/file_kinds.h"
 
-#include <errno.h>
-#include <fts.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* `below` is the end of the path, from which the key is made. */
-static bool add_file(sfe_corpus *corpus, const char *path, const char *below, sfe_error *error) {
+bool sfe_add_file(sfe_corpus *corpus, const char *path, const char *below, sfe_error *error) {
     const size_t stem = sfe_audio_stem(below), name = strlen(basename(path));
     sfe_utterance utterance = {.key = strndup(below, stem ? stem : strlen(below)),
                                .path = (char *)path,
@@ -66,51 +64,35 @@ static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     return true;
 }
 
-static bool visit(sfe_corpus *files, FTS *tree, const char *root, sfe_error *error) {
-    for (;;) {
-        FTSENT *entry = fts_read(tree);
-        if (!entry)
-            return true;
-        const int kind = entry->fts_info;
-        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
-            fts_set(tree, entry, FTS_SKIP);
+static bool keep_distinct(sfe_corpus *distinct, const sfe_corpus *files, sfe_error *error) {
+    sfe_file_set seen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < files->count; i++) {
+        struct stat status;
+        const bool exists = stat(files->utterances[i].path, &status) == 0;
+        if (exists && sfe_file_set_has(&seen, &status))
             continue;
-        }
-        if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
-            errno = entry->fts_errno;
-            return sfe_fail_system(error, entry->fts_path, "read");
-        }
-        if ((kind != FTS_F && kind != FTS_SLNONE) || !sfe_audio_stem(entry->fts_name))
-            continue;
-        const char *below = entry->fts_path + strlen(root);
-        if (!add_file(files, entry->fts_path, below + strspn(below, "/"), error))
-            return false;
+        ok = sfe_corpus_add(distinct, &files->utterances[i], error) &&
+             (!exists || sfe_file_set_add(&seen, &status, error));
     }
-}
-
-static bool walk(sfe_corpus *files, const char *root, sfe_error *error) {
-    FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return sfe_fail_system(error, root, "read");
-    const bool ok = visit(files, tree, root, error);
-    fts_close(tree);
+    sfe_file_set_free(&seen);
     return ok;
 }
 
-bool sfe_read_tree(sfe_corpus *corpus, const char *root, sfe_error *error) {
-    sfe_corpus files = {0};
-    bool ok = false;
-    if (!walk(&files, root, error))
-        goto done;
-    ok = sort_into(corpus, &files, error);
-done:
-    corpus->is_tree = true;
-    sfe_corpus_free(&files);
+bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
+                         sfe_error *error) {
+    sfe_corpus distinct = {0};
+    const bool ok = keep_distinct(&distinct, files, error) && sort_into(corpus, &distinct, error);
+    if (ok && distinct.count < files->count)
+        sfe_monitor_inform(
+            monitor, "a recording counts once: %zu of the %zu paths lead to one already found",
+            files->count - distinct.count, files->count);
+    sfe_corpus_free(&distinct);
     return ok;
 }
 
 bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error) {
-    return add_file(corpus, path, basename(path), error);
+    return sfe_add_file(corpus, path, basename(path), error);
 }
 
 /* An absolute path for the caller to free. A relative one is tried from the working folder, then
@@ -137,10 +119,11 @@ static bool add_entry(sfe_corpus *entries, const char *list, const char *line, b
     char *path = sfe_allocated(locate(list, line), error);
     if (!path)
         return false;
-    const bool is_there = access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path));
+    const bool is_there =
+        access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path, true));
     const bool is_remark = line[0] == '#' || (is_first && is_title(line));
     *exists |= is_there;
-    const bool ok = is_there || !is_remark ? add_file(entries, path, path, error) : true;
+    const bool ok = is_there || !is_remark ? sfe_add_file(entries, path, path, error) : true;
     free(path);
     return ok;
 }
@@ -183,13 +166,14 @@ static bool add_below_common_folder(sfe_corpus *files, const sfe_corpus *entries
     const size_t folder = common_folder(entries);
     for (size_t i = 0; i < entries->count; i++) {
         const char *entry = entries->utterances[i].path;
-        if (!add_file(files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error))
+        if (!sfe_add_file(files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error))
             return false;
     }
     return true;
 }
 
-bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error) {
+bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
+                   sfe_error *error) {
     sfe_lines lines = {0};
     sfe_corpus entries = {0}, files = {0};
     bool ok = false;
@@ -199,7 +183,7 @@ bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error) {
         goto done;
     if (!add_below_common_folder(&files, &entries, error))
         goto done;
-    ok = sort_into(corpus, &files, error);
+    ok = sfe_sort_files_into(corpus, &files, monitor, error);
 done:
     sfe_corpus_free(&files);
     sfe_corpus_free(&entries);

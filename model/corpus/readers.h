@@ -4,12 +4,21 @@
 
 #include "model/corpus/corpus.h"
 
-bool sfe_read_tree(sfe_corpus *corpus, const char *root, sfe_error *error);
-bool sfe_read_list(sfe_corpus *corpus, const char *path, sfe_error *error);
+bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,
+                   sfe_error *error);
+bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
+                   sfe_error *error);
 bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error);
 
 /* `folder`, if not NULL, may also hold segments and utt2spk. */
-bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder, bool allow_commands,
-                    sfe_error *error);
+bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder,
+                    sfe_corpus_options options, sfe_error *error);
+
+/* For a tree or a list. `below` is the end of the path, from which the key is made. */
+bool sfe_add_file(sfe_corpus *files, const char *path, const char *below, sfe_error *error);
+
+/* Sorts such files into the corpus. Of several paths to one file, the first to be added counts. */
+bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
+                         sfe_error *error);
 
 #endif

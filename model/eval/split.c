@@ -12,8 +12,8 @@ static bool has_standard_sets(const sfe_corpus *corpus) {
            counts[SFE_TIMIT_TRAIN] + counts[SFE_TIMIT_UNSORTED];
 }
 
-static bool read_dataset(sfe_split *split, const sfe_corpus *corpus, const char *label_folder,
-                         sfe_error *error) {
+static bool read_dataset(sfe_split *split, const sfe_corpus *corpus,
+                         const sfe_dataset_options *options, sfe_error *error) {
     const bool is_standard = has_standard_sets(corpus);
     bool *has_role = calloc(corpus->count, sizeof *has_role);
     if (!has_role)
@@ -29,16 +29,16 @@ static bool read_dataset(sfe_split *split, const sfe_corpus *corpus, const char 
     bool ok = false;
     if (!sfe_corpus_subset(&used, corpus, has_role, error))
         goto done;
-    ok = sfe_dataset_read(&split->dataset, &used, label_folder, error);
+    ok = sfe_dataset_read(&split->dataset, &used, options, error);
 done:
     sfe_corpus_free(&used);
     free(has_role);
     return ok;
 }
 
-bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const char *label_folder,
+bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const sfe_dataset_options *options,
                     size_t folds, sfe_error *error) {
-    if (!read_dataset(split, corpus, label_folder, error))
+    if (!read_dataset(split, corpus, options, error))
         return false;
     const sfe_corpus *labelled = &split->dataset.corpus;
     const size_t utterances = labelled->count, speakers = labelled->speaker_count;

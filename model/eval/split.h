@@ -14,9 +14,9 @@ typedef struct {
     size_t dropped_sa; /* utterances */
 } sfe_split;
 
-/* Fills a zeroed split, whose dataset the caller frees whatever the outcome. `label_folder` is as
- * for sfe_labels_find. `folds` is the most that are wanted. */
-bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const char *label_folder,
+/* Fills a zeroed split, whose dataset the caller frees whatever the outcome. `folds` is the most
+ * that are wanted. */
+bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const sfe_dataset_options *options,
                     size_t folds, sfe_error *error);
 
 /* An utterance's role in a fold. Those that tune C are never those that are tested. */

@@ -2,11 +2,11 @@
  * place in it, so every call has the same height, and row t always sits at t modulo that. */
 #include "model/kernel/blas.h"
 
-#include "common/lock.h"
 #include "dsp/simd.h"
 #include "model/kernel/kernel.h"
 
 #include <cblas.h>
+#include <pthread.h>
 
 /* Small enough that OpenBLAS never splits a call between threads. */
 enum { HEIGHT = 16, WIDTH = 64, DEPTH = 256 };
@@ -23,14 +23,26 @@ void sfe_blas_use_one_thread(void) {
         blas_thread_shutdown_();
 }
 
+/* Debian's build has buffers for 128 callers, and crashes past that. */
+enum { MAX_CALLERS = 64 };
+static pthread_mutex_t callers_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t caller_left = PTHREAD_COND_INITIALIZER;
+static int callers;
+
 void sfe_blas_enter(void) {
-    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL)
-        sfe_lock();
+    const int limit = openblas_get_parallel() == OPENBLAS_SEQUENTIAL ? 1 : MAX_CALLERS;
+    pthread_mutex_lock(&callers_lock);
+    while (callers >= limit)
+        pthread_cond_wait(&caller_left, &callers_lock);
+    callers++;
+    pthread_mutex_unlock(&callers_lock);
 }
 
 void sfe_blas_leave(void) {
-    if (openblas_get_parallel() == OPENBLAS_SEQUENTIAL)
-        sfe_unlock();
+    pthread_mutex_lock(&callers_lock);
+    callers--;
+    pthread_cond_signal(&caller_left);
+    pthread_mutex_unlock(&callers_lock);
 }
 
 /* Adds the product over depths from `k`, for `rows` rows from `row`, which sit from `slot`. */

@@ -5,8 +5,8 @@
 /* For the top of main: keeps OpenBLAS on the calling thread, since its own threads change bits. */
 void sfe_blas_use_one_thread(void);
 
-/* Go round every call into OpenBLAS. They lock only for its serial build, which is not reentrant.
- */
+/* Go round every call into OpenBLAS. They limit how many threads are inside: to one for its serial
+ * build, which is not reentrant. */
 void sfe_blas_enter(void);
 void sfe_blas_leave(void);
 

@@ -3,6 +3,7 @@
 #ifndef SFE_MODEL_TRAIN_RECIPE_H
 #define SFE_MODEL_TRAIN_RECIPE_H
 
+#include "model/corpus/labels/label_source.h"
 #include "model/options.h"
 #include "model/train/learner.h"
 #include "model/train/preprocess.h"
@@ -31,7 +32,7 @@ struct sfe_recipe {
     const sfe_model *init; /* borrowed: the model to start from, or NULL */
 
     /* These are not stored. */
-    const char *labels;     /* a folder to look in first, or NULL */
+    sfe_label_options labels;
     sfe_options audio;      /* how to read the recordings */
     const char *checkpoint; /* a path, or NULL for none */
     bool resume;

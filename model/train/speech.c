@@ -35,8 +35,11 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
                              : index;
     if (share % job->parallel->ranks != job->parallel->rank)
         return true;
-    return sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
-                       sfe_sink_into(&job->statics[worker]), &job->parallel->monitor, error);
+    if (sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
+                    sfe_sink_into(&job->statics[worker]), &job->parallel->monitor, error))
+        return true;
+    sfe_buffer_free(&job->statics[worker]);
+    return sfe_monitor_skip(&job->parallel->monitor, error);
 }
 
 static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -82,7 +85,7 @@ static bool find_mean(const loading *job, float *mean, sfe_error *error) {
     if (all.frames == 0) /* nothing but steady sound */
         all = count_corpus(job, false);
     if (all.frames == 0)
-        return sfe_fail(error, SFE_E_DATA, "no recording is as long as one frame");
+        return sfe_fail(error, SFE_E_DATA, "no usable recording is as long as one frame");
     for (size_t k = 0; k < job->frontend->cepstra; k++)
         mean[k] = (float)(all.sums[k] / all.frames);
     return true;

@@ -11,6 +11,9 @@
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
 enum { MAX_HIGHER_EXAMPLES = 200000 };
 
+/* Each thread sums a covariance of a layer's inputs: 128 MiB at this size. */
+enum { MAX_TRAINED_INPUTS = 4096 };
+
 typedef struct {
     const sfe_recipe *recipe;
     const sfe_parallel_context *parallel;
@@ -162,11 +165,24 @@ static bool begin_model(training_run *run, sfe_error *error) {
     return sfe_tensor_file_set_number(&run->model, "examples", run->example_count, error);
 }
 
+static bool check_widths(const training_run *run, sfe_error *error) {
+    for (size_t layer = 0; layer < run->recipe->layer_count; layer++) {
+        const size_t width = layer ? run->recipe->features[layer - 1] : run->examples.width;
+        if (width > MAX_TRAINED_INPUTS)
+            return sfe_fail(error, SFE_E_LIMIT,
+                            "layer %zu would have %zu inputs, over the limit of %d for training",
+                            layer, width, MAX_TRAINED_INPUTS);
+    }
+    return true;
+}
+
 /* Frees the run's model and checkpoint. */
 static sfe_model *train_layers(training_run *run, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
     sfe_model *model = NULL;
     size_t layer = 0;
+    if (!check_widths(run, error))
+        goto done;
     if (!begin_model(run, error))
         goto done;
     if (recipe->resume &&
@@ -203,10 +219,9 @@ done:
 
 sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
                             const sfe_parallel_context *parallel, sfe_error *error) {
-    if (matrix->rows < 2 || matrix->columns > SFE_MAX_INPUTS) {
-        sfe_error_set(error, SFE_E_DATA,
-                      "it is %zu x %zu; training needs at least 2 rows, of at most %d values",
-                      matrix->rows, matrix->columns, SFE_MAX_INPUTS);
+    if (matrix->rows < 2) {
+        sfe_error_set(error, SFE_E_DATA, "it is %zu x %zu; training needs at least 2 rows",
+                      matrix->rows, matrix->columns);
         return NULL;
     }
     training_run run = {

@@ -52,7 +52,7 @@ def evaluation():
     for folder, paths in parts.items():
         Path("corpus", folder).mkdir(parents=True)
         for i, path in enumerate(paths):
-            Path("corpus", folder, f"sx{i}.wav").symlink_to(path)
+            saved(f"corpus/{folder}/sx{i}.wav", path.read_bytes())
             saved(f"corpus/{folder}/sx{i}.lab", (FESTVOX / "lab" / f"{path.stem}.lab").read_bytes())
     rows = [["Kernel", "Training segments", "CPU seconds", "MiB"]]
     for kernel in ["linear", "rbf"]:

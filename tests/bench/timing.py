@@ -38,10 +38,12 @@ def measured(command, cores=CORES[:2], env=ONE_THREAD):
 
 
 def repeated(folder, copies):
-    """festvox-ru several times over, each copy its own speaker."""
+    """festvox-ru several times over, as a Kaldi folder in which each copy is its own speaker."""
+    paths = sorted(FESTVOX.glob("wav/*.wav"))
+    rows = [(f"{copy:02}-{path.stem}", path, copy) for copy in range(copies) for path in paths]
     Path(folder).mkdir()
-    for copy in range(copies):
-        Path(folder, f"{copy:02}").symlink_to(FESTVOX)
+    Path(folder, "wav.scp").write_text("".join(f"{key} {path}\n" for key, path, _ in rows))
+    Path(folder, "utt2spk").write_text("".join(f"{key} {copy}\n" for key, _, copy in rows))
     return folder
 
 

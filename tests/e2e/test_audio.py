@@ -31,7 +31,6 @@ SAME = {
     "sphere big-endian": lambda: sphere(BASE, order="10"),
     "sphere without coding": lambda: sphere(BASE, coding=""),
     "sphere from a pipe": lambda: sphere(BASE, size=2048, count=False),
-    "sphere with a tail": lambda: sphere(BASE) + b"x" * 999,
     "ffmpeg pipe": lambda: riff(
         FMT, chunk(b"LIST", b"INFO" * 6), chunk(b"data", PCM, 0xFFFFFFFF), length=0xFFFFFFFF
     ),

@@ -1,4 +1,4 @@
-"""Corpora and label files as people have them."""
+"""Corpora as people have them."""
 
 import shutil
 from pathlib import Path
@@ -59,11 +59,11 @@ def test_kaldi_segments_are_the_cut_samples(recording):
 @pytest.mark.parametrize(
     "name, text, cause",
     [
-        ("wav.scp", "a a.wav\n\nb\n", "wav.scp:3: 'b' needs a value"),
+        ("wav.scp", "\n\nb\n", "wav.scp:3: 'b' needs a value"),
         ("wav.scp", "a a.wav\na a.wav\n", "key 'a' is also on line"),
         ("wav.scp", "a a.wav\n".encode("utf-16-le"), "zero bytes"),
-        ("segments", "x a 0 0.2\ny b 0 0.2\n", "segments:2: recording 'b'"),
-        ("segments", "x a 0,1 0,2\n", "segments:1: expected"),
+        ("segments", "\ny b 0 0.2\n", "segments:2: recording 'b'"),
+        ("segments", "x a 0.1 end\n", "segments:1: expected"),
         ("segments", "x a 0.3 0.2\n", "segments:1: "),
         ("segments", "x a 9 10\n", "ends before 9.00 s"),
         ("utt2spk", "z me\n", "no speaker for 'a'"),
@@ -92,86 +92,6 @@ def test_training_on_timit_takes_train_without_sa_and_writes_nothing_there(case)
     wanted = [p for p in before if p.match(case("train/*/*/s[ix]1.wav"))]
     assert fingerprint(root) == fingerprint(saved("list.txt", "\n".join(map(str, wanted))))
     assert sorted(root.rglob("*")) == before
-
-
-def rows(layout, unit=1):
-    return "".join(layout.format(s * unit, e * unit, p) for s, e, p in SEGMENTS)
-
-
-def textgrid(short=False):
-    def tier(kind, name, items):
-        return (
-            f'item [1]:\n class = "{kind}"\n name = "{name}"\n xmin = 0\n xmax = 1\n'
-            f" intervals: size = {len(items)}\n" + "".join(items)
-        )
-
-    def interval(start, end, text):
-        return (
-            f' intervals [1]:\n xmin = {start / 16000}\n xmax = {end / 16000}\n text = "{text}"\n'
-        )
-
-    text = (
-        'File type = "ooTextFile"\nObject class = "TextGrid"\n\nxmin = 0\nxmax = 1\n'
-        "tiers? <exists>\nsize = 3\nitem []:\n"
-        + tier("IntervalTier", "words", [interval(0, 9000, 'say ""2 ʃ""\nx = 3')])
-        + tier("TextTier", "tones", [' points [1]:\n number = 0.1\n mark = "H*"\n'])
-        + tier("IntervalTier", "phones", [interval(*segment) for segment in SEGMENTS])
-    )
-    if short:
-        lines = [line.split(" = ")[-1] for line in text.splitlines() if not line.endswith(":")]
-        return "\n".join(lines) + "\n"
-    return text
-
-
-LABELS = {
-    "a.PHN": rows("{}\t{}\t{} \r\n\r\n").upper(),
-    "mac.phn": rows("{} {} {}\r").rstrip(),
-    "titled.phn": "\ufeffstart,end,phone\n" + rows("{},{},{}\n") + ",,\n",
-    "quoted.phn": rows('"{}";"{}";"{}"\n'),
-    "htk.lab": rows("{} {} {} -31.5\n", 625),
-    "seconds.txt": rows("{:.7f}\t{:.7f}\t{}\n", 1 / 16000),
-    "festival.lab": "separator ;\nnfields 1\n#\n" + rows("  {1:.5f} 125 {2}\n", 1 / 16000),
-    "hash.lab": "#\n" + rows("{} {} {}\n", 625),
-    "spaced.csv": rows("{:.7f},{:.7f},{} x\n", 1 / 16000),
-    "long.TextGrid": textgrid().replace("words", "phonological words"),
-    "short.textgrid": textgrid(short=True).replace("\n", "\r\n"),
-    "wide.lab": rows("{:.7f} {:.7f} {}\n", 1 / 16000).encode("utf-16"),
-    "wide.TextGrid": textgrid().encode("utf-16"),
-}
-
-
-@pytest.mark.parametrize("name", LABELS)
-def test_every_label_format_gives_the_same_segments(name):
-    common = ["extract", saved("audio.wav", wav(SAMPLES)), "--stage", "mfcc", "--labels"]
-    wanted = matrix(*common, saved("plain.phn", corpora.phn(SEGMENTS)))
-    assert wanted.shape == (8, 66)
-    assert np.array_equal(matrix(*common, saved(name, LABELS[name])), wanted)
-
-
-@pytest.mark.parametrize(
-    "name, text, cause",
-    [
-        ("a.phn", "0 900 h#\n\n900 x iy\n", "a.phn:3: expected two numbers"),
-        ("a.phn", "x 900 h#\n900 2000 iy\n", "a.phn:1: "),
-        ("a.phn", "0 900 h#\n2000 1000 iy\n", "a.phn:2: "),
-        ("a.phn", "900 2000 iy\n0 900 h#\n", "a.phn:2: "),
-        ("a.phn", "0 90000 h#\n90000 99000 iy\n", "a.phn:2: a segment ends at 6.19 s"),
-        ("a.phn", "0.0 0.1 h#\n0.1 0.2 iy\n", "unit"),
-        ("a.phn", "\n", "no segments"),
-        ("a.lab", "0 900 h#\n900 2000 iy\n", "unit"),
-        ("a.lab", "0,0 0,1 h#\n", "a.lab:1: "),
-        ("a.lab", "0.1 125 pau\n0.2 125 a\n", "a.lab:2: "),
-        ("a.TextGrid", textgrid()[:-30], "of a TextGrid"),
-        ("a.TextGrid", textgrid().replace("xmax = 1", "xmax = 1,5", 1), "a.TextGrid:5: "),
-        ("a.TextGrid", textgrid().replace("phones", "other"), "2 tiers could be"),
-        ("a.TextGrid", textgrid().replace("words", "B - phones"), "2 tiers could be"),
-        ("a.phn", ",start,end,phone\n0,0,900,h#\n1,900,2000,iy\n", "numbers the rows"),
-        ("a.lab", "0.0 0.1 a\n0.1 500 b\n", "a.lab:2: a segment ends at 500"),
-    ],
-)
-def test_a_bad_label_names_its_file_and_line(name, text, cause):
-    audio = saved("audio.wav", wav(SAMPLES))
-    assert cause in refusal("extract", audio, "--labels", saved(name, text), "-o", "out.npy")
 
 
 def test_a_phn_counts_samples_at_the_recordings_rate(daemon):
@@ -208,23 +128,33 @@ def test_nothing_in_a_corpus_is_passed_over_in_silence():
         assert "skipped 1 of 2" in run("extract", "list.txt", "-o", "out", status=1).stderr
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        "extract data -o ark,scp:f.ark,data/utt2spk",
-        "extract scp:data/wav.scp -o ark:c/speaker0/0.wav",
-        "train data -o data/wav.scp",
-        "train scp:data/wav.scp -o data/wav.scp",
-        "train c -o c/speaker1/1.wav",
-        "eval c --model m --confusion m",
-        "eval c --save-classifier c/speaker0/0.phn",
-    ],
-)
-def test_an_output_never_destroys_an_input(arguments):
-    files = sorted(corpora.speakers("c", 2).rglob("*.wav"))
-    saved("data/wav.scp", "".join(f"u{i} {path}\n" for i, path in enumerate(files)))
-    saved("data/utt2spk", "".join(f"u{i} me\n" for i in range(4)))
-    reference.write_model("m", *reference.random_model(2))
-    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-    assert "is both" in refusal(*arguments.split())
-    assert all(path.read_bytes() == data for path, data in before.items())
+def test_a_bad_line_or_recording_is_named_and_skipped():
+    saved("a.wav", wav(SAMPLES))
+    saved("data/wav.scp", "a a.wav\nb gone.wav\nc\n")
+    saved("data/segments", "w a 0 0.3\nx a 0.3 0.3\ny b 0 0.3\nz c 0 0.3\n")
+    for command in (["extract", "-o", "out"], ["train", "--features", 2, "-o", "m"]):
+        said = run(command[0], "data", *command[1:], status=1).stderr
+        assert all(cause in said for cause in ("segments:2: ", "gone.wav", "wav.scp:3: "))
+    assert len(np.load("out/w.npy")) == int(reference.read_model("m")[0]["examples"]) == 28
+
+
+def test_a_segments_channel_and_audio_in_an_archive():
+    first = b"u1 " + wav(SAMPLES[:999]) + b"u2 "
+    saved("wav.ark", first + wav(np.stack([SAMPLES[::-1], SAMPLES], 1)) + first)
+    saved("data/wav.scp", f"u1 wav.ark:3\nu2 wav.ark:{len(first)}\n")
+    assert run("extract", "data", "-o", "out").stderr == "" and len(np.load("out/u1.npy")) == 4
+    saved("data/segments", "s u2 0 -1 1\n")
+    run("extract", "data", "-o", "out")
+    assert np.array_equal(np.load("out/s.npy"), matrix("extract", "-", stdin=wav(SAMPLES)))
+
+
+def test_a_recording_counts_once_however_many_links_lead_to_it():
+    for i in range(9):
+        saved(f"c/{i}/a.wav", wav(SAMPLES))
+        for j in range(9):
+            Path(f"c/{i}/{j}").symlink_to(f"../{j}")
+    Path("c/0/0.wav").symlink_to("../5/a.wav")
+    Path("c/outside").symlink_to(saved("d/b.wav", wav(SAMPLES)).parent.resolve())
+    assert "counts once" in run("extract", "c", "-o", "out").stderr
+    keys = sorted(str(path) for path in Path("out").rglob("*.npy"))
+    assert keys == [f"out/{i}/a.npy" for i in range(9)] + ["out/outside/b.npy"]

@@ -191,10 +191,6 @@ def test_one_speaker_with_labels_in_a_sister_folder():
 def test_eval_refuses_what_it_cannot_score():
     corpora.speakers("c", 2)
     assert "--refit" in refusal("eval", "c", "--refit", "--save-classifier", "s", status=2)
-    saved("c/speaker1/0.phn", "0 2000 h#\n2000 4000 zz\n")
-    assert "0.phn:2: 'zz' is not one of TIMIT's" in refusal("eval", "c", "--save-classifier", "s")
-    saved("c/speaker1/0.phn", "0 2000\n")
-    assert "0.phn:1: the segment has no label" in refusal("eval", "c")
     for path in Path("c").rglob("*.phn"):
         path.unlink()
     assert "0 recordings have labels" in refusal("eval", "c")

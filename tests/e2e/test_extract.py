@@ -194,7 +194,6 @@ def test_a_terminal_gets_a_progress_bar(corpus):
         ("in -o out --shard 3/2", "from 1 to N"),
         ("in -o out --shard 2", "I/N"),
         ("a.wav -o a.npy --shard 1/2", "needs a corpus"),
-        ("in -o out --labels a.lab", "a folder"),
     ],
 )
 def test_wrong_usage(arguments, cause):

@@ -130,10 +130,10 @@ def test_two_ranks_learn_what_one_process_does(mode):
     assert np.linalg.norm(difference) < 1e-4 * np.linalg.norm(alone[1]["layer0.weights"])
 
 
-def test_a_bad_file_on_one_rank_ends_them_all():
+def test_a_bad_file_on_one_rank_is_left_out():
     saved(corpora.speakers("c", 1) / "speaker0/1.wav", "this is not audio")
     result = under_mpi("c", "-o", "m")
-    assert result.returncode != 0 and "1.wav: not audio" in result.stderr and not Path("m").exists()
+    assert result.returncode != 0 and "1.wav: not audio" in result.stderr and Path("m").exists()
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ def test_a_rare_class_and_one_misfit_are_left_out_with_a_warning():
     tones()
     saved("c/speaker3/0.phn", "0 800 rare\n800 9000 iy\n")
     saved("c/speaker4/0.phn", "0 9000 s\n9000 90000 iy\n")
-    said = train("c", "-o", "m")
+    said = train("c", "-o", "m", status=1)
     assert "rare (4)" in said and re.search("left out.*speaker4/0.phn", said)
     assert "rare" not in reference.read_model("m")[0]["phones"]
 

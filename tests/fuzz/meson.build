@@ -11,3 +11,14 @@ foreach target, needs : {'audio': model, 'model': model, 'protocol': daemon}
     link_args: fuzzing ? '-fsanitize=fuzzer' : [],
   )
 endforeach
+
+foreach target : ['labels', 'textgrid', 'list', 'npy', 'settings']
+  executable(
+    'fuzz-' + target,
+    'text.c',
+    fuzzing ? [] : 'replay.c',
+    c_args: '-DFUZZ_TARGET="@0@"'.format(target),
+    dependencies: [corpus, daemon],
+    link_args: fuzzing ? '-fsanitize=fuzzer' : [],
+  )
+endforeach

@@ -1,6 +1,7 @@
 """Usage: seeds.py FOLDER
 Writes the seed corpus, a folder for each target. An input that once found a fault belongs here."""
 
+import io
 import struct
 import sys
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
-from audio import chunk, fmt, riff, sphere, sweep, wav  # noqa: E402
+from audio import chunk, fmt, riff, saved, sphere, sweep, wav  # noqa: E402
+from corpora import textgrid  # noqa: E402
 from layers import KINDS, add_head, add_layer  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402
 from wire import AUDIO, END, RAW, RELOAD, STATUS, message, start, whole_stream  # noqa: E402
@@ -40,6 +42,7 @@ def audio_seeds():
             magic=b"RF64",
         ),
         "sphere": sphere(TONE),
+        "tagged": b"ID3\3\0\0\0\0\0\2ab" + wav(TONE) + chunk(b"LIST", b"odd") + b"stray bytes",
     }
 
 
@@ -54,6 +57,39 @@ def protocol_seeds():
         "by-id": start("model-id=0123456789abcdef"),
         "statistics": start("cmvn-stats=[[1.5, 2, 10], [3, 4e2, 0]]"),
         "control": message(STATUS) + message(RELOAD) + whole_stream(b"", RAW),
+    }
+
+
+def npy(matrix):
+    file = io.BytesIO()
+    np.save(file, matrix)
+    return b"\0" + file.getvalue()
+
+
+def text_seeds():
+    """The first byte picks the name of the file, from those in text.c."""
+    tiers = {"words": [(0, 1, 'a "b"')], "tones": None, "phones": [(0, 0.5, "ã"), (0.5, 1, "")]}
+    grid = textgrid(tiers)
+    return {
+        "labels": [
+            "\0start,end,phone\n0,900,h#\n900,2000,IY\n",
+            '\1onset;duration;label\n0,0;0,2;"a;b"\n',
+            "\1" "0.0\t0.2\tt burst\n\\\t1\t2\n#REF!",
+            "\1" "0 100000 s2 -1 a-b+c\n100000 200000 s3\n200000 300000 x[2]\n",
+            "\1separator ;\n#\n0.2 122 ah; *\n",
+            '\1{"key": "a", "start": 0, "end": 1, "phone": "x"}\n',
+            "\2;; note\na 1 0 0.2 sil 0.9\nx/a 1 0 0.2 sil\n",
+            '\3#!MLF!#\n"*/a.lab"\n0 2000000 sil\n///\n.\n"b.lab"\nx\n.\n',
+        ],
+        "textgrid": ["\0" + grid, "\3" + textgrid(tiers, True), b"\0" + grid.encode("utf-16")],
+        "list": [
+            '\0path\n# note\n"a.wav"\n./a.wav\nx/b.WAV.wav\n',
+            "\1a a.wav\nb w.ark:3\nb a.wav\nc cat a.wav |\n",
+            "\2x a 0 0.5 1\ny b 0,5 -1\n",
+            "\3a me\nb you\n",
+        ],
+        "npy": [npy(np.eye(3, dtype="f")), npy(np.ones((2, 3), "<i2", order="F"))],
+        "settings": ['\0[daemon]\nworkers = 2 # two\nmodel = a="b.safetensors"\nsocket=/s\n'],
     }
 
 
@@ -76,6 +112,9 @@ def main(folder):
     for target, seeds in [("audio", audio_seeds()), ("protocol", protocol_seeds())]:
         for name, data in seeds.items():
             (folder / target / name).write_bytes(b"\x06" + data)
+    for target, seeds in text_seeds().items():
+        for index, data in enumerate(seeds):
+            saved(folder / target / str(index), data)
     for kind in KINDS:
         model_seed(folder / "model" / kind, [kind])
     model_seed(folder / "model/diverges", ["sparse-code"], {"layer0.fista": np.array([0, 1e9, 9])})

@@ -44,3 +44,19 @@ def ldc_tree(root, train, test, case=str.upper):
             for j, sentence in enumerate(["sa1", "si1", "sx1"]):
                 add(f"{root}/{part}/dr{i % 8 + 1}/{name}/{sentence}", 3 * i + j, case, sphere)
     return Path(case(root))
+
+
+def textgrid(tiers, short=False):
+    """Each tier has rows of (start, end, text), in seconds; or None, for one of points."""
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", "xmin = 0", "xmax = 1"]
+    lines += ["tiers? <exists>", f"size = {len(tiers)}", "item []:"]
+    for name, rows in tiers.items():
+        lines += ["item [1]:", f'class = "{"IntervalTier" if rows else "TextTier"}"']
+        lines += [f'name = "{name}"', "xmin = 0", "xmax = 1", f"size = {len(rows or 'x')}"]
+        lines += [] if rows else ["points [1]:", "number = 0.1", 'mark = "H*"']
+        for start, end, text in rows or []:
+            quoted = text.replace('"', '""')
+            lines += ["intervals [1]:", f"xmin = {start}", f"xmax = {end}", f'text = "{quoted}"']
+    if short:
+        lines[2:] = [line.split(" = ")[-1] for line in lines[2:] if not line.endswith(":")]
+    return "\n".join(lines) + "\n"

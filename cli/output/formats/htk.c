@@ -1,15 +1,20 @@
+#include "cli/console.h"
 #include "cli/output/format.h"
 
 #include <endian.h>
 #include <math.h>
 #include <string.h>
 
-enum { HTK_USER_KIND = 9, HTK_MAX_WIDTH = 8191 };
+enum { HTK_USER_KIND = 9, HTK_MAX_WIDTH = 8191, HTK_TOOLS_MAX_WIDTH = 1250 };
 
 static bool check(const matrix_shape *shape, sfe_error *error) {
     if (shape->width > HTK_MAX_WIDTH)
         return sfe_fail(error, SFE_E_LIMIT, "an HTK row holds at most %d values, not %zu",
                         HTK_MAX_WIDTH, shape->width);
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    if (shape->width > HTK_TOOLS_MAX_WIDTH && !atomic_flag_test_and_set(&has_warned))
+        console_print("warning: HTK's own tools refuse a frame over 5000 bytes, and these have %zu",
+                      shape->width * sizeof(float));
     return check_row_count(shape, error);
 }
 

@@ -1,112 +1,228 @@
-/* Label files with a segment on each line.
- *
- *     .PHN          START END LABEL    in samples
- *     HTK           START END LABEL    in 100 ns; or in seconds, if any time has a decimal point
- *     Festival      END COLOUR LABEL   in seconds, after a header that ends with a line of "#" */
+/* START END LABEL on each line: TIMIT's, HTK's, Audacity's, or a spreadsheet's, whose title row may
+ * give another order. */
 #include "model/corpus/labels/parsers.h"
 
 #include "common/parse.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
+enum { START, END, LABEL, ROLES, MAX_FIELDS = 16 };
+
 typedef struct {
-    const char *texts[2];
-    double numbers[2];
-    bool is_number[2];
-    char *name;
-    size_t line;
+    const char *texts[MAX_FIELDS]; /* between spaces, the third is all the rest */
+    size_t count;
+    char separator;
 } fields;
 
-static fields split(char *line, size_t number) {
-    /* A comma separates the columns, unless it is a decimal comma: the only one before a space. */
+typedef struct {
+    sfe_label_file *file;
+    size_t column_of[ROLES];
+    bool ends_are_durations, has_decimals;
+    bool has_named_columns; /* by tabs, commas or semicolons, so that a label may hold spaces */
+} table;
+
+/* A comma parts the columns, unless it is a decimal comma: the only one before a space. */
+static char separator_of(const char *line) {
     const size_t first = strcspn(line, " \t");
-    const char *semicolon = memchr(line, ';', first), *comma = memchr(line, ',', first);
-    const bool comma_parts =
-        comma && (!line[first] || comma + 1 == line + first || comma != memrchr(line, ',', first));
-    const int otherwise = comma_parts ? ',' : ' ', separator = semicolon ? ';' : otherwise;
-    char *at = line;
-    for (int cuts = 0; cuts < 2; cuts++) {
-        at = strchrnul(at, separator);
-        if (*at)
-            *at++ = ' ';
+    const char *comma = memchr(line, ',', first), *tab = strchr(line, '\t');
+    if (memchr(line, ';', first))
+        return ';';
+    if (comma && (!line[first] || comma + 1 == line + first || comma != memrchr(line, ',', first)))
+        return ',';
+    if (tab && line[first + strspn(line + first, " ")] == '\t' &&
+        strchr(tab + strspn(tab, "\t"), '\t'))
+        return '\t';
+    if (!tab && !isdigit((unsigned char)*line) && strpbrk(line, ",;")) /* titles of several words */
+        return *strpbrk(line, ",;");
+    return ' ';
+}
+
+/* A quote opens a field only if another closes it, since in SAMPA one marks stress. */
+static char *cut_quoted(char **line, char separator) {
+    char *text = *line + strspn(*line, " "), *end = text + 1;
+    if (*text != '"')
+        return NULL;
+    while (*end && (*end != '"' || end[1] == '"'))
+        end += *end == '"' ? 2 : 1;
+    char *next = *end ? end + 1 + strspn(end + 1, " ") : NULL, *to = text;
+    if (!next || (*next && *next != separator))
+        return NULL;
+    *line = *next ? next + 1 : NULL;
+    for (const char *from = text + 1; from < end; from += *from == '"' ? 2 : 1)
+        *to++ = *from;
+    *to = '\0';
+    return text;
+}
+
+static fields split(char *line) {
+    fields f = {.separator = separator_of(line)};
+    if (f.separator == ' ') {
+        f.texts[START] = sfe_text_unquote(sfe_next_field(&line), "\"");
+        f.texts[END] = sfe_text_unquote(sfe_next_field(&line), "\"");
+        f.texts[LABEL] = line;
+        f.count = ROLES;
     }
-    fields f = {.line = number};
-    for (size_t i = 0; i < 2; i++) {
-        f.texts[i] = sfe_text_unquote(sfe_next_field(&line), "\"");
-        f.is_number[i] = sfe_parse_number(f.texts[i], &f.numbers[i]);
+    while (f.separator != ' ' && line && f.count < MAX_FIELDS) {
+        if (f.separator == '\t' && f.count < ROLES) /* several tabs may line the columns up */
+            line += strspn(line, "\t");
+        char *text = cut_quoted(&line, f.separator);
+        f.texts[f.count++] = sfe_text_trim(text ? text : strsep(&line, (char[]){f.separator, 0}));
     }
-    f.name = sfe_text_unquote(sfe_next_field(&line), "\"");
+    for (size_t i = f.count; i < MAX_FIELDS; i++)
+        f.texts[i] = "";
     return f;
 }
 
-typedef struct {
-    sfe_buffer rows; /* of fields */
-    bool has_hash_line;
-    bool has_decimals[2]; /* in each column */
-} parsed;
+static bool is_like(const char *title, const char *pattern) {
+    return fnmatch(pattern, title, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
 
-static bool read_rows(sfe_lines *file, parsed *p, sfe_error *error) {
-    for (char *line; sfe_lines_next(file, &line);) {
-        if (strcmp(line, "#") == 0) { /* what came before was Festival's header */
-            p->has_hash_line |= sfe_buffer_size(&p->rows) == 0;
+/* The first column with such a title, or `count`. */
+static size_t find_title(const fields *f, const char *pattern) {
+    size_t i = 0;
+    while (i < f->count && !is_like(f->texts[i], pattern))
+        i++;
+    return i;
+}
+
+static void take_titles(table *t, const fields *f) {
+    const size_t start = find_title(f, "@(start|beg|onset|tmin|xmin|from)*");
+    const size_t end = find_title(f, "@(end*|stop*|offset*|tmax|xmax|to)"),
+                 duration = find_title(f, "@(dur|length)*");
+    const size_t phone = find_title(f, "phon@(e|es|eme|emes)"),
+                 label = find_title(f, "@(label|text|name|symbol|annotation)");
+    if (start == f->count || (end == f->count && duration == f->count))
+        return;
+    t->ends_are_durations = end == f->count;
+    t->column_of[START] = start;
+    t->column_of[END] = t->ends_are_durations ? duration : end;
+    t->column_of[LABEL] = phone < f->count ? phone : label;
+    if (t->column_of[LABEL] == f->count)
+        t->column_of[LABEL] = sfe_min(sfe_max(start, t->column_of[END]) + 1, MAX_FIELDS - 1);
+}
+
+/* A spreadsheet's error, such as #REF!, starts as a comment does. */
+static bool is_comment(const char *line) {
+    return *line == '\\' || (*line == '#' && !is_like(line, "#@(N/A|+([A-Z/0])@(!|[?]))*"));
+}
+
+static bool add_row(table *t, const fields *f, sfe_error *error) {
+    const char *start = f->texts[t->column_of[START]], *end = f->texts[t->column_of[END]];
+    sfe_label_row row = {.name = f->texts[t->column_of[LABEL]]};
+    const bool has_start = sfe_parse_decimal(start, &row.time.start);
+    if (!has_start || !sfe_parse_decimal(end, &row.time.end))
+        return sfe_fail_line(&t->file->lines, error,
+                             "expected two numbers and a label, but found '%.40s'",
+                             has_start ? end : start);
+    if (t->ends_are_durations)
+        row.time.end += row.time.start;
+    t->has_decimals |= strpbrk(start, ".,") || strpbrk(end, ".,");
+    t->has_named_columns |= f->separator != ' ';
+    return sfe_label_row_add(t->file, row, error);
+}
+
+static bool is_title(const fields *f) {
+    double number;
+    if (isdigit((unsigned char)*f->texts[0]) || *f->texts[0] == '#' ||
+        sfe_parse_decimal(f->texts[0], &number))
+        return false;
+    return !sfe_parse_decimal(f->texts[1], &number) || !*f->texts[2];
+}
+
+static bool read_rows(table *t, sfe_error *error) {
+    for (char *line; sfe_lines_next(&t->file->lines, &line) && strcmp(line, "///") != 0;) {
+        if (is_comment(line)) /* or the frequencies of one of Audacity's labels */
+            continue;
+        const fields f = split(line);
+        const bool is_before_rows = sfe_label_row_count(t->file) == 0;
+        double number;
+        if (is_before_rows && is_title(&f) &&
+            !sfe_parse_decimal(f.texts[t->column_of[START]], &number))
+            take_titles(t, &f);
+        else if (!add_row(t, &f, error))
+            return false;
+    }
+    return true;
+}
+
+/* Between spaces, a label is one word. A score may follow it, but other words may be meant as part
+ * of it. */
+static void take_first_words(sfe_label_file *file) {
+    const sfe_label_row *doubtful = NULL;
+    for (sfe_label_row *row = sfe_label_rows(file);
+         row < sfe_label_rows(file) + sfe_label_row_count(file); row++) {
+        char *rest = sfe_text_unquote((char *)row->name, "\"");
+        if (rest != row->name) {
+            row->name = rest;
             continue;
         }
-        const bool looks_numeric = isdigit((unsigned char)line[0]);
-        const fields f = split(line, file->number);
-        const bool is_header = sfe_buffer_size(&p->rows) == 0 && !looks_numeric &&
-                               !f.is_number[0] && !(f.is_number[1] && *f.name);
-        if (is_header || line[0] == '#')
+        if (!*rest)
             continue;
-        if (!f.is_number[0] || !f.is_number[1])
-            return sfe_fail_line(file, error, "expected two numbers and a label, but found '%.40s'",
-                                 f.texts[f.is_number[0]]);
-        for (size_t i = 0; i < 2; i++)
-            p->has_decimals[i] |= strchr(f.texts[i], '.') != NULL;
-        if (!sfe_buffer_append(&p->rows, &f, sizeof f, error))
-            return false;
+        row->name = sfe_next_field(&rest);
+        if (!doubtful && *rest && !sfe_parse_decimal(rest, &(double){0}))
+            doubtful = row;
     }
-    return true;
+    sfe_error warning;
+    if (!doubtful)
+        return;
+    sfe_error_set(&warning, SFE_W_SUSPECT,
+                  "%s:%zu: only the first word after the times is the label; for labels with "
+                  "spaces, part the columns with tabs",
+                  file->path, doubtful->line);
+    sfe_monitor_warn(file->monitor, &warning);
 }
 
-static bool add_rows(sfe_labels *labels, const parsed *p, double sample_rate, sfe_error *error) {
-    const fields *rows = sfe_buffer_data(&p->rows);
-    const size_t count = sfe_buffer_size(&p->rows) / sizeof *rows;
-    const double htk_units = p->has_decimals[0] || p->has_decimals[1] ? 1 : 1e7;
-    const double per_second = sample_rate > 0 ? sample_rate : htk_units;
-    const bool is_festival = p->has_hash_line && p->has_decimals[0] && !p->has_decimals[1];
-    if (count > 1 && rows[0].numbers[0] == 0 && rows[1].numbers[0] == 1 &&
-        isdigit((unsigned char)*rows[1].name))
-        return sfe_fail(error, SFE_E_DATA,
-                        "%s: its first column numbers the rows; save it without that",
-                        labels->path);
-    for (size_t i = 0; i < count; i++) {
-        const double *numbers = rows[i].numbers;
-        labels->file.number = rows[i].line;
-        for (char *c = rows[i].name; sample_rate > 0 && *c; c++) /* TIMIT comes in either case */
-            *c = (char)tolower((unsigned char)*c);
-        sfe_segment segment = {.start = numbers[0] / per_second, .end = numbers[1] / per_second};
-        if (is_festival)
-            segment = (sfe_segment){.start = i ? rows[i - 1].numbers[0] : 0, .end = numbers[0]};
-        if (!sfe_labels_add(labels, segment.start, segment.end, rows[i].name, error))
-            return false;
-    }
-    if (count > 0 && labels->segments[count - 1].end < 0.005 * (double)count)
+static bool check_times(sfe_label_file *file, sfe_error *error) {
+    const sfe_label_row *rows = sfe_label_rows(file);
+    const size_t count = sfe_label_row_count(file);
+    file->lines.number = rows[count - 1].line;
+    if (rows[count - 1].time.end < 0.005 * (double)count)
         return sfe_fail_line(
-            &labels->file, error,
+            &file->lines, error,
             "%zu segments end by %g s, so the unit must be wrong: whole numbers are "
             "samples in a .PHN, and 100 ns in any other file",
-            count, labels->segments[count - 1].end);
+            count, rows[count - 1].time.end);
     return true;
 }
 
-bool sfe_parse_columns(sfe_labels *labels, double sample_rate, sfe_error *error) {
-    parsed p = {0};
-    bool ok = false;
-    if (!read_rows(&labels->file, &p, error))
-        goto done;
-    ok = add_rows(labels, &p, sample_rate, error);
-done:
-    sfe_buffer_free(&p.rows);
-    return ok;
+static bool has_no_times(const char *text) {
+    for (const char *c = text; *c; c++)
+        if (isdigit((unsigned char)*c))
+            return false;
+    return text[strspn(text, " \t\r\n")] != '\0';
+}
+
+bool sfe_parse_columns(sfe_label_file *file, sfe_error *error) {
+    table t = {.file = file, .column_of = {START, END, LABEL}};
+    const char *text = file->lines.rest + strspn(file->lines.rest, " \t\r\n");
+    const bool is_one_line =
+        text[strcspn(text, "\r\n") + strspn(text + strcspn(text, "\r\n"), " \t\r\n")] == '\0';
+    file->is_transcript = has_no_times(text) || (is_one_line && isalpha((unsigned char)*text));
+    if (file->is_transcript)
+        return true;
+    if (!read_rows(&t, error))
+        return false;
+    sfe_label_row *rows = sfe_label_rows(file);
+    const size_t count = sfe_label_row_count(file);
+    if (count == 0)
+        return true;
+    if (count > 1 && rows[0].time.start == 0 && rows[1].time.start == 1 &&
+        isdigit((unsigned char)*rows[1].name))
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "%s: its first column numbers the rows; save it without that, or with titles",
+            file->path);
+    const bool is_htk = file->sample_rate == 0 && !t.has_decimals;
+    const double units = is_htk ? SFE_HTK_UNITS : 1,
+                 per_second = file->sample_rate > 0 ? file->sample_rate : units;
+    for (size_t i = 0; i < count; i++)
+        rows[i].time = (sfe_segment){.start = rows[i].time.start / per_second,
+                                     .end = rows[i].time.end / per_second};
+    if (is_htk)
+        sfe_htk_name_rows(file, 0);
+    else if (!t.has_named_columns)
+        take_first_words(file);
+    return check_times(file, error);
 }

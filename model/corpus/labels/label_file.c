@@ -1,155 +1,228 @@
 #include "model/corpus/labels/label_file.h"
 
-#include "common/files.h"
-#include "model/corpus/file_kinds.h"
 #include "model/corpus/labels/parsers.h"
 
 #include <ctype.h>
-#include <limits.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <utf8proc.h>
 
-double sfe_labels_sample_rate(const sfe_utterance *utterance) {
-    if (utterance->raw_rate)
-        return utterance->raw_rate;
-    const bool is_file = !utterance->is_command && sfe_is_regular_file(utterance->path);
-    sfe_error ignored; /* whoever reads the audio will say what is wrong with it */
-    sfe_source *source = is_file ? sfe_source_open(utterance->path, false, &ignored) : NULL;
-    const int rate = source ? sfe_source_rate(source) : 0;
-    sfe_source_close(source);
-    return rate > 0 ? rate : 16000;
+static const double longest_seconds = 1e7;
+static const double rounding_seconds = 1e-7;
+
+void sfe_label_file_free(sfe_label_file *file) {
+    sfe_lines_close(&file->lines);
+    sfe_buffer_free(&file->rows);
+    sfe_buffer_free(&file->entries);
+    json_decref(file->strings);
 }
 
-static bool parse(sfe_labels *labels, const sfe_utterance *utterance, sfe_error *error) {
-    const char *path = labels->path;
-    if (sfe_text_ends_with(path, ".textgrid"))
-        return sfe_parse_textgrid(labels, error);
-    const bool counts_samples =
-        sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
-    return sfe_parse_columns(labels, counts_samples ? sfe_labels_sample_rate(utterance) : 0, error);
+bool sfe_label_file_counts_samples(const char *path) {
+    return sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
 }
 
-bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
-                     sfe_error *error) {
-    labels->path = sfe_allocated(strdup(path), error);
-    if (!labels->path)
-        return false;
-    if (!sfe_lines_open(&labels->file, labels->path, SFE_MAX_TEXT_BYTES, error))
-        return false;
-    if (!parse(labels, utterance, error))
-        return false;
-    if (labels->count == 0)
-        return sfe_fail(error, SFE_E_DATA, "%s: no segments in it", path);
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
+}
+
+static bool check_format_is_read(const sfe_label_file *file, const char *text, sfe_error *error) {
+    static const char as_text[] = "in Praat, save it as a text file",
+                      as_textgrid[] = "export it as a TextGrid";
+    static const struct {
+        const char *start, *extension, *name, *remedy;
+    } formats[] = {
+        {"ooBinaryFile", NULL, "a binary TextGrid", as_text},
+        {"\"Praat chronological", NULL, "a chronological TextGrid", as_text},
+        {"<?xml", ".eaf", "XML, as ELAN writes", as_textgrid},
+        {"LHD:", ".par", "a BAS Partitur file", as_textgrid},
+        {"PK\3\4", ".xlsx", "a spreadsheet", "save it as CSV"},
+        {"WEBVTT", ".srt", "subtitles", "they have no phones"},
+        {"SPEAKER 1 ", ".rttm", "RTTM", "it has speakers' turns, not phones"},
+        {NULL, ".stm", "an STM transcript", "align it to get a CTM of phones"},
+    };
+    for (size_t i = 0; i < SFE_COUNT(formats); i++)
+        if ((formats[i].start && starts_with(text, formats[i].start)) ||
+            (formats[i].extension && sfe_text_ends_with(file->path, formats[i].extension)))
+            return sfe_fail(error, SFE_E_DATA, "%s: it is %s, which is not read; %s", file->path,
+                            formats[i].name, formats[i].remedy);
     return true;
 }
 
-/* Labels of a whole recording, for a part of it: those centred in the part, from its start. */
-static void cut_to(sfe_labels *labels, const sfe_utterance *part) {
-    size_t kept = 0;
-    for (size_t i = 0; i < labels->count; i++) {
-        const sfe_segment s = labels->segments[i];
-        if ((s.start + s.end) / 2 < part->start || (s.start + s.end) / 2 >= part->end)
-            continue;
-        labels->labels[kept] = labels->labels[i];
-        labels->segments[kept++] = (sfe_segment){.start = fmax(s.start - part->start, 0),
-                                                 .end = fmin(s.end, part->end) - part->start};
-    }
-    labels->count = kept;
+static bool parse(sfe_label_file *file, sfe_error *error) {
+    const char *text = file->lines.rest;
+    if (starts_with(text, "File type") || starts_with(text, "\"ooTextFile") ||
+        sfe_text_ends_with(file->path, ".textgrid"))
+        return sfe_parse_textgrid(file, error);
+    if (starts_with(text, "#!MLF!#") || sfe_text_ends_with(file->path, ".mlf"))
+        return sfe_parse_mlf(file, error);
+    if (starts_with(text, "{"))
+        return sfe_parse_json_lines(file, error);
+    if (sfe_text_ends_with(file->path, ".ctm"))
+        return sfe_parse_ctm(file, error);
+    return sfe_is_xlabel(text) ? sfe_parse_xlabel(file, error) : sfe_parse_columns(file, error);
 }
 
-/* Tries the name as it is, then in each case. Leaves the one that exists in `path`. */
-static bool exists_in_any_case(char *path) {
-    int (*const conversions[])(int) = {tolower, toupper};
-    for (size_t i = 0; access(path, F_OK) != 0; i++) {
-        if (i == SFE_COUNT(conversions))
+static int compare_keys(const char *a, const char *b) {
+    const int order = strcmp(basename(a), basename(b));
+    return order ? order : strcmp(a, b);
+}
+
+static int compare_rows(const void *first, const void *second) {
+    const sfe_label_row *a = first, *b = second;
+    const int order = compare_keys(a->key, b->key);
+    return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+/* `before` may be NULL. */
+static const char *fault_in_times(sfe_segment time, const sfe_label_row *before) {
+    if (time.start < 0 || time.end < time.start || time.end > longest_seconds)
+        return "the segment ends before it starts, or its times are out of range";
+    if (before &&
+        (time.start < before->time.start - rounding_seconds ||
+         (time.start < before->time.end - rounding_seconds && time.end <= before->time.end)))
+        return "the segment does not come after the one before";
+    return NULL;
+}
+
+static bool make_entries(sfe_label_file *file, sfe_error *error) {
+    sfe_label_row *rows = sfe_label_rows(file);
+    const size_t count = sfe_label_row_count(file);
+    if (file->has_keys)
+        qsort(rows, count, sizeof *rows, compare_rows);
+    for (size_t i = 0; i < count;) {
+        sfe_label_entry entry = {.key = rows[i].key, .rows = &rows[i]};
+        for (; i < count && strcmp(rows[i].key, entry.key) == 0; i++, entry.count++) {
+            if (!rows[i].fault)
+                rows[i].fault = fault_in_times(rows[i].time, entry.count ? &rows[i - 1] : NULL);
+            if (rows[i].fault && !entry.faulty)
+                entry.faulty = &rows[i];
+        }
+        if (!sfe_buffer_append(&file->entries, &entry, sizeof entry, error))
             return false;
-        for (char *c = basename(path); *c; c++)
-            *c = (char)conversions[i]((unsigned char)*c);
     }
     return true;
 }
 
-/* Looks for the stem with each extension, and leaves in `path` the one that exists. */
-static bool find_file(char path[PATH_MAX], const char *folder, const char *stem, size_t length) {
-    /* A forced aligner leaves its transcript in a .lab, so that comes last. */
-    static const char *const extensions[] = {"phn", "PHN", "TextGrid", "textgrid", "lab", "LAB"};
-    for (size_t i = 0; i < SFE_COUNT(extensions); i++)
-        if (snprintf(path, PATH_MAX, "%s%.*s.%s", folder, (int)length, stem, extensions[i]) <
-                PATH_MAX &&
-            exists_in_any_case(path))
-            return true;
-    return false;
-}
-
-static bool find_in_folder(char path[PATH_MAX], const char *folder, const char *key) {
-    char inside[PATH_MAX];
-    snprintf(inside, sizeof inside, "%s/", folder);
-    return find_file(path, inside, key, strlen(key));
-}
-
-static bool find_near_audio(char path[PATH_MAX], const char *audio) {
-    const char *name = basename(audio), *dot = strrchr(name, '.');
-    size_t stem = sfe_audio_stem(name);
-    if (stem == 0)
-        stem = dot ? (size_t)(dot - name) : strlen(name);
-    char beside[PATH_MAX], sister[PATH_MAX];
-    snprintf(beside, sizeof beside, "%.*s", (int)(name - audio), audio);
-    snprintf(sister, sizeof sister, "%.*s../lab/", (int)(name - audio), audio);
-    return find_file(path, beside, name, stem) || find_file(path, sister, name, stem);
-}
-
-bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
-                     sfe_error *error) {
-    char path[PATH_MAX];
-    if (folder && find_in_folder(path, folder, utterance->key))
-        return sfe_labels_read(labels, path, utterance, error);
-    if (!(folder && find_in_folder(path, folder, utterance->recording)) &&
-        (utterance->is_command || !find_near_audio(path, utterance->path)))
-        return true;
-    if (!sfe_labels_read(labels, path, utterance, error))
+bool sfe_label_file_read(sfe_label_file *file, sfe_error *error) {
+    const bool is_text = sfe_lines_open(&file->lines, file->path, SFE_MAX_TEXT_BYTES, error);
+    if (file->lines.rest && !check_format_is_read(file, file->lines.rest, error))
         return false;
-    if (utterance->end > 0)
-        cut_to(labels, utterance);
-    return true;
+    if (!is_text || !parse(file, error))
+        return false;
+    if (sfe_label_row_count(file) == 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: no segments in it%s", file->path,
+                        file->is_transcript ? "; with no times, it may be a transcript" : "");
+    return make_entries(file, error);
 }
 
-bool sfe_labels_read_or_find(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
-                             sfe_error *error) {
-    if (path)
-        return sfe_labels_read(labels, path, utterance, error);
-    return sfe_labels_find(labels, utterance, NULL, error);
+static size_t entry_count(const sfe_label_file *file) {
+    return sfe_buffer_size(&file->entries) / sizeof(sfe_label_entry);
 }
 
-bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
-                             sfe_error *error) {
-    const double overrun_seconds = 0.5; /* labels often run a little past the last whole frame */
-    if (labels->count == 0)
-        return true;
-    const sfe_segment *last = &labels->segments[labels->count - 1];
-    if (seconds == 0 || last->end > seconds + overrun_seconds)
-        return sfe_fail(
-            error, SFE_E_DATA,
-            "%s:%zu: a segment ends at %.2f s, but the audio has only %.2f s of frames; "
-            "are the labels for this recording, and at its sample rate?",
-            labels->path, labels->labels[labels->count - 1].line, last->end, seconds);
-    /* As when TIMIT's audio has been upsampled, and its labels have not. */
-    if (sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
-        last->end < 0.75 * seconds - 0.1) {
-        sfe_error warning;
-        sfe_error_set(
-            &warning, SFE_W_TRUNCATED,
-            "%s: the labels end at %.2f s of %.2f; do they count samples at this recording's rate?",
-            labels->path, last->end, seconds);
-        sfe_monitor_warn(monitor, &warning);
+const sfe_label_entry *sfe_label_file_only(const sfe_label_file *file) {
+    return entry_count(file) == 1 ? sfe_buffer_data(&file->entries) : NULL;
+}
+
+/* The first entry that does not come before the key. */
+static const sfe_label_entry *lower_bound(const sfe_label_file *file, const char *key) {
+    const sfe_label_entry *entries = sfe_buffer_data(&file->entries);
+    size_t low = 0;
+    for (size_t high = entry_count(file); low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (compare_keys(entries[middle].key, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    return true;
+    return entries + low;
 }
 
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
-                            const sfe_monitor *monitor, sfe_error *error) {
-    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), monitor, error))
-        return false;
-    return sfe_segment_pool_finish(pool, error);
+/* The length of the shorter path if the longer ends in it; or 0. */
+static size_t common_end(const char *a, const char *b) {
+    const char *longer = strlen(a) > strlen(b) ? a : b, *shorter = longer == a ? b : a;
+    const char *end = longer + strlen(longer) - strlen(shorter);
+    return strcmp(end, shorter) == 0 && (end == longer || end[-1] == '/') ? strlen(shorter) : 0;
+}
+
+const sfe_label_entry *sfe_label_file_find(const sfe_label_file *file, const char *key) {
+    const sfe_label_entry *first = sfe_buffer_data(&file->entries),
+                          *stop = first + entry_count(file);
+    const sfe_label_entry *at = lower_bound(file, key), *best = NULL;
+    if (at < stop && strcmp(at->key, key) == 0)
+        return at;
+    while (at > first && strcmp(basename(at[-1].key), basename(key)) == 0)
+        at--;
+    for (size_t longest = 0; at < stop && strcmp(basename(at->key), basename(key)) == 0; at++) {
+        const size_t length = common_end(at->key, key);
+        if (length > 0 && length >= longest)
+            best = length > longest ? at : NULL; /* two that fit alike are as good as none */
+        longest = sfe_max(longest, length);
+    }
+    return best;
+}
+
+/* How many rows are centred before that time. */
+static size_t rows_before(const sfe_label_entry *entry, double seconds) {
+    size_t low = 0;
+    for (size_t high = entry->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        const sfe_segment time = entry->rows[middle].time;
+        if ((time.start + time.end) / 2 < seconds)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Appends the name as it is given, and again as it is used. One that is not UTF-8 is left so. */
+static bool append_name(sfe_buffer *names, const char *name, bool lowers, sfe_error *error) {
+    char *composed = (char *)utf8proc_NFC((const uint8_t *)name);
+    const char *text = composed ? composed : name;
+    const size_t size = strlen(text) + 1;
+    char *room = sfe_buffer_room(names, 2 * size, error);
+    for (size_t i = 0; room && i < size; i++) {
+        room[i] = text[i];
+        room[size + i] = (char)(lowers ? tolower((unsigned char)text[i]) : text[i]);
+    }
+    sfe_buffer_keep(names, room ? 2 * size : 0);
+    free(composed);
+    return room != NULL;
+}
+
+static bool copy_names(const sfe_label_row *rows, bool lowers, sfe_labels *labels,
+                       sfe_error *error) {
+    sfe_buffer names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < labels->count; i++)
+        ok = append_name(&names, rows[i].name, lowers, error);
+    const char *given = labels->names = (char *)names.bytes;
+    for (size_t i = 0; ok && i < labels->count; i++) {
+        const size_t size = strlen(given) + 1;
+        labels->labels[i] = (sfe_label){.given = given, .name = given + size, .line = rows[i].line};
+        given += 2 * size;
+    }
+    return ok;
+}
+
+bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entry, sfe_segment part,
+                         sfe_labels *labels, sfe_error *error) {
+    if (entry->faulty)
+        return sfe_fail(error, SFE_E_DATA, "%s:%zu: %s", file->path, entry->faulty->line,
+                        entry->faulty->fault);
+    const size_t first = rows_before(entry, part.start);
+    const sfe_label_row *rows = entry->rows + first;
+    labels->count = sfe_max(rows_before(entry, part.end), first) - first;
+    labels->path = strdup(file->path);
+    labels->segments = calloc(labels->count + 1, sizeof *labels->segments);
+    labels->labels = calloc(labels->count + 1, sizeof *labels->labels);
+    if (!labels->path || !labels->segments || !labels->labels)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < labels->count; i++)
+        labels->segments[i] = (sfe_segment){.start = fmax(rows[i].time.start - part.start, 0),
+                                            .end = fmin(rows[i].time.end, part.end) - part.start};
+    /* TIMIT comes in either case. */
+    return copy_names(rows, sfe_label_file_counts_samples(file->path), labels, error);
 }

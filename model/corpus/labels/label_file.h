@@ -1,37 +1,28 @@
-/* Finds and reads the label file of a recording. Safe on any thread. */
+/* A label file of any format, in memory. It holds one recording's labels or, under keys, those of
+ * many. docs/corpora.md describes the formats. Any number of threads may share one that is read. */
 #ifndef SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
 #define SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
 
-#include "common/monitor.h"
-#include "model/corpus/corpus.h"
+#include "model/corpus/labels/label_rows.h"
 #include "model/corpus/labels/labels.h"
 
-/* The rate, in Hz, at which a .PHN counts samples: the file's or, where that cannot be known, 16
- * kHz. */
-double sfe_labels_sample_rate(const sfe_utterance *utterance);
+/* Whether a file of that name counts samples. */
+bool sfe_label_file_counts_samples(const char *path);
 
-/* Each fills zeroed labels, which the caller frees whatever the outcome. */
+/* The caller frees the file whatever the outcome. Where there are keys, a bad line spoils only the
+ * entry that it is in. */
+bool sfe_label_file_read(sfe_label_file *file, sfe_error *error);
+void sfe_label_file_free(sfe_label_file *file);
 
-/* From that file. */
-bool sfe_labels_read(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
-                     sfe_error *error);
+/* The entry whose key is `key`, or is the one whose path ends most like it; or NULL. */
+const sfe_label_entry *sfe_label_file_find(const sfe_label_file *file, const char *key);
 
-/* From the file named after the utterance or its recording in `folder`, which may be NULL; or else
- * after its audio, beside it or in a sister folder called lab. With none, `path` stays NULL. */
-bool sfe_labels_find(sfe_labels *labels, const sfe_utterance *utterance, const char *folder,
-                     sfe_error *error);
+/* The entry of a file that has just one; or NULL. */
+const sfe_label_entry *sfe_label_file_only(const sfe_label_file *file);
 
-/* From that file or, if `path` is NULL, from the one beside the audio if there is one. */
-bool sfe_labels_read_or_find(sfe_labels *labels, const char *path, const sfe_utterance *utterance,
-                             sfe_error *error);
-
-/* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, and warns if they end
- * suspiciously early. */
-bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
-                             sfe_error *error);
-
-/* That check, and then sfe_segment_pool_finish. */
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
-                            const sfe_monitor *monitor, sfe_error *error);
+/* Fills zeroed labels, which the caller frees whatever the outcome, with the entry's segments that
+ * are centred in `part`, cut to it and timed from its start. */
+bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entry, sfe_segment part,
+                         sfe_labels *labels, sfe_error *error);
 
 #endif

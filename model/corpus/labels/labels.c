@@ -2,33 +2,42 @@
 
 #include <stdlib.h>
 
-static const double longest_seconds = 1e7;
-
 void sfe_labels_free(sfe_labels *labels) {
     free(labels->path);
-    sfe_lines_close(&labels->file);
-    sfe_buffer_free(&labels->segment_storage);
-    sfe_buffer_free(&labels->label_storage);
+    free(labels->segments);
+    free(labels->labels);
+    free(labels->names);
     *labels = (sfe_labels){0};
 }
 
-bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *name,
-                    sfe_error *error) {
-    const sfe_segment *before = labels->count ? &labels->segments[labels->count - 1] : NULL;
-    if (start < 0 || end < start || end > longest_seconds)
-        return sfe_fail_line(&labels->file, error, "a segment cannot run from %g s to %g s", start,
-                             end);
-    if (before && (start < before->start || (start < before->end && end <= before->end)))
-        return sfe_fail_line(&labels->file, error,
-                             "the segment does not come after the one before");
-    const sfe_label label = {.name = name, .line = labels->file.number};
-    if (!sfe_buffer_append(&labels->segment_storage, &(sfe_segment){.start = start, .end = end},
-                           sizeof(sfe_segment), error))
-        return false;
-    if (!sfe_buffer_append(&labels->label_storage, &label, sizeof label, error))
-        return false;
-    labels->segments = sfe_buffer_data(&labels->segment_storage);
-    labels->labels = sfe_buffer_data(&labels->label_storage);
-    labels->count++;
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
+                             sfe_error *error) {
+    const double overrun_seconds = 0.5; /* labels often run a little past the last whole frame */
+    if (labels->count == 0)
+        return true;
+    const sfe_segment *last = &labels->segments[labels->count - 1];
+    if (seconds == 0 || last->end > seconds + overrun_seconds)
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "%s:%zu: a segment ends at %.2f s, but the audio has only %.2f s of frames; "
+            "are the labels for this recording, and at its sample rate?",
+            labels->path, labels->labels[labels->count - 1].line, last->end, seconds);
+    /* As when TIMIT's audio has been upsampled, and its labels have not. */
+    if (sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
+        last->end < 0.75 * seconds - 0.1) {
+        sfe_error warning;
+        sfe_error_set(
+            &warning, SFE_W_SUSPECT,
+            "%s: the labels end at %.2f s of %.2f; do they count samples at this recording's rate?",
+            labels->path, last->end, seconds);
+        sfe_monitor_warn(monitor, &warning);
+    }
     return true;
+}
+
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error) {
+    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), monitor, error))
+        return false;
+    return sfe_segment_pool_finish(pool, error);
 }

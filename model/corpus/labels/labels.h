@@ -1,31 +1,35 @@
-/* The labelled segments of one recording.
- * Any number of threads may read them. */
+/* The labelled segments of one utterance. Any number of threads may read them. */
 #ifndef SFE_MODEL_CORPUS_LABELS_LABELS_H
 #define SFE_MODEL_CORPUS_LABELS_LABELS_H
 
-#include "common/lines.h"
+#include "common/buffer.h"
+#include "common/monitor.h"
 #include "dsp/segment_pool.h"
 
 typedef struct {
-    const char *name;  /* empty if the file gives only times */
-    const char *given; /* as the file has it, where a dataset has folded the name */
+    const char *name;  /* empty if the file gives only times; lower-cased from a .phn */
+    const char *given; /* in the file's own letter case, and before a dataset has folded it */
     size_t line;
 } sfe_label;
 
-/* All zero is empty. Segments are in order of start. */
+/* All zero is empty. Segments are in order of start, and names are in Unicode's form NFC. */
 typedef struct {
-    char *path;
+    char *path; /* NULL if no file has labels for the utterance */
     size_t count;
     sfe_segment *segments;
     sfe_label *labels;
-    sfe_lines file;
-    sfe_buffer segment_storage, label_storage;
+    char *names; /* what those point into */
 } sfe_labels;
 
 void sfe_labels_free(sfe_labels *labels);
 
-/* For the parsers: checks a segment at the file's current line, and adds it. `name` is borrowed. */
-bool sfe_labels_add(sfe_labels *labels, double start, double end, const char *name,
-                    sfe_error *error);
+/* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, and warns if they end
+ * suspiciously early. */
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
+                             sfe_error *error);
+
+/* That check, and then sfe_segment_pool_finish. */
+bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
+                            const sfe_monitor *monitor, sfe_error *error);
 
 #endif

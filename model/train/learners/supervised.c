@@ -58,7 +58,11 @@ static void free_run(training_run *run) {
 static bool read_speech(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
     const sfe_monitor *monitor = &run->parallel->monitor;
-    if (!sfe_dataset_read(&run->dataset, corpus, recipe->labels, error))
+    const sfe_monitor quiet = {.stop = monitor->stop}; /* every rank reads all the labels */
+    const sfe_dataset_options options = {.labels = recipe->labels,
+                                         .monitor = run->parallel->rank == 0 ? monitor : &quiet,
+                                         .threads = run->parallel->threads};
+    if (!sfe_dataset_read(&run->dataset, corpus, &options, error))
         return false;
     if (run->dataset.unlabelled > 0)
         sfe_monitor_inform(monitor, "warning: left out %zu of %zu recordings, which have no labels",

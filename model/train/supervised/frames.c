@@ -26,6 +26,7 @@ typedef struct {
     bool *is_held_out; /* of each speaker */
     size_t misfits;
     sfe_buffer logs[SFE_MAX_THREADS];
+    bool is_unread[SFE_MAX_THREADS];
 } loading;
 
 uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
@@ -110,10 +111,14 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
     loading *job = user;
     packing to = {.logs = &job->logs[worker], .width = job->speech->training.width};
     sfe_buffer_drop(to.logs, sfe_buffer_size(to.logs));
-    if (!is_mine(job, index))
+    job->is_unread[worker] = !is_mine(job, index);
+    if (job->is_unread[worker])
         return true;
-    return sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
-                       (sfe_sink){.take = pack_rows, .user = &to}, &job->parallel->monitor, error);
+    if (sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
+                    (sfe_sink){.take = pack_rows, .user = &to}, &job->parallel->monitor, error))
+        return true;
+    job->is_unread[worker] = true;
+    return sfe_monitor_skip(&job->parallel->monitor, error);
 }
 
 static bool add_frame(sfe_frames *frames, const int16_t *logs, uint16_t state, sfe_error *error) {
@@ -140,15 +145,12 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     const size_t width = job->speech->training.width;
     const size_t count = sfe_buffer_size(&job->logs[worker]) / sizeof *logs / width;
     const double seconds = (double)count * sfe_frontend_period(&job->model->frontend);
-    sfe_error misfit;
     sfe_monitor_progress(monitor, "reading", index + 1, dataset->corpus.count);
-    if (!is_mine(job, index))
+    if (job->is_unread[worker])
         return true;
-    if (!sfe_labels_check_length(&dataset->labels[index], seconds, monitor, &misfit)) {
-        sfe_error_locate(&misfit, "left out");
-        sfe_monitor_warn(monitor, &misfit);
+    if (!sfe_labels_check_length(&dataset->labels[index], seconds, monitor, error)) {
         job->misfits++;
-        return true;
+        return sfe_monitor_skip(monitor, error);
     }
     uint16_t *states = malloc((count + 1) * sizeof *states);
     if (!states)

@@ -29,8 +29,8 @@ typedef struct {
 } sfe_labelled_speech;
 
 /* Fills empty speech with this rank's share; the caller frees it whatever the outcome. Of `model`,
- * only the front end is used. A recording that does not fit its labels is left out, with a
- * warning. */
+ * only the front end is used. A recording that cannot be read, or does not fit its labels, is
+ * skipped. */
 bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *targets,
                               const sfe_model *model, const sfe_options *audio,
                               const sfe_parallel_context *parallel, sfe_error *error);

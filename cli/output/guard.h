@@ -1,0 +1,27 @@
+/* The one place that decides whether a path may be written. A command names its inputs before it
+ * starts any thread, and then opens and commits every output here. */
+#ifndef SFE_CLI_OUTPUT_GUARD_H
+#define SFE_CLI_OUTPUT_GUARD_H
+
+#include "common/files.h"
+#include "model/corpus/corpus.h"
+
+typedef enum { WRITES_DATA, WRITES_LABELS } output_kind;
+
+/* NULL is nothing, "-" is standard input, and FILE:OFFSET is that file. */
+void guard_input(const char *path);
+
+/* Its lists and its audio; for a command that writes labels, also those beside its audio. */
+void guard_corpus(const sfe_corpus *corpus, const char *path, output_kind kind);
+
+/* Exits, as for wrong usage, if the path is one of those inputs. NULL is nothing. */
+void guard_require(const char *path);
+
+/* sfe_output_open, unless that would destroy an input, any recording, or a label file where labels
+ * are not what is written. */
+bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_error *error);
+
+/* sfe_output_commit, unless a signal has asked for a stop: it may have cut the input short too. */
+bool guard_commit(sfe_output *output, sfe_error *error);
+
+#endif

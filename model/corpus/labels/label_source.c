@@ -1,0 +1,222 @@
+#include "model/corpus/labels/label_source.h"
+
+#include "common/files.h"
+#include "model/corpus/file_kinds.h"
+#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_paths.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const sfe_segment all_of_it = {.start = 0, .end = INFINITY};
+
+typedef struct {
+    sfe_label_file file; /* its path is this one's own copy */
+    sfe_error failure;
+} loaded_file;
+
+struct sfe_label_source {
+    sfe_label_options options;
+    const sfe_monitor *monitor;
+    loaded_file *master; /* if the options name a file */
+
+    pthread_mutex_t lock; /* guards the rest */
+    void *recordings;     /* a tree of the loaded files of recordings that have segments */
+    sfe_sister_folders sisters;
+};
+
+double sfe_labels_sample_rate(const sfe_utterance *utterance) {
+    if (utterance->raw_rate)
+        return utterance->raw_rate;
+    const bool is_file = !utterance->is_command && sfe_is_regular_file(utterance->path);
+    const sfe_source_options options = {.offset = utterance->offset};
+    sfe_error ignored; /* whoever reads the audio will say what is wrong with it */
+    sfe_source *source = is_file ? sfe_source_open(utterance->path, options, &ignored) : NULL;
+    const int rate = source ? sfe_source_rate(source) : 0;
+    sfe_source_close(source);
+    return rate > 0 ? rate : 16000;
+}
+
+static void free_loaded(void *memory) {
+    loaded_file *loaded = memory;
+    if (!loaded)
+        return;
+    sfe_label_file_free(&loaded->file);
+    free(loaded);
+}
+
+/* NULL only for lack of memory. `utterance` may be NULL. */
+static loaded_file *load(const sfe_label_source *source, const char *path,
+                         const sfe_utterance *utterance, sfe_error *error) {
+    loaded_file *loaded = sfe_allocated(calloc(1, sizeof *loaded + strlen(path) + 1), error);
+    if (!loaded)
+        return NULL;
+    const bool counts_samples = utterance && sfe_label_file_counts_samples(path);
+    loaded->file =
+        (sfe_label_file){.path = memcpy(loaded + 1, path, strlen(path) + 1),
+                         .tier = source->options.tier,
+                         .sample_rate = counts_samples ? sfe_labels_sample_rate(utterance) : 0,
+                         .monitor = source->monitor};
+    sfe_label_file_read(&loaded->file, &loaded->failure);
+    return loaded;
+}
+
+static bool check_loaded(const loaded_file *loaded, sfe_error *error) {
+    if (loaded && loaded->failure.code)
+        *error = loaded->failure;
+    return loaded && !loaded->failure.code;
+}
+
+static bool load_master(sfe_label_source *source, sfe_error *error) {
+    const char *path = source->options.path;
+    source->master = load(source, path, NULL, error);
+    if (source->master && !source->master->file.has_keys && sfe_is_regular_file(path))
+        return sfe_fail(
+            error, SFE_E_DATA,
+            "%s: the labels of a corpus are a folder, or one CTM, MLF or JSON lines file with keys",
+            path);
+    return check_loaded(source->master, error);
+}
+
+sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_monitor *monitor,
+                                        sfe_error *error) {
+    sfe_label_source *source = sfe_allocated(malloc(sizeof *source), error);
+    if (!source)
+        return NULL;
+    *source = (sfe_label_source){
+        .options = options, .monitor = monitor, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!options.path || sfe_is_folder(options.path) || load_master(source, error))
+        return source;
+    sfe_label_source_close(source);
+    return NULL;
+}
+
+void sfe_label_source_close(sfe_label_source *source) {
+    if (!source)
+        return;
+    free_loaded(source->master);
+    tdestroy(source->recordings, free_loaded);
+    sfe_buffer_free(&source->sisters.names);
+    free(source);
+}
+
+static sfe_segment part_of_recording(const sfe_utterance *utterance) {
+    return utterance->end > 0 ? (sfe_segment){.start = utterance->start, .end = utterance->end}
+                              : all_of_it;
+}
+
+/* A segment's own labels count from its start. Under its recording's name they are the whole
+ * recording's. */
+static bool has_own_name(const sfe_utterance *utterance) {
+    return utterance->key && strcmp(utterance->key, utterance->recording) != 0;
+}
+
+static const sfe_label_entry *find_entry(const sfe_label_file *file, const sfe_utterance *utterance,
+                                         sfe_segment *part) {
+    const sfe_label_entry *entry =
+        has_own_name(utterance) ? sfe_label_file_find(file, utterance->key) : NULL;
+    *part = entry ? all_of_it : part_of_recording(utterance);
+    if (entry || !utterance->key)
+        return entry;
+    entry = sfe_label_file_find(file, utterance->recording);
+    if (entry || utterance->is_command || utterance->offset)
+        return entry;
+    char stem[PATH_MAX];
+    snprintf(stem, sizeof stem, "%.*s", (int)sfe_audio_stem(utterance->path), utterance->path);
+    return *stem ? sfe_label_file_find(file, stem) : NULL;
+}
+
+/* From a file that is meant for this utterance. */
+static bool copy_own(const loaded_file *loaded, const sfe_utterance *utterance, sfe_segment part,
+                     sfe_labels *labels, sfe_error *error) {
+    if (!check_loaded(loaded, error))
+        return false;
+    const sfe_label_entry *entry = sfe_label_file_only(&loaded->file);
+    if (!entry)
+        entry = find_entry(&loaded->file, utterance, &part);
+    if (!entry)
+        return sfe_fail(error, SFE_E_DATA, "%s: no one of its keys is '%s'", loaded->file.path,
+                        utterance->key);
+    return sfe_label_file_copy(&loaded->file, entry, part, labels, error);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const sfe_label_file *)a)->path, ((const sfe_label_file *)b)->path);
+}
+
+static loaded_file *load_once(sfe_label_source *source, const char *path,
+                              const sfe_utterance *utterance, sfe_error *error) {
+    pthread_mutex_lock(&source->lock);
+    loaded_file **known =
+        tfind(&(sfe_label_file){.path = path}, &source->recordings, compare_paths);
+    loaded_file *loaded = known ? *known : load(source, path, utterance, error);
+    if (!known && loaded &&
+        !sfe_allocated(tsearch(loaded, &source->recordings, compare_paths), error)) {
+        free_loaded(loaded);
+        loaded = NULL;
+    }
+    pthread_mutex_unlock(&source->lock);
+    return loaded;
+}
+
+static bool read_found(sfe_label_source *source, const char *path, const sfe_utterance *utterance,
+                       sfe_segment part, sfe_labels *labels, sfe_error *error) {
+    const bool is_shared = part.start > 0 || !isinf(part.end);
+    loaded_file *loaded = is_shared ? load_once(source, path, utterance, error)
+                                    : load(source, path, utterance, error);
+    const bool ok =
+        (loaded && loaded->file.is_transcript) || copy_own(loaded, utterance, part, labels, error);
+    if (!is_shared)
+        free_loaded(loaded);
+    return ok;
+}
+
+static bool find_near_audio(sfe_label_source *source, const sfe_utterance *utterance,
+                            sfe_labels *labels, sfe_error *error) {
+    char path[PATH_MAX];
+    const sfe_segment part = part_of_recording(utterance);
+    if (utterance->is_command || utterance->offset)
+        return true;
+    if (sfe_label_path_beside(path, utterance->path) &&
+        !read_found(source, path, utterance, part, labels, error))
+        return false;
+    if (labels->path)
+        return true;
+    bool is_found;
+    pthread_mutex_lock(&source->lock);
+    const bool ok = sfe_label_path_in_sister(path, utterance, &source->sisters, &is_found, error);
+    pthread_mutex_unlock(&source->lock);
+    return ok && (!is_found || read_found(source, path, utterance, part, labels, error));
+}
+
+bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *utterance,
+                           sfe_labels *labels, sfe_error *error) {
+    const char *folder = source->options.path;
+    char path[PATH_MAX];
+    if (source->master) {
+        sfe_segment part;
+        const sfe_label_entry *entry = find_entry(&source->master->file, utterance, &part);
+        return !entry || sfe_label_file_copy(&source->master->file, entry, part, labels, error);
+    }
+    if (folder && has_own_name(utterance) && sfe_label_path_in(path, folder, utterance->key))
+        return read_found(source, path, utterance, all_of_it, labels, error);
+    if (folder && sfe_label_path_in(path, folder, utterance->recording))
+        return read_found(source, path, utterance, part_of_recording(utterance), labels, error);
+    return find_near_audio(source, utterance, labels, error);
+}
+
+bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
+                             const sfe_utterance *recording, const sfe_monitor *monitor,
+                             sfe_error *error) {
+    sfe_label_source source = {
+        .options = options, .monitor = monitor, .lock = PTHREAD_MUTEX_INITIALIZER};
+    loaded_file *named = options.path ? load(&source, options.path, recording, error) : NULL;
+    const bool ok = options.path ? copy_own(named, recording, all_of_it, labels, error)
+                                 : find_near_audio(&source, recording, labels, error);
+    free_loaded(named);
+    sfe_buffer_free(&source.sisters.names);
+    return ok;
+}

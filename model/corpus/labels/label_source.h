@@ -1,0 +1,37 @@
+/* Gives each utterance its labels. A file that serves many is read once. Any number of threads may
+ * share a source. */
+#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_SOURCE_H
+#define SFE_MODEL_CORPUS_LABELS_LABEL_SOURCE_H
+
+#include "model/corpus/corpus.h"
+#include "model/corpus/labels/labels.h"
+
+/* The strings are borrowed, and either may be NULL. */
+typedef struct {
+    const char
+        *path; /* a folder to look in before the audio's own, or one file for every utterance */
+    const char *tier; /* of a TextGrid */
+} sfe_label_options;
+
+typedef struct sfe_label_source sfe_label_source;
+
+/* For a corpus: fails if the options name a file that has no keys, or cannot be read. */
+sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_monitor *monitor,
+                                        sfe_error *error);
+void sfe_label_source_close(sfe_label_source *source);
+
+/* Fills zeroed labels, which the caller frees whatever the outcome. If there are none, their `path`
+ * stays NULL. */
+bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *utterance,
+                           sfe_labels *labels, sfe_error *error);
+
+/* The same for one recording on its own. A file that the options name must have its labels. */
+bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
+                             const sfe_utterance *recording, const sfe_monitor *monitor,
+                             sfe_error *error);
+
+/* The rate, in Hz, at which a .phn counts samples: the file's or, where that cannot be known,
+ * 16 kHz. */
+double sfe_labels_sample_rate(const sfe_utterance *utterance);
+
+#endif
