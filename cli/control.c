@@ -60,3 +60,14 @@ void report_print_models(const json_t *report) {
                report_text(model, "id"));
     }
 }
+
+const char *report_changed_settings(const json_t *report, char text[static 512]) {
+    size_t i;
+    const json_t *name;
+    *text = '\0';
+    json_array_foreach(json_object_get(report, "needs_restart"), i, name) {
+        sfe_text_append(text, 512, "%s%s", i ? ", " : "",
+                        json_is_string(name) ? json_string_value(name) : "");
+    }
+    return text;
+}

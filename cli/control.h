@@ -19,4 +19,7 @@ const char *report_text(const json_t *object, const char *key);
 /* A line for each model, on standard output. */
 void report_print_models(const json_t *report);
 
+/* Those that need a restart, as a list for a person; empty if none do. */
+const char *report_changed_settings(const json_t *report, char text[static 512]);
+
 #endif

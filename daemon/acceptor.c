@@ -4,20 +4,22 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 enum {
-    /* Connections past the limit, which may only ask for the status or a reload. */
-    CONTROL_CONNECTIONS = 8,
+    /* Those past the limit, and as many again that are about to take their places. */
+    SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS,
+    PAUSE_MS = 1,
     OWN_DESCRIPTORS = 24,
-    DESCRIPTORS_PER_WORKER = 5,
+    DESCRIPTORS_PER_WORKER = 6,
     WARNING_INTERVAL_MS = 60000,
 };
 
 bool acceptor_fit_descriptors(service *s, sfe_error *error) {
     const rlim_t others =
-        (rlim_t)(OWN_DESCRIPTORS + CONTROL_CONNECTIONS + DESCRIPTORS_PER_WORKER * s->workers);
+        (rlim_t)(OWN_DESCRIPTORS + SPARE_CONNECTIONS + DESCRIPTORS_PER_WORKER * s->workers);
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return sfe_fail_system(error, "the limit on open files", "read");
@@ -57,20 +59,37 @@ static bool may_reload(int fd) {
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-static void admit(acceptor *a, int fd) {
+static bool is_full(const service *s) {
+    const uint64_t past_limit = s->counts.control_connections, open = s->counts.connections_open;
+    return open >= (uint64_t)s->limits.connections + past_limit;
+}
+
+/* One worker has all the connections that are past the limit, so that it can drop the oldest. */
+static void admit(acceptor *a, int fd, bool is_over_limit) {
     service *s = a->service;
-    const uint64_t open = s->counts.connections_open, limit = (uint64_t)s->limits.connections;
     const session fresh = {
-        .service = s, .may_reload = may_reload(fd), .is_over_limit = open >= limit};
+        .service = s, .may_reload = may_reload(fd), .is_over_limit = is_over_limit};
     sfe_error reason;
-    if (fresh.is_over_limit) {
+    if (is_over_limit) {
         session_explain_full(s, &reason);
         warn(a, &reason);
     }
-    if (open >= limit + CONTROL_CONNECTIONS || !worker_adopt(least_busy(a), fd, &fresh, &reason)) {
+    if (!worker_adopt(is_over_limit ? a->workers : least_busy(a), fd, &fresh, &reason)) {
         warn(a, &reason);
         worker_reject(s, fd, &reason);
     }
+}
+
+/* Whether a worker is about to free a place, which is better waited for than refused. */
+static bool expects_room(const acceptor *a) {
+    bool expects = a->service->counts.control_connections >= SPARE_CONNECTIONS;
+    for (long i = 0; !expects && i < a->service->workers; i++)
+        expects = worker_has_hang_ups(&a->workers[i]);
+    return expects || !is_full(a->service);
+}
+
+static void on_pause_over(uv_timer_t *pause) {
+    acceptor_retry(pause->data);
 }
 
 static int accept_next(const acceptor *a) {
@@ -86,9 +105,15 @@ static void take_reserve(acceptor *a) {
 static void on_accept(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     acceptor *a = poll->data;
+    const bool is_over_limit = is_full(a->service);
+    if (is_over_limit && expects_room(a)) {
+        uv_poll_stop(poll);
+        uv_timer_start(&a->pause, on_pause_over, PAUSE_MS, 0);
+        return;
+    }
     int fd = accept_next(a);
     if (fd >= 0) {
-        admit(a, fd);
+        admit(a, fd, is_over_limit);
         return;
     }
     if (errno == EAGAIN || errno == EINTR || errno == ECONNABORTED)
@@ -112,7 +137,8 @@ bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, work
     const int status = uv_poll_init(loop, &a->poll, listening);
     if (status != 0)
         return sfe_fail(error, SFE_E_SYSTEM, "cannot watch the socket: %s", uv_strerror(status));
-    a->poll.data = a;
+    uv_timer_init(loop, &a->pause);
+    a->poll.data = a->pause.data = a;
     a->service = s;
     a->workers = workers;
     a->listening = listening;
@@ -132,7 +158,19 @@ void acceptor_close(acceptor *a) {
     if (!a->service)
         return;
     uv_close((uv_handle_t *)&a->poll, NULL);
+    uv_close((uv_handle_t *)&a->pause, NULL);
     if (a->reserve >= 0)
         close(a->reserve);
     a->service = NULL;
+}
+
+void acceptor_reject_waiting(int listening, service *s, const sfe_error *reason) {
+    for (int i = 0;
+         i < SOMAXCONN && poll(&(struct pollfd){.fd = listening, .events = POLLIN}, 1, 0) > 0;
+         i++) {
+        const int fd = accept4(listening, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0)
+            return;
+        worker_reject(s, fd, reason);
+    }
 }

@@ -10,6 +10,7 @@ typedef struct {
     worker *workers;
     int listening;
     uv_poll_t poll;
+    uv_timer_t pause;
     int reserve; /* a descriptor to give up, so that a client can be told that there are none */
     uint64_t quiet_until; /* the loop's time, before which no further warning is logged */
 } acceptor;
@@ -27,5 +28,8 @@ void acceptor_retry(acceptor *a);
 
 /* Allowed when all zero, or already closed. */
 void acceptor_close(acceptor *a);
+
+/* Gives the reason to each client that is waiting on a socket which will not be served. */
+void acceptor_reject_waiting(int listening, service *s, const sfe_error *reason);
 
 #endif

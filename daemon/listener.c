@@ -86,15 +86,22 @@ static bool create(listener *l, sfe_error *error) {
     return ok;
 }
 
+bool listener_check_path(const char *path, sfe_error *error) {
+    const size_t longest = sizeof((struct sockaddr_un){0}.sun_path) - 1;
+    if (strlen(path) > longest)
+        return sfe_fail(error, SFE_E_SYSTEM,
+                        "%.200s: too long for a socket's path, which has at most %zu bytes", path,
+                        longest);
+    return true;
+}
+
 bool listener_open(listener *l, const char *path, sfe_error *error) {
     *l = (listener){.fd = -1, .address.sun_family = AF_UNIX};
     const int passed = sd_listen_fds(0);
     if (passed != 0)
         return adopt(l, passed, error);
-    if (strlen(path) >= sizeof l->address.sun_path)
-        return sfe_fail(error, SFE_E_SYSTEM,
-                        "%.200s: too long for a socket's path, which has at most %zu bytes", path,
-                        sizeof l->address.sun_path - 1);
+    if (!listener_check_path(path, error))
+        return false;
     memcpy(l->address.sun_path, path, strlen(path));
     return create(l, error);
 }

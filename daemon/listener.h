@@ -14,6 +14,9 @@ typedef struct {
     struct stat file; /* if it is ours */
 } listener;
 
+/* Fails if no socket could have that path. */
+bool listener_check_path(const char *path, sfe_error *error);
+
 /* Replaces a stale socket at `path`, and nothing else. It sets the umask, so call it before any
  * other thread creates files. */
 bool listener_open(listener *l, const char *path, sfe_error *error);

@@ -22,7 +22,8 @@ static int print_help(void) {
             printf(" (default: %s)", s->default_value);
         putchar('\n');
     }
-    puts("  -h, --help                 show this help\n"
+    puts("  --check                    test the settings and the models, and exit\n"
+         "  -h, --help                 show this help\n"
          "  --version                  show the version\n\n"
          "Example:\n"
          "  sparsefeatd --socket /tmp/sparsefeat.sock");
@@ -36,10 +37,10 @@ static int complete(const char *request, const struct option *options) {
     return EXIT_SUCCESS;
 }
 
-static int serve(const command_line *given) {
+static int serve(const command_line *given, bool only_checks) {
     sfe_blas_use_one_thread();
     sfe_error error;
-    if (server_run(given, &error))
+    if (only_checks ? server_check(given, &error) : server_run(given, &error))
         return EXIT_SUCCESS;
     log_line(LOG_ERR, "%s", error.text);
     return error.code == SFE_E_OPTION ? EXIT_USAGE : EXIT_FAILURE;
@@ -49,12 +50,13 @@ int main(int argc, char **argv) {
     sfe_hold_standard_descriptors();
     struct option options[MAX_OPTIONS] = {
         {.name = "config", .has_arg = required_argument, .val = 'c'},
+        {.name = "check", .val = 'C'},
         {.name = "help", .val = 'h'},
         {.name = "version", .val = 'V'},
     };
-    size_t count = 3;
+    size_t count = 4;
     for (const sfe_setting *s = daemon_settings; s->name; s++) {
-        assert(count + 1 < MAX_OPTIONS);
+        assert(count + 2 < MAX_OPTIONS);
         options[count] =
             (struct option){.name = s->name, .has_arg = required_argument, .val = (int)count};
         count++;
@@ -63,6 +65,9 @@ int main(int argc, char **argv) {
     if (completion)
         return complete(completion, options);
 
+    /* An abbreviation that --check would make ambiguous. */
+    options[count] = (struct option){.name = "c", .has_arg = required_argument, .val = 'c'};
+    bool only_checks = false;
     assignment arguments[MAX_ARGUMENTS];
     command_line given = {.arguments = arguments};
     for (;;) {
@@ -79,7 +84,9 @@ int main(int argc, char **argv) {
             log_line(LOG_ERR, "over the limit of %d options", MAX_ARGUMENTS);
             return EXIT_USAGE;
         }
-        if (code == 'c')
+        if (code == 'C')
+            only_checks = true;
+        else if (code == 'c')
             given.config = optarg;
         else
             arguments[given.count++] = (assignment){.name = options[code].name, .value = optarg};
@@ -88,5 +95,5 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    return serve(&given);
+    return serve(&given, only_checks);
 }

@@ -8,10 +8,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+typedef _Atomic uint64_t counter;
+
 /* A model lasts until the registry and every stream have released it. */
 typedef struct {
     sfe_model *model;
     atomic_size_t references;
+    counter streams_open, streams_started, frames;
 } shared_model;
 
 typedef struct {

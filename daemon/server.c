@@ -52,9 +52,20 @@ static void log_models(server *s) {
     model_list_release(&list);
 }
 
-static bool needs_restart(const settings *old, const settings *fresh) {
-    return strcmp(old->socket, fresh->socket) != 0 || old->workers != fresh->workers ||
-           memcmp(&old->limits, &fresh->limits, sizeof old->limits) != 0;
+/* A bit for each row of daemon_settings. */
+static uint32_t changed_settings(const settings *old, const settings *fresh) {
+    uint32_t changed = 0;
+    for (size_t i = 0; daemon_settings[i].name; i++) {
+        const sfe_setting *row = &daemon_settings[i];
+        char before[SFE_SETTING_SIZE], after[SFE_SETTING_SIZE];
+        if (strcmp(row->name, "socket") == 0)
+            changed |= (uint32_t)(strcmp(old->socket, fresh->socket) != 0) << i;
+        else if (row->type != SFE_SETTING_CUSTOM)
+            changed |= (uint32_t)(strcmp(sfe_setting_format(row, old, before),
+                                         sfe_setting_format(row, fresh, after)) != 0)
+                       << i;
+    }
+    return changed;
 }
 
 static bool reload(void *user, sfe_error *error) {
@@ -67,6 +78,7 @@ static bool reload(void *user, sfe_error *error) {
     ok = registry_load(&s->service.models, fresh, error);
 done:
     if (ok) {
+        s->service.needs_restart = changed_settings(s->settings, fresh);
         s->service.counts.reloads_succeeded++;
         log_models(s);
     } else {
@@ -74,7 +86,7 @@ done:
         sfe_error_locate(error, "reload failed, and the old models are still served");
         log_line(LOG_ERR, "%s", error->text);
     }
-    if (ok && needs_restart(s->settings, fresh))
+    if (ok && s->service.needs_restart)
         log_line(LOG_WARNING, "a reload changes only models; the other changes need a restart");
     free(fresh);
     sd_notify(0, "READY=1");
@@ -182,6 +194,17 @@ static bool start(server *s, sfe_error *error) {
     return true;
 }
 
+/* Clients that wait on systemd's socket would otherwise have it start the daemon again, for ever.
+ */
+static void report_failed_start(server *s, const sfe_error *error) {
+    sfe_error reason;
+    sd_notifyf(0, "STATUS=%s", error->text);
+    sfe_error_set(&reason, error->code == SFE_E_MODEL ? SFE_E_MODEL : SFE_E_SYSTEM,
+                  "the daemon cannot start: %s", error->text);
+    if (sd_listen_fds(0) == 1)
+        acceptor_reject_waiting(SD_LISTEN_FDS_START, &s->service, &reason);
+}
+
 /* Copes with a start that failed half-way. */
 static void stop(server *s) {
     const uint64_t cut_short = s->service.counts.streams_open;
@@ -227,7 +250,20 @@ bool server_run(const command_line *given, sfe_error *error) {
     if (ok)
         uv_run(&s.loop, UV_RUN_DEFAULT);
     else
-        sd_notifyf(0, "STATUS=%s", error->text);
+        report_failed_start(&s, error);
     stop(&s);
+    return ok;
+}
+
+bool server_check(const command_line *given, sfe_error *error) {
+    model_registry models = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    settings *read = settings_read(given, error);
+    const bool ok =
+        read && listener_check_path(read->socket, error) && registry_load(&models, read, error);
+    for (size_t i = 0; i < models.list.count; i++)
+        log_line(LOG_INFO, "would serve model %s (id %.12s)", models.list.entries[i].name,
+                 models.list.entries[i].shared->model->id);
+    model_list_release(&models.list);
+    free(read);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "model/encoder.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <uv.h>
 
@@ -30,6 +31,30 @@ void service_count_latency(service *s, uint64_t nanoseconds) {
     s->counts.latency_sum_us += us;
 }
 
+/* The most that a connection holds besides its stream: a read and a turn's replies here, and more
+ * of those in the kernel. */
+enum { CONNECTION_KIB = 480 };
+
+/* The unit's MemoryMax of 2 GiB, less room for the program and its models. */
+enum { DEFAULT_MIB = 1792, DEFAULT_CONNECTIONS = 2048 };
+
+static uint64_t memory_limit_mib(const limits *limit) {
+    const uint64_t suited = DEFAULT_MIB * (uint64_t)limit->connections / DEFAULT_CONNECTIONS;
+    return limit->memory_mib ? (uint64_t)limit->memory_mib : sfe_max(suited, DEFAULT_MIB);
+}
+
+static uint64_t memory_kib(const counters *counts) {
+    return counts->connections_open * CONNECTION_KIB + counts->stream_bytes / 1024;
+}
+
+bool service_check_memory(const service *s, sfe_error *error) {
+    if (memory_kib(&s->counts) > 1024 * memory_limit_mib(&s->limits))
+        return sfe_fail(error, SFE_E_LIMIT,
+                        "the stream does not fit in the daemon's memory limit of %" PRIu64 " MiB",
+                        memory_limit_mib(&s->limits));
+    return true;
+}
+
 static json_t *number(uint64_t value) {
     return json_integer((json_int_t)value);
 }
@@ -49,17 +74,31 @@ static json_t *with(json_t *object, const char *key, json_t *value) {
     return NULL;
 }
 
+static json_t *describe_model(const char *name, const shared_model *shared) {
+    const sfe_model *model = shared->model;
+    json_t *one =
+        json_pack("{ss ss si si}", "name", name, "id", model->id, "rate", (int)model->frontend.rate,
+                  "width", (int)sfe_encoder_width(model, SFE_FORM_SPLIT));
+    one = with(one, "streams_open", number(shared->streams_open));
+    one = with(one, "streams_started", number(shared->streams_started));
+    return with(one, "frames", number(shared->frames));
+}
+
 static json_t *describe_models(model_registry *c) {
     model_list list = registry_acquire_all(c);
     json_t *models = json_array();
-    for (size_t i = 0; i < list.count; i++) {
-        const sfe_model *model = list.entries[i].shared->model;
-        models = with_item(models, json_pack("{ss ss si si}", "name", list.entries[i].name, "id",
-                                             model->id, "rate", (int)model->frontend.rate, "width",
-                                             (int)sfe_encoder_width(model, SFE_FORM_SPLIT)));
-    }
+    for (size_t i = 0; i < list.count; i++)
+        models = with_item(models, describe_model(list.entries[i].name, list.entries[i].shared));
     model_list_release(&list);
     return models;
+}
+
+static json_t *name_settings(uint32_t bits) {
+    json_t *names = json_array();
+    for (size_t i = 0; daemon_settings[i].name; i++)
+        if (bits >> i & 1)
+            names = with_item(names, json_string(daemon_settings[i].name));
+    return names;
 }
 
 static json_t *describe_errors(const counters *counts) {
@@ -96,6 +135,9 @@ char *service_report(service *s, sfe_error *error) {
     all = with(all, "audio_bytes", number(counts->audio_bytes));
     all = with(all, "reloads_succeeded", number(counts->reloads_succeeded));
     all = with(all, "reloads_failed", number(counts->reloads_failed));
+    all = with(all, "needs_restart", name_settings(s->needs_restart));
+    all = with(all, "memory_mib", number(memory_kib(counts) / 1024));
+    all = with(all, "memory_limit_mib", number(memory_limit_mib(&s->limits)));
     all = with(all, "errors", describe_errors(counts));
     all = with(all, "latency", describe_latency(counts));
     char *text = json_dumps(all, JSON_COMPACT);

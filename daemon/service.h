@@ -9,10 +9,10 @@
 
 enum { FAULT_KINDS = SFE_FAULT_DENIED + 1, LATENCY_BUCKETS = 13 };
 
-typedef _Atomic uint64_t counter;
-
 typedef struct {
     counter connections_open, connections;
+    counter control_connections; /* those of the open ones that are past the limit */
+    counter stream_bytes;        /* of memory */
     counter streams_open, streams_started, streams_completed;
     counter frames, audio_bytes;
     counter reloads_succeeded, reloads_failed;
@@ -27,10 +27,15 @@ typedef struct {
     model_registry models;
     reloader reloader;
     atomic_bool is_draining;
+    _Atomic uint32_t
+        needs_restart; /* a bit for each row of daemon_settings that a reload found changed */
     counters counts;
 } service;
 
 void service_count_latency(service *s, uint64_t nanoseconds);
+
+/* Fails with SFE_E_LIMIT if the clients could take more memory than they may. */
+bool service_check_memory(const service *s, sfe_error *error);
 
 /* The JSON that docs/protocol.md defines, which the caller frees; or NULL. */
 char *service_report(service *s, sfe_error *error);

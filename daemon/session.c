@@ -4,11 +4,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <uv.h>
 
 enum {
     MAX_START_BYTES = 16384,
-    /* A turn's work is about 0.2 ms, and its reply fits a socket's buffer twice over. */
+    /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
+    TURN_NS = 500000,
     TURN_ROWS = 48,
+    FIRST_TURN_ROWS = 3,
     TURN_BYTES = 100000,
 };
 
@@ -62,8 +65,12 @@ static bool reply(sfe_buffer *replies, sfe_wire_type type, const void *fixed, si
 }
 
 static void drop_stream(session *s) {
-    if (s->stream)
+    if (s->stream) {
         s->service->counts.streams_open--;
+        s->model->streams_open--;
+    }
+    s->service->counts.stream_bytes -= s->stream_bytes;
+    s->stream_bytes = 0;
     sfe_stream_free(s->stream);
     shared_model_release(s->model);
     s->stream = NULL;
@@ -135,6 +142,17 @@ static bool send_updates(turn *t) {
     return reply(t->replies, SFE_WIRE_WARNING, &fault, sizeof fault, warning.text, &t->error);
 }
 
+/* A stream counts at the most that it has held, so only one that grows past that can be refused. */
+static bool count_memory(turn *t) {
+    session *s = t->s;
+    const size_t before = s->stream_bytes, now = sfe_stream_memory(s->stream);
+    if (now <= before)
+        return true;
+    s->service->counts.stream_bytes += now - before;
+    s->stream_bytes = now;
+    return service_check_memory(s->service, &t->error);
+}
+
 static void apply_limits(const session *s, sfe_options *options) {
     const limits *limit = &s->service->limits;
     const sfe_frontend *frontend = &s->model->model->frontend;
@@ -175,7 +193,10 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
     s->names_phones = sfe_options_need(&options, SFE_FROM_HEAD);
     s->service->counts.streams_started++;
     s->service->counts.streams_open++;
-    if (!describe(t))
+    s->model->streams_started++;
+    s->model->streams_open++;
+    s->turn_rows = FIRST_TURN_ROWS;
+    if (!count_memory(t) || !describe(t))
         return false;
     return send_updates(t);
 }
@@ -299,18 +320,28 @@ static bool take_request(turn *t) {
     }
 }
 
+/* By halves at the most, since the thread may only have been kept waiting. */
+static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
+    const size_t fitting = rows * TURN_NS / (nanoseconds + 1);
+    if (rows > 0)
+        s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
+}
+
 static bool send_frames(turn *t) {
     session *s = t->s;
     const size_t row = sfe_stream_width(s->stream) * sizeof(float);
-    const size_t room = sfe_min(TURN_ROWS, TURN_BYTES / sfe_max(row, 1));
+    const size_t room = sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row, 1));
     const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
     char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
     size_t count;
     if (!message)
         return false;
+    const uint64_t began = uv_hrtime();
     if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
+    fit_turn(s, count, uv_hrtime() - began);
     s->has_rows = count == room;
+    s->model->frames += count;
     s->service->counts.frames += count;
     s->made_frames |= count > 0;
     if (count * row == 0)
@@ -360,7 +391,7 @@ static bool work(turn *t, session_state *state) {
         if (!s->stream && sfe_buffer_size(&s->input) < held)
             return true; /* a STATUS or a RELOAD is a turn's work */
     }
-    if (s->has_rows && (!send_frames(t) || !send_phones(t) || !send_updates(t)))
+    if (s->has_rows && (!send_frames(t) || !send_phones(t) || !send_updates(t) || !count_memory(t)))
         return false;
     if (s->has_rows)
         return true;
@@ -383,6 +414,12 @@ session_state session_take_turn(session *s, sfe_buffer *replies) {
     const refusal message = refuse(s, t.fault ? t.fault : fault_of(t.error.code), t.error.text);
     sfe_buffer_append(replies, &message, refusal_size(&message), &t.error);
     return SESSION_OVER;
+}
+
+bool session_is_light(const session *s) {
+    const double light_seconds = 0.25;
+    return s->stream &&
+           (double)sfe_buffer_size(&s->input) <= light_seconds * sfe_stream_byte_rate(s->stream);
 }
 
 bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error) {

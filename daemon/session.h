@@ -34,13 +34,18 @@ typedef struct {
     bool has_rows; /* may have, at least */
     bool ending;
     uint64_t frames_sent;
-    bool made_frames; /* since the owner last cleared this */
+    size_t turn_rows;    /* as many as a turn has time for */
+    size_t stream_bytes; /* its share of the service's count */
+    bool made_frames;    /* since the owner last cleared this */
 } session;
 
 /* A stream that is still running counts as a disconnection. */
 void session_free(session *s);
 
 bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error);
+
+/* Whether all that the next turn has to do is to encode a little audio, as for a live client. */
+bool session_is_light(const session *s);
 
 /* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. If it
  * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */

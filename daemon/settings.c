@@ -98,6 +98,8 @@ const sfe_setting daemon_settings[] = {
      SFE_INTEGER(settings, limits.idle_seconds, 1, 52 * WEEK)},
     {"max-utterance-seconds", "N", "audio held for a model with utterance CMVN", "600",
      SFE_INTEGER(settings, limits.utterance_seconds, 1, WEEK)},
+    {"memory-mib", "N", "memory for clients; 0 is 1792, or more to suit max-connections", "0",
+     SFE_INTEGER(settings, limits.memory_mib, 0, INT_MAX)},
     {"drain-seconds", "N", "time for running streams to finish after SIGTERM", "10",
      SFE_INTEGER(settings, limits.drain_seconds, 0, WEEK)},
     {0},

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     long connections, message_bytes, header_bytes, channels, rate;
-    long idle_seconds, utterance_seconds, drain_seconds;
+    long idle_seconds, utterance_seconds, drain_seconds, memory_mib;
 } limits;
 
 typedef struct {

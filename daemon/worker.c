@@ -1,11 +1,17 @@
 #include "daemon/worker.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 /* A connection over the limit has one request to make, and others may be waiting for its place. */
 enum { CONTROL_IDLE_MS = 2000 };
+
+/* A connection earns a twentieth of the time that passes, and may go ahead of the queue while it
+ * has not spent that. A live stream needs far less; a new or a hurried one has nothing to spend. */
+enum { EARNED_PART = 20, MAX_CREDIT_NS = 2000000 };
 
 /* A connection reads only when its session needs input and all its replies are written. That is the
  * back-pressure: it holds at most one read and one turn's replies. */
@@ -13,7 +19,7 @@ typedef struct connection {
     int fd;
     uv_pipe_t pipe;
     worker *owner;
-    TAILQ_ENTRY(connection) in_all, in_busy;
+    TAILQ_ENTRY(connection) in_all, in_busy, in_control;
     bool is_queued;
     session session;
     session_state state;
@@ -22,6 +28,7 @@ typedef struct connection {
     size_t unwritten_size;
     uint64_t active_ms; /* the loop's time at the last turn or write */
     uint64_t read_ns;   /* when the last read was made */
+    int64_t credit_ns;
 } connection;
 
 static void take_turn(connection *c);
@@ -48,6 +55,10 @@ static void close_connection(connection *c) {
     session_free(&c->session);
     c->owner->load--;
     c->owner->service->counts.connections_open--;
+    if (c->session.is_over_limit) {
+        TAILQ_REMOVE(&c->owner->control, c, in_control);
+        c->owner->service->counts.control_connections--;
+    }
     uv_close((uv_handle_t *)&c->pipe, on_closed);
 }
 
@@ -104,14 +115,17 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     sfe_error error;
     if (size == 0)
         return;
-    c->read_ns = uv_hrtime();
+    const uint64_t now = uv_hrtime();
+    c->credit_ns += (int64_t)(now - c->read_ns) / EARNED_PART;
+    c->credit_ns = c->credit_ns > MAX_CREDIT_NS ? MAX_CREDIT_NS : c->credit_ns;
+    c->read_ns = now;
     c->session.input_closed = size == UV_EOF;
     if (size < 0 && size != UV_EOF)
         close_connection(c);
     else if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error))
         close_with_error(c, &error);
-    else if (size == (ssize_t)buffer->len) /* bulk, of which libuv would read 32 in a row */
-        join_queue(c);
+    else if (size == (ssize_t)buffer->len || c->credit_ns <= 0 || !session_is_light(&c->session))
+        join_queue(c); /* after a full buffer, libuv would read 31 more in a row */
     else
         take_turn(c);
 }
@@ -174,7 +188,10 @@ static void write_later(connection *c, const char *bytes, size_t size) {
 static void take_turn(connection *c) {
     sfe_buffer *replies = &c->owner->replies;
     c->active_ms = uv_now(&c->owner->loop);
+    const uint64_t began = uv_hrtime();
     c->state = session_take_turn(&c->session, replies);
+    c->credit_ns -= (int64_t)(uv_hrtime() - began);
+    c->credit_ns = c->credit_ns < -MAX_CREDIT_NS ? -MAX_CREDIT_NS : c->credit_ns;
     const uv_buf_t all = uv_buf_init(sfe_buffer_data(replies), (unsigned)sfe_buffer_size(replies));
     int written = all.len ? uv_try_write(stream_of(c), &all, 1) : 0;
     written = written == UV_EAGAIN ? 0 : written;
@@ -209,16 +226,77 @@ static void check_connection(connection *c) {
     }
 }
 
+/* The newest may be the operator's. One whose request is under way keeps its place. */
+static void drop_oldest_control(worker *w) {
+    connection *c, *oldest = NULL;
+    size_t count = 0;
+    TAILQ_FOREACH(c, &w->control, in_control) {
+        count++;
+        if (!oldest && !c->is_queued && c->state != SESSION_WAITING)
+            oldest = c;
+    }
+    sfe_error reason;
+    session_explain_full(w->service, &reason);
+    if (count > CONTROL_CONNECTIONS && oldest)
+        close_with_error(oldest, &reason);
+}
+
 static void open_connection(worker *w, connection *c) {
     uv_pipe_init(&w->loop, &c->pipe, 0);
     c->pipe.data = c;
     c->active_ms = uv_now(&w->loop);
+    c->read_ns = uv_hrtime();
     TAILQ_INSERT_TAIL(&w->connections, c, in_all);
-    if (uv_pipe_open(&c->pipe, c->fd) == 0) {
-        after_turn(c);
-    } else {
+    if (c->session.is_over_limit)
+        TAILQ_INSERT_TAIL(&w->control, c, in_control);
+    if (uv_pipe_open(&c->pipe, c->fd) != 0) {
         close(c->fd);
         close_connection(c);
+        return;
+    }
+    after_turn(c);
+    if (c->session.is_over_limit)
+        drop_oldest_control(w);
+}
+
+/* Returns whether the worker must stop. */
+static bool take_arrivals(worker *w) {
+    TAILQ_HEAD(, connection) arrived = TAILQ_HEAD_INITIALIZER(arrived);
+    pthread_mutex_lock(&w->lock);
+    TAILQ_CONCAT(&arrived, &w->arrivals, in_all);
+    const bool must_stop = w->must_stop;
+    pthread_mutex_unlock(&w->lock);
+    for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
+        next = TAILQ_NEXT(c, in_all);
+        open_connection(w, c);
+    }
+    return must_stop;
+}
+
+/* That is the one request whose effect outlasts its client. */
+static bool asks_for_reload(const connection *c) {
+    const sfe_buffer *input = &c->session.input;
+    sfe_wire_header header = {0};
+    if (sfe_buffer_size(input) >= sizeof header)
+        memcpy(&header, sfe_buffer_data(input), sizeof header);
+    else if (recv(c->fd, &header, sizeof header, MSG_PEEK | MSG_DONTWAIT) != sizeof header)
+        return false;
+    return header.type == SFE_WIRE_RELOAD && c->session.may_reload && !c->session.stream;
+}
+
+/* Nobody can read the answers, so the work that such a connection still holds is not done. */
+static void on_hang_up(uv_poll_t *poll, int status, int events) {
+    (void)status, (void)events;
+    worker *w = poll->data;
+    struct epoll_event gone[256];
+    const int count = epoll_wait(w->hang_ups, gone, SFE_COUNT(gone), 0);
+    take_arrivals(w);
+    for (int i = 0; i < count; i++) {
+        connection *c = gone[i].data.ptr;
+        if (!uv_is_closing((uv_handle_t *)&c->pipe) && asks_for_reload(c))
+            epoll_ctl(w->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
+        else
+            close_connection(c);
     }
 }
 
@@ -228,23 +306,15 @@ static void close_all(worker *w) {
     while (!TAILQ_EMPTY(&w->connections))
         close_with_error(TAILQ_FIRST(&w->connections), &reason);
     uv_close((uv_handle_t *)&w->turns, NULL);
+    if (w->hang_up_poll.data)
+        uv_close((uv_handle_t *)&w->hang_up_poll, NULL);
     uv_close((uv_handle_t *)&w->wake, NULL);
 }
 
 static void on_wake(uv_async_t *wake) {
     worker *w = wake->data;
-    TAILQ_HEAD(, connection) arrived = TAILQ_HEAD_INITIALIZER(arrived);
-    pthread_mutex_lock(&w->lock);
-    TAILQ_CONCAT(&arrived, &w->arrivals, in_all);
-    const bool must_stop = w->must_stop;
-    pthread_mutex_unlock(&w->lock);
-
     w->heartbeat = true;
-    for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
-        next = TAILQ_NEXT(c, in_all);
-        open_connection(w, c);
-    }
-    if (must_stop) {
+    if (take_arrivals(w)) {
         close_all(w);
     } else if (atomic_exchange(&w->must_check_connections, false)) {
         for (connection *c = TAILQ_FIRST(&w->connections), *next; c; c = next) {
@@ -262,7 +332,18 @@ static void *run(void *argument) {
 
 static void release(worker *w) {
     uv_loop_close(&w->loop);
+    if (w->hang_ups >= 0)
+        close(w->hang_ups);
     sfe_buffer_free(&w->replies);
+}
+
+static bool watch_hang_ups(worker *w, sfe_error *error) {
+    w->hang_ups = epoll_create1(EPOLL_CLOEXEC);
+    if (w->hang_ups < 0 || uv_poll_init(&w->loop, &w->hang_up_poll, w->hang_ups) != 0)
+        return sfe_fail_system(error, "worker", "start");
+    w->hang_up_poll.data = w;
+    uv_poll_start(&w->hang_up_poll, UV_READABLE, on_hang_up);
+    return true;
 }
 
 bool worker_start(worker *w, service *s, sfe_error *error) {
@@ -271,6 +352,7 @@ bool worker_start(worker *w, service *s, sfe_error *error) {
     TAILQ_INIT(&w->arrivals);
     TAILQ_INIT(&w->connections);
     TAILQ_INIT(&w->busy);
+    TAILQ_INIT(&w->control);
     errno = -uv_loop_init(&w->loop);
     if (errno)
         return sfe_fail_system(error, "worker", "start");
@@ -278,7 +360,7 @@ bool worker_start(worker *w, service *s, sfe_error *error) {
     uv_async_init(&w->loop, &w->wake, on_wake);
     uv_idle_init(&w->loop, &w->turns);
     w->wake.data = w->turns.data = w;
-    if (sfe_buffer_room(&w->replies, SESSION_REPLY_ROOM, error)) {
+    if (watch_hang_ups(w, error) && sfe_buffer_room(&w->replies, SESSION_REPLY_ROOM, error)) {
         errno = pthread_create(&w->thread, NULL, run, w);
         if (!errno)
             return true;
@@ -295,14 +377,26 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
     if (!c)
         return false;
     *c = (connection){.fd = fd, .owner = w, .session = *fresh};
+    /* Under the lock, so that a hang-up is never seen before the arrival. */
+    pthread_mutex_lock(&w->lock);
+    if (epoll_ctl(w->hang_ups, EPOLL_CTL_ADD, fd, &(struct epoll_event){.data.ptr = c}) != 0) {
+        sfe_error_set_system(error, "the daemon", "take another connection");
+        pthread_mutex_unlock(&w->lock);
+        free(c);
+        return false;
+    }
     w->load++;
     w->service->counts.connections++;
     w->service->counts.connections_open++;
-    pthread_mutex_lock(&w->lock);
+    w->service->counts.control_connections += fresh->is_over_limit;
     TAILQ_INSERT_TAIL(&w->arrivals, c, in_all);
     pthread_mutex_unlock(&w->lock);
     uv_async_send(&w->wake);
     return true;
+}
+
+bool worker_has_hang_ups(const worker *w) {
+    return poll(&(struct pollfd){.fd = w->hang_ups, .events = POLLIN}, 1, 0) > 0;
 }
 
 void worker_wake(worker *w) {

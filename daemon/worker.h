@@ -1,5 +1,6 @@
 /* A thread with one libuv loop and its connections. A frame costs microseconds, so it is computed
- * on the loop, and connections with more to do take bounded turns. These are for other threads. */
+ * on the loop, at once for a live client. All other work waits in a queue, for bounded turns. These
+ * are for other threads. */
 #ifndef SFE_DAEMON_WORKER_H
 #define SFE_DAEMON_WORKER_H
 
@@ -7,6 +8,9 @@
 
 #include <sys/queue.h>
 #include <uv.h>
+
+/* Connections past the limit, which may only ask for the status or a reload. */
+enum { CONTROL_CONNECTIONS = 8 };
 
 typedef struct {
     atomic_size_t load;    /* connections */
@@ -21,7 +25,9 @@ typedef struct {
     uv_loop_t loop;
     uv_async_t wake;
     uv_idle_t turns;
-    TAILQ_HEAD(, connection) connections, busy;
+    int hang_ups; /* an epoll set of all its connections, for that event alone */
+    uv_poll_t hang_up_poll;
+    TAILQ_HEAD(, connection) connections, busy, control;
     atomic_bool must_check_connections;
 
     /* Used by one connection at a time, so that a waiting connection holds no large buffer. */
@@ -34,6 +40,9 @@ bool worker_start(worker *w, service *s, sfe_error *error);
 
 /* Serves the client at `fd`, a non-blocking socket that stays the caller's only on failure. */
 bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error);
+
+/* Whether a client has closed its connection, which the worker is about to drop. */
+bool worker_has_hang_ups(const worker *w);
 
 /* Has the worker check idle clients, finished reloads and a drain. It has no timer of its own,
  * so a chunk of audio costs it nothing but a read and a write. */

@@ -20,7 +20,7 @@ typedef struct {
 
 struct sfe_phone_decoder {
     const sfe_head *head;
-    size_t lag;
+    size_t lag, memory;
     uint64_t frames, decided_until;
     uint8_t decided; /* phones, modulo 256 */
     float *scores;   /* of the best path into each state, less the best of all; or -INFINITY */
@@ -30,12 +30,13 @@ struct sfe_phone_decoder {
 
 sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_error *error) {
     const size_t states = STATES * head->phones, paths = states + (lag + 1) * head->phones;
-    sfe_phone_decoder *decoder = sfe_allocated(
-        calloc(1, sizeof *decoder + paths * sizeof(path) + states * sizeof(float)), error);
+    const size_t memory = sizeof(sfe_phone_decoder) + paths * sizeof(path) + states * sizeof(float);
+    sfe_phone_decoder *decoder = sfe_allocated(calloc(1, memory), error);
     if (!decoder)
         return NULL;
     decoder->head = head;
     decoder->lag = lag;
+    decoder->memory = memory;
     decoder->paths = (path *)(decoder + 1);
     decoder->exits = decoder->paths + states;
     decoder->scores = (float *)(decoder->paths + paths);
@@ -46,6 +47,10 @@ sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_
 
 void sfe_phone_decoder_close(sfe_phone_decoder *decoder) {
     free(decoder);
+}
+
+size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder) {
+    return decoder->memory;
 }
 
 static path *exits_before(const sfe_phone_decoder *decoder, uint64_t frame) {

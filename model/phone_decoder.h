@@ -20,6 +20,9 @@ typedef struct sfe_phone_decoder sfe_phone_decoder;
 sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_error *error);
 void sfe_phone_decoder_close(sfe_phone_decoder *decoder);
 
+/* In bytes; it never changes. */
+size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder);
+
 /* Each appends the phones that it decides to `decided`, and fails only for lack of memory. The
  * finish lets the last out; nothing may follow it. */
 bool sfe_phone_decoder_push(sfe_phone_decoder *decoder, const float *posteriors,

@@ -231,3 +231,15 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
     *count = ok ? ready : 0;
     return ok;
 }
+
+size_t sfe_stream_memory(const sfe_stream *stream) {
+    const sfe_stream_front *front = &stream->front;
+    return sizeof *stream + sfe_audio_stream_memory(&front->audio) +
+           front->energies.frames.capacity + front->statics.frames.capacity +
+           front->normaliser.output.frames.capacity +
+           (stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0);
+}
+
+double sfe_stream_byte_rate(const sfe_stream *stream) {
+    return sfe_decoder_byte_rate(stream->front.audio.decoder);
+}

@@ -24,6 +24,12 @@ void sfe_stream_free(sfe_stream *stream);
 /* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
+/* About how many bytes of memory it holds. */
+size_t sfe_stream_memory(const sfe_stream *stream);
+
+/* Bytes in a second of its audio; 0 until the header is in. */
+double sfe_stream_byte_rate(const sfe_stream *stream);
+
 /* Whether the audio is known by now to need resampling. */
 bool sfe_stream_resamples(const sfe_stream *stream);
 

@@ -22,6 +22,9 @@ int reload_command(int argc, char **argv) {
     const bool ok = report != NULL;
     if (ok)
         report_print_models(report);
+    char changed[512];
+    if (*report_changed_settings(report, changed))
+        console_print("warning: only a restart applies the change to %s", changed);
     json_decref(report);
     return exit_status(ok, &error);
 }

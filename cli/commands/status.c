@@ -39,6 +39,16 @@ static void print_latency(const json_t *report) {
     }
 }
 
+static void print_model_counts(const json_t *report) {
+    size_t i;
+    const json_t *model;
+    json_array_foreach(json_object_get(report, "models"), i, model) {
+        printf("%-13s%s: %lld streams open, %lld started, %lld frames\n", i ? "" : "by model",
+               report_text(model, "name"), report_number(model, "streams_open"),
+               report_number(model, "streams_started"), report_number(model, "frames"));
+    }
+}
+
 static void print_text(const json_t *report) {
     const json_int_t up = report_number(report, "uptime_seconds");
     printf("%-13s%s\n", "version", report_text(report, "version"));
@@ -54,8 +64,14 @@ static void print_text(const json_t *report) {
            report_number(report, "streams_completed"));
     printf("%-13s%lld, from %lld bytes of audio\n", "frames", report_number(report, "frames"),
            report_number(report, "audio_bytes"));
+    print_model_counts(report);
+    printf("%-13s%lld MiB counted, of at most %lld\n", "memory",
+           report_number(report, "memory_mib"), report_number(report, "memory_limit_mib"));
     printf("%-13s%lld succeeded, %lld failed\n", "reloads",
            report_number(report, "reloads_succeeded"), report_number(report, "reloads_failed"));
+    char changed[512];
+    if (*report_changed_settings(report, changed))
+        printf("%-13sto apply the change to %s\n", "restart", changed);
     print_errors(report);
     print_latency(report);
 }
@@ -88,6 +104,19 @@ static void print_histogram(const json_t *report) {
     printf("sparsefeat_latency_seconds_count %lld\n", total);
 }
 
+static void print_model_metric(const json_t *report, const char *key, bool is_counter,
+                               const char *help) {
+    char metric[64];
+    size_t i;
+    const json_t *model;
+    snprintf(metric, sizeof metric, "model_%s%s", key, is_counter ? "_total" : "");
+    print_metric_header(metric, is_counter ? "counter" : "gauge", help);
+    json_array_foreach(json_object_get(report, "models"), i, model) {
+        printf("sparsefeat_%s{name=\"%s\"} %lld\n", metric, report_text(model, "name"),
+               report_number(model, key));
+    }
+}
+
 /* No label needs escaping: the daemon allows only letters, digits and "._-" in a model's name. */
 static void print_prometheus(const json_t *report) {
     static const struct {
@@ -102,6 +131,8 @@ static void print_prometheus(const json_t *report) {
         {"streams_open", "Streams running now.", false},
         {"streams_started", "Streams started.", true},
         {"streams_completed", "Streams that ran to their end.", true},
+        {"memory_mib", "Memory counted for clients.", false},
+        {"memory_limit_mib", "The most that may be.", false},
         {"frames", "Frames computed.", true},
         {"audio_bytes", "Bytes of audio received.", true},
         {"reloads_succeeded", "Reloads that took effect.", true},
@@ -115,6 +146,9 @@ static void print_prometheus(const json_t *report) {
         printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", report_text(item, "name"),
                report_text(item, "id"));
     }
+    print_model_metric(report, "streams_open", false, "A model's streams running now.");
+    print_model_metric(report, "streams_started", true, "A model's streams started.");
+    print_model_metric(report, "frames", true, "A model's frames computed.");
     for (i = 0; i < SFE_COUNT(numbers); i++) {
         char metric[64];
         snprintf(metric, sizeof metric, "%s%s", numbers[i].key,

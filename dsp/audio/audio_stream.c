@@ -109,3 +109,11 @@ bool sfe_audio_stream_warning(sfe_audio_stream *stream, sfe_error *warning) {
     stream->warning.code = SFE_OK;
     return true;
 }
+
+size_t sfe_audio_stream_memory(const sfe_audio_stream *stream) {
+    enum { DECODER_BYTES = 96 << 10 };
+    const size_t resampler =
+        stream->resampler ? sfe_resampler_memory(sfe_decoder_rate(stream->decoder), stream->rate)
+                          : 0;
+    return DECODER_BYTES + resampler + stream->samples.capacity;
+}

@@ -38,6 +38,9 @@ static inline size_t sfe_audio_stream_held(const sfe_audio_stream *stream) {
 /* The most audio, in seconds, that resampling holds back. */
 bool sfe_audio_stream_lag(const sfe_audio_stream *stream, double *seconds, sfe_error *error);
 
+/* About how many bytes it holds, with room for a push of 64 KiB. */
+size_t sfe_audio_stream_memory(const sfe_audio_stream *stream);
+
 /* Takes the next warning, if there is one. */
 bool sfe_audio_stream_warning(sfe_audio_stream *stream, sfe_error *warning);
 

@@ -146,6 +146,10 @@ int sfe_decoder_rate(const sfe_decoder *decoder) {
     return decoder->pcm ? decoder->header.format.rate : 0;
 }
 
+double sfe_decoder_byte_rate(const sfe_decoder *decoder) {
+    return (double)decoder->stride * sfe_decoder_rate(decoder);
+}
+
 static bool check_floats(const sfe_decoder *decoder, float *block, size_t count, sfe_error *error) {
     const sfe_pcm_format *format = &decoder->header.format;
     for (size_t i = 0; i < count * (size_t)format->channels; i++) {

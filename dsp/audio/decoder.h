@@ -41,6 +41,9 @@ bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *err
 /* The sample rate in Hz, or 0 until the header is in. */
 int sfe_decoder_rate(const sfe_decoder *decoder);
 
+/* Bytes in a second; likewise. */
+double sfe_decoder_byte_rate(const sfe_decoder *decoder);
+
 /* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
                       sfe_error *warning, sfe_error *error);

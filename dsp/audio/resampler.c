@@ -68,3 +68,10 @@ done:
     sfe_resampler_close(probe);
     return ok;
 }
+
+/* A ratio that is not one of small numbers needs a table of many phases. */
+size_t sfe_resampler_memory(int from_hz, int to_hz) {
+    const bool is_usual =
+        from_hz % 25 == 0 && to_hz % 1000 == 0 && (from_hz % 1000 == 0 || from_hz % 11025 == 0);
+    return is_usual ? 256 << 10 : 768 << 10;
+}

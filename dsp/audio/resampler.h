@@ -17,6 +17,9 @@ void sfe_resampler_close(sfe_resampler *resampler);
 bool sfe_resampler_run(sfe_resampler *resampler, const float *samples, size_t count,
                        sfe_buffer *output, sfe_error *error);
 
+/* A bound on the bytes that one holds, from measurement. */
+size_t sfe_resampler_memory(int from_hz, int to_hz);
+
 /* Measures the most audio, in seconds, that such a resampler holds back. */
 bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *seconds,
                        sfe_error *error);

@@ -6,7 +6,7 @@ import signal
 import struct
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,8 @@ import pytest
 
 import reference
 from audio import SPEECH, chunk, fmt, riff, sweep, wav
-from programs import SPARSEFEAT, SPARSEFEATD, Daemon, matrix, refusal, wait_until
-from wire import AUDIO, END, RAW, STATUS, Connection, message, start, whole_stream
+from programs import SPARSEFEAT, SPARSEFEATD, Daemon, matrix, refusal, run, wait_until
+from wire import AUDIO, END, RAW, RELOAD, STATUS, Connection, message, start, whole_stream
 
 
 def audio_head(length):
@@ -116,13 +116,13 @@ def test_with_no_descriptor_left_clients_are_told_and_streams_go_on():
 
 def test_idle_clients_and_one_that_never_reads_are_dropped_with_the_reason():
     with Daemon("--max-idle-seconds", 2) as daemon, ExitStack() as stack:
-        mute, paused, deaf = (stack.enter_context(Connection(daemon.socket)) for _ in range(3))
-        paused.sendall(start(RAW) + message(AUDIO, bytes(8000))[:100])
+        mute, halted, deaf = (stack.enter_context(Connection(daemon.socket)) for _ in range(3))
+        halted.sendall(start(RAW) + message(AUDIO, bytes(8000))[:100])
         assert deaf.stuff(whole_stream(bytes(10**7), RAW)), "back-pressure"
         wait_until(lambda: daemon.status()["errors"]["limit"] == 3)
         for client, fault in [
             (mute, "sent nothing"),
-            (paused, "sent nothing"),
+            (halted, "sent nothing"),
             (deaf, "not read its replies"),
         ]:
             assert client.refusal() == (4, f"the client has {fault} for the idle time limit of 2 s")
@@ -173,6 +173,16 @@ def is_stopped(process):
     return all(path.read_text().split()[2] == "T" for path in threads)
 
 
+@contextmanager
+def paused(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: is_stopped(daemon.process))
+        yield
+    finally:
+        daemon.process.send_signal(signal.SIGCONT)
+
+
 @pytest.mark.parametrize("options", [["stage=mfcc"], []], ids=["answered", "held"])
 def test_a_live_client_does_not_wait_for_a_bulk_backlog(options):
     """The daemon is paused while both send, so the order of its work shows in its counters."""
@@ -181,12 +191,9 @@ def test_a_live_client_does_not_wait_for_a_bulk_backlog(options):
         bulk, live = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
         live.ask(STATUS)
         bulk.begin(RAW, *options)
-        daemon.process.send_signal(signal.SIGSTOP)
-        stack.callback(daemon.process.send_signal, signal.SIGCONT)
-        wait_until(lambda: is_stopped(daemon.process))
-        assert not bulk.stuff(message(AUDIO, bytes(160000)) + message(END))
-        live.sendall(message(STATUS))
-        daemon.process.send_signal(signal.SIGCONT)
+        with paused(daemon):
+            assert not bulk.stuff(message(AUDIO, bytes(160000)) + message(END))
+            live.sendall(message(STATUS))
         status = live.report()
         assert status["frames"] <= 96 and status["audio_bytes"] <= 65536
         assert len(bulk.collect()) == 498
@@ -196,3 +203,59 @@ def test_a_flood_of_status_requests_gets_back_pressure(daemon):
     with Connection(daemon.socket) as client:
         assert client.stuff(10**5 * message(STATUS))
         assert all(client.report()["workers"] == 1 for _ in range(500))
+
+
+def test_idle_connections_past_the_limit_do_not_lock_out_the_status():
+    with Daemon("--max-connections", 1) as daemon, ExitStack() as stack:
+        first, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(40))
+        assert stack.enter_context(Connection(daemon.socket)).ask(STATUS)["connections_open"] <= 9
+        first.close()
+        assert len(matrix("stream", "--socket", daemon.socket, SPEECH)) == 108
+
+
+def test_closed_connections_take_no_place_and_get_no_work():
+    with Daemon("--max-connections", 4) as daemon, ExitStack() as stack:
+        with paused(daemon):
+            for requests in [message(RELOAD)] + 300 * [whole_stream(wav(sweep(4410), 44101))]:
+                with Connection(daemon.socket) as client:
+                    client.sendall(requests)
+            last = stack.enter_context(Connection(daemon.socket))
+        assert len(last.exchange(whole_stream(bytes(1120), RAW))) == 2
+        wait_until(lambda: last.ask(STATUS)["reloads_succeeded"] == 1)
+        assert last.ask(STATUS)["streams_started"] < 10
+
+
+def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
+    """The crowd's answers show how much of its work was done first."""
+    with Daemon() as daemon, ExitStack() as stack:
+        live, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(200))
+        crowd[-1].ask(STATUS)
+        live.begin(RAW, "stage=mfcc")
+        with paused(daemon):
+            for client in crowd:
+                client.sendall(start("raw=s16le:383999:1"))
+            time.sleep(0.3)  # in which the live stream earns its turn
+            live.sendall(message(AUDIO, bytes(800)))
+        live.receive()
+        assert sum(client.waiting() > 0 for client in crowd) < 150
+
+
+def test_a_costly_model_gets_fewer_rows_in_a_turn():
+    options = "--method sparse-coding --features 512 --steps 300 --iterations 0 -o m".split()
+    run("train", SPEECH, *options)
+    with Daemon("--model", "m") as daemon, Connection(daemon.socket) as client:
+        client.begin(RAW)
+        client.sendall(message(AUDIO, sweep().tobytes()))
+        assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(6)) < 12
+
+
+def test_the_stream_that_would_pass_the_memory_limit_is_refused():
+    reference.write_model("m", *reference.random_model(cmvn="utterance"))
+    with Daemon("--model", "m", "--memory-mib", 3) as daemon, ExitStack() as stack:
+        short, long = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
+        short.begin(RAW)
+        short.sendall(message(AUDIO, bytes(32000)))
+        code, text = long.refusal(whole_stream(bytes(32000 * 500), RAW))
+        assert code == 4 and "memory limit of 3 MiB" in text
+        assert len(short.exchange(message(END))) == 98
+        assert short.ask(STATUS)["memory_mib"] == 0
