@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include "common/files.h"
 #include "common/text.h"
 
 #include <pthread.h>
@@ -11,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static atomic_bool stop_requested, is_live;
+static atomic_bool stop_requested, end_requested, is_live;
 static atomic_int last_signal;
 static atomic_size_t skipped;
 
@@ -100,26 +101,19 @@ static void show_line(void *user, const char *line) {
     console_print("%s", line);
 }
 
-static bool take_interrupt(void *user) {
-    (void)user;
-    if (!is_live || last_signal != SIGINT)
-        return false;
-    is_live = false;
-    last_signal = 0;
-    stop_requested = false;
-    return true;
-}
-
 const sfe_monitor console = {.progress = show_progress,
                              .warn = show_warning,
                              .skip = show_skip,
                              .inform = show_line,
                              .stop = &stop_requested,
-                             .ends_audio = take_interrupt};
+                             .end_audio = &end_requested};
 
 static void request_stop(int number) {
     last_signal = number;
-    stop_requested = true;
+    if (number == SIGINT && is_live && !end_requested)
+        end_requested = true;
+    else
+        stop_requested = true;
 }
 
 void console_catch_signals(void) {
@@ -133,8 +127,8 @@ void console_catch_signals(void) {
     signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
 }
 
-void console_expect_live_audio(void) {
-    is_live = true;
+void console_expect_live_audio(const char *path) {
+    is_live = !sfe_is_regular_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path);
 }
 
 int exit_status(bool ok, const sfe_error *error) {

@@ -11,7 +11,7 @@ extern const sfe_monitor console;
 void console_catch_signals(void);
 
 /* If the audio comes from a pipe, the first Ctrl-C then only ends it. Other signals still stop. */
-void console_expect_live_audio(void);
+void console_expect_live_audio(const char *path);
 
 /* Prints one line, above the progress bar. */
 void console_print(const char *format, ...) SFE_PRINTF(1, 2);

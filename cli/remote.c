@@ -119,9 +119,9 @@ static bool advance(exchange *x, sfe_error *error) {
     const int input = sfe_source_descriptor(x->source);
     const bool has_unsent = sfe_client_unsent(x->client) > 0,
                wants_audio = !x->ended && !has_unsent;
-    if (!sfe_monitor_check_cancel(&console, error)) {
-        if (input < 0 || x->ended || !console.ends_audio(console.user))
-            return false;
+    if (!sfe_monitor_check_cancel(&console, error))
+        return false;
+    if (!x->ended && sfe_monitor_ends_audio(&console)) {
         return end_audio(x, error);
     }
     if (wants_audio && input < 0)
@@ -182,7 +182,7 @@ static bool run(exchange *x, sfe_error *error) {
 
 bool remote_run(const remote_job *job, sfe_error *error) {
     exchange x = {.job = job,
-                  .name = sfe_utterance_name(job->input),
+                  .name = job->name ? job->name : sfe_utterance_name(job->input),
                   .socket = job->socket ? job->socket : sfe_client_default_socket()};
     bool ok = false;
     if (!begin(&x, error))

@@ -12,6 +12,7 @@ typedef struct {
     const char *model;    /* the name of a served model; NULL for the default */
     const char *model_id; /* if set, only a model whose id starts with this will do */
     const sfe_utterance *input;
+    const char *name; /* for messages; NULL for the input's own */
     string_list settings;
     size_t chunk_bytes;       /* the most audio in one message; 0 for as much as there is */
     const sfe_labels *labels; /* if set, the sink takes one pooled vector for each */

@@ -15,9 +15,7 @@ typedef struct {
     void (*skip)(void *user, const sfe_error *cause); /* a part of the input is left out */
     void (*inform)(void *user, const char *line);
     const atomic_bool *stop;
-    /* Asked after a stop, while reading a pipe: whether that was meant only to end its audio. If
-     * so, the stop is over. */
-    bool (*ends_audio)(void *user);
+    const atomic_bool *end_audio; /* ends live audio where it is, and lets the work finish */
     void *user;
 } sfe_monitor;
 
@@ -37,6 +35,10 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
 bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error);
 
 void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) SFE_PRINTF(2, 3);
+
+static inline bool sfe_monitor_ends_audio(const sfe_monitor *monitor) {
+    return monitor->end_audio && *monitor->end_audio;
+}
 
 /* Fails with SFE_E_STOPPED once a stop has been asked for. */
 static inline bool sfe_monitor_check_cancel(const sfe_monitor *monitor, sfe_error *error) {

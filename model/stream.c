@@ -66,7 +66,13 @@ static bool open_parts(sfe_stream *stream, sfe_error *error) {
     if (sfe_options_need(options, SFE_FROM_ENCODER))
         stream->encoded_width = sfe_encoder_width(stream->model, SFE_FORM_SIGNED);
     stream->width = sfe_options_width(options, stream->model);
-    return sfe_front_open(&stream->front, stream->model, options, error);
+    if (!sfe_front_open(&stream->front, stream->model, options, error))
+        return false;
+    if (options->max_delay_ms && stream->front.normaliser.waits_for_end)
+        return sfe_fail(
+            error, SFE_E_OPTION,
+            "max-delay cannot be kept: the model's utterance CMVN waits for the end of the audio");
+    return true;
 }
 
 sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error) {

@@ -127,7 +127,7 @@ int classify_command(int argc, char **argv) {
     guard_input(stats);
     guard_require(b.output);
     add_cmvn_stats(settings, stats);
-    console_expect_live_audio();
+    console_expect_live_audio(input);
 
     sfe_error error;
     const bool ok = classify(&job, labels, &recording, &b, &error);

@@ -10,6 +10,7 @@
 #include "model/corpus/extraction.h"
 
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *input;
@@ -38,19 +39,26 @@ static bool recognise(void *user, const sfe_utterance *utterance, label_writer *
 
 static bool run_recording(request *r, sfe_error *error) {
     const sfe_utterance recording = recording_at(r->input, &r->extraction.options);
-    console_expect_live_audio();
+    console_expect_live_audio(r->input);
     if (!r->remote.socket && sfe_is_regular_file(r->input) &&
         !sfe_extraction_measure_one(&r->extraction, &recording, error))
         return false;
     return label_batch_run_recording(&r->batch, &recording, error);
 }
 
-/* So that a missing daemon is reported once, not for each utterance. */
+/* An empty stream, so that a missing daemon or model is reported once, not for each utterance. */
 static bool check_daemon(const request *r, sfe_error *error) {
-    sfe_client *probe = remote_connect(r->remote.socket, error);
-    const bool ok = probe != NULL;
-    sfe_client_close(probe);
-    return ok;
+    const sfe_utterance nothing = {.path = "/dev/null"};
+    remote_job probe = {.socket = r->remote.socket,
+                        .model = r->remote.model,
+                        .input = &nothing,
+                        .name = r->remote.socket,
+                        .phones.take = write_phone};
+    for (const char *const *setting = r->remote.settings.items; *setting; setting++)
+        if (strncmp(*setting, "max-delay", 9) == 0 || strncmp(*setting, "cmvn-stats", 10) == 0)
+            list_add(&probe.settings, *setting);
+    list_add(&probe.settings, "raw=s16le:48000:1");
+    return remote_run(&probe, error);
 }
 
 static bool run_corpus(request *r, sfe_error *error) {
@@ -87,11 +95,13 @@ done:
 static void choose_output(request *r, int format) {
     label_batch *b = &r->batch;
     const bool is_stdout = strcmp(b->output, "-") == 0;
-    const bool is_file =
-        is_stdout || (!sfe_is_folder(b->output) && strchr(basename(b->output), '.'));
-    b->is_folder = r->is_corpus && !is_file && strncmp(b->output, "/dev/", 5) != 0;
+    const bool looks_like_file = strchr(basename(b->output), '.') || access(b->output, F_OK) == 0;
+    const bool is_file = is_stdout || (!sfe_is_folder(b->output) && looks_like_file);
+    if (strncmp(b->output, "ark:", 4) == 0 || strncmp(b->output, "ark,", 4) == 0)
+        usage_error("phones are not written as a Kaldi table; Kaldi's tools read a .ctm");
+    b->is_folder = r->is_corpus && !is_file;
     b->format = label_format_for(b->is_folder ? "" : b->output, format);
-    if (!b->format && is_file && !is_stdout)
+    if (!b->format && !b->is_folder && strchr(basename(b->output), '.'))
         usage_error("cannot tell a format from the name '%s'; give --format", b->output);
     if (!b->format && r->is_corpus)
         b->format = b->is_folder ? &labels_phn : &labels_ctm;

@@ -81,6 +81,8 @@ int plot_command(int argc, char **argv) {
         usage_error("cannot tell a format from the name '%s'; give --format", output);
     if (request.seconds == 0 || request.seconds > LONGEST_SECONDS)
         usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
+    if (request.recognises && kind != FEATURES)
+        usage_error("--phones is only for plot features");
     if (request.recognises && !path)
         path = SFE_PHONE_MODEL;
     guard_input(operands[1]);

@@ -55,7 +55,7 @@ int stream_command(int argc, char **argv) {
     const sfe_options given = options_from(&job.settings);
     const sfe_utterance recording = recording_at(input, &given);
     job.input = &recording;
-    console_expect_live_audio();
+    console_expect_live_audio(input);
     destination to = destination_parse(output, format, false);
     guard_input(input);
     guard_input(labels.path);

@@ -19,6 +19,7 @@
 typedef struct {
     const char *input, *output, *init;
     bool allow_commands, is_matrix;
+    char old_checkpoint[PATH_MAX]; /* where it was set aside; or empty */
     sfe_corpus corpus;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
@@ -85,10 +86,9 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
 }
 
 /* A run without --resume would write over it. */
-static bool set_aside(const char *checkpoint, sfe_error *error) {
+static bool set_aside(const char *checkpoint, char kept[PATH_MAX], sfe_error *error) {
     for (int number = 1; access(checkpoint, F_OK) == 0; number++) {
-        char kept[PATH_MAX];
-        snprintf(kept, sizeof kept, "%s.%d", checkpoint, number);
+        snprintf(kept, PATH_MAX, "%s.%d", checkpoint, number);
         if (access(kept, F_OK) == 0)
             continue;
         if (rename(checkpoint, kept) != 0)
@@ -110,7 +110,8 @@ static bool prepare(request *r, sfe_output *output, const char *checkpoint, sfe_
     guard_corpus(&r->corpus, r->input, WRITES_DATA);
     if (!guard_open(output, r->output, WRITES_DATA, error))
         return false;
-    return !output->temporary || r->recipe.resume || set_aside(checkpoint, error);
+    return !output->temporary || r->recipe.resume ||
+           set_aside(checkpoint, r->old_checkpoint, error);
 }
 
 static bool train(request *r, sfe_error *error) {
@@ -136,6 +137,9 @@ static bool train(request *r, sfe_error *error) {
     } else if (error->code != SFE_E_MODEL && access(checkpoint, F_OK) == 0) {
         console_print("the same command with --resume goes on from %s", checkpoint);
     }
+    if (!ok && *r->old_checkpoint && access(checkpoint, F_OK) != 0 &&
+        rename(r->old_checkpoint, checkpoint) == 0)
+        console_print("the earlier run's checkpoint is back at %s", checkpoint);
 done:
     sfe_output_discard(&output);
     sfe_model_free(model);

@@ -8,6 +8,7 @@
 #include "model/corpus/file_kinds.h"
 #include "model/corpus/labels/label_paths.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,8 +58,11 @@ static bool is_recording(const char *path) {
     const size_t size = file ? fread(magic, 1, sizeof magic, file) : 0;
     if (file)
         fclose(file);
-    return size > 0 &&
-           (sfe_audio_stem(path) || sfe_audio_format_name(magic) || sfe_id3_size(magic));
+    /* An archive starts with its first key, which may start as a header does. */
+    const bool is_key = isprint(magic[3]) && isprint(magic[4]) && isprint(magic[5]) &&
+                        memcmp(magic, "NIST_1A\n", 8) != 0 && memcmp(magic + 8, "WAVE", 4) != 0;
+    return size > 0 && (sfe_audio_stem(path) ||
+                        (!is_key && (sfe_audio_format_name(magic) || sfe_id3_size(magic))));
 }
 
 static bool check_is_no_input(const char *path, sfe_error *error) {

@@ -117,14 +117,15 @@ fail:
     return NULL;
 }
 
-/* Other runs that write the pair wait for this. On a file system with no such locks, they do not.
- */
+/* Other runs that write the pair wait for this. But not for ever, since the lock may be that of a
+ * script which runs this one. */
 static int lock_folder_of(const char *path) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
     const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0)
-        flock(fd, LOCK_EX);
+    for (int ms = 0;
+         fd >= 0 && ms < 10000 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ms++)
+        usleep(1000);
     return fd;
 }
 

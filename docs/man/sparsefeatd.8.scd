@@ -21,6 +21,9 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 	Read _NAME_ = _VALUE_ lines of the options below. The command line overrides
 	the file.
 
+*--check*
+	Test the settings and the models, and exit without serving.
+
 *--socket* _PATH_
 	Where to listen. The default is $SPARSEFEAT\_SOCKET, or /run/sparsefeat.sock.
 
@@ -53,6 +56,9 @@ A client that exceeds one of these limits gets an error that names it.
 
 *--max-utterance-seconds* _N_
 	The duration of audio that is buffered for a model with utterance CMVN.
+
+*--memory-mib* _N_
+	The memory of all clients together.
 
 # SIGNALS
 

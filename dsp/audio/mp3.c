@@ -37,6 +37,7 @@ static bool begin(sfe_mp3 *mp3) {
     int encoding;
     mpg123_param(handle, MPG123_ADD_FLAGS, MPG123_QUIET | MPG123_FORCE_FLOAT | MPG123_GAPLESS, 0);
     mpg123_param(handle, MPG123_PREFRAMES, FRAMES_BEFORE_A_SEEK, 0);
+    mpg123_param(handle, MPG123_RESYNC_LIMIT, -1, 0); /* or a long gap would be the end */
     if (lseek(mp3->fd, 0, SEEK_SET) != 0 || mpg123_open_fd(handle, mp3->fd) != MPG123_OK)
         return false;
     if (mpg123_getformat(handle, &mp3->rate, &mp3->channels, &encoding) != MPG123_OK)
@@ -69,17 +70,18 @@ void sfe_mp3_close(sfe_mp3 *mp3) {
     free(mp3);
 }
 
-/* Whether there are bytes after the last frame that are neither a tag nor padding. */
-static bool has_stray_bytes(const sfe_mp3 *mp3) {
+/* Whether the bytes after the last frame are no tag. Zeros are padding only at the end. */
+static bool has_stray_bytes(const sfe_mp3 *mp3, bool is_at_end) {
     uint8_t next[3] = {0};
-    return mp3->frame_end > 0 && pread(mp3->fd, next, sizeof next, mp3->frame_end) > 0 && next[0] &&
-           !sfe_is_tag(next);
+    if (mp3->frame_end == 0 || pread(mp3->fd, next, sizeof next, mp3->frame_end) <= 0)
+        return false;
+    return next[0] ? !sfe_is_tag(next) : !is_at_end;
 }
 
 static void end(sfe_mp3 *mp3) {
     mp3->is_over = true;
     if (mp3->stated_length > 0 ? mpg123_tell(mp3->handle) < mp3->stated_length
-                               : has_stray_bytes(mp3))
+                               : has_stray_bytes(mp3, true))
         mp3->fault = "truncated or damaged: the MP3 breaks off";
 }
 
@@ -104,7 +106,7 @@ static void decode_frame(sfe_mp3 *mp3) {
         return;
     }
     const off_t start = mpg123_framepos(mp3->handle);
-    if (start > mp3->frame_end && has_stray_bytes(mp3))
+    if (start > mp3->frame_end && has_stray_bytes(mp3, false))
         mp3->fault =
             "damaged: bytes between the MP3's frames are skipped, so later times may be early";
     mp3->frame_end = start + frame.framesize;

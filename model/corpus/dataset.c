@@ -149,26 +149,37 @@ static bool gather(reading *job, sfe_error *error) {
     return pack(job, error);
 }
 
-/* Whether one file has two labels that only their letter case tells apart, as SAMPA does. */
-static bool has_both_cases(const sfe_labels *labels) {
+/* Among the labels of those utterances: one that only its letter case tells from another; or NULL.
+ */
+static const char *find_both_cases(const sfe_labels *first, size_t utterances) {
     const sfe_label *distinct[SFE_MAX_CLASSES];
     size_t count = 0;
-    for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
-        size_t i = 0;
-        while (i < count && strcmp(distinct[i]->name, label->name) != 0)
-            i++;
-        if (i < count && strcmp(distinct[i]->given, label->given) != 0)
-            return true;
-        if (i == count && count < SFE_MAX_CLASSES)
-            distinct[count++] = label;
+    for (const sfe_labels *labels = first; labels < first + utterances; labels++) {
+        for (const sfe_label *label = labels->labels; label < labels->labels + labels->count;
+             label++) {
+            size_t i = 0;
+            while (i < count && strcmp(distinct[i]->name, label->name) != 0)
+                i++;
+            if (i < count && strcmp(distinct[i]->given, label->given) != 0)
+                return label->given;
+            if (i == count && count < SFE_MAX_CLASSES)
+                distinct[count++] = label;
+        }
     }
-    return false;
+    return NULL;
 }
 
-static void keep_case_if_it_matters(sfe_dataset *dataset) {
+/* Both cases in one file are meant, as in SAMPA. In different files they may only be a habit. */
+static void keep_case_if_it_matters(sfe_dataset *dataset, const sfe_monitor *monitor) {
+    const char *example =
+        dataset->folds_phones ? NULL : find_both_cases(dataset->labels, dataset->corpus.count);
     bool matters = false;
-    for (size_t i = 0; !dataset->folds_phones && !matters && i < dataset->corpus.count; i++)
-        matters = has_both_cases(&dataset->labels[i]);
+    for (size_t i = 0; example && !matters && i < dataset->corpus.count; i++)
+        matters = find_both_cases(&dataset->labels[i], 1) != NULL;
+    if (example && !matters)
+        sfe_monitor_inform(
+            monitor, "warning: labels that differ only in case, such as '%.40s', are taken as one",
+            example);
     for (size_t i = 0; matters && i < dataset->corpus.count; i++)
         for (size_t j = 0; j < dataset->labels[i].count; j++)
             dataset->labels[i].labels[j].name = dataset->labels[i].labels[j].given;
@@ -218,7 +229,6 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
 
 static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
     const size_t count = dataset->corpus.count;
-    keep_case_if_it_matters(dataset);
     dataset->first_row = sfe_allocated(calloc(count + 1, sizeof(size_t)), error);
     if (!dataset->first_row)
         return false;
@@ -257,5 +267,6 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
         return sfe_fail(
             error, SFE_E_DATA,
             "0 recordings have labels that can be used (.PHN, .TextGrid, .lab or others)");
+    keep_case_if_it_matters(dataset, options->monitor);
     return number_classes(dataset, error);
 }

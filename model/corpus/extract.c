@@ -50,12 +50,13 @@ static bool drain(extract_job *job, sfe_error *error) {
 static bool read_audio(const extract_job *job, uint8_t bytes[READ_BYTES], size_t *size,
                        sfe_error *error) {
     const sfe_monitor *monitor = job->monitor;
-    if (sfe_monitor_check_cancel(monitor, error) &&
+    *size = 0;
+    if (!sfe_monitor_check_cancel(monitor, error))
+        return false;
+    if (sfe_monitor_ends_audio(monitor) ||
         sfe_source_read(job->source, bytes, READ_BYTES, size, error))
         return true;
-    *size = 0;
-    return error->code == SFE_E_STOPPED && sfe_source_descriptor(job->source) >= 0 &&
-           monitor->ends_audio && monitor->ends_audio(monitor->user);
+    return error->code == SFE_E_STOPPED && sfe_monitor_ends_audio(monitor);
 }
 
 static bool run(extract_job *job, sfe_error *error) {

@@ -10,7 +10,7 @@ corpus = declare_dependency(
     'extraction.c',
     'file_kinds.c',
     'kaldi.c',
-        'labels/columns.c',
+    'labels/columns.c',
     'labels/ctm.c',
     'labels/htk.c',
     'labels/json_lines.c',

@@ -5,6 +5,7 @@
 #include "common/lines.h"
 #include "common/text.h"
 #include "model/corpus/file_kinds.h"
+#include "model/corpus/labels/label_paths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,17 +65,30 @@ static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     return true;
 }
 
-static bool keep_distinct(sfe_corpus *distinct, const sfe_corpus *files, sfe_error *error) {
-    sfe_file_set seen = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < files->count; i++) {
+static bool add_unseen(sfe_corpus *distinct, const sfe_corpus *files, bool only_labelled,
+                       sfe_file_set *seen, sfe_error *error) {
+    for (const sfe_utterance *file = files->utterances; file < files->utterances + files->count;
+         file++) {
         struct stat status;
-        const bool exists = stat(files->utterances[i].path, &status) == 0;
-        if (exists && sfe_file_set_has(&seen, &status))
+        char labels[PATH_MAX];
+        const bool exists = stat(file->path, &status) == 0;
+        if (exists && sfe_file_set_has(seen, &status))
             continue;
-        ok = sfe_corpus_add(distinct, &files->utterances[i], error) &&
-             (!exists || sfe_file_set_add(&seen, &status, error));
+        if (only_labelled && !(exists && sfe_label_path_beside(labels, file->path)))
+            continue;
+        if (!sfe_corpus_add(distinct, file, error) ||
+            (exists && !sfe_file_set_add(seen, &status, error)))
+            return false;
     }
+    return true;
+}
+
+static bool keep_distinct(sfe_corpus *distinct, const sfe_corpus *files, bool prefers_labelled,
+                          sfe_error *error) {
+    sfe_file_set seen = {0};
+    sfe_corpus_free(distinct);
+    const bool ok = (!prefers_labelled || add_unseen(distinct, files, true, &seen, error)) &&
+                    add_unseen(distinct, files, false, &seen, error);
     sfe_file_set_free(&seen);
     return ok;
 }
@@ -82,7 +96,10 @@ static bool keep_distinct(sfe_corpus *distinct, const sfe_corpus *files, sfe_err
 bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
                          sfe_error *error) {
     sfe_corpus distinct = {0};
-    const bool ok = keep_distinct(&distinct, files, error) && sort_into(corpus, &distinct, error);
+    bool ok = keep_distinct(&distinct, files, false, error);
+    if (ok && distinct.count < files->count) /* looking for labels is slow, and seldom needed */
+        ok = keep_distinct(&distinct, files, true, error);
+    ok = ok && sort_into(corpus, &distinct, error);
     if (ok && distinct.count < files->count)
         sfe_monitor_inform(
             monitor, "a recording counts once: %zu of the %zu paths lead to one already found",

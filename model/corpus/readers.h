@@ -17,7 +17,8 @@ bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder,
 /* For a tree or a list. `below` is the end of the path, from which the key is made. */
 bool sfe_add_file(sfe_corpus *files, const char *path, const char *below, sfe_error *error);
 
-/* Sorts such files into the corpus. Of several paths to one file, the first to be added counts. */
+/* Sorts such files into the corpus. Of several paths to one file, one with labels beside it counts,
+ * or else the first. */
 bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
                          sfe_error *error);
 

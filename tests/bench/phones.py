@@ -70,14 +70,10 @@ def delay():
     table(*rows)
 
 
-def white_noise(count, rng, room):
-    return 1000 * rng.standard_normal(count)
-
-
 def no_speech():
     room = samples_of(next(BOOK.glob("*0880.wav")))[:3000].astype(float)
     rows = [["Ten minutes of", "False phones"]]
-    for background in [*pauses.BACKGROUNDS, white_noise]:
+    for background in [*pauses.BACKGROUNDS, *pauses.NOISES]:
         sound = wav(background(600 * 16000, np.random.default_rng(0), room).astype("<i2"))
         said = subprocess.check_output([SPARSEFEAT, "phones", "-"], input=sound).splitlines()
         rows.append([background.__name__, sum(not line.endswith(b"sil") for line in said)])

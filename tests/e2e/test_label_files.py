@@ -1,6 +1,7 @@
 """Label files as people have them, and where they lie."""
 
 import json
+import os
 import unicodedata
 
 import numpy as np
@@ -63,6 +64,11 @@ SAME = {
     "reordered.tsv": "text\ttmax\ttmin\n" + rows("{2}\t{1}\t{0}\n"),
     "durations.csv": "onset,duration,phone\n" + rows("{0},{3},{2}\n"),
     "both.csv": "start,end,duration,phone\n" + rows("{0},{1},{3},{2}\n"),
+    "named.csv": "name,start,end,label\n" + rows("utt1,{},{},{}\n"),
+    "first.csv": "segment,start,end,duration\n" + rows("{2},{0},{1},{3}\n"),
+    "gaps.tsv": "\tstart\tend\tword\tphone\n" + rows("7\t{}\t{}\t\t{}\n"),
+    "scored.phn": rows("{}\t{}\t{} 0.9\n", 16000),
+    "timed context.lab": rows("{} {} ax-h-{}+y\n"),
     "festival.lab": "#\n" + rows("  {1} 125 {2}\n"),
     "buckeye.phones": "signal a.sd\nseparator ;\nnfields 1\n#\n" + rows("  {1} 122 {2}; *\n"),
     "wide.lab": rows("{} {} {}\n").encode("utf-16"),
@@ -88,6 +94,13 @@ def test_every_format_gives_the_same_segments(name):
 def test_a_label_may_hold_spaces(layout):
     spaced = [(0, 0.5, "t closure"), (0.5, 1, "t burst")]
     assert read(saved("a.lab", rows(layout, of=spaced)))[1] == ["t closure", "t burst"]
+
+
+def test_names_that_other_formats_make_hard():
+    spaced = [(0, 0.5, "t closure"), (0.5, 1, "t burst")]
+    assert read(saved("a.lab", rows("{}\t{}\t{}\n", 1e7, spaced)))[1] == ["t closure", "t burst"]
+    assert read(saved("a.ctm", "a\t1\t0\t1\tt burst\t0.9\n"))[1] == ["t burst"]
+    assert read(saved("a.mlf", '#!MLF!#\n"a.lab"\n0 10000000 \\303\\243\n.\n'))[1] == ["ã"]
 
 
 def said_of(name, text, *options):
@@ -127,6 +140,9 @@ def test_a_segment_of_no_length_survives_rounding():
         ("a.phn", "0,0,900,h#\n1,900,2000,iy\n", "numbers the rows"),
         ("a.lab", "0 900 h#\n900 2000 iy\n", "unit"),
         ("a.lab", "#REF!\t0.2\tsil\n0.2\t0.6\tiy\n", "a.lab:1: "),
+        ("a.tsv", "phone\tstart\tend\nsil\tn/a\t0.2\niy\t0.2\t0.6\n", "a.tsv:2: "),
+        ("a.tsv", "NA\tNA\tsil\n0.2\t0.6\tiy\n", "a.tsv:1: "),
+        ("a.csv", "a,b,start,end\nx,y,0.0,0.2\n", "several columns"),
         ("a.lab", "0.1 125 pau\n0.2 125 a\n", "a.lab:2: "),
         ("a.lab", "0.0 0.1 a\n0.1 500 b\n", "a.lab:2: a segment ends at 500"),
         ("a.lab", "SHE HAD 2 SUITS\n", "a transcript"),
@@ -164,7 +180,8 @@ def test_letter_case_tells_labels_apart_only_where_a_file_has_both():
     sampa = [(0, 0.3, "s"), (0.3, 0.6, "S"), (0.6, 1, "E")]
     corpus("c/{}.phn", rows("{} {} {}\n", 16000))
     saved("c/0.phn", rows("{} {} {}\n", 16000).upper())
-    assert report("c")["classes"] == ["iy", "sh", "sil"]
+    found = report("c")
+    assert found["classes"] == ["iy", "sh", "sil"] and "taken as one" in found["said"]
     corpus("c/{}.phn", rows("{} {} {}\n", 16000, sampa))
     assert report("c")["classes"] == ["E", "S", "s"]
 
@@ -240,3 +257,10 @@ def test_eval_names_and_skips_each_bad_recording():
     assert found["sets"]["all"]["utterances"] == 4
     for cause in ("0.phn:2: 'zz' is not", "0.phn:1: the segment has no", "at 56.25 s", "not audio"):
         assert cause in found["said"]
+
+
+def test_of_two_paths_to_a_recording_the_labelled_one_counts():
+    corpus("c/named/{}.TextGrid", GRID, "c/all/{}.wav")
+    for i in range(3):
+        os.symlink(f"../all/{i}.wav", f"c/named/{i}.wav")
+    assert report("c")["sets"]["all"]["utterances"] == 3

@@ -60,8 +60,9 @@ def test_what_is_left_unread_gets_a_warning():
     ogg, piped = converted(wav(BASE), "-t", "ogg"), mp3(SENTENCE, to_pipe=True)
     assert "left unread" in outcome(ogg + ogg)[1]
     assert "left unread" in outcome(piped + mp3(SENTENCE, rate=8000, to_pipe=True))[1]
-    rows, said = outcome(piped[:4000] + b"x" * 600 + piped[4600:])
-    assert len(rows) > 250 and "warning" in said
+    for damage in (b"x" * 600, bytes(1500)):
+        rows, said = outcome(piped[:4000] + damage + piped[4000 + len(damage) :])
+        assert len(rows) > 230 and "warning" in said
     assert "32000 bytes" in outcome(converted(wav(BASE), "-t", "aiff") + PCM)[1]
 
 

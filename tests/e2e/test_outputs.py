@@ -128,6 +128,7 @@ def test_a_signal_other_than_ctrl_c_keeps_the_old_output(daemon, number):
 def test_a_checkpoint_outlives_a_run_without_resume():
     saved("m.checkpoint", "hours")
     saved("m.checkpoint.1", "days")
+    run("train", saved("empty.wav", wav(sweep()[:9])), "-o", "m", status=1)
     assert "m.checkpoint.2" in run("train", SPEECH, "--features", 2, "-o", "m").stderr
     assert [Path(f"m.checkpoint.{i}").read_text() for i in (1, 2)] == ["days", "hours"]
 
@@ -136,3 +137,8 @@ def test_frames_too_wide_for_htk_itself_get_a_warning():
     labels = saved("a.lab", "0.0 0.5 a\n")
     assert "5000 bytes" in run("extract", SPEECH, "--labels", labels, "-o", "a.htk").stderr
     assert run("extract", SPEECH, "-o", "a.htk").stderr == ""
+
+
+def test_an_archive_whose_key_starts_as_audio_does_can_be_written_again():
+    for _ in range(2):
+        run("extract", saved("FORMAL_01.wav", wav(sweep())), "-o", "ark:f.ark")

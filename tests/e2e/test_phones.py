@@ -1,10 +1,12 @@
 """Posteriors and the decoder, in-process and through the daemon."""
 
+import fcntl
 import json
 import signal
 import struct
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +17,7 @@ import corpora
 import pauses
 import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
-from programs import BUNDLED, SPARSEFEAT, from_environment, matrix, refusal, run
+from programs import BUNDLED, SPARSEFEAT, from_environment, matrix, refusal, run, wait_until
 from wire import AUDIO, DESCRIPTION, DONE, END, PHONE, RAW, Connection, message, start
 
 ENGLISH = ["--model", "english-1"]
@@ -154,30 +156,29 @@ def test_a_phone_is_out_within_the_delay(delay):
     assert sent > 0.8 * len(SAMPLES)
 
 
-def test_ctrl_c_ends_live_audio_and_keeps_the_phones():
-    command = [SPARSEFEAT, "phones", "-", "--raw", "s16le:16000:1"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdin.write(SAMPLES[:16000].tobytes())
+@pytest.mark.parametrize("is_served", [False, True])
+@pytest.mark.parametrize("ends_too", [False, True], ids=["pipe open", "recorder stops too"])
+def test_ctrl_c_ends_live_audio_and_keeps_the_phones(daemon, is_served, ends_too):
+    command = [SPARSEFEAT, "phones", "-", "--raw", "s16le:16000:1", "-o", "a.tsv"]
+    audio = SAMPLES[:16000].tobytes()
+    with subprocess.Popen(
+        command + is_served * ["--socket", daemon.socket], stdin=subprocess.PIPE
+    ) as process:
+        process.stdin.write(audio)
         process.stdin.flush()
-        first = process.stdout.readline()
-        while process.poll() is None and b"S" not in stat_of(process)[2]:
-            pass
+        wait_until(lambda: fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4)) == bytes(4))
+        wait_until(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "S")
+        if ends_too:
+            process.send_signal(signal.SIGSTOP)
+            process.stdin.close()
         process.send_signal(signal.SIGINT)
-        rest = process.stdout.read()
-    whole = run(*command[1:], stdin=SAMPLES[:16000].tobytes()).stdout
-    assert process.returncode == 0 and first + rest == whole
-
-
-def stat_of(process):
-    return Path(f"/proc/{process.pid}/stat").read_bytes().split()
-
-
-def loud_noise(count, rng, room):
-    return 1000 * rng.standard_normal(count)
+        process.send_signal(signal.SIGCONT)
+        assert process.wait(60) == 0
+    assert Path("a.tsv").read_bytes() == run(*command[1:-2], stdin=audio).stdout
 
 
 @pytest.mark.parametrize(
-    "background", [pauses.zeros, pauses.faint_noise, pauses.hum, pauses.rumble, loud_noise]
+    "background", [pauses.zeros, pauses.faint_noise, pauses.hum, pauses.rumble, *pauses.NOISES]
 )
 def test_two_minutes_without_speech_give_next_to_no_phones(background):
     sound = background(120 * 16000, np.random.default_rng(0), SAMPLES[:3000])
@@ -193,6 +194,8 @@ def test_what_cannot_be_done_is_explained(daemon):
     for way in ([], ["--socket", daemon.socket]):
         assert "use english-1" in refusal("phones", SPEECH, "--model", "speech-1", *way)
     assert "use english-1" in refusal("extract", SPEECH, "--stage", "posteriors", "-o", "a.npy")
+    said = refusal("phones", BOOK, "--model", "speech-1", "--socket", daemon.socket)
+    assert said.count("use english-1") == 1
     assert "at least 108 ms" in refusal("phones", SPEECH, "--max-delay", 100)
     said = refusal("extract", SPEECH, "--stage", "phones", "-o", "a.npy", status=2)
     assert "'sparsefeat phones'" in said

@@ -110,6 +110,8 @@ def test_sighup_reads_the_list_of_models_again():
         daemon.process.send_signal(signal.SIGHUP)
         daemon.wait_for_log("the other changes need a restart")
         assert list(served(daemon).items()) == [("b", b), ("old", a)]
+        said = run("reload", "--socket", daemon.socket).stderr
+        assert "only a restart applies the change to workers\n" in said
         saved(conf, "modle = a")
         assert "etc/conf:1: unknown setting" in refusal("reload", "--socket", daemon.socket)
 

@@ -225,3 +225,18 @@ def test_the_installed_configuration_and_the_manual_show_the_real_defaults():
     assert dict(re.findall(r"^\| `([a-z-]+)` \| (\d+) \|", manual, re.M)) == defaults
     with Daemon("--config", saved("conf", re.sub(r"(?m)^#(?=\w)", "", conf))) as daemon:
         run("reload", "--socket", daemon.socket)
+
+
+def test_check_tests_the_settings_and_the_models_without_serving():
+    assert "would serve model english-1" in failure("--check", "--socket", "s", status=0)
+    assert not Path("s").exists()
+    for line, cause in [("model = absent", "absent"), ("model =\u00a0speech-1", "conf:2: ")]:
+        assert cause in failure("--check", "--c", saved("conf", f"# mine\n{line}\n"))
+
+
+def test_a_client_that_activates_a_misconfigured_daemon_is_told_why():
+    activate = ["systemd-socket-activate", "-l", Path("active").resolve()]
+    with subprocess.Popen([*activate, SPARSEFEATD, "--model", "absent"]) as process:
+        wait_until(Path("active").exists)
+        assert "cannot start: absent" in run("status", "--socket", "active", status=1).stderr
+    assert process.returncode == 1

@@ -43,7 +43,16 @@ def test_every_format_tells_what_happened():
 
     size = SPEECH.stat().st_size + 4000
     assert [model["name"] for model in status["models"]] == ["speech-1", "english-1"]
-    assert status["models"][0] == {"name": "speech-1", "id": model_id, "rate": 16000, "width": 512}
+    counts = {"streams_open": 1, "streams_started": 2, "frames": 119}
+    assert status["models"][0] == {
+        "name": "speech-1",
+        "id": model_id,
+        "rate": 16000,
+        "width": 512,
+        **counts,
+    }
+    assert "english-1: 0 streams open, 0 started, 0 frames" in text
+    assert numbers["model_frames_total", "speech-1"] == 119
     assert [status[f"streams_{which}"] for which in ["open", "started", "completed"]] == [1, 2, 1]
     assert (status["frames"], status["audio_bytes"], status["connections"]) == (119, size, 6)
     assert {kind: n for kind, n in status["errors"].items() if n} == {"protocol": 1, "option": 2}

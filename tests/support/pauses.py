@@ -74,3 +74,25 @@ BACKGROUNDS = [
     rumble,
     gated_noise,
 ]
+
+
+def coloured(count, rng, slope):
+    """Power falls as that power of the frequency, from 20 Hz. A minute of it repeats."""
+    spectrum = np.fft.rfft(rng.standard_normal(60 * 16000))
+    noise = np.fft.irfft(spectrum / np.maximum(np.arange(len(spectrum)) / 60, 20) ** (slope / 2))
+    return np.resize(500 * noise / noise.std(), count)
+
+
+def white_noise(count, rng, room):
+    return coloured(count, rng, 0)
+
+
+def pink_noise(count, rng, room):
+    return coloured(count, rng, 1)
+
+
+def brown_noise(count, rng, room):
+    return coloured(count, rng, 2)
+
+
+NOISES = [white_noise, pink_noise, brown_noise]

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     sfe_label_file *file;
     size_t column_of[ROLES];
+    char separator; /* of the title row, once one has named the columns */
     bool ends_are_durations, has_decimals;
     bool has_named_columns; /* by tabs, commas or semicolons, so that a label may hold spaces */
 } table;
@@ -56,8 +57,14 @@ static char *cut_quoted(char **line, char separator) {
     return text;
 }
 
-static fields split(char *line) {
-    fields f = {.separator = separator_of(line)};
+/* A line comes trimmed, but a tab at its start is an empty cell. */
+static fields split(const table *t, char *line) {
+    fields f = {.separator =
+                    t->separator > 0 && t->separator != ' ' ? t->separator : separator_of(line)};
+    const bool has_cells = t->separator || !isdigit((unsigned char)*line);
+    while (f.separator == '\t' && has_cells && line > (char *)t->file->lines.text.bytes &&
+           line[-1] == '\t')
+        line--;
     if (f.separator == ' ') {
         f.texts[START] = sfe_text_unquote(sfe_next_field(&line), "\"");
         f.texts[END] = sfe_text_unquote(sfe_next_field(&line), "\"");
@@ -65,7 +72,7 @@ static fields split(char *line) {
         f.count = ROLES;
     }
     while (f.separator != ' ' && line && f.count < MAX_FIELDS) {
-        if (f.separator == '\t' && f.count < ROLES) /* several tabs may line the columns up */
+        if (f.separator == '\t' && !has_cells && f.count < ROLES) /* tabs may line columns up */
             line += strspn(line, "\t");
         char *text = cut_quoted(&line, f.separator);
         f.texts[f.count++] = sfe_text_trim(text ? text : strsep(&line, (char[]){f.separator, 0}));
@@ -87,20 +94,42 @@ static size_t find_title(const fields *f, const char *pattern) {
     return i;
 }
 
-static void take_titles(table *t, const fields *f) {
+/* With no telling title, it is the column after the times, or the only other one. */
+static size_t find_label(const fields *f, size_t start, size_t end, size_t duration) {
+    static const char *const patterns[] = {"phon@(e|es|eme|emes)", "@(*phon*|phn)", "label",
+                                           "*label*", "@(text|symbol|annotation)"};
+    for (size_t i = 0; i < SFE_COUNT(patterns); i++) {
+        const size_t found = find_title(f, patterns[i]);
+        if (found < f->count && found != start && found != end && found != duration)
+            return found;
+    }
+    size_t last = MAX_FIELDS - 1, others = 0;
+    for (size_t i = 0; i < f->count; i++) {
+        if (i == start || i == end || i == duration || !*f->texts[i])
+            continue;
+        if (i == LABEL && start == START)
+            return i;
+        last = i;
+        others++;
+    }
+    return others > 1 ? MAX_FIELDS : last;
+}
+
+static bool take_titles(table *t, const fields *f, sfe_error *error) {
     const size_t start = find_title(f, "@(start|beg|onset|tmin|xmin|from)*");
     const size_t end = find_title(f, "@(end*|stop*|offset*|tmax|xmax|to)"),
                  duration = find_title(f, "@(dur|length)*");
-    const size_t phone = find_title(f, "phon@(e|es|eme|emes)"),
-                 label = find_title(f, "@(label|text|name|symbol|annotation)");
     if (start == f->count || (end == f->count && duration == f->count))
-        return;
+        return true;
+    t->separator = f->separator;
     t->ends_are_durations = end == f->count;
     t->column_of[START] = start;
     t->column_of[END] = t->ends_are_durations ? duration : end;
-    t->column_of[LABEL] = phone < f->count ? phone : label;
-    if (t->column_of[LABEL] == f->count)
-        t->column_of[LABEL] = sfe_min(sfe_max(start, t->column_of[END]) + 1, MAX_FIELDS - 1);
+    t->column_of[LABEL] = find_label(f, start, end, duration);
+    if (t->column_of[LABEL] == MAX_FIELDS)
+        return sfe_fail_line(&t->file->lines, error,
+                             "several columns could be the labels; give one the title 'label'");
+    return true;
 }
 
 /* A spreadsheet's error, such as #REF!, starts as a comment does. */
@@ -128,6 +157,8 @@ static bool is_title(const fields *f) {
     if (isdigit((unsigned char)*f->texts[0]) || *f->texts[0] == '#' ||
         sfe_parse_decimal(f->texts[0], &number))
         return false;
+    if (*f->texts[0] && strcmp(f->texts[0], f->texts[1]) == 0) /* such as NA and NA */
+        return false;
     return !sfe_parse_decimal(f->texts[1], &number) || !*f->texts[2];
 }
 
@@ -135,13 +166,9 @@ static bool read_rows(table *t, sfe_error *error) {
     for (char *line; sfe_lines_next(&t->file->lines, &line) && strcmp(line, "///") != 0;) {
         if (is_comment(line)) /* or the frequencies of one of Audacity's labels */
             continue;
-        const fields f = split(line);
-        const bool is_before_rows = sfe_label_row_count(t->file) == 0;
-        double number;
-        if (is_before_rows && is_title(&f) &&
-            !sfe_parse_decimal(f.texts[t->column_of[START]], &number))
-            take_titles(t, &f);
-        else if (!add_row(t, &f, error))
+        const fields f = split(t, line);
+        const bool may_be_title = sfe_label_row_count(t->file) == 0 && !t->separator;
+        if (!(may_be_title && is_title(&f) ? take_titles(t, &f, error) : add_row(t, &f, error)))
             return false;
     }
     return true;
@@ -172,6 +199,14 @@ static void take_first_words(sfe_label_file *file) {
                   "spaces, part the columns with tabs",
                   file->path, doubtful->line);
     sfe_monitor_warn(file->monitor, &warning);
+}
+
+static void drop_scores(sfe_label_file *file) {
+    for (size_t i = 0; i < sfe_label_row_count(file); i++) {
+        char *space = strchr(sfe_label_rows(file)[i].name, ' ');
+        if (space && sfe_parse_number(space, &(double){0}))
+            *space = '\0';
+    }
 }
 
 static bool check_times(sfe_label_file *file, sfe_error *error) {
@@ -220,9 +255,11 @@ bool sfe_parse_columns(sfe_label_file *file, sfe_error *error) {
     for (size_t i = 0; i < count; i++)
         rows[i].time = (sfe_segment){.start = rows[i].time.start / per_second,
                                      .end = rows[i].time.end / per_second};
-    if (is_htk)
-        sfe_htk_name_rows(file, 0);
+    if (is_htk || is_like(rows->name, "?*-?*+?*"))
+        sfe_htk_name_rows(file, 0, t.has_named_columns);
     else if (!t.has_named_columns)
         take_first_words(file);
+    else if (file->sample_rate > 0)
+        drop_scores(file);
     return check_times(file, error);
 }

@@ -4,6 +4,7 @@
 #include "common/parse.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* HVite -f names each state, as s2 or a[2], and its model after the first. */
@@ -18,10 +19,12 @@ static bool is_state(const char *name, bool *is_first) {
 }
 
 /* Cuts a row's text down to its name, and gives the name at the next level, which may be empty. */
-static char *cut_levels(sfe_label_row *row) {
-    char *rest = (char *)row->name;
-    if (!*rest)
-        return rest;
+static char *cut_levels(sfe_label_row *row, bool may_hold_spaces) {
+    char *rest = (char *)row->name, *space = strchrnul(rest, ' '), *after_score = space;
+    if (*space)
+        strtod(space, &after_score);
+    if (!*rest || (may_hold_spaces && *space && after_score == space))
+        return strchr(rest, '\0');
     row->name = sfe_text_unquote(sfe_next_field(&rest), "\"");
     char *above = sfe_next_field(&rest);
     return sfe_parse_number(above, &(double){0}) ? sfe_next_field(&rest) : above;
@@ -34,16 +37,17 @@ static bool has_both_contexts(const char *name) {
 /* Of a-b+c, or of HTS's x^a-b+c=y/..., the phone is b. */
 static const char *without_context(char *name) {
     name[strcspn(name, "+")] = '\0';
-    return strchr(name, '-') ? strchr(name, '-') + 1 : name;
+    const char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-'); /* TIMIT's */
+    return dash ? dash + 1 : name;
 }
 
-void sfe_htk_name_rows(sfe_label_file *file, size_t first) {
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool may_hold_spaces) {
     sfe_label_row *rows = sfe_label_rows(file);
     size_t kept = first;
     bool are_states = false, has_contexts = false;
     for (size_t i = first; i < sfe_label_row_count(file); i++) {
         sfe_label_row row = rows[i];
-        char *above = cut_levels(&row), *bracket = strrchr(row.name, '[');
+        char *above = cut_levels(&row, may_hold_spaces), *bracket = strrchr(row.name, '[');
         bool is_first_state;
         const bool is_a_state = is_state(row.name, &is_first_state);
         if (i == first)
@@ -76,6 +80,20 @@ static const char *key_of(char *pattern) {
     return strncmp(key, "./", 2) == 0 ? key + 2 : key;
 }
 
+/* HTK writes each byte past ASCII as a backslash and three octal digits. */
+static char *unescaped(char *text) {
+    char *to = text;
+    for (const char *from = text; *from;) {
+        const bool is_octal = *from == '\\' && (from[1] == '2' || from[1] == '3') &&
+                              strspn(from + 2, "01234567") >= 2;
+        *to++ = (char)(is_octal ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0')
+                                : *from);
+        from += is_octal ? 4 : 1;
+    }
+    *to = '\0';
+    return text;
+}
+
 static bool add_line(sfe_label_file *file, const char *key, char *line, sfe_error *error) {
     sfe_label_row row = {.key = key};
     double start, end;
@@ -86,7 +104,7 @@ static bool add_line(sfe_label_file *file, const char *key, char *line, sfe_erro
         row.fault = "expected START END LABEL; labels without times must be aligned first";
     if (!row.fault && row.time.end > row.time.start && row.time.end < 1e-3)
         row.fault = "the times of a master label file are in units of 100 ns";
-    row.name = line;
+    row.name = unescaped(line);
     return sfe_label_row_add(file, row, error);
 }
 
@@ -102,7 +120,7 @@ static bool read_entry(sfe_label_file *file, const char *key, sfe_error *error) 
         if (!is_alternative && !add_line(file, key, line, error))
             return false;
     }
-    sfe_htk_name_rows(file, first);
+    sfe_htk_name_rows(file, first, false);
     return true;
 }
 

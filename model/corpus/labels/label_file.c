@@ -4,7 +4,9 @@
 
 #include <ctype.h>
 #include <jansson.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -64,9 +66,12 @@ static bool parse(sfe_label_file *file, sfe_error *error) {
     return sfe_is_xlabel(text) ? sfe_parse_xlabel(file, error) : sfe_parse_columns(file, error);
 }
 
+/* From their ends, so that paths which end alike are neighbours. */
 static int compare_keys(const char *a, const char *b) {
-    const int order = strcmp(basename(a), basename(b));
-    return order ? order : strcmp(a, b);
+    size_t i = strlen(a), j = strlen(b);
+    while (i > 0 && j > 0 && a[i - 1] == b[j - 1])
+        i--, j--;
+    return (i ? (unsigned char)a[i - 1] : 0) - (j ? (unsigned char)b[j - 1] : 0);
 }
 
 static int compare_rows(const void *first, const void *second) {
@@ -139,28 +144,27 @@ static const sfe_label_entry *lower_bound(const sfe_label_file *file, const char
     return entries + low;
 }
 
-/* The length of the shorter path if the longer ends in it; or 0. */
-static size_t common_end(const char *a, const char *b) {
-    const char *longer = strlen(a) > strlen(b) ? a : b, *shorter = longer == a ? b : a;
-    const char *end = longer + strlen(longer) - strlen(shorter);
-    return strcmp(end, shorter) == 0 && (end == longer || end[-1] == '/') ? strlen(shorter) : 0;
+static bool ends_in(const sfe_label_file *file, const sfe_label_entry *entry, const char *end) {
+    if (entry >= (const sfe_label_entry *)sfe_buffer_data(&file->entries) + entry_count(file))
+        return false;
+    return strlen(entry->key) >= strlen(end) &&
+           strcmp(strchr(entry->key, '\0') - strlen(end), end) == 0;
+}
+
+static const sfe_label_entry *find_exactly(const sfe_label_file *file, const char *key) {
+    const sfe_label_entry *at = lower_bound(file, key);
+    return ends_in(file, at, key) && strlen(at->key) == strlen(key) ? at : NULL;
 }
 
 const sfe_label_entry *sfe_label_file_find(const sfe_label_file *file, const char *key) {
-    const sfe_label_entry *first = sfe_buffer_data(&file->entries),
-                          *stop = first + entry_count(file);
-    const sfe_label_entry *at = lower_bound(file, key), *best = NULL;
-    if (at < stop && strcmp(at->key, key) == 0)
-        return at;
-    while (at > first && strcmp(basename(at[-1].key), basename(key)) == 0)
-        at--;
-    for (size_t longest = 0; at < stop && strcmp(basename(at->key), basename(key)) == 0; at++) {
-        const size_t length = common_end(at->key, key);
-        if (length > 0 && length >= longest)
-            best = length > longest ? at : NULL; /* two that fit alike are as good as none */
-        longest = sfe_max(longest, length);
-    }
-    return best;
+    char end[PATH_MAX];
+    snprintf(end, sizeof end, "/%s", key);
+    const sfe_label_entry *found = find_exactly(file, key), *longer = lower_bound(file, end);
+    if (!found && ends_in(file, longer, end)) /* two that fit alike are as good as none */
+        return ends_in(file, longer + 1, end) ? NULL : longer;
+    for (const char *slash = strchr(key, '/'); !found && slash; slash = strchr(slash + 1, '/'))
+        found = find_exactly(file, slash + 1);
+    return found;
 }
 
 /* How many rows are centred before that time. */

@@ -30,7 +30,7 @@ typedef struct {
     bool has_keys;      /* otherwise its one key is empty */
     bool is_transcript; /* text with no times, and so not read */
     sfe_lines lines;
-    sfe_buffer rows, entries; /* the entries in order of their keys' last parts */
+    sfe_buffer rows, entries; /* the entries in order of their keys, read backwards */
     struct json_t *strings;   /* those that are not in the text */
 } sfe_label_file;
 

@@ -26,6 +26,7 @@ struct sfe_label_source {
     pthread_mutex_t lock; /* guards the rest */
     void *recordings;     /* a tree of the loaded files of recordings that have segments */
     sfe_sister_folders sisters;
+    bool has_named_sister;
 };
 
 double sfe_labels_sample_rate(const sfe_utterance *utterance) {
@@ -137,6 +138,11 @@ static bool copy_own(const loaded_file *loaded, const sfe_utterance *utterance, 
     const sfe_label_entry *entry = sfe_label_file_only(&loaded->file);
     if (!entry)
         entry = find_entry(&loaded->file, utterance, &part);
+    else if (*entry->key && strcmp(utterance->path, "-") != 0 &&
+             !find_entry(&loaded->file, utterance, &(sfe_segment){0}))
+        sfe_monitor_inform(loaded->file.monitor,
+                           "warning: %s: its one key is '%.100s', and is taken for '%s'",
+                           loaded->file.path, entry->key, utterance->key);
     if (!entry)
         return sfe_fail(error, SFE_E_DATA, "%s: no one of its keys is '%s'", loaded->file.path,
                         utterance->key);
@@ -188,6 +194,10 @@ static bool find_near_audio(sfe_label_source *source, const sfe_utterance *utter
     bool is_found;
     pthread_mutex_lock(&source->lock);
     const bool ok = sfe_label_path_in_sister(path, utterance, &source->sisters, &is_found, error);
+    if (ok && is_found && !source->has_named_sister && !strstr(path, "../lab/")) {
+        sfe_monitor_inform(source->monitor, "taking labels from a sister folder, such as %s", path);
+        source->has_named_sister = true;
+    }
     pthread_mutex_unlock(&source->lock);
     return ok && (!is_found || read_found(source, path, utterance, part, labels, error));
 }

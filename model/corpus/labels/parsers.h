@@ -15,7 +15,7 @@ bool sfe_parse_xlabel(sfe_label_file *file, sfe_error *error);
 
 /* Applies HTK's rules to the rows from `first`, whose names are still all that follows the times:
  * drops scores and contexts, and joins a phone's states. */
-void sfe_htk_name_rows(sfe_label_file *file, size_t first);
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool may_hold_spaces);
 
 #define SFE_HTK_UNITS 1e7 /* in a second */
 

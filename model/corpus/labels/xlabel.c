@@ -20,6 +20,7 @@ bool sfe_is_xlabel(const char *text) {
         is_past_header |= *text == '#' && length == 1 && strchr("\r\n", *second);
         if (!isdigit((unsigned char)*text))
             continue;
+        second += *second == '-';
         if (!is_past_header || !isdigit((unsigned char)*second) ||
             !strchr(blanks, second[strspn(second, "0123456789")]))
             return false;

@@ -189,6 +189,8 @@ def features(
         strict_rate=strict_rate,
         cmvn_stats=cmvn_stats,
     ) as stream:
+        if stream.description.width == 0:
+            raise ValueError("phones are not rows of a matrix; sparsefeat.phones gives them")
         return np.concatenate([np.empty((0, stream.description.width), np.float32), *stream])
 
 
