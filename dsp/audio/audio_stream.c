@@ -113,7 +113,8 @@ bool sfe_audio_stream_warning(sfe_audio_stream *stream, sfe_error *warning) {
 size_t sfe_audio_stream_memory(const sfe_audio_stream *stream) {
     enum { DECODER_BYTES = 96 << 10 };
     const size_t resampler =
-        stream->resampler ? sfe_resampler_memory(sfe_decoder_rate(stream->decoder), stream->rate)
-                          : 0;
+        stream->resampler
+            ? sfe_resampler_memory(sfe_decoder_rate(stream->decoder), stream->rate, stream->recipe)
+            : 0;
     return DECODER_BYTES + resampler + stream->samples.capacity;
 }

@@ -70,8 +70,8 @@ done:
 }
 
 /* A ratio that is not one of small numbers needs a table of many phases. */
-size_t sfe_resampler_memory(int from_hz, int to_hz) {
-    const bool is_usual =
-        from_hz % 25 == 0 && to_hz % 1000 == 0 && (from_hz % 1000 == 0 || from_hz % 11025 == 0);
-    return is_usual ? 256 << 10 : 768 << 10;
+size_t sfe_resampler_memory(int from_hz, int to_hz, sfe_soxr_recipe recipe) {
+    const bool is_usual = to_hz % 1000 == 0 && (from_hz % 1000 == 0 || from_hz % 11025 == 0);
+    const size_t bytes = is_usual ? 272 << 10 : 448 << 10;
+    return recipe == SFE_SOXR_VHQ ? bytes * 8 / 5 : bytes;
 }

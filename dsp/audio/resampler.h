@@ -18,7 +18,7 @@ bool sfe_resampler_run(sfe_resampler *resampler, const float *samples, size_t co
                        sfe_buffer *output, sfe_error *error);
 
 /* A bound on the bytes that one holds, from measurement. */
-size_t sfe_resampler_memory(int from_hz, int to_hz);
+size_t sfe_resampler_memory(int from_hz, int to_hz, sfe_soxr_recipe recipe);
 
 /* Measures the most audio, in seconds, that such a resampler holds back. */
 bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *seconds,
