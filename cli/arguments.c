@@ -1,4 +1,5 @@
 #include "cli/arguments.h"
+#include "cli/suggestion.h"
 
 #include <assert.h>
 #include <getopt.h>
@@ -179,6 +180,17 @@ static int next_code(int argc, char **argv, const getopt_tables *tables) {
     return getopt_long(argc, argv, tables->letters, tables->older, NULL);
 }
 
+_Noreturn static void refuse_option(const char *typed, const option *options) {
+    suggestion s = {.typed = typed + strspn(typed, "-")};
+    for (const option *o = options; o->name; o++)
+        suggestion_consider(&s, o->name);
+    if (s.best && s.distance == 0 && strchr(typed, '='))
+        usage_error("--%s takes no value", s.best);
+    if (s.best)
+        usage_error("unknown option '%s'; did you mean --%s?", typed, s.best);
+    usage_error("unknown option '%s'", typed);
+}
+
 static void take_options(int argc, char **argv, const syntax *command, const option *options) {
     getopt_tables tables;
     fill_tables(&tables, command, options);
@@ -191,7 +203,7 @@ static void take_options(int argc, char **argv, const syntax *command, const opt
         if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
             usage_error("unknown option '-%c'", optopt);
         if (code == '?')
-            usage_error("unknown option '%s'", argv[optind - 1]);
+            refuse_option(argv[optind - 1], options);
         for (const option *o = options; o->name; o++) {
             if (code != code_of(options, o))
                 continue;

@@ -12,6 +12,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { LOG_SECONDS = 20, SHOWN_ALIKE = 3, COUNTED_CAUSES = 16 };
+
 static atomic_bool stop_requested, end_requested, is_live;
 static atomic_int last_signal;
 static atomic_size_t skipped;
@@ -19,7 +21,7 @@ static atomic_size_t skipped;
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     const char *task;
-    double began, began_at_fraction, drawn;
+    double began, began_at_fraction, drawn, logged;
     bool is_showing;
 } bar;
 
@@ -52,11 +54,16 @@ static void show_progress(void *user, const char *task, double fraction) {
         bar.began = time;
         bar.began_at_fraction = fraction;
         bar.drawn = 0;
+        bar.logged = bar.logged > 0 ? bar.logged : time;
     }
     if (time - bar.drawn > 0.1) {
         bar.drawn = time;
         if (isatty(STDERR_FILENO))
             draw_bar(fraction, time - bar.began);
+        else if (time - bar.logged > LOG_SECONDS) {
+            fprintf(stderr, "sparsefeat: %s: %.0f%%\n", task, 100 * fraction);
+            bar.logged = time;
+        }
     }
     pthread_mutex_unlock(&bar_lock);
 }
@@ -85,9 +92,42 @@ void console_print(const char *format, ...) {
     pthread_mutex_unlock(&bar_lock);
 }
 
+/* Warnings that differ only in the file that they name. Guarded by the bar's lock. */
+static struct {
+    char cause[256];
+    size_t count;
+} alike[COUNTED_CAUSES];
+
+/* A new cause takes the place of one that has hidden nothing. */
+static size_t count_alike(const char *cause) {
+    size_t rarest = 0;
+    for (size_t i = 0; i < COUNTED_CAUSES; i++) {
+        if (strncmp(alike[i].cause, cause, sizeof alike->cause - 1) == 0)
+            return ++alike[i].count;
+        rarest = alike[i].count < alike[rarest].count ? i : rarest;
+    }
+    if (alike[rarest].count <= SHOWN_ALIKE) {
+        snprintf(alike[rarest].cause, sizeof alike->cause, "%.255s", cause);
+        alike[rarest].count = 1;
+    }
+    return 1;
+}
+
 static void show_warning(void *user, const sfe_error *warning) {
     (void)user;
-    console_print("warning: %s", warning->text);
+    const char *colon = strstr(warning->text, ": ");
+    pthread_mutex_lock(&bar_lock);
+    const size_t count = count_alike(colon ? colon + 2 : warning->text);
+    pthread_mutex_unlock(&bar_lock);
+    if (count <= SHOWN_ALIKE)
+        console_print("warning: %s", warning->text);
+}
+
+static void sum_up_warnings(void) {
+    for (size_t i = 0; i < COUNTED_CAUSES; i++)
+        if (alike[i].count > SHOWN_ALIKE)
+            console_print("warning: and %zu more: %s", alike[i].count - SHOWN_ALIKE,
+                          alike[i].cause);
 }
 
 static void show_skip(void *user, const sfe_error *cause) {
@@ -134,6 +174,7 @@ void console_expect_live_audio(const char *path) {
 int exit_status(bool ok, const sfe_error *error) {
     sfe_error unwritten;
     console_clear();
+    sum_up_warnings();
     if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
         ok = sfe_fail_system(&unwritten, "standard output", "write");
         error = &unwritten;

@@ -48,6 +48,7 @@ static bool write_classes(const sfe_labels *labels, const sfe_frontend *frontend
 static bool produce(void *user, const sfe_utterance *utterance, label_writer *w, sfe_error *error) {
     const batch *b = user;
     const sfe_model *model = b->extraction.model;
+    const sfe_frontend framing = sfe_options_frontend(&b->extraction.options, model);
     sfe_labels labels = {0};
     size_t frames = 0;
     bool ok = false;
@@ -56,10 +57,10 @@ static bool produce(void *user, const sfe_utterance *utterance, label_writer *w,
     if (!sfe_count_frames(model, &b->extraction.options, utterance, &frames, b->extraction.monitor,
                           error))
         goto done;
-    if (!sfe_labels_check_length(&labels, (double)frames * sfe_frontend_period(&model->frontend),
+    if (!sfe_labels_check_length(&labels, (double)frames * sfe_frontend_period(&framing),
                                  b->extraction.monitor, error))
         goto done;
-    ok = write_classes(&labels, &model->frontend, frames, w, error);
+    ok = write_classes(&labels, &framing, frames, w, error);
 done:
     sfe_labels_free(&labels);
     return ok;

@@ -9,6 +9,8 @@
 
 bool label_batch_run_recording(const label_batch *b, const sfe_utterance *recording,
                                sfe_error *error) {
+    if (b->is_folder)
+        return label_batch_run_corpus(b, recording, 1, error);
     sfe_output output;
     if (!guard_open(&output, b->output, b->kind, error))
         return false;

@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/suggestion.h"
 #include "common/files.h"
 #include "common/text.h"
 #include "model/kernel/blas.h"
@@ -48,6 +49,10 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return EXIT_USAGE;
     }
+    if (argc > 2 && strcmp(argv[1], "help") == 0 && strcmp(argv[2], "help") != 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
         strcmp(argv[1], "help") == 0) {
         print_help(stdout);
@@ -60,5 +65,10 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < SFE_COUNT(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
+    suggestion s = {.typed = argv[1]};
+    for (size_t i = 0; i < SFE_COUNT(commands); i++)
+        suggestion_consider(&s, commands[i].name);
+    if (s.best)
+        usage_error("unknown command '%s'; did you mean %s?", argv[1], s.best);
     usage_error("unknown command '%s'", argv[1]);
 }

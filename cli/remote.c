@@ -58,6 +58,12 @@ static bool take_description(exchange *x, const sfe_event *event, sfe_error *err
     return event->width == 0 || take_frames(x, event, error);
 }
 
+static void warn(const exchange *x, const char *text) {
+    sfe_error warning;
+    sfe_error_set(&warning, SFE_W_SUSPECT, "%s: %s", x->name, text);
+    sfe_monitor_warn(&console, &warning);
+}
+
 static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *error) {
     const sfe_phone_sink sink = x->job->phones;
     const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
@@ -75,7 +81,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
     case SFE_EVENT_PHONE:
         return take_phone(x, event, error);
     case SFE_EVENT_WARNING:
-        console_print("warning: %s: %s", x->name, event->text);
+        warn(x, event->text);
         return true;
     case SFE_EVENT_DONE:
         x->done = true;
@@ -93,7 +99,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
 static bool end_audio(exchange *x, sfe_error *error) {
     sfe_error warning;
     if (sfe_source_warning(x->source, &warning))
-        console_print("warning: %s: %s", x->name, warning.text);
+        warn(x, warning.text);
     x->ended = true;
     if (sfe_client_end(x->client) != 0)
         return sfe_fail_memory(error);

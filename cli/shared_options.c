@@ -78,3 +78,15 @@ bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
         .allow_commands = allow_commands, .raw_rate = options->audio.raw.rate, .monitor = &console};
     return sfe_corpus_read(corpus, path, reading, error);
 }
+
+bool read_operands(sfe_corpus *corpus, char *const *paths, bool allow_commands,
+                   const sfe_options *options, sfe_error *error) {
+    if (!paths[1])
+        return read_corpus(corpus, paths[0], allow_commands, options, error);
+    const sfe_corpus_options reading = {.raw_rate = options->audio.raw.rate, .monitor = &console};
+    return sfe_corpus_of_files(corpus, paths, reading, error);
+}
+
+bool names_a_folder(const char *path) {
+    return sfe_text_ends_with(path, "/") || sfe_is_folder(path);
+}

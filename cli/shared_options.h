@@ -9,6 +9,11 @@
 /* One of sfe_option_settings, which is added to the list. */
 option stream_option(const char *name, string_list *settings);
 
+#define FRONTEND_OPTIONS(settings)                                                                 \
+    stream_option("bands", settings), stream_option("cepstra", settings),                          \
+        stream_option("low-freq", settings), stream_option("high-freq", settings),                 \
+        stream_option("use-energy", settings), stream_option("rate", settings)
+
 option jobs_option(long *jobs);
 option output_option(const char **path, const char *help);
 option model_option(const char **path);
@@ -22,6 +27,13 @@ sfe_utterance recording_at(const char *path, const sfe_options *options);
 
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
+
+/* Whether an output is a folder that exists, or is written as one. */
+bool names_a_folder(const char *path);
+
+/* read_corpus for one operand; several, NULL-terminated, are each a recording. */
+bool read_operands(sfe_corpus *corpus, char *const *paths, bool allow_commands,
+                   const sfe_options *options, sfe_error *error);
 
 /* sfe_corpus_read, reporting to the console. */
 bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,

@@ -111,7 +111,7 @@ static char *put_names(char *end, const sfe_head *head) {
 static bool describe(turn *t) {
     session *s = t->s;
     const sfe_model *model = s->model->model;
-    const sfe_frontend *frontend = &model->frontend;
+    const sfe_frontend *frontend = sfe_stream_frontend(s->stream);
     double look_ahead;
     if (!sfe_stream_look_ahead(s->stream, &look_ahead, &t->error))
         return false;

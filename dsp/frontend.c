@@ -27,7 +27,7 @@ const sfe_setting sfe_frontend_settings[] = {
 };
 
 sfe_frontend sfe_frontend_defaults(void) {
-    sfe_frontend frontend = {0};
+    sfe_frontend frontend = {.low_hz = 20};
     sfe_settings_init(sfe_frontend_settings, &frontend);
     return frontend;
 }
@@ -36,10 +36,21 @@ bool sfe_frontend_check(const sfe_frontend *frontend, sfe_error *error) {
     if (frontend->cepstra > frontend->bands)
         return sfe_fail(error, SFE_E_OPTION, "%zu cepstra need at least as many bands, not %zu",
                         frontend->cepstra, frontend->bands);
+    if (frontend->frame_length < 32 || frontend->frame_length > SFE_MAX_FRAME_LENGTH ||
+        frontend->frame_shift == 0)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "at %zu Hz a frame has %zu samples, and must have 32 to %d", frontend->rate,
+                        frontend->frame_length, SFE_MAX_FRAME_LENGTH);
     if (frontend->frame_shift > frontend->frame_length)
         return sfe_fail(error, SFE_E_OPTION,
                         "a frame shift of %zu samples is longer than the frame of %zu",
                         frontend->frame_shift, frontend->frame_length);
+    const double top_hz = sfe_frontend_top_hz(frontend);
+    if (frontend->low_hz < 0 || frontend->low_hz >= top_hz || 2 * top_hz > (double)frontend->rate)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "the bands cannot run from a low-freq of %g Hz to a high-freq of %g; they "
+                        "lie between 0 and half the rate of %zu Hz",
+                        frontend->low_hz, top_hz, frontend->rate);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* The settings that decide the numbers before the encoder. A model stores all of them. */
+/* The settings that decide the numbers before the encoder. */
 #ifndef SFE_DSP_FRONTEND_H
 #define SFE_DSP_FRONTEND_H
 
@@ -25,6 +25,12 @@ typedef struct {
     size_t cmvn;         /* an sfe_cmvn_mode */
     size_t cmvn_memory;  /* the causal mean's time constant, in frames */
     size_t noise_floor;  /* RMS, at 16-bit scale, of white noise added to the encoder's bands */
+
+    /* A stream may choose these too, and a model always has the defaults. */
+    double low_hz,
+        high_hz;   /* of the mel filters; a high one of 0 or less counts from half the rate */
+    size_t has_c0; /* the first static is the DCT's own, and not the log energy */
+    size_t fbank_has_energy; /* as its first value */
 } sfe_frontend;
 
 /* Kaldi's defaults at 16 kHz, and 11-frame windows. */
@@ -38,6 +44,11 @@ extern const sfe_setting sfe_frontend_settings[];
 
 /* The frames that are centred before that time. */
 size_t sfe_frontend_frames_before(const sfe_frontend *frontend, double seconds);
+
+static inline double sfe_frontend_top_hz(const sfe_frontend *frontend) {
+    return frontend->high_hz > 0 ? frontend->high_hz
+                                 : (double)frontend->rate / 2 + frontend->high_hz;
+}
 
 /* The time from one frame to the next. */
 static inline double sfe_frontend_period(const sfe_frontend *frontend) {

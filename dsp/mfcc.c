@@ -16,7 +16,7 @@ enum {
 };
 
 static const float pre_emphasis = 0.97f;
-static const double lowest_hz = 20, lifter = 22;
+static const double lifter = 22;
 
 typedef struct {
     size_t first_bin, bins;
@@ -46,15 +46,16 @@ static double mel(double hz) {
 }
 
 static double mel_spacing(const sfe_frontend *frontend) {
-    return (mel((double)frontend->rate / 2) - mel(lowest_hz)) / (double)(frontend->bands + 1);
+    return (mel(sfe_frontend_top_hz(frontend)) - mel(frontend->low_hz)) /
+           (double)(frontend->bands + 1);
 }
 
 double sfe_mfcc_band_to_hz(const sfe_frontend *frontend, double band) {
-    return 700 * expm1((mel(lowest_hz) + mel_spacing(frontend) * (band + 1)) / 1127);
+    return 700 * expm1((mel(frontend->low_hz) + mel_spacing(frontend) * (band + 1)) / 1127);
 }
 
 double sfe_mfcc_hz_to_band(const sfe_frontend *frontend, double hz) {
-    return (mel(hz) - mel(lowest_hz)) / mel_spacing(frontend) - 1;
+    return (mel(hz) - mel(frontend->low_hz)) / mel_spacing(frontend) - 1;
 }
 
 static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
@@ -62,12 +63,14 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
     const double nyquist = (double)frontend->rate / 2;
     const double spacing = mel_spacing(frontend);
     float *weights = mfcc->weights;
+    double mels[MAX_BINS];
+    for (size_t bin = 0; bin < mfcc->bins; bin++)
+        mels[bin] = mel(nyquist * (double)bin / (double)mfcc->bins);
     for (size_t band = 0; band < frontend->bands; band++) {
-        const double centre = mel(lowest_hz) + spacing * (double)(band + 1);
+        const double centre = mel(frontend->low_hz) + spacing * (double)(band + 1);
         filter *f = &mfcc->filters[band];
         for (size_t bin = 0; bin < mfcc->bins; bin++) {
-            double weight =
-                1 - fabs(mel(nyquist * (double)bin / (double)mfcc->bins) - centre) / spacing;
+            const double weight = 1 - fabs(mels[bin] - centre) / spacing;
             if (weight <= 0)
                 continue;
             if (f->bins == 0)
@@ -85,7 +88,8 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
 
 double sfe_mfcc_cosine(const sfe_frontend *frontend, size_t k, size_t band) {
     const double bands = (double)frontend->bands;
-    const double gain = sqrt(2 / bands) * (1 + lifter / 2 * sin(M_PI * (double)k / lifter));
+    const double gain =
+        sqrt((k ? 2 : 1) / bands) * (1 + lifter / 2 * sin(M_PI * (double)k / lifter));
     return gain * cos(M_PI * (double)k * ((double)band + 0.5) / bands);
 }
 
@@ -99,7 +103,7 @@ static void make_tables(sfe_mfcc *mfcc) {
         mfcc->sine[k] = (float)sin(M_PI * (double)k / (double)mfcc->bins);
     }
     for (size_t band = 0; band < frontend->bands; band++)
-        for (size_t k = 1; k < frontend->cepstra; k++)
+        for (size_t k = 0; k < frontend->cepstra; k++)
             mfcc->dct[band][k] = (float)sfe_mfcc_cosine(frontend, k, band);
 }
 
@@ -119,6 +123,10 @@ static void measure_white_noise(sfe_mfcc *mfcc) {
         mfcc->white_noise[band] = (float)energy;
         weights += f.bins;
     }
+}
+
+size_t sfe_mfcc_memory(void) {
+    return sizeof(sfe_mfcc);
 }
 
 const float *sfe_mfcc_white_noise(const sfe_mfcc *mfcc) {
@@ -271,7 +279,8 @@ SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *logs, float *sta
         sfe_store(cepstra + k + SFE_LANES, high);
     }
     memcpy(statics, cepstra, count * sizeof *statics);
-    statics[0] = logs[bands];
+    if (!mfcc->frontend.has_c0)
+        statics[0] = logs[bands];
 }
 
 SFE_VECTORISED static void transform_frames(const sfe_mfcc *mfcc, const float *energies,

@@ -12,6 +12,7 @@ typedef struct sfe_mfcc sfe_mfcc;
 
 sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error);
 void sfe_mfcc_close(sfe_mfcc *mfcc);
+size_t sfe_mfcc_memory(void); /* bytes that one holds */
 
 /* Writes `frames` rows of energies: each band's, and then the whole frame's. Row t is made from the
  * frame that starts t shifts into `samples`, which are at 16-bit scale. */
@@ -34,7 +35,7 @@ const float *sfe_mfcc_white_noise(const sfe_mfcc *mfcc);
 double sfe_mfcc_band_to_hz(const sfe_frontend *frontend, double band);
 double sfe_mfcc_hz_to_band(const sfe_frontend *frontend, double hz);
 
-/* The weight of a band's log energy in cepstrum k, which is not 0: the DCT, times the lifter. */
+/* The weight of a band's log energy in cepstrum k: the DCT, times the lifter. */
 double sfe_mfcc_cosine(const sfe_frontend *frontend, size_t k, size_t band);
 
 #endif

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +45,7 @@ static bool load_cmvn_prior(sfe_model *model, sfe_error *error) {
 }
 
 static bool load_frontend(sfe_model *model, sfe_error *error) {
+    model->frontend = sfe_frontend_defaults();
     for (const sfe_setting *setting = sfe_frontend_settings; setting->name; setting++) {
         if (!setting->default_value && !sfe_tensor_file_get(&model->file, setting->name))
             continue;
@@ -116,7 +118,11 @@ static void compute_id(sfe_model *model) {
         sha256_update(&hash, sfe_tensor_bytes(tensor), (const uint8_t *)tensor->values);
     }
     uint8_t digest[SHA256_DIGEST_SIZE];
+#if NETTLE_VERSION_MAJOR >= 4
+    sha256_digest(&hash, digest);
+#else
     sha256_digest(&hash, sizeof digest, digest);
+#endif
     base16_encode_update(model->id, sizeof digest, digest);
 }
 
@@ -227,12 +233,14 @@ fail:
 }
 
 sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error) {
-    sfe_frontend plain = *frontend;
-    plain.cmvn = SFE_CMVN_NONE;
-    sfe_tensor_file file = {0};
-    sfe_model *model = NULL;
-    if (sfe_model_begin(&file, &plain, error))
-        model = sfe_model_make(&file, error);
-    sfe_tensor_file_free(&file);
-    return model;
+    sfe_model *model = allocate(error);
+    if (!model)
+        return NULL;
+    model->frontend = *frontend;
+    model->frontend.cmvn = SFE_CMVN_NONE;
+    model->mfcc = sfe_mfcc_open(&model->frontend, error);
+    if (model->mfcc)
+        return model;
+    sfe_model_free(model);
+    return NULL;
 }

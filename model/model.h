@@ -32,7 +32,7 @@ bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_er
 /* A model from a copy of such a tensor file, with its layers so far, given its id. */
 sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error);
 
-/* A model with no layers and no CMVN, which can give only MFCCs and deltas. */
+/* A model with no file, layers or CMVN, which can give only the stages before the encoder. */
 sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error);
 
 #endif

@@ -42,6 +42,27 @@ static bool set_raw(void *object, const char *text, sfe_error *error) {
     return sfe_pcm_parse(text, &((sfe_options *)object)->audio.raw, error);
 }
 
+static bool parse_hz(const char *text, double *hz, sfe_error *error) {
+    if (!sfe_parse_number(text, hz))
+        return sfe_fail(error, SFE_E_OPTION, "a frequency is a number of Hz, not '%.100s'", text);
+    return true;
+}
+
+static bool set_low_hz(void *object, const char *text, sfe_error *error) {
+    return parse_hz(text, &((sfe_options *)object)->frontend.low_hz, error);
+}
+
+static bool set_high_hz(void *object, const char *text, sfe_error *error) {
+    return parse_hz(text, &((sfe_options *)object)->frontend.high_hz, error);
+}
+
+static bool set_energy(void *object, const char *text, sfe_error *error) {
+    static const char *const answers[] = {"no", "yes", "false", "true", "0", "1", NULL};
+    const int answer = sfe_parse_choice("answer", text, answers, error);
+    ((sfe_options *)object)->frontend.energy = answer % 2 ? SFE_WITH_ENERGY : SFE_WITHOUT_ENERGY;
+    return answer >= 0;
+}
+
 static bool read_stats(const json_t *rows, sfe_cmvn_stats *stats, size_t *cepstra) {
     const json_t *sums = json_array_get(rows, 0), *squares = json_array_get(rows, 1);
     const size_t columns = json_array_size(sums);
@@ -85,12 +106,26 @@ const sfe_setting sfe_option_settings[] = {
     {"max-delay", "MS",
      "the most audio that may follow a phone before it is reported (default: 300)",
      SFE_INTEGER(sfe_options, max_delay_ms, 1, 2000)},
+    {"bands", "N", "mel filters, for stages that need no model (default: 23)",
+     SFE_INTEGER(sfe_options, frontend.bands, 3, SFE_MAX_BANDS)},
+    {"cepstra", "N", "MFCCs in a frame, likewise (default: 13)",
+     SFE_INTEGER(sfe_options, frontend.cepstra, 1, SFE_MAX_CEPSTRA)},
+    {"low-freq", "HZ", "where the mel filters start (default: 20)", SFE_CUSTOM(set_low_hz)},
+    {"high-freq", "HZ", "where they end; 0, the default, or less counts from half the rate",
+     SFE_CUSTOM(set_high_hz)},
+    {"use-energy", "ANSWER",
+     "whether the first value is the log energy (default: yes for MFCCs, no for fbank)",
+     SFE_CUSTOM(set_energy)},
+    {"rate", "HZ", "the sample rate at which those stages are computed (default: 16000)",
+     SFE_INTEGER(sfe_options, frontend.rate, 4000, 48000)},
     {"cmvn-stats", "JSON", "a speaker's CMVN statistics", SFE_CUSTOM(set_cmvn_stats)},
     {0},
 };
 
 sfe_options sfe_options_defaults(void) {
-    sfe_options options = {.audio = sfe_audio_defaults(), .max_held_frames = UINT64_MAX};
+    sfe_options options = {.frontend = {.low_hz = NAN, .high_hz = NAN},
+                           .audio = sfe_audio_defaults(),
+                           .max_held_frames = UINT64_MAX};
     sfe_settings_init(sfe_option_settings, &options);
     return options;
 }
@@ -118,6 +153,31 @@ bool sfe_options_need(const sfe_options *options, sfe_stage_input input) {
     for (size_t i = 0; i < options->stage_count; i++)
         reads[options->stages[i]->input] = true;
     return reads[input] || (input == SFE_FROM_ENCODER && reads[SFE_FROM_HEAD]);
+}
+
+bool sfe_options_choose_frontend(const sfe_options *options) {
+    const sfe_frontend_choices *c = &options->frontend;
+    return c->rate || c->bands || c->cepstra || !isnan(c->low_hz) || !isnan(c->high_hz) ||
+           c->energy;
+}
+
+sfe_frontend sfe_options_frontend(const sfe_options *options, const sfe_model *model) {
+    const sfe_frontend_choices *c = &options->frontend;
+    sfe_frontend frontend = model->frontend;
+    if (c->rate && model->mfcc) {
+        frontend.frame_length = frontend.frame_length * c->rate / frontend.rate;
+        frontend.frame_shift = frontend.frame_shift * c->rate / frontend.rate;
+        frontend.rate = c->rate;
+    }
+    frontend.bands = c->bands ? c->bands : frontend.bands;
+    frontend.cepstra = c->cepstra ? c->cepstra : frontend.cepstra;
+    if (!sfe_options_need(options, SFE_FROM_STATICS))
+        frontend.cepstra = sfe_min(frontend.cepstra, frontend.bands);
+    frontend.low_hz = isnan(c->low_hz) ? frontend.low_hz : c->low_hz;
+    frontend.high_hz = isnan(c->high_hz) ? frontend.high_hz : c->high_hz;
+    frontend.has_c0 = c->energy == SFE_WITHOUT_ENERGY;
+    frontend.fbank_has_energy = c->energy == SFE_WITH_ENERGY;
+    return frontend;
 }
 
 size_t sfe_options_width(const sfe_options *options, const sfe_model *model) {

@@ -49,6 +49,11 @@ typedef struct sfe_extractor sfe_extractor;
 sfe_extractor *sfe_extractor_open(const sfe_engine *engine, const char *const *options, char *error,
                                   size_t error_size);
 
+/* The same for a file in any format that the sparsefeat command reads. Pulling reads it, so it
+ * needs no push and no end. */
+sfe_extractor *sfe_extractor_open_file(const sfe_engine *engine, const char *path,
+                                       const char *const *options, char *error, size_t error_size);
+
 /* NULL is allowed. */
 void sfe_extractor_close(sfe_extractor *extractor);
 

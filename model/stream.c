@@ -13,6 +13,7 @@ enum { DEFAULT_MAX_DELAY_MS = 300 };
 
 struct sfe_stream {
     const sfe_model *model;
+    sfe_model *own_model; /* which that then is, if the options choose a front end */
     sfe_options options;
     size_t width;
     size_t encoded_width, states; /* of the encoder's rows and the head's; 0 if not needed */
@@ -55,10 +56,23 @@ static bool open_head(sfe_stream *stream, sfe_error *error) {
     return stream->decoder != NULL;
 }
 
+static bool open_own_frontend(sfe_stream *stream, sfe_error *error) {
+    if (sfe_options_need(&stream->options, SFE_FROM_ENCODER))
+        return sfe_fail(
+            error, SFE_E_OPTION,
+            "the model decides the front end of its features; bands, cepstra, low-freq, high-freq, "
+            "use-energy and rate are for the stages fbank, mfcc and deltas");
+    const sfe_frontend frontend = sfe_options_frontend(&stream->options, stream->model);
+    stream->model = stream->own_model = sfe_model_make_frontend_only(&frontend, error);
+    return stream->model != NULL;
+}
+
 static bool open_parts(sfe_stream *stream, sfe_error *error) {
     const sfe_options *options = &stream->options;
     if (!stream->model->mfcc)
         return sfe_fail(error, SFE_E_MODEL, "the model takes rows of a matrix, not audio");
+    if (sfe_options_choose_frontend(options) && !open_own_frontend(stream, error))
+        return false;
     if (options->max_delay_ms && !options->gives_phones)
         return sfe_fail(error, SFE_E_OPTION, "max-delay is only for a stream of phones");
     if (sfe_options_need(options, SFE_FROM_HEAD) && !open_head(stream, error))
@@ -93,11 +107,16 @@ void sfe_stream_free(sfe_stream *stream) {
     sfe_front_free(&stream->front);
     sfe_phone_decoder_close(stream->decoder);
     sfe_buffer_free(&stream->phones);
+    sfe_model_free(stream->own_model);
     free(stream);
 }
 
 size_t sfe_stream_width(const sfe_stream *stream) {
     return stream->width;
+}
+
+const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream) {
+    return &stream->model->frontend;
 }
 
 bool sfe_stream_resamples(const sfe_stream *stream) {
@@ -240,7 +259,8 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
 
 size_t sfe_stream_memory(const sfe_stream *stream) {
     const sfe_stream_front *front = &stream->front;
-    return sizeof *stream + sfe_audio_stream_memory(&front->audio) +
+    const size_t own = stream->own_model ? sizeof(sfe_model) + sfe_mfcc_memory() : 0;
+    return sizeof *stream + own + sfe_audio_stream_memory(&front->audio) +
            front->energies.frames.capacity + front->statics.frames.capacity +
            front->normaliser.output.frames.capacity +
            (stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0);

@@ -24,6 +24,9 @@ void sfe_stream_free(sfe_stream *stream);
 /* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
+/* The model's, with any choices of the options. */
+const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream);
+
 /* About how many bytes of memory it holds. */
 size_t sfe_stream_memory(const sfe_stream *stream);
 

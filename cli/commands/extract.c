@@ -34,13 +34,13 @@ static bool run_recording(batch *b, const label_batch *names, const char *path, 
     return label_batch_run_recording(names, &recording, error);
 }
 
-static bool run_corpus(batch *b, const label_batch *names, const char *path, bool allow_commands,
+static bool run_corpus(batch *b, const label_batch *names, char *const *paths, bool allow_commands,
                        sfe_error *error) {
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!read_corpus(&corpus, path, allow_commands, &b->extraction.options, error))
+    if (!read_operands(&corpus, paths, allow_commands, &b->extraction.options, error))
         goto done;
-    guard_corpus(&corpus, path, WRITES_DATA);
+    guard_corpus(&corpus, paths[0], WRITES_DATA);
     b->source = sfe_label_source_open(b->labels, &console, error);
     if (!b->source)
         goto done;
@@ -58,16 +58,18 @@ int extract_command(int argc, char **argv) {
     batch b = {.extraction.monitor = &console};
     string_list settings = {0};
     const char *output = NULL, *model_path = NULL, *stats = NULL, *shard = NULL;
-    int format = FORMAT_FROM_NAME;
+    format_choice format = {.format = FORMAT_FROM_NAME};
     long jobs = 1;
     bool allow_commands = false, frame_labels = false;
     const option options[] = {
-        output_option(&output, "a file or -; a folder for a corpus; or a Kaldi table: "
+        output_option(&output, "a file or -; a folder; or a Kaldi table: "
                                "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
         format_option(&format),
+        dtype_option(&format),
         model_option(&model_path),
         stream_option("stage", &settings),
         stream_option("form", &settings),
+        FRONTEND_OPTIONS(&settings),
         {"labels", "PATH",
          "give one vector for each segment of this label file; for a corpus, a folder of them, or "
          "one with keys",
@@ -85,23 +87,26 @@ int extract_command(int argc, char **argv) {
         {0},
     };
     const syntax command = {
-        .operands = "INPUT -o OUTPUT",
+        .operands = "INPUT... -o OUTPUT",
         .min_operands = 1,
-        .max_operands = 1,
-        .description = "Compute the features of a recording, standard input (-) or a corpus: a "
+        .max_operands = SIZE_MAX,
+        .description = "Compute the features of recordings, standard input (-) or a corpus: a "
                        "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
-        .later_options = (const char *[]){"frame-labels", "tier", NULL},
+        .later_options = (const char *[]){"frame-labels", "tier", "bands", "cepstra", "low-freq",
+                                          "high-freq", "use-energy", "rate", "dtype", NULL},
     };
-    const char *input = parse_arguments(argc, argv, &command)[0];
-    const bool is_corpus = sfe_is_corpus(input, options_from(&settings).audio.raw.rate > 0);
+    char **operands = parse_arguments(argc, argv, &command);
+    const char *input = operands[0];
+    const bool is_corpus =
+        operands[1] || sfe_is_corpus(input, options_from(&settings).audio.raw.rate > 0);
     if (shard && !is_corpus)
         usage_error("--shard needs a corpus, and %s is not one", input);
     if (b.labels.path && !is_corpus && sfe_is_folder(b.labels.path))
         usage_error("--labels must be a file for one recording, and %s is not", b.labels.path);
     parse_shard(shard ? shard : "1/1", &b);
-    destination to = destination_parse(output, format, is_corpus);
+    destination to = destination_parse(output, format, is_corpus || names_a_folder(output));
     const char *const inputs[] = {input, model_path, stats, b.labels.path};
     for (size_t i = 0; i < SFE_COUNT(inputs); i++)
         guard_input(inputs[i]);
@@ -118,8 +123,9 @@ int extract_command(int argc, char **argv) {
     if (!model)
         return exit_status(false, &error);
     b.extraction.model = model;
-    to.row_seconds = (double)model->frontend.frame_shift / (double)model->frontend.rate;
-    const bool ok = is_corpus ? run_corpus(&b, names, input, allow_commands, &error)
+    const sfe_frontend framing = sfe_options_frontend(&b.extraction.options, model);
+    to.row_seconds = sfe_frontend_period(&framing);
+    const bool ok = is_corpus ? run_corpus(&b, names, operands, allow_commands, &error)
                               : run_recording(&b, names, input, &error);
     sfe_extraction_free(&b.extraction);
     sfe_model_free(model);

@@ -5,6 +5,7 @@
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/extraction.h"
 #include "model/corpus/transform.h"
+#include "model/eval/classifier.h"
 #include "model/eval/feature_stats.h"
 
 #include <jansson.h>
@@ -91,6 +92,26 @@ done:
     return ok;
 }
 
+/* False if the file is no sound classifier. */
+static bool print_classifier(const char *path) {
+    sfe_classifier classifier = {0};
+    const bool is_one = path && sfe_is_regular_file(path) &&
+                        sfe_classifier_read(&classifier, path, &(sfe_error){0});
+    if (is_one) {
+        char names[SFE_MAX_CLASSES * 16] = "";
+        for (size_t c = 0; c < classifier.class_count; c++)
+            sfe_text_append(names, sizeof names, " %s", classifier.names[c]);
+        sfe_text_sanitise(names);
+        print_entry("format", "sparsefeat classifier");
+        print_entry("model_id", classifier.model_id);
+        print_entry("kernel", classifier.support ? "rbf" : "linear");
+        printf("%-20s%zu\n%-20s%zu\n%-19s%s\n", "width", classifier.width, "classes",
+               classifier.class_count, "scored as", names);
+    }
+    sfe_classifier_free(&classifier);
+    return is_one;
+}
+
 int info_command(int argc, char **argv) {
     const char *path = NULL, *data = NULL;
     bool allow_commands = false;
@@ -105,7 +126,7 @@ int info_command(int argc, char **argv) {
     const syntax command = {
         .operands = "[MODEL]",
         .max_operands = 1,
-        .description = "Check a model and describe it; by default speech-1.",
+        .description = "Check a model or a classifier, and describe it; by default speech-1.",
         .example = "sparsefeat info mine.safetensors --data recordings/",
         .options = options,
     };
@@ -114,7 +135,7 @@ int info_command(int argc, char **argv) {
     sfe_measures m = {0};
     sfe_model *model = sfe_model_load(operand ? operand : path, &error);
     if (!model)
-        return exit_status(false, &error);
+        return exit_status(!data && print_classifier(operand ? operand : path), &error);
     const bool ok = data ? measure(model, data, allow_commands, &m, &error) : true;
     if (ok)
         print_model(model);

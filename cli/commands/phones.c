@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 typedef struct {
-    const char *input;
+    char **operands;
+    const char *input; /* the first of those */
     bool is_corpus, allow_commands;
     label_batch batch;
     remote_job remote;         /* if it has a socket */
@@ -64,7 +65,7 @@ static bool check_daemon(const request *r, sfe_error *error) {
 static bool run_corpus(request *r, sfe_error *error) {
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!read_corpus(&corpus, r->input, r->allow_commands, &r->extraction.options, error))
+    if (!read_operands(&corpus, r->operands, r->allow_commands, &r->extraction.options, error))
         goto done;
     guard_corpus(&corpus, r->input, WRITES_LABELS);
     if (r->remote.socket ? !check_daemon(r, error)
@@ -99,11 +100,11 @@ static void choose_output(request *r, int format) {
     const bool is_file = is_stdout || (!sfe_is_folder(b->output) && looks_like_file);
     if (strncmp(b->output, "ark:", 4) == 0 || strncmp(b->output, "ark,", 4) == 0)
         usage_error("phones are not written as a Kaldi table; Kaldi's tools read a .ctm");
-    b->is_folder = r->is_corpus && !is_file;
+    b->is_folder = (r->is_corpus && !is_file) || names_a_folder(b->output);
     b->format = label_format_for(b->is_folder ? "" : b->output, format);
     if (!b->format && !b->is_folder && strchr(basename(b->output), '.'))
         usage_error("cannot tell a format from the name '%s'; give --format", b->output);
-    if (!b->format && r->is_corpus)
+    if (!b->format && (r->is_corpus || b->is_folder))
         b->format = b->is_folder ? &labels_phn : &labels_ctm;
     if (!b->format)
         b->format = &labels_tsv;
@@ -136,17 +137,19 @@ int phones_command(int argc, char **argv) {
         {0},
     };
     const syntax command = {
-        .operands = "INPUT",
+        .operands = "INPUT...",
         .min_operands = 1,
-        .max_operands = 1,
+        .max_operands = SIZE_MAX,
         .description =
             "Recognise the phones of a recording, a corpus or standard input (-), and print each\n"
             "as it is decided. With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "arecord -q -f S16_LE -r 16000 | sparsefeat phones -",
         .options = options,
     };
-    r.input = parse_arguments(argc, argv, &command)[0];
-    r.is_corpus = sfe_is_corpus(r.input, options_from(settings).audio.raw.rate > 0);
+    r.operands = parse_arguments(argc, argv, &command);
+    r.input = r.operands[0];
+    r.is_corpus =
+        r.operands[1] || sfe_is_corpus(r.input, options_from(settings).audio.raw.rate > 0);
     r.batch.jobs = (size_t)jobs;
     choose_output(&r, format);
     const char *const inputs[] = {r.input, r.remote.model, stats};

@@ -18,17 +18,19 @@ int stream_command(int argc, char **argv) {
     remote_job job = {0};
     const char *output = NULL, *stats = NULL;
     sfe_label_options labels = {0};
-    int format = FORMAT_FROM_NAME;
+    format_choice format = {.format = FORMAT_FROM_NAME};
     long chunk_bytes = 0;
     const option options[] = {
         output_option(&output, "a file, - for standard output, or a Kaldi table"),
         format_option(&format),
+        dtype_option(&format),
         socket_option(&job.socket),
         {"model", "NAME", "which of the daemon's models (default: its first)", .text = &job.model},
         {"model-id", "ID", "insist on the model with this id, or its first 8 or more digits",
          .text = &job.model_id},
         stream_option("stage", &job.settings),
         stream_option("form", &job.settings),
+        FRONTEND_OPTIONS(&job.settings),
         {"labels", "FILE", "give one vector for each segment of this label file",
          .text = &labels.path},
         tier_option(&labels.tier),
@@ -48,7 +50,8 @@ int stream_command(int argc, char **argv) {
                        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat stream speech.wav -o speech.npy",
         .options = options,
-        .later_options = (const char *[]){"tier", NULL},
+        .later_options = (const char *[]){"tier", "bands", "cepstra", "low-freq", "high-freq",
+                                          "use-energy", "rate", "dtype", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;

@@ -8,10 +8,11 @@
 int transform_command(int argc, char **argv) {
     string_list settings = {0};
     const char *output = NULL, *path = NULL;
-    int format = FORMAT_FROM_NAME;
+    format_choice format = {.format = FORMAT_FROM_NAME};
     const option options[] = {
         output_option(&output, "where the features go; - is standard output"),
         format_option(&format),
+        dtype_option(&format),
         {"model", "FILE", "a model that was trained on a matrix", .required = true, .text = &path},
         stream_option("form", &settings),
         {0},
@@ -23,6 +24,7 @@ int transform_command(int argc, char **argv) {
         .description = "Encode each row of a .npy matrix.",
         .example = "sparsefeat transform patches.npy --model patches.safetensors -o codes.npy",
         .options = options,
+        .later_options = (const char *[]){"dtype", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_form form = options_from(&settings).form;

@@ -6,22 +6,25 @@
 
 #include <string.h>
 
-destination destination_parse(const char *output, int format, bool is_for_corpus) {
+destination destination_parse(const char *output, format_choice choice, bool is_for_corpus) {
     destination d = {.path = output};
     if (kaldi_table_parse((char *)output, &d.table_paths)) {
-        if (format != FORMAT_FROM_NAME)
+        if (choice.format != FORMAT_FROM_NAME)
             usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
+        if (choice.is_float16)
+            usage_error("--dtype is for npy and raw output");
         d.kind = TO_TABLE;
         return d;
     }
-    if (sfe_text_ends_with(output, ".ark") && format == FORMAT_FROM_NAME && !sfe_is_folder(output))
+    if (sfe_text_ends_with(output, ".ark") && choice.format == FORMAT_FROM_NAME &&
+        !sfe_is_folder(output))
         usage_error("for a Kaldi archive, write ark:%s", output);
     if (is_for_corpus &&
         (strcmp(output, "-") == 0 || (format_named_by(output) && !sfe_is_folder(output))))
         usage_error("a corpus gives many matrices, so its output is a folder or ark:FILE, not '%s'",
                     output);
     d.kind = is_for_corpus ? TO_FOLDER : TO_FILE;
-    d.format = format_for(is_for_corpus ? "" : output, format);
+    d.format = format_for(is_for_corpus ? "" : output, choice);
     return d;
 }
 

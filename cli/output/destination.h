@@ -15,7 +15,7 @@ typedef struct {
 } destination;
 
 /* Exits if that is wrong usage. `output` is an argument of the program, and may be cut up. */
-destination destination_parse(const char *output, int format, bool is_for_corpus);
+destination destination_parse(const char *output, format_choice choice, bool is_for_corpus);
 
 /* guard_require, for each of its files. */
 void destination_require(const destination *d);

@@ -136,7 +136,8 @@ void report_print(const json_t *report) {
     size_t i, fold;
     char name[64];
     print_policy(report);
-    printf("%-32s %5s %9s %13s  %s\n", "features", "width", "accuracy", "95% interval", "C");
+    printf("%-32s %5s %9s %13s  %s\n", "features", "width", "accuracy", "95% interval",
+           "the SVM's C in each fold");
     json_array_foreach(rows, i, row) {
         const json_t *interval = json_object_get(row, "interval");
         printf("%-32s %5lld %8.1f%% %6.1f - %4.1f ", shown_name(row, name), count_of(row, "width"),

@@ -34,6 +34,9 @@ typedef struct {
 #define DECLARE_FORMAT(name) extern const file_format format_##name;
 FILE_FORMATS(DECLARE_FORMAT)
 
+/* What --dtype float16 makes of two of those. */
+extern const file_format format_npy_float16, format_raw_float16;
+
 /* The matrices of a Kaldi archive. */
 extern const file_format format_kaldi, format_kaldi_text;
 

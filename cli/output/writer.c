@@ -11,11 +11,16 @@
 static const file_format *const formats[] = {FILE_FORMATS(ADDRESS)};
 static const char *const format_names[] = {FILE_FORMATS(NAME) NULL};
 
-option format_option(int *format) {
-    return (option){
-        "format", "FORMAT",
-        "in place of what the extension says, or of npy if there is none; raw is float32",
-        .choice = format, .choices = format_names};
+option dtype_option(format_choice *choice) {
+    static const char *const types[] = {"float32", "float16", NULL};
+    return (option){"dtype", "TYPE", "of npy and raw output", .choice = &choice->is_float16,
+                    .choices = types};
+}
+
+option format_option(format_choice *choice) {
+    return (option){"format", "FORMAT",
+                    "in place of what the extension says, or of npy if there is none",
+                    .choice = &choice->format, .choices = format_names};
 }
 
 const file_format *format_named_by(const char *path) {
@@ -23,19 +28,23 @@ const file_format *format_named_by(const char *path) {
         for (size_t k = 0; k < MAX_EXTENSIONS && formats[i]->extensions[k]; k++)
             if (sfe_text_ends_with(path, formats[i]->extensions[k]))
                 return formats[i];
-    return NULL;
+    return sfe_text_ends_with(path, ".f16") ? &format_raw_float16 : NULL;
 }
 
-const file_format *format_for(const char *path, int choice) {
+const file_format *format_for(const char *path, format_choice choice) {
     const file_format *format =
-        choice == FORMAT_FROM_NAME ? format_named_by(path) : formats[choice];
+        choice.format == FORMAT_FROM_NAME ? format_named_by(path) : formats[choice.format];
     if (!format && strchr(basename(path), '.'))
         usage_error("cannot tell a format from the name '%s'; give --format", path);
     if (!format)
         format = &format_npy;
     if (!format->is_text && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         usage_error("not writing binary data to a terminal; give --format csv, or redirect it");
-    return format;
+    if (!choice.is_float16 || format == &format_raw_float16)
+        return format;
+    if (format != &format_npy && format != &format_raw)
+        usage_error("--dtype is for npy and raw output");
+    return format == &format_npy ? &format_npy_float16 : &format_raw_float16;
 }
 
 bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error) {

@@ -7,14 +7,20 @@
 
 enum { FORMAT_FROM_NAME = -1 };
 
-option format_option(int *format);
+typedef struct {
+    int format; /* or FORMAT_FROM_NAME */
+    int is_float16;
+} format_choice;
+
+option format_option(format_choice *choice);
+option dtype_option(format_choice *choice);
 
 /* The format that the path's extension stands for, or NULL. */
 const file_format *format_named_by(const char *path);
 
 /* The format that --format chose or, for FORMAT_FROM_NAME, that the path's extension stands for.
  * Exits if that is wrong usage. */
-const file_format *format_for(const char *path, int choice);
+const file_format *format_for(const char *path, format_choice choice);
 
 /* All zero is a closed writer. An open one must not move. */
 typedef struct {

@@ -41,6 +41,18 @@ Each command below says which of these it takes.
 	*split*, the default, concatenates the positive and negative parts.
 	*signed* and *absolute* are half as wide.
 
+*--bands* _N_, *--cepstra* _N_, *--rate* _HZ_
+	For *fbank*, *mfcc* and *deltas*: the mel filters, the MFCCs in a frame, and
+	the sample rate at which they are computed.
+
+*--low-freq* _HZ_, *--high-freq* _HZ_, *--use-energy* _ANSWER_
+	For those stages, as in Kaldi: the range of the filters, where a high
+	frequency of 0 or less counts from half the rate; and whether the first value
+	is the log energy.
+
+*--dtype* _TYPE_
+	*float32*, the default, or *float16*, for npy and raw output.
+
 *--cmvn-stats* _FILE_
 	The speaker's statistics, for a model with speaker or utterance CMVN: a
 	binary or text Kaldi matrix, or _FILE_:_OFFSET_ as in cmvn.scp.
@@ -69,6 +81,8 @@ Each command below says which of these it takes.
 
 Sends a recording to the daemon and saves its features. With live input, Ctrl-C
 ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
+*--dtype*, *--bands*, *--cepstra*, *--rate*, *--low-freq*, *--high-freq*,
+*--use-energy*,
 *--tier*, *--cmvn-stats*, *--raw*, *--channel* and *--strict-rate*.
 
 *-o*, *--output* _PATH_, *--format* _FORMAT_
@@ -86,15 +100,17 @@ ends the audio and keeps the output. Takes *--socket*, *--stage*, *--form*,
 *--chunk-bytes* _N_
 	Send at most this much audio in a message.
 
-## extract INPUT -o OUTPUT
+## extract INPUT... -o OUTPUT
 
 Computes the features of a recording or a corpus. In a corpus, a bad recording
 is reported and skipped, the rest is written, and the exit status is 1. Takes
 *--stage*, *--form*, *--cmvn-stats*, *--raw*, *--channel*, *--strict-rate*,
+*--dtype*, *--bands*, *--cepstra*, *--rate*, *--low-freq*, *--high-freq*,
+*--use-energy*,
 *--tier*, *--allow-commands* and *--jobs*.
 
 *-o*, *--output* _PATH_
-	A file for a recording, or a folder for a corpus. Either may instead go to a
+	A file for one recording, or a folder for any number. Either may instead go to a
 	Kaldi table: *ark:*_FILE_, *ark,t:*_FILE_ or *ark,scp:*_FILE_,_FILE_.
 
 *--format* _FORMAT_
@@ -115,7 +131,7 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 *--shard* _I_/_N_
 	Split the corpus into _N_ contiguous parts, and process part _I_, from 1.
 
-## phones INPUT
+## phones INPUT...
 
 Recognises the phones of a recording, a corpus or live audio, and writes each as
 it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
@@ -276,7 +292,7 @@ each given segment. Takes *--socket*, *--tier*,
 
 ## transform MATRIX -o OUTPUT
 
-Encodes each row of a .npy matrix. Takes *--form*.
+Encodes each row of a .npy matrix. Takes *--form* and *--dtype*.
 
 *--model* _FILE_
 	Required. A model that was trained on a matrix.
@@ -314,7 +330,7 @@ and *--tier*.
 
 ## info [MODEL]
 
-Checks a model and describes it. Takes *--allow-commands*.
+Checks a model or a classifier, and describes it. Takes *--allow-commands*.
 
 *--model* _FILE_
 	The same as _MODEL_.

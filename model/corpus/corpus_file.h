@@ -10,4 +10,8 @@
 bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
                      sfe_error *error);
 
+/* The same for NULL-terminated paths of recordings, as if they were a list. */
+bool sfe_corpus_of_files(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
+                         sfe_error *error);
+
 #endif

@@ -107,8 +107,9 @@ bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *u
     const sfe_options options = options_for(extraction, utterance);
     if (!labels)
         return sfe_extract(model, &options, utterance, sink, monitor, error);
+    const sfe_frontend framing = sfe_options_frontend(&options, model);
     sfe_segment_pool *pool =
-        sfe_segment_pool_open(&model->frontend, labels->segments, labels->count, sink, error);
+        sfe_segment_pool_open(&framing, labels->segments, labels->count, sink, error);
     if (!pool)
         return false;
     bool ok = false;

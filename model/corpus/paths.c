@@ -178,32 +178,42 @@ static size_t common_folder(const sfe_corpus *entries) {
     return length;
 }
 
-static bool add_below_common_folder(sfe_corpus *files, const sfe_corpus *entries,
-                                    sfe_error *error) {
+static bool add_below_common_folder(sfe_corpus *corpus, const sfe_corpus *entries,
+                                    const sfe_monitor *monitor, sfe_error *error) {
     const size_t folder = common_folder(entries);
-    for (size_t i = 0; i < entries->count; i++) {
+    sfe_corpus files = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < entries->count; i++) {
         const char *entry = entries->utterances[i].path;
-        if (!sfe_add_file(files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error))
-            return false;
+        ok = sfe_add_file(&files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error);
     }
-    return true;
+    ok = ok && sfe_sort_files_into(corpus, &files, monitor, error);
+    sfe_corpus_free(&files);
+    return ok;
 }
 
 bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
                    sfe_error *error) {
     sfe_lines lines = {0};
-    sfe_corpus entries = {0}, files = {0};
-    bool ok = false;
-    if (!sfe_lines_open(&lines, path, SFE_MAX_TEXT_BYTES, error))
-        goto done;
-    if (!read_entries(&entries, &lines, error))
-        goto done;
-    if (!add_below_common_folder(&files, &entries, error))
-        goto done;
-    ok = sfe_sort_files_into(corpus, &files, monitor, error);
-done:
-    sfe_corpus_free(&files);
+    sfe_corpus entries = {0};
+    const bool ok = sfe_lines_open(&lines, path, SFE_MAX_TEXT_BYTES, error) &&
+                    read_entries(&entries, &lines, error) &&
+                    add_below_common_folder(corpus, &entries, monitor, error);
     sfe_corpus_free(&entries);
     sfe_lines_close(&lines);
+    return ok;
+}
+
+bool sfe_read_files(sfe_corpus *corpus, char *const *paths, const sfe_monitor *monitor,
+                    sfe_error *error) {
+    sfe_corpus entries = {0};
+    bool ok = true;
+    for (; ok && *paths; paths++) {
+        char *path = sfe_allocated(locate("", *paths), error);
+        ok = path && sfe_add_file(&entries, path, path, error);
+        free(path);
+    }
+    ok = ok && add_below_common_folder(corpus, &entries, monitor, error);
+    sfe_corpus_free(&entries);
     return ok;
 }

@@ -8,6 +8,8 @@ bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *moni
                    sfe_error *error);
 bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
                    sfe_error *error);
+bool sfe_read_files(sfe_corpus *corpus, char *const *paths, const sfe_monitor *monitor,
+                    sfe_error *error);
 bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error);
 
 /* `folder`, if not NULL, may also hold segments and utt2spk. */

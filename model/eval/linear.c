@@ -93,7 +93,10 @@ static void fill_nodes(pair *p) {
 }
 
 static void solve(const pair *p, double cost, float *weights, float *bias) {
-    const struct parameter parameters = {.solver_type = L2R_L2LOSS_SVC_DUAL, .eps = 0.1, .C = cost};
+    struct parameter parameters = {.solver_type = L2R_L2LOSS_SVC_DUAL, .eps = 0.1, .C = cost};
+#if LIBLINEAR_VERSION >= 240
+    parameters.regularize_bias = 1;
+#endif
     const int count = (int)p->count, width = (int)p->width;
     shuffling = &(sfe_random){.state = 1};
     struct model *model = train(&p->given, &parameters);

@@ -2,17 +2,19 @@
 
 static size_t width(const sfe_model *model, sfe_form form) {
     (void)form;
-    return model->frontend.bands;
+    return model->frontend.bands + model->frontend.fbank_has_energy;
 }
 
 SFE_VECTORISED static void write_rows(const sfe_model *model, sfe_form form,
                                       const sfe_batch *batch) {
-    const size_t bands = width(model, form);
-    float row[SFE_MAX_BANDS] = {0};
+    const size_t bands = model->frontend.bands, size = width(model, form);
+    float row[SFE_MAX_BANDS + SFE_LANES] = {0};
     for (size_t t = 0; t < batch->count; t++) {
-        memcpy(row, batch->in + t * batch->in_stride, bands * sizeof *row);
-        sfe_map(sfe_log_energy, row, sfe_round_up(bands, SFE_LANES));
-        memcpy(batch->out + t * batch->out_stride, row, bands * sizeof *row);
+        const float *energies = batch->in + t * batch->in_stride;
+        row[0] = energies[bands];
+        memcpy(row + size - bands, energies, bands * sizeof *row);
+        sfe_map(sfe_log_energy, row, sfe_round_up(size, SFE_LANES));
+        memcpy(batch->out + t * batch->out_stride, row, size * sizeof *row);
     }
 }
 

@@ -1,6 +1,7 @@
 """Usage: SPARSEFEAT_TEST_DATA=FOLDER /usr/bin/python3 tests/bench/accuracy.py [TABLE...]
 The tables of docs/accuracy.md, or those named.
-Uses the release build in build/, FOLDER/timit-sample, FOLDER/librispeech, sox and Debian's festvox-ru."""
+Uses the release build in build/, FOLDER/timit-sample, FOLDER/librispeech, sox
+and Debian's festvox-ru."""
 
 import os
 import subprocess

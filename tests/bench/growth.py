@@ -1,4 +1,4 @@
-"""Time and memory at one size and at ten times it, where either could grow faster than the input."""
+"""Time and memory at one size and at ten times it, where they could outgrow the input."""
 
 import json
 import subprocess

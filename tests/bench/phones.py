@@ -16,7 +16,8 @@ from programs import ROOT, SPARSEFEAT
 DATA = os.environ.get("SPARSEFEAT_TEST_DATA") and ROOT / os.environ["SPARSEFEAT_TEST_DATA"]
 MODELS = "/usr/share/pocketsphinx/model/en-us"
 SPHINX = (
-    f"pocketsphinx_batch -hmm {MODELS}/en-us -allphone {MODELS}/en-us-phone.lm.bin -allphone_ci yes "
+    f"pocketsphinx_batch -hmm {MODELS}/en-us -allphone {MODELS}/en-us-phone.lm.bin "
+    "-allphone_ci yes "
     "-beam 1e-20 -pbeam 1e-20 -lw 2 -adcin yes -adchdr 44 -cepdir audio -cepext .wav -ctl keys "
     "-hyp heard -logfn /dev/null"
 )

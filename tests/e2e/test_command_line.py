@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from audio import SPEECH, saved
-from programs import SPARSEFEAT, SPARSEFEATD, matrix, refusal, run, wait_until
+from audio import SPEECH, saved, sweep, wav
+from programs import ROOT, SPARSEFEAT, SPARSEFEATD, matrix, refusal, run, wait_until
 
 
 def test_every_command_has_help_with_an_example_and_a_version():
@@ -33,7 +33,8 @@ def test_every_command_has_help_with_an_example_and_a_version():
         ("sing", "unknown command 'sing'"),
         ("extract a.wav", "--output"),
         ("extract -o a.npy", "INPUT"),
-        ("extract a.wav b.wav -o a.npy", "unexpected argument 'b.wav'"),
+        ("extract a.wav b.wav -o a.npy", "its output is a folder"),
+        ("stream a.wav b.wav -o a.npy", "unexpected argument 'b.wav'"),
         ("extract a.wav -o a.npy --loud", "--loud"),
         ("extract a.wav -o a.npy --stage plp", "known: mfcc, deltas, features"),
         ("extract a.wav -x5 -o a.npy", "'-x'"),
@@ -121,3 +122,36 @@ def test_a_closed_pipe_ends_the_command_quietly_and_leaves_nothing():
     )
     os.close(writer)
     assert (result.returncode, result.stderr, os.listdir()) == (-signal.SIGPIPE, b"", [])
+
+
+@pytest.mark.parametrize(
+    "line, meant",
+    [
+        ("extarct", "extract?"),
+        ("phone", "phones?"),
+        ("extract --modle m", "--model?"),
+        ("train --epoch_s=2", "--epochs?"),
+    ],
+)
+def test_a_mistyped_word_gets_a_suggestion(line, meant):
+    assert f"did you mean {meant}" in refusal(*line.split(), status=2)
+    assert "did you mean" not in refusal("xylophone", status=2)
+
+
+def test_help_takes_a_command():
+    assert run("help", "extract").stdout == run("extract", "--help").stdout
+
+
+def test_info_describes_a_classifier():
+    said = run("info", ROOT / "tests/data/released/rbf.safetensors").stdout.decode()
+    assert "sparsefeat classifier" in said and "rbf" in said and "C F P V" in said
+
+
+def test_several_recordings_or_one_go_to_a_folder_with_their_warnings_summed_up():
+    paths = [saved(f"in/{i}.wav", wav(sweep(8000), 8000)) for i in range(20)]
+    said = run("extract", *paths, "-o", "all").stderr
+    assert said.count("\n") == 4 and "17 more: upsampling" in said
+    run("extract", paths[7], "-o", "one/")
+    assert Path("one/7.npy").read_bytes() == Path("all/7.npy").read_bytes()
+    run("phones", paths[7], "-o", "one")
+    assert Path("one/7.phn").exists()

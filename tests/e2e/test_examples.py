@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from audio import SPEECH, samples_of, saved, wav
-from programs import BUILD, ROOT, SPARSEFEAT, matrix
+from programs import BUILD, ROOT, SPARSEFEAT, from_environment, matrix
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -63,3 +63,18 @@ def test_phone_classifier():
     command = [sys.executable, EXAMPLES / "phone_classifier.py", "train", "test"]
     percent, rest = subprocess.check_output(command, text=True).split("%")
     assert float(percent) > 80 and rest == " of 40 phones are right\n"
+
+
+def test_live_asyncio():
+    recorder = ["sox", SPEECH, "-t", "raw", "-"]
+    said = subprocess.check_output(
+        [sys.executable, EXAMPLES / "live_asyncio.py", *recorder], text=True
+    )
+    wanted = subprocess.check_output([SPARSEFEAT, "phones", SPEECH], text=True)
+    assert [line.split()[2] for line in said.splitlines()] == wanted.split()[2::3]
+
+
+def test_data_loader():
+    """SPARSEFEAT_TORCH is a Python that has PyTorch, and SPARSEFEAT_LIBRARY a release build's."""
+    command = [from_environment("SPARSEFEAT_TORCH"), EXAMPLES / "data_loader.py", SPEECH.parent]
+    assert subprocess.check_output(command, text=True).split()[1:] == ["5", "80"]

@@ -133,7 +133,7 @@ def test_refusals_become_exceptions(audio, options, code, cause):
         (SPEECH, 16000, ValueError, "rate is for arrays"),
         (SAMPLES.astype("i8"), 16000, TypeError, "int64"),
         (SAMPLES.tolist(), 16000, TypeError, "not int"),
-        (SAMPLES[None], 16000, ValueError, "samples, channels"),
+        (SAMPLES[None, None], 16000, ValueError, "samples, channels"),
         ([SAMPLES, SAMPLES / 32768], 16000, ValueError, "changed from s16le"),
         ((SAMPLES[: 1 // n] for n in [1, 0]), 16000, ZeroDivisionError, "zero"),
     ],

@@ -1,62 +1,19 @@
-"""A clone of the source, built and installed as a user would, does the main job from elsewhere."""
+"""What is installed does the main job from elsewhere."""
 
 import os
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from audio import SPEECH, saved
-from programs import ROOT, wait_until
+from audio import SPEECH
+from programs import ROOT, call
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--no-cache-dir", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-deps", "--no-build-isolation"]
-
-
-def call(*command, **more):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **more).stdout
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    """A repository of the working tree, so that changes not yet committed are tested too."""
-    folder = tmp_path_factory.mktemp("repository")
-    git = ["git", "--git-dir", folder / ".git", "--work-tree", ROOT]
-    call("git", "init", "--quiet", folder)
-    call(*git, "add", "--all", cwd=ROOT)
-    call(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "--no-verify", "-m", "Test")
-    return folder.as_uri()
-
-
-@pytest.fixture(scope="module")
-def prefix(url, tmp_path_factory):
-    clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("prefix")
-    call("git", "clone", "--quiet", url, clone)
-    call("meson", "setup", "build", "--prefix", prefix, "--libdir=lib", "-Dmpi=disabled", cwd=clone)
-    call("meson", "install", "-C", "build", cwd=clone)
-    shutil.rmtree(clone)
-    return prefix
-
-
-@pytest.fixture(autouse=True)
-def expected(prefix, tmp_path, monkeypatch):
-    """Starts the installed daemon, and gives the installed command's features."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.setenv("SPARSEFEAT_SOCKET", str(tmp_path / "socket"))
-    monkeypatch.setenv("PKG_CONFIG_LIBDIR", str(prefix / "lib/pkgconfig"))
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(prefix / "lib"))
-    stream = [prefix / "bin/sparsefeat", "stream", SPEECH, "-o", "streamed.npy"]
-    with subprocess.Popen([prefix / "bin/sparsefeatd", "--socket", "socket"]) as daemon:
-        try:
-            wait_until(lambda: subprocess.run(stream).returncode == 0)
-            yield np.load("streamed.npy")
-        finally:
-            daemon.terminate()
 
 
 def test_the_programs(prefix, expected):
@@ -104,29 +61,9 @@ def test_the_python_package(url, prefix, expected, through_wheel):
     assert Path("site/sparsefeat/py.typed").exists()
 
 
-def blocks_of(page, language):
-    text = (ROOT / "docs" / page).read_text()
-    return re.findall(f"^```{language}\n(.*?)^```", text, re.M | re.S)
-
-
-@pytest.mark.parametrize("page", ["commands.md", "libraries.md", "python.md"])
-def test_the_commands_in_a_page(page, url, prefix, monkeypatch):
-    """All but the Debian package's, which has a step of its own."""
-    call("git", "clone", "--quiet", url, "checkout")
-    monkeypatch.chdir("checkout")
-    monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
-    for stem in ["speech", "recordings/a"]:
-        saved(f"{stem}.wav", SPEECH.read_bytes())
-        saved(f"{stem}.phn", "0 4000 h#\n4000 9000 t\n")
-    saved("data/train/wav.scp", "".join(f"u{index} speech.wav\n" for index in range(5)))
-    if page == "python.md":
-        call(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
-        saved("venv/bin/pip", '#!/bin/sh\nexec python -m pip "$@"\n').chmod(0o755)
-        saved("venv/pip.conf", "[global]\nno-index=1\nno-cache-dir=0\nno-build-isolation=0\n")
-        monkeypatch.setenv("PATH", str(Path("venv/bin").absolute()), prepend=os.pathsep)
-    scripts = [block for block in blocks_of(page, "sh") if "scripts/package" not in block]
-    assert scripts
-    for script in scripts:
-        call("bash", "-eo", "pipefail", "-c", script)
-    for program in blocks_of(page, "python"):
-        call("python", "-c", program)
+def test_the_python_model(prefix, monkeypatch):
+    """Here, since Python cannot load a library that is built with the sanitisers."""
+    monkeypatch.setenv("SPARSEFEAT_LIBRARY", str(prefix / "lib/libsparsefeat.so.0"))
+    monkeypatch.setenv("SPARSEFEAT_PREFIX", str(prefix))
+    said = call(sys.executable, "-m", "pytest", ROOT / "tests/e2e/test_python_model.py")
+    assert b"passed" in said and b"skipped" not in said

@@ -1,4 +1,5 @@
-"""Runs the built programs. SPARSEFEAT_BUILD names the build folder."""
+"""Runs the built programs. SPARSEFEAT_BUILD names the build folder, or SPARSEFEAT_PREFIX an
+installation."""
 
 import io
 import json
@@ -14,14 +15,19 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("SPARSEFEAT_BUILD", "build")).resolve()
-SPARSEFEAT = BUILD / "cli/sparsefeat"
-SPARSEFEATD = BUILD / "daemon/sparsefeatd"
+PREFIX = os.environ.get("SPARSEFEAT_PREFIX")
+SPARSEFEAT = Path(PREFIX, "bin/sparsefeat") if PREFIX else BUILD / "cli/sparsefeat"
+SPARSEFEATD = Path(PREFIX, "bin/sparsefeatd") if PREFIX else BUILD / "daemon/sparsefeatd"
 RIGGED = BUILD / "tests/e2e/sparsefeatd-rigged"
 BUNDLED = ROOT / "model/bundled/speech-1.safetensors"
 MPIRUN = (
     "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
     "--mca btl self,vader --mca oob_tcp_if_include lo"
 ).split()
+
+
+def call(*command, **more):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, **more).stdout
 
 
 def run(*arguments, status=0, stdin=b"", env=None, timeout=240, **more):

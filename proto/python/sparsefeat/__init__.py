@@ -1,11 +1,25 @@
-"""A client for sparsefeatd: speech in, one sparse feature vector every 10 ms out.
+"""Speech in, one sparse feature vector every 10 ms out: from sparsefeatd, or in this process.
 
 >>> matrix = sparsefeat.features("speech.wav")
+>>> matrix = sparsefeat.Model().features("speech.flac")
 >>> for block in sparsefeat.Stream(microphone, rate=16000): ...
 >>> for phone in sparsefeat.phones("speech.wav"): ...
 """
 
+from ._asyncio import AsyncStream
+from ._model import Model
 from ._stream import Stream, features, phones
-from ._wire import AudioWarning, Description, Error, Phone
+from ._wire import AudioWarning, Block, Description, Error, Phone
 
-__all__ = ["AudioWarning", "Description", "Error", "Phone", "Stream", "features", "phones"]
+__all__ = [
+    "AsyncStream",
+    "AudioWarning",
+    "Block",
+    "Description",
+    "Error",
+    "Model",
+    "Phone",
+    "Stream",
+    "features",
+    "phones",
+]

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import io
 import os
+import queue
 import select
-from typing import IO, Any, Iterable, Iterator, Union
+from typing import IO, Any, Iterable, Iterator, Protocol, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
+
+class HasArray(Protocol):
+    def __array__(self) -> NDArray[Any]:
+        """As a PyTorch tensor has."""
+
+
 Chunk = Union[bytes, bytearray, memoryview, NDArray[Any]]
-Audio = Union[str, "os.PathLike[str]", IO[bytes], Chunk, Iterable[Chunk]]
+Audio = Union[
+    str, "os.PathLike[str]", IO[bytes], Chunk, HasArray, Iterable[Any], "queue.Queue[Any]"
+]
 
 PIECE_BYTES = 1 << 16
 MAX_CHANNELS = 1024
+LIKELY_CHANNELS = 64
 ENCODINGS = {
     "uint8": "u8",
     "int8": "s8",
@@ -37,16 +47,42 @@ def read_live(file: Any) -> Iterator[bytes]:
         yield data
 
 
-def chunks_of(audio: Any) -> Iterator[Chunk]:
+def until(get: Any, sentinel: Any) -> Iterator[Any]:
+    while (chunk := get()) is not sentinel and not (isinstance(chunk, bytes) and chunk == sentinel):
+        yield chunk
+
+
+def chunks_of(audio: Any) -> Iterator[Any]:
     if isinstance(audio, (str, os.PathLike)):
         with open(audio, "rb", buffering=0) as file:
             yield from read_live(file)
-    elif isinstance(audio, (bytes, bytearray, memoryview, np.ndarray)):
+    elif isinstance(audio, (bytes, bytearray, memoryview)) or hasattr(audio, "__array__"):
         yield audio
     elif hasattr(audio, "read"):
         yield from read_live(audio)
+    elif hasattr(audio, "put"):
+        yield from until(audio.get, None)
+    elif isinstance(audio, type(iter(int, 1))) and len(parts := audio.__reduce__()[1]) == 2:
+        yield from until(*parts)  # iter(get, None) would compare each array with None
     else:
         yield from audio
+
+
+def as_chunk(given: Any) -> Any:
+    """Arrays come out as (samples,) or (samples, channels), and bytes as they are."""
+    if not hasattr(given, "__array__"):
+        return given
+    array = np.asarray(given)
+    if array.dtype == np.float16:
+        array = array.astype(np.float32)
+    if array.ndim == 2 and array.shape[1] > (LIKELY_CHANNELS if len(array) == 1 else MAX_CHANNELS):
+        return array.T
+    return array
+
+
+def copy_of(chunk: Any) -> Any:
+    """A callback's buffer is used again as soon as it returns."""
+    return np.array(np.asarray(chunk)) if hasattr(chunk, "__array__") else bytes(memoryview(chunk))
 
 
 def format_of(chunk: Chunk, rate: int | None) -> str | None:

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import collections
-import itertools
-import json
+import contextlib
 import os
+import queue
 import threading
-import warnings
 import weakref
 from typing import Any, Iterator, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import _wire as wire
-from ._audio import Audio, Chunk, chunks_of, format_of, pieces_of
+from ._audio import Audio, chunks_of, copy_of
+from ._exchange import Event, Replies, Requests
+from ._options import options_of
+from ._wire import Frames
 
 Form = Literal["split", "signed", "absolute"]
-Frames = NDArray[np.float32]
 
 
 class Sender(threading.Thread):
@@ -26,40 +27,38 @@ class Sender(threading.Thread):
     caller from reading frames."""
 
     def __init__(
-        self, connection: wire.Connection, audio: Audio, rate: int | None, options: dict[str, str]
+        self, connection: wire.Connection, audio: Audio | None, requests: Requests
     ) -> None:
         super().__init__(name="sparsefeat sender", daemon=True)
-        self.connection, self.audio, self.rate, self.options = connection, audio, rate, options
+        self.pushed: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.connection, self.requests = connection, requests
+        self.audio = self.pushed if audio is None else audio
         self.failure: BaseException | None = None
         self.sending = threading.Lock()
+        self.has_sent = threading.Event()
 
-    def messages(self) -> Iterator[tuple[int, bytes | memoryview]]:
-        chunks = chunks_of(self.audio)
-        nothing: Chunk = b"" if self.rate is None else np.empty(0, np.int16)
-        first = next(chunks, nothing)
-        raw = format_of(first, self.rate)
-        options = {**self.options, "raw": raw} if raw else self.options
-        yield wire.START, "".join(f"{name}={value}\0" for name, value in options.items()).encode()
-        for chunk in itertools.chain([first], chunks):
-            if (found := format_of(chunk, self.rate)) != raw:
-                raise ValueError(f"the audio changed from {raw} to {found}")
-            for piece in pieces_of(chunk):
-                yield wire.AUDIO, piece
-        yield wire.END, b""
+    def messages(self) -> Iterator[bytes]:
+        yield from self.requests.opening()
+        for chunk in chunks_of(self.audio):
+            yield from self.requests.audio(chunk)
+        yield from self.requests.end()
 
     def run(self) -> None:
         try:
-            for kind, payload in self.messages():
+            for message in self.messages():
+                self.has_sent.set()
                 with self.sending:
-                    if not self.connection.send(kind, payload):
+                    if not self.connection.send(message):
                         return
         except BaseException as failure:
             self.failure = failure
+            self.has_sent.set()
             with self.sending:
                 self.connection.interrupt()
 
     def hang_up(self) -> None:
         """Closes the connection, though never under a send, whose descriptor could be reused."""
+        self.pushed.put(None)
         self.connection.interrupt()
         with self.sending:
             self.connection.close()
@@ -68,8 +67,9 @@ class Sender(threading.Thread):
 class Stream(Iterator[Frames]):
     """Gives float32 blocks of (frames, width) as the daemon makes them.
 
-    `audio` is a path, a binary file, bytes, an array, or an iterable of bytes or of arrays, which
-    is read on another thread. Arrays need `rate`, in Hz. Bytes are a WAV, RF64 or SPHERE file
+    `audio` is a path, a binary file, bytes, an array, or an iterable or a queue of bytes or of
+    arrays, which is read on another thread; or it is left out, for `push` and `end`.
+    Arrays need `rate`, in Hz. Bytes are a WAV, RF64 or SPHERE file
     unless `raw` declares them, as in "s16le:16000:1". The other options are the protocol's.
     With phones among the stages, each is appended to `phones` as the blocks are read.
 
@@ -78,7 +78,7 @@ class Stream(Iterator[Frames]):
 
     def __init__(
         self,
-        audio: Audio,
+        audio: Audio | None = None,
         rate: int | None = None,
         *,
         socket: str | os.PathLike[str] | None = None,
@@ -90,64 +90,64 @@ class Stream(Iterator[Frames]):
         channel: int | None = None,
         strict_rate: bool = False,
         cmvn_stats: ArrayLike | None = None,
-        max_delay: int | None = None,
+        **more: Any,
     ) -> None:
-        stats = None if cmvn_stats is None else json.dumps(np.asarray(cmvn_stats, float).tolist())
-        given = {
-            "model": model,
-            "model-id": model_id,
-            "stage": stage,
-            "form": form,
-            "raw": raw,
-            "channel": channel,
-            "strict-rate": 1 if strict_rate else None,
-            "cmvn-stats": stats,
-            "max-delay": max_delay,
-        }
-        options = {name: str(value) for name, value in given.items() if value is not None}
-        if any("\0" in value for value in options.values()):
-            raise ValueError("an option cannot hold a zero byte")
-        if raw is not None and rate is not None:
-            raise ValueError("give rate for arrays or raw for bytes, not both")
+        more |= dict(model=model, model_id=model_id, stage=stage, form=form, raw=raw)
+        more |= dict(channel=channel, strict_rate=strict_rate or None, cmvn_stats=cmvn_stats)
+        requests = Requests(rate, options_of(rate, more))
         self.phones: collections.deque[wire.Phone] = collections.deque()
-        self._description: wire.Description | None = None
+        self._replies = Replies()
         self._connection = wire.Connection(socket)
-        self._sender = Sender(self._connection, audio, rate, options)
+        self._sender = Sender(self._connection, audio, requests)
         self._hang_up = weakref.finalize(self, self._sender.hang_up)
         self._sender.start()
 
+    def push(self, chunk: Any) -> None:
+        """Queues a copy of the chunk. It never waits, so an audio callback may call it."""
+        if self._sender.audio is not self._sender.pushed:
+            raise ValueError("push is for a Stream that was given no audio")
+        if self._sender.is_alive():
+            self._sender.pushed.put(copy_of(chunk))
+
+    def end(self) -> None:
+        """Marks the end of the pushed audio."""
+        self._sender.pushed.put(None)
+
     @property
     def description(self) -> wire.Description:
-        """Waits for the first audio to be answered. The look-ahead is final once frames come."""
-        while self._description is None:
+        """It needs no audio. The look-ahead is final once frames come."""
+        if not self._sender.has_sent.wait(0.05):
+            with contextlib.closing(wire.Connection(self._connection.path)) as other:
+                other.send(self._sender.requests.empty_stream())
+                return wire.parse_description(other.receive()[1])
+        while self._replies.description is None:
             self._receive()
-        return self._description
+        return self._replies.description
 
-    def _receive(self) -> Frames | None:
+    def _receive(self) -> Event | None:
         try:
-            kind, payload = self._connection.receive()
+            event = self._replies.take(*self._connection.receive())
         except BaseException as failure:
             cause = self._sender.failure if isinstance(failure, wire.Error) else None
             self.close()
             if cause:
                 raise cause from None
             raise
-        if kind == wire.FRAMES:
-            return np.frombuffer(payload, "<f4", offset=8).reshape(-1, self.description.width)
-        if kind == wire.DESCRIPTION:
-            self._description = wire.parse_description(payload)
-        elif kind == wire.PHONE:
-            self.phones.append(wire.parse_phone(payload, self.description.phones))
-        elif kind == wire.WARNING:
-            warnings.warn(wire.parse_text(payload), wire.AudioWarning, stacklevel=3)
-        elif kind == wire.DONE:
+        if self._replies.is_done:
             self.close()
-        return None
+        return event
+
+    def events(self) -> Iterator[Event]:
+        """In place of iterating: each Block, with its time, and each Phone, as they come."""
+        while self._hang_up.alive:
+            if (event := self._receive()) is not None:
+                yield event
 
     def __next__(self) -> Frames:
-        while self._hang_up.alive:
-            if (frames := self._receive()) is not None:
-                return frames
+        for event in self.events():
+            if isinstance(event, wire.Block):
+                return event.frames
+            self.phones.append(event)
         raise StopIteration
 
     def close(self) -> None:
@@ -174,6 +174,7 @@ def features(
     channel: int | None = None,
     strict_rate: bool = False,
     cmvn_stats: ArrayLike | None = None,
+    **more: Any,
 ) -> Frames:
     """The float32 (frames, width) matrix of a whole recording. The arguments are Stream's."""
     with Stream(
@@ -188,10 +189,11 @@ def features(
         channel=channel,
         strict_rate=strict_rate,
         cmvn_stats=cmvn_stats,
+        **more,
     ) as stream:
-        if stream.description.width == 0:
-            raise ValueError("phones are not rows of a matrix; sparsefeat.phones gives them")
-        return np.concatenate([np.empty((0, stream.description.width), np.float32), *stream])
+        blocks = list(stream)
+        wire.check_has_rows(stream.description.width)
+        return np.concatenate([np.empty((0, stream.description.width), np.float32), *blocks])
 
 
 def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wire.Phone]:
@@ -200,7 +202,4 @@ def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wi
     if not options.get("model") and not options.get("model_id"):
         options["model"] = "english-1"
     with Stream(audio, rate, stage="phones", **options) as stream:
-        while stream._hang_up.alive:
-            stream._receive()
-            if stream.phones:
-                yield stream.phones.popleft()
+        yield from (event for event in stream.events() if isinstance(event, wire.Phone))

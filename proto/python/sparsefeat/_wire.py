@@ -10,6 +10,11 @@ import struct
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+Frames = NDArray[np.float32]
+
 START, AUDIO, END = 1, 2, 3
 DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE = range(129, 136)
 
@@ -27,7 +32,7 @@ class Error(Exception):
 
 
 class AudioWarning(UserWarning):
-    """The audio is being upsampled, or is shorter than its header says."""
+    """The audio is being upsampled, is cut short, or is otherwise not what was probably meant."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,14 @@ class Description:
     phones: tuple[str, ...] = ()  # with posteriors or phones: the names, in the posteriors' order
 
 
+class Block(NamedTuple):
+    """Consecutive frames."""
+
+    frames: Frames
+    first: int  # the index of the first, from 0
+    time: float  # seconds, at which the first begins
+
+
 class Phone(NamedTuple):
     """A recognised phone. It is final."""
 
@@ -52,7 +65,7 @@ class Phone(NamedTuple):
     confidence: float  # from 0 to 1
 
 
-def parse_description(payload: bytearray) -> Description:
+def parse_description(payload: bytes | bytearray) -> Description:
     width, rate, length, shift, microseconds, model_id = struct.unpack_from("<5I64s", payload)
     look_ahead = math.inf if microseconds == 0xFFFFFFFF else microseconds / 1e6
     count = int.from_bytes(payload[84:88], "little")
@@ -60,45 +73,80 @@ def parse_description(payload: bytearray) -> Description:
     return Description(model_id.decode(), width, rate, length, shift, look_ahead, phones)
 
 
-def parse_phone(payload: bytearray, names: tuple[str, ...]) -> Phone:
+def parse_phone(payload: bytes | bytearray, names: tuple[str, ...]) -> Phone:
     start, end, index, confidence = struct.unpack_from("<ddIf", payload)
     return Phone(start, end, names[index], confidence)
 
 
-def parse_text(payload: bytearray) -> str:
+def parse_text(payload: bytes | bytearray) -> str:
     return payload[4:].rstrip(b"\0").decode(errors="replace")
+
+
+def check_has_rows(width: int) -> None:
+    if width == 0:
+        raise ValueError("phones are not rows of a matrix; ask for them with phones()")
+
+
+def socket_path(path: str | os.PathLike[str] | None) -> str:
+    return os.fspath(path or os.environ.get("SPARSEFEAT_SOCKET") or DEFAULT_SOCKET)
+
+
+def unreachable(path: str, cause: OSError) -> Error:
+    return Error(f"{path}: cannot reach sparsefeatd: {cause}")
+
+
+def lost(path: str) -> Error:
+    return Error(f"{path}: the connection was lost before the stream was done")
+
+
+def message(kind: int, payload: bytes | memoryview = b"") -> bytes:
+    return HEAD.pack(b"SF", 1, kind, len(payload)) + payload
+
+
+def parse_head(head: bytes | bytearray, path: str) -> tuple[int, int]:
+    """The type of a message, and the length of its payload."""
+    magic, _, kind, length = HEAD.unpack(head)
+    if magic != b"SF" or length > MAX_REPLY:
+        raise Error(f"{path}: the answer is not from sparsefeatd")
+    return kind, length
+
+
+def checked(kind: int, payload: bytearray) -> bytearray:
+    if kind == ERROR:
+        raise Error(parse_text(payload), int.from_bytes(payload[:4], "little"))
+    return payload
+
+
+def connect(path: str) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(None)  # whatever the default, since a pause may be of any length
+    try:
+        connection.connect(path)
+    except OSError as cause:
+        connection.close()
+        raise unreachable(path, cause) from cause
+    return connection
 
 
 class Connection:
     """One thread may send while another receives."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self._path = os.fspath(path or os.environ.get("SPARSEFEAT_SOCKET") or DEFAULT_SOCKET)
-        self._socket = socket.socket(socket.AF_UNIX)
-        try:
-            self._socket.connect(self._path)
-        except OSError as cause:
-            self._socket.close()
-            raise Error(f"{self._path}: cannot reach sparsefeatd: {cause}") from cause
+        self.path = socket_path(path)
+        self._socket = connect(self.path)
 
-    def send(self, kind: int, payload: bytes | memoryview = b"") -> bool:
+    def send(self, messages: bytes) -> bool:
         """Returns False if the connection is over. The reason is left for `receive`."""
         try:
-            message = HEAD.pack(b"SF", 1, kind, len(payload)) + payload
-            self._socket.sendall(message, getattr(socket, "MSG_NOSIGNAL", 0))
+            self._socket.sendall(messages, getattr(socket, "MSG_NOSIGNAL", 0))
         except OSError:
             return False
         return True
 
     def receive(self) -> tuple[int, bytearray]:
         """The type and payload of the next message. An ERROR is raised."""
-        magic, _, kind, length = HEAD.unpack(self._read(HEAD.size))
-        if magic != b"SF" or length > MAX_REPLY:
-            raise Error(f"{self._path}: the answer is not from sparsefeatd")
-        payload = self._read(length)
-        if kind == ERROR:
-            raise Error(parse_text(payload), int.from_bytes(payload[:4], "little"))
-        return kind, payload
+        kind, length = parse_head(self._read(HEAD.size), self.path)
+        return kind, checked(kind, self._read(length))
 
     def _read(self, size: int) -> bytearray:
         data = bytearray(size)
@@ -107,7 +155,7 @@ class Connection:
             while rest and (count := self._socket.recv_into(rest)):
                 rest = rest[count:]
         if rest:
-            raise Error(f"{self._path}: the connection was lost before the stream was done")
+            raise lost(self.path)
         return data
 
     def interrupt(self) -> None:

@@ -20,6 +20,8 @@ const char *sfe_extractor_error(const sfe_extractor *);
 const char *sfe_extractor_warning(sfe_extractor *);
 const char *sfe_engine_phone_name(const sfe_engine *, size_t);
 const sfe_phone *sfe_extractor_phone(sfe_extractor *);
+sfe_extractor *sfe_extractor_open_file(const sfe_engine *, const char *, const char *const *,
+                                       char *, size_t);
 
 const char *sfe_client_default_socket(void);
 sfe_client *sfe_client_connect(const char *);
@@ -51,6 +53,7 @@ VALUE(SFE_FAULT_STOPPING, 7);
 VALUE(SFE_FAULT_DENIED, 8);
 VALUE(SFE_FAULT_UPSAMPLED, 101);
 VALUE(SFE_FAULT_TRUNCATED, 102);
+VALUE(SFE_FAULT_SUSPECT, 103);
 
 /* The offsets are those of a 64-bit machine. */
 #define MEMBER(name, offset, size)                                                                 \

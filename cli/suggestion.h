@@ -1,0 +1,16 @@
+/* What a mistyped word was probably meant to be. */
+#ifndef SFE_CLI_SUGGESTION_H
+#define SFE_CLI_SUGGESTION_H
+
+#include <stddef.h>
+
+/* All zero but for `typed` has no candidate yet. The strings are borrowed. */
+typedef struct {
+    const char *typed; /* up to any = */
+    const char *best;  /* NULL unless one is close */
+    size_t distance;
+} suggestion;
+
+void suggestion_consider(suggestion *s, const char *candidate);
+
+#endif

@@ -1,0 +1,108 @@
+"""Live audio from Python: by callback, by queue and under asyncio."""
+
+import asyncio
+import queue
+import socket
+import threading
+
+import numpy as np
+import pytest
+import sparsefeat
+
+from audio import SPEECH, samples_of
+from programs import matrix
+
+SAMPLES = samples_of(SPEECH)
+BOTH = {"model": "english-1", "stage": "mfcc,phones"}
+
+
+@pytest.fixture(autouse=True)
+def served(in_own_folder, daemon, monkeypatch):
+    monkeypatch.setenv("SPARSEFEAT_SOCKET", daemon.socket)
+
+
+def record(stream):
+    """As a sound card does, from a thread of its own and in one buffer."""
+
+    def callbacks():
+        buffer = np.empty((160, 1), "i2")
+        for at in range(0, len(SAMPLES), 160):
+            part = buffer[: len(SAMPLES) - at]
+            part[:, 0] = SAMPLES[at : at + 160]
+            stream.push(part)
+        stream.end()
+
+    threading.Thread(target=callbacks).start()
+
+
+def check(events):
+    blocks = [event for event in events if isinstance(event, sparsefeat.Block)]
+    assert np.array_equal(
+        np.concatenate([b.frames for b in blocks]), matrix("extract", SPEECH, "--stage", "mfcc")
+    )
+    firsts = np.cumsum([0] + [len(block.frames) for block in blocks[:-1]])
+    assert [(block.first, block.time) for block in blocks] == [(t, t / 100) for t in firsts]
+    assert [e for e in events if isinstance(e, sparsefeat.Phone)] == list(sparsefeat.phones(SPEECH))
+
+
+def test_pushed_audio():
+    with sparsefeat.Stream(rate=16000, **BOTH) as stream:
+        record(stream)
+        check(list(stream.events()))
+
+
+@pytest.mark.parametrize("wrap", [lambda q: q, lambda q: iter(q.get, None)], ids=["queue", "iter"])
+def test_a_queue_of_arrays(wrap):
+    pieces = queue.Queue()
+    for piece in [*np.array_split(SAMPLES, 9), None]:
+        pieces.put(piece)
+    check(list(sparsefeat.Stream(wrap(pieces), 16000, **BOTH).events()))
+
+
+@pytest.mark.parametrize("audio", [{"rate": 16000}, {"raw": "s16le:16000:1"}, {}], ids=str)
+def test_the_description_needs_no_audio(audio):
+    with sparsefeat.Stream(**audio) as stream:
+        assert stream.description.width == 512
+    with pytest.raises(sparsefeat.Error, match="no model is named"):
+        sparsefeat.Stream(model="absent", **audio).description
+
+
+def test_a_default_timeout_does_not_end_a_pause():
+    socket.setdefaulttimeout(0.01)
+    try:
+        stream = sparsefeat.Stream(rate=16000, **BOTH)
+    finally:
+        socket.setdefaulttimeout(None)
+    threading.Timer(0.2, record, [stream]).start()
+    check(list(stream.events()))
+
+
+async def events_of(audio, **options):
+    async with sparsefeat.AsyncStream(audio, 16000, **BOTH | options) as stream:
+        assert stream.description.width == 13
+        if audio is None:
+            record(stream)
+        return [event async for event in stream]
+
+
+async def pieces(last=SAMPLES[9000:]):
+    yield SAMPLES[:9000]
+    await asyncio.sleep(0.01)
+    yield last
+
+
+def test_asyncio():
+    check(asyncio.run(events_of(None)))
+    check(asyncio.run(events_of(pieces())))
+    with pytest.raises(sparsefeat.Error, match="no model is named"):
+        asyncio.run(events_of(None, model="absent"))
+    with pytest.raises(ValueError, match="the audio changed"):
+        asyncio.run(events_of(pieces(SAMPLES / 32768)))
+
+
+def test_asyncio_gives_the_daemons_reason_in_the_middle_of_bulk_audio():
+    async def floats():
+        yield np.r_[np.zeros(16000), np.nan, np.zeros(10**6)]
+
+    with pytest.raises(sparsefeat.Error, match="NaN"):
+        asyncio.run(events_of(floats()))
