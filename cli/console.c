@@ -92,22 +92,32 @@ void console_print(const char *format, ...) {
     pthread_mutex_unlock(&bar_lock);
 }
 
-/* Warnings that differ only in the file that they name. Guarded by the bar's lock. */
+/* Warnings that differ only in their file and their numbers. Guarded by the bar's lock. */
 static struct {
-    char cause[256];
+    char cause[sizeof(sfe_error){0}.text];
     size_t count;
 } alike[COUNTED_CAUSES];
+
+static bool differ_in_words(const char *kept, const char *given) {
+    static const char digits[] = "0123456789.";
+    for (;; kept++, given++) {
+        kept += strspn(kept, digits);
+        given += strspn(given, digits);
+        if (!*kept || *kept != *given)
+            return *kept != *given;
+    }
+}
 
 /* A new cause takes the place of one that has hidden nothing. */
 static size_t count_alike(const char *cause) {
     size_t rarest = 0;
     for (size_t i = 0; i < COUNTED_CAUSES; i++) {
-        if (strncmp(alike[i].cause, cause, sizeof alike->cause - 1) == 0)
+        if (!differ_in_words(alike[i].cause, cause))
             return ++alike[i].count;
         rarest = alike[i].count < alike[rarest].count ? i : rarest;
     }
     if (alike[rarest].count <= SHOWN_ALIKE) {
-        snprintf(alike[rarest].cause, sizeof alike->cause, "%.255s", cause);
+        snprintf(alike[rarest].cause, sizeof alike->cause, "%s", cause);
         alike[rarest].count = 1;
     }
     return 1;
@@ -126,7 +136,7 @@ static void show_warning(void *user, const sfe_error *warning) {
 static void sum_up_warnings(void) {
     for (size_t i = 0; i < COUNTED_CAUSES; i++)
         if (alike[i].count > SHOWN_ALIKE)
-            console_print("warning: and %zu more: %s", alike[i].count - SHOWN_ALIKE,
+            console_print("warning: and %zu more like: %s", alike[i].count - SHOWN_ALIKE,
                           alike[i].cause);
 }
 

@@ -61,7 +61,8 @@ static bool may_reload(int fd) {
 
 static bool is_full(const service *s) {
     const uint64_t past_limit = s->counts.control_connections, open = s->counts.connections_open;
-    return open >= (uint64_t)s->limits.connections + past_limit;
+    return open >= (uint64_t)s->limits.connections + past_limit ||
+           !service_check_memory(s, false, &(sfe_error){0});
 }
 
 /* One worker has all the connections that are past the limit, so that it can drop the oldest. */

@@ -70,7 +70,8 @@ shared_model *registry_acquire(model_registry *registry, const char *name, const
     return found;
 }
 
-static shared_model *load(model_registry *registry, const char *path, sfe_error *error) {
+static shared_model *load(model_registry *registry, const model_source *source, sfe_error *error) {
+    const char *path = source->path;
     sfe_model *model = sfe_model_load(path, error);
     if (!model)
         return NULL;
@@ -80,7 +81,7 @@ static shared_model *load(model_registry *registry, const char *path, sfe_error 
         goto discard;
     }
     /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
-    shared = registry_acquire(registry, NULL, model->id, &(sfe_error){0});
+    shared = registry_acquire(registry, source->name, model->id, &(sfe_error){0});
     if (shared)
         goto discard;
     shared = sfe_allocated(malloc(sizeof *shared), error);
@@ -98,7 +99,7 @@ bool registry_load(model_registry *registry, const settings *s, sfe_error *error
     for (; fresh.count < s->model_count; fresh.count++) {
         const model_source *source = &s->models[fresh.count];
         memcpy(fresh.entries[fresh.count].name, source->name, sizeof source->name);
-        fresh.entries[fresh.count].shared = load(registry, source->path, error);
+        fresh.entries[fresh.count].shared = load(registry, source, error);
         if (!fresh.entries[fresh.count].shared) {
             model_list_release(&fresh);
             return false; /* NOLINT(clang-analyzer-unix.Malloc): it cannot follow the counts */

@@ -35,6 +35,9 @@ void service_count_latency(service *s, uint64_t nanoseconds) {
  * of those in the kernel. */
 enum { CONNECTION_KIB = 480 };
 
+/* For the few connections that are let in past a limit. */
+enum { SPARE_KIB = 16 * CONNECTION_KIB };
+
 /* The unit's MemoryMax of 2 GiB, less room for the program and its models. */
 enum { DEFAULT_MIB = 1792, DEFAULT_CONNECTIONS = 2048 };
 
@@ -47,8 +50,9 @@ static uint64_t memory_kib(const counters *counts) {
     return counts->connections_open * CONNECTION_KIB + counts->stream_bytes / 1024;
 }
 
-bool service_check_memory(const service *s, sfe_error *error) {
-    if (memory_kib(&s->counts) > 1024 * memory_limit_mib(&s->limits))
+bool service_check_memory(const service *s, bool is_under_way, sfe_error *error) {
+    const uint64_t limit_kib = 1024 * memory_limit_mib(&s->limits);
+    if (memory_kib(&s->counts) > limit_kib + (is_under_way ? limit_kib / 16 + SPARE_KIB : 0))
         return sfe_fail(error, SFE_E_LIMIT,
                         "the stream does not fit in the daemon's memory limit of %" PRIu64 " MiB",
                         memory_limit_mib(&s->limits));

@@ -34,8 +34,9 @@ typedef struct {
 
 void service_count_latency(service *s, uint64_t nanoseconds);
 
-/* Fails with SFE_E_LIMIT if the clients could take more memory than they may. */
-bool service_check_memory(const service *s, sfe_error *error);
+/* Fails with SFE_E_LIMIT if the clients could take more memory than they may. A stream that
+ * is under way is allowed a little more, so that newcomers are refused first. */
+bool service_check_memory(const service *s, bool is_under_way, sfe_error *error);
 
 /* The JSON that docs/protocol.md defines, which the caller frees; or NULL. */
 char *service_report(service *s, sfe_error *error);

@@ -96,8 +96,9 @@ refusal session_refuse(session *s, const sfe_error *reason) {
 }
 
 void session_explain_full(const service *s, sfe_error *reason) {
-    sfe_error_set(reason, SFE_E_LIMIT, "the daemon is at its connection limit of %ld",
-                  s->limits.connections);
+    if (service_check_memory(s, false, reason))
+        sfe_error_set(reason, SFE_E_LIMIT, "the daemon is at its connection limit of %ld",
+                      s->limits.connections);
 }
 
 static char *put_names(char *end, const sfe_head *head) {
@@ -150,7 +151,7 @@ static bool count_memory(turn *t) {
         return true;
     s->service->counts.stream_bytes += now - before;
     s->stream_bytes = now;
-    return service_check_memory(s->service, &t->error);
+    return service_check_memory(s->service, s->frames_sent > 0, &t->error);
 }
 
 static void apply_limits(const session *s, sfe_options *options) {
@@ -320,9 +321,10 @@ static bool take_request(turn *t) {
     }
 }
 
-/* By halves at the most, since the thread may only have been kept waiting. */
+/* Rounded up, since part of a turn's cost is fixed; down by halves at the most, since the thread
+ * may only have been kept waiting. */
 static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
-    const size_t fitting = rows * TURN_NS / (nanoseconds + 1);
+    const size_t fitting = sfe_divide_up(rows * TURN_NS, nanoseconds + 1);
     if (rows > 0)
         s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
 }
@@ -417,9 +419,9 @@ session_state session_take_turn(session *s, sfe_buffer *replies) {
 }
 
 bool session_is_light(const session *s) {
-    const double light_seconds = 0.25;
-    return s->stream &&
-           (double)sfe_buffer_size(&s->input) <= light_seconds * sfe_stream_byte_rate(s->stream);
+    const double light_seconds = 0.25, header_bytes = 256;
+    return s->stream && (double)sfe_buffer_size(&s->input) <=
+                            light_seconds * sfe_stream_byte_rate(s->stream) + header_bytes;
 }
 
 bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error) {

@@ -21,6 +21,7 @@ typedef struct connection {
     worker *owner;
     TAILQ_ENTRY(connection) in_all, in_busy, in_control;
     bool is_queued;
+    bool is_light; /* as the session was at the last read */
     session session;
     session_state state;
     uv_write_t write;
@@ -103,9 +104,16 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
     *buffer = uv_buf_init(w->received, sizeof w->received);
 }
 
+static bool goes_ahead(const connection *c) {
+    return c->is_light && c->credit_ns > 0;
+}
+
 static void join_queue(connection *c) {
     uv_read_stop(stream_of(c));
-    TAILQ_INSERT_TAIL(&c->owner->busy, c, in_busy);
+    if (goes_ahead(c))
+        TAILQ_INSERT_HEAD(&c->owner->busy, c, in_busy);
+    else
+        TAILQ_INSERT_TAIL(&c->owner->busy, c, in_busy);
     c->is_queued = true;
     uv_idle_start(&c->owner->turns, on_idle);
 }
@@ -120,11 +128,16 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     c->credit_ns = c->credit_ns > MAX_CREDIT_NS ? MAX_CREDIT_NS : c->credit_ns;
     c->read_ns = now;
     c->session.input_closed = size == UV_EOF;
-    if (size < 0 && size != UV_EOF)
+    if (size < 0 && size != UV_EOF) {
         close_connection(c);
-    else if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error))
+        return;
+    }
+    if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error)) {
         close_with_error(c, &error);
-    else if (size == (ssize_t)buffer->len || c->credit_ns <= 0 || !session_is_light(&c->session))
+        return;
+    }
+    c->is_light = session_is_light(&c->session);
+    if (size == (ssize_t)buffer->len || !goes_ahead(c))
         join_queue(c); /* after a full buffer, libuv would read 31 more in a row */
     else
         take_turn(c);
@@ -226,13 +239,18 @@ static void check_connection(connection *c) {
     }
 }
 
+static bool has_request(const connection *c) {
+    return c->is_queued || c->state == SESSION_WAITING ||
+           recv(c->fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+}
+
 /* The newest may be the operator's. One whose request is under way keeps its place. */
 static void drop_oldest_control(worker *w) {
     connection *c, *oldest = NULL;
     size_t count = 0;
     TAILQ_FOREACH(c, &w->control, in_control) {
         count++;
-        if (!oldest && !c->is_queued && c->state != SESSION_WAITING)
+        if (!oldest && !has_request(c))
             oldest = c;
     }
     sfe_error reason;

@@ -63,6 +63,7 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
     const double nyquist = (double)frontend->rate / 2;
     const double spacing = mel_spacing(frontend);
     float *weights = mfcc->weights;
+    size_t empty = 0;
     double mels[MAX_BINS];
     for (size_t bin = 0; bin < mfcc->bins; bin++)
         mels[bin] = mel(nyquist * (double)bin / (double)mfcc->bins);
@@ -77,12 +78,16 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
                 f->first_bin = bin;
             weights[f->bins++] = (float)(weight / 4); /* power_spectrum leaves a factor of 4 */
         }
-        if (f->bins == 0)
-            return sfe_fail(error, SFE_E_OPTION, "%zu bands are too many for frames of %zu samples",
-                            frontend->bands, frontend->frame_length);
+        empty += f->bins == 0;
         f->bins = sfe_round_up(f->bins, SFE_LANES);
         weights += f->bins;
     }
+    /* Kaldi's usual 128 bands at 16 kHz have one that holds no bin, and stays at the floor. */
+    if (empty > frontend->bands / 64)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "%zu bands are too many for %g to %g Hz and frames of %zu samples",
+                        frontend->bands, frontend->low_hz, sfe_frontend_top_hz(frontend),
+                        frontend->frame_length);
     return true;
 }
 

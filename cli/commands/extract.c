@@ -58,7 +58,7 @@ int extract_command(int argc, char **argv) {
     batch b = {.extraction.monitor = &console};
     string_list settings = {0};
     const char *output = NULL, *model_path = NULL, *stats = NULL, *shard = NULL;
-    format_choice format = {.format = FORMAT_FROM_NAME};
+    format_choice format = {FORMAT_FROM_NAME, DTYPE_FROM_NAME};
     long jobs = 1;
     bool allow_commands = false, frame_labels = false;
     const option options[] = {

@@ -18,7 +18,7 @@ int stream_command(int argc, char **argv) {
     remote_job job = {0};
     const char *output = NULL, *stats = NULL;
     sfe_label_options labels = {0};
-    format_choice format = {.format = FORMAT_FROM_NAME};
+    format_choice format = {FORMAT_FROM_NAME, DTYPE_FROM_NAME};
     long chunk_bytes = 0;
     const option options[] = {
         output_option(&output, "a file, - for standard output, or a Kaldi table"),

@@ -8,7 +8,7 @@
 int transform_command(int argc, char **argv) {
     string_list settings = {0};
     const char *output = NULL, *path = NULL;
-    format_choice format = {.format = FORMAT_FROM_NAME};
+    format_choice format = {FORMAT_FROM_NAME, DTYPE_FROM_NAME};
     const option options[] = {
         output_option(&output, "where the features go; - is standard output"),
         format_option(&format),

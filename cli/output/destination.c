@@ -11,7 +11,7 @@ destination destination_parse(const char *output, format_choice choice, bool is_
     if (kaldi_table_parse((char *)output, &d.table_paths)) {
         if (choice.format != FORMAT_FROM_NAME)
             usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
-        if (choice.is_float16)
+        if (choice.dtype == DTYPE_FLOAT16)
             usage_error("--dtype is for npy and raw output");
         d.kind = TO_TABLE;
         return d;

@@ -13,7 +13,7 @@ static const char *const format_names[] = {FILE_FORMATS(NAME) NULL};
 
 option dtype_option(format_choice *choice) {
     static const char *const types[] = {"float32", "float16", NULL};
-    return (option){"dtype", "TYPE", "of npy and raw output", .choice = &choice->is_float16,
+    return (option){"dtype", "TYPE", "of npy and raw output", .choice = &choice->dtype,
                     .choices = types};
 }
 
@@ -40,7 +40,10 @@ const file_format *format_for(const char *path, format_choice choice) {
         format = &format_npy;
     if (!format->is_text && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
         usage_error("not writing binary data to a terminal; give --format csv, or redirect it");
-    if (!choice.is_float16 || format == &format_raw_float16)
+    if ((choice.dtype == DTYPE_FLOAT16 && sfe_text_ends_with(path, ".f32")) ||
+        (choice.dtype == DTYPE_FLOAT32 && sfe_text_ends_with(path, ".f16")))
+        usage_error("--dtype contradicts the name '%s'", path);
+    if (choice.dtype != DTYPE_FLOAT16 || format == &format_raw_float16)
         return format;
     if (format != &format_npy && format != &format_raw)
         usage_error("--dtype is for npy and raw output");

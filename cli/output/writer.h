@@ -6,10 +6,11 @@
 #include "cli/output/matrix_writer.h"
 
 enum { FORMAT_FROM_NAME = -1 };
+enum { DTYPE_FROM_NAME = -1, DTYPE_FLOAT32, DTYPE_FLOAT16 };
 
 typedef struct {
     int format; /* or FORMAT_FROM_NAME */
-    int is_float16;
+    int dtype;  /* or DTYPE_FROM_NAME */
 } format_choice;
 
 option format_option(format_choice *choice);

@@ -12,6 +12,7 @@ evaluation = declare_dependency(
     'split.c',
     'svm.c',
     dependencies: eval_needs,
+    implicit_include_directories: false,  # or our svm.h would hide libsvm's
   ),
   dependencies: eval_needs,
 )

@@ -6,7 +6,11 @@
 #include "dsp/simd.h"
 
 #include <assert.h>
+#if __has_include(<libsvm/svm.h>)
 #include <libsvm/svm.h>
+#else
+#include <svm.h>
+#endif
 #include <stdlib.h>
 
 enum { ROWS_AT_ONCE = 256 };

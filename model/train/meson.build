@@ -1,9 +1,9 @@
 # Two functions are used, and loading the shared library would add 1.5 ms to every start.
 lapacke = cc.find_library('lapacke', static: true, required: false)
 if not lapacke.found()
-  lapacke = dependency('lapacke')
+  lapacke = cc.find_library('lapacke')
 endif
-train_needs = [corpus, lapacke, dependency('liblbfgs')]
+train_needs = [corpus, lapacke, cc.find_library('lbfgs')]
 
 train = declare_dependency(
   link_with: static_library(

@@ -35,6 +35,8 @@ def test_every_command_has_help_with_an_example_and_a_version():
         ("extract -o a.npy", "INPUT"),
         ("extract a.wav b.wav -o a.npy", "its output is a folder"),
         ("stream a.wav b.wav -o a.npy", "unexpected argument 'b.wav'"),
+        ("extract a.wav -o a.f32 --dtype float16", "contradicts"),
+        ("extract a.wav -o a.f16 --dtype float32", "contradicts"),
         ("extract a.wav -o a.npy --loud", "--loud"),
         ("extract a.wav -o a.npy --stage plp", "known: mfcc, deltas, features"),
         ("extract a.wav -x5 -o a.npy", "'-x'"),
@@ -150,8 +152,13 @@ def test_info_describes_a_classifier():
 def test_several_recordings_or_one_go_to_a_folder_with_their_warnings_summed_up():
     paths = [saved(f"in/{i}.wav", wav(sweep(8000), 8000)) for i in range(20)]
     said = run("extract", *paths, "-o", "all").stderr
-    assert said.count("\n") == 4 and "17 more: upsampling" in said
+    assert said.count("\n") == 4 and "17 more like: upsampling" in said
     run("extract", paths[7], "-o", "one/")
     assert Path("one/7.npy").read_bytes() == Path("all/7.npy").read_bytes()
     run("phones", paths[7], "-o", "one")
     assert Path("one/7.phn").exists()
+
+
+def test_warnings_that_differ_in_their_numbers_are_summed_up():
+    paths = [saved(f"in/{i}.wav", wav(sweep())[: 4000 + 700 * i]) for i in range(20)]
+    assert run("extract", *paths, "-o", "all").stderr.count("\n") == 4

@@ -24,6 +24,7 @@ KALDI_NAMES = {
     [
         ("fbank", ""),
         ("fbank", "--bands 80"),
+        ("fbank", "--bands 128"),
         ("fbank", "--bands 40 --low-freq 64 --high-freq 7000 --use-energy yes"),
         ("fbank", "--rate 8000"),
         ("mfcc", ""),

@@ -259,3 +259,23 @@ def test_the_stream_that_would_pass_the_memory_limit_is_refused():
         assert code == 4 and "memory limit of 3 MiB" in text
         assert len(short.exchange(message(END))) == 98
         assert short.ask(STATUS)["memory_mib"] == 0
+
+
+def test_idle_newcomers_do_not_take_the_memory_of_a_live_stream():
+    with Daemon("--memory-mib", 8) as daemon, ExitStack() as stack:
+        live = stack.enter_context(Connection(daemon.socket))
+        live.begin(RAW)
+        live.sendall(message(AUDIO, bytes(6400)))
+        wait_until(live.waiting)
+        for _ in range(40):
+            last = stack.enter_context(Connection(daemon.socket))
+        assert "memory limit" in last.refusal(whole_stream(b"", RAW))[1]
+        assert len(live.exchange(message(AUDIO, bytes(32000)) + message(END))) == 118
+
+
+def test_two_names_of_one_model_keep_their_own_counts_over_a_reload():
+    with Daemon("--model", "a=speech-1", "--model", "b=speech-1") as daemon:
+        with Connection(daemon.socket) as client:
+            client.exchange(whole_stream(b"", RAW, "model=b"))
+            client.ask(RELOAD)
+            assert [model["streams_started"] for model in client.ask(STATUS)["models"]] == [0, 1]

@@ -34,7 +34,7 @@ def test_extra_metadata_and_tensor_order_do_not_matter():
         ({"layer0.kind": "transformer"}, {}, "unknown kind, 'transformer'"),
         ({"rate": "0"}, {}, "rate"),
         ({"cepstra": "30"}, {}, "bands"),
-        ({"bands": "128"}, {}, "too many"),
+        ({"bands": "128", "frame_length": "200"}, {}, "too many"),
         ({"context": "4"}, {}, "shape"),
         ({"cmvn": "causal"}, {}, "cmvn.mean is missing"),
         ({}, {"layer0.scale": np.zeros(24)}, "positive"),

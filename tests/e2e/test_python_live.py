@@ -106,3 +106,33 @@ def test_asyncio_gives_the_daemons_reason_in_the_middle_of_bulk_audio():
 
     with pytest.raises(sparsefeat.Error, match="NaN"):
         asyncio.run(events_of(floats()))
+
+
+def test_sources_that_end_at_a_sentinel_or_in_a_short_tail():
+    expected, data = sparsefeat.features(SPEECH), SAMPLES.tobytes()
+    for chunks, end in [([data, "stop".upper()], "STOP"), ([data, bytearray()], b""), ([data], 0)]:
+        source = iter(iter(chunks).__next__, end)
+        assert np.array_equal(sparsefeat.features(source, raw="s16le:16000:1"), expected)
+    stereo = np.stack([SAMPLES, SAMPLES])
+    chunks = np.split(stereo, [320, len(SAMPLES) - 2], axis=1)
+    assert np.array_equal(sparsefeat.features(chunks, 16000), expected)
+    with pytest.raises(TypeError, match="None"):
+        sparsefeat.features(None, 16000)
+
+
+@pytest.mark.parametrize("answer, width", [("no", 23), (False, 23), ("yes", 24), (True, 24)])
+def test_use_energy_takes_the_commands_words(answer, width):
+    assert sparsefeat.features(SPEECH, stage="fbank", use_energy=answer).shape[1] == width
+
+
+def test_a_source_that_is_cancelled_ends_the_stream():
+    async def source():
+        yield SAMPLES
+        raise asyncio.CancelledError
+
+    async def listen():
+        async with sparsefeat.AsyncStream(source(), 16000) as stream:
+            return [event async for event in stream]
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(listen())

@@ -10,7 +10,7 @@ from audio import SPEECH
 from programs import ROOT, call, wait_until
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def url(tmp_path_factory):
     """A repository of the working tree, so that changes not yet committed are tested too."""
     folder = tmp_path_factory.mktemp("repository")
@@ -21,7 +21,7 @@ def url(tmp_path_factory):
     return folder.as_uri()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def prefix(url, tmp_path_factory):
     clone, prefix = tmp_path_factory.mktemp("clone"), tmp_path_factory.mktemp("prefix")
     call("git", "clone", "--quiet", url, clone)

@@ -104,11 +104,17 @@ class AsyncStream(AsyncIterator[Event]):
 
     def push(self, chunk: Any) -> None:
         """Queues a copy of the chunk. It never waits, and any thread may call it."""
-        self._loop.call_soon_threadsafe(self._pushed.put_nowait, copy_of(chunk))
+        self._queue(copy_of(chunk))
 
     def end(self) -> None:
         """Marks the end of the pushed audio."""
-        self._loop.call_soon_threadsafe(self._pushed.put_nowait, None)
+        self._queue(None)
+
+    def _queue(self, chunk: Any) -> None:
+        if self._audio is not None:
+            raise ValueError("push and end are for an AsyncStream that was given no audio")
+        if not self._sender.done():
+            self._loop.call_soon_threadsafe(self._pushed.put_nowait, chunk)
 
     async def _chunks_pushed(self) -> AsyncIterator[Any]:
         while (chunk := await self._pushed.get()) is not None:
@@ -120,7 +126,7 @@ class AsyncStream(AsyncIterator[Event]):
                 if not await self._connection.send(self._requests.audio(chunk)):
                     return
             await self._connection.send(self._requests.end())
-        except Exception:
+        except BaseException:
             self._connection.socket.shutdown(SHUT_RDWR)
             raise
 

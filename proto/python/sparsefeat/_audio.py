@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import queue
@@ -25,6 +26,7 @@ Audio = Union[
 PIECE_BYTES = 1 << 16
 MAX_CHANNELS = 1024
 LIKELY_CHANNELS = 64
+FEW_CHANNELS = 8
 ENCODINGS = {
     "uint8": "u8",
     "int8": "s8",
@@ -48,8 +50,11 @@ def read_live(file: Any) -> Iterator[bytes]:
 
 
 def until(get: Any, sentinel: Any) -> Iterator[Any]:
-    while (chunk := get()) is not sentinel and not (isinstance(chunk, bytes) and chunk == sentinel):
-        yield chunk
+    with contextlib.suppress(StopIteration):
+        while (chunk := get()) is not sentinel:
+            if not hasattr(chunk, "__array__") and chunk == sentinel:
+                return
+            yield chunk
 
 
 def chunks_of(audio: Any) -> Iterator[Any]:
@@ -68,16 +73,23 @@ def chunks_of(audio: Any) -> Iterator[Any]:
         yield from audio
 
 
-def as_chunk(given: Any) -> Any:
-    """Arrays come out as (samples,) or (samples, channels), and bytes as they are."""
-    if not hasattr(given, "__array__"):
-        return given
-    array = np.asarray(given)
-    if array.dtype == np.float16:
-        array = array.astype(np.float32)
-    if array.ndim == 2 and array.shape[1] > (LIKELY_CHANNELS if len(array) == 1 else MAX_CHANNELS):
-        return array.T
-    return array
+class Layout:
+    """Makes arrays (samples,) or (samples, channels). The first matrix says how all are laid."""
+
+    has_channels_first: bool | None = None
+
+    def arrange(self, given: Any) -> Any:
+        if not hasattr(given, "__array__"):
+            return given
+        array = np.asarray(given)
+        if array.dtype == np.float16:
+            array = array.astype(np.float32)
+        if array.ndim != 2:
+            return array
+        if self.has_channels_first is None:
+            most = LIKELY_CHANNELS if len(array) <= FEW_CHANNELS else MAX_CHANNELS
+            self.has_channels_first = array.shape[1] > most
+        return array.T if self.has_channels_first else array
 
 
 def copy_of(chunk: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any, Iterator, Union
 import numpy as np
 
 from . import _wire as wire
-from ._audio import as_chunk, format_of, pieces_of
+from ._audio import Layout, format_of, pieces_of
 from ._options import assignments
 
 Event = Union[wire.Block, wire.Phone]
@@ -21,6 +21,7 @@ class Requests:
         self.rate, self.options = rate, options
         self.raw: str | None = None
         self.is_started = False
+        self.layout = Layout()
 
     def start(self, raw: str | None) -> Iterator[bytes]:
         if not self.is_started:
@@ -34,7 +35,7 @@ class Requests:
             yield from self.start(None)
 
     def audio(self, given: Any) -> Iterator[bytes]:
-        chunk = as_chunk(given)
+        chunk = self.layout.arrange(given)
         raw = format_of(chunk, self.rate)
         yield from self.start(raw)
         if raw != self.raw:

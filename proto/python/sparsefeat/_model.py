@@ -14,7 +14,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from . import _wire as wire
-from ._audio import Audio, as_chunk, chunks_of, format_of, pieces_of
+from ._audio import Audio, Layout, chunks_of, format_of, pieces_of
 from ._options import assignments, options_of
 
 ERROR_BYTES = 1024
@@ -149,8 +149,8 @@ class Model:
             settings = c_strings(assignments(options, None))
             handle = opened(c.sfe_extractor_open_file, self._engine, os.fsencode(audio), settings)
         else:
-            rest = map(as_chunk, chunks_of(audio))
-            first = next(rest, b"" if rate is None else np.empty(0, np.int16))
+            rest = map(Layout().arrange, chunks_of(audio))
+            first: Any = next(rest, b"" if rate is None else np.empty(0, np.int16))
             chunks, raw = itertools.chain([first], rest), format_of(first, rate)
             handle = opened(
                 c.sfe_extractor_open, self._engine, c_strings(assignments(options, raw))

@@ -19,7 +19,9 @@ NAMES = {"resample_to": "rate"} | {
 def text_of(keyword: str, value: Any) -> str:
     if keyword == "cmvn_stats":
         return json.dumps(np.asarray(value, float).tolist())
-    return str(int(bool(value)) if keyword in ("strict_rate", "use_energy") else value)
+    if keyword == "strict_rate" or (keyword == "use_energy" and not isinstance(value, str)):
+        return str(int(bool(value)))
+    return str(value)
 
 
 def options_of(rate: int | None, keywords: dict[str, Any]) -> dict[str, str]:

@@ -117,9 +117,13 @@ class Stream(Iterator[Frames]):
     def description(self) -> wire.Description:
         """It needs no audio. The look-ahead is final once frames come."""
         if not self._sender.has_sent.wait(0.05):
-            with contextlib.closing(wire.Connection(self._connection.path)) as other:
-                other.send(self._sender.requests.empty_stream())
-                return wire.parse_description(other.receive()[1])
+            try:
+                with contextlib.closing(wire.Connection(self._connection.path)) as other:
+                    other.send(self._sender.requests.empty_stream())
+                    return wire.parse_description(other.receive()[1])
+            except wire.Error as failure:
+                if failure.code != wire.OVER_LIMIT:
+                    raise
         while self._replies.description is None:
             self._receive()
         return self._replies.description
@@ -161,6 +165,12 @@ class Stream(Iterator[Frames]):
         self.close()
 
 
+def required(audio: Audio | None) -> Audio:
+    if audio is None:
+        raise TypeError("audio cannot be None")
+    return audio
+
+
 def features(
     audio: Audio,
     rate: int | None = None,
@@ -178,7 +188,7 @@ def features(
 ) -> Frames:
     """The float32 (frames, width) matrix of a whole recording. The arguments are Stream's."""
     with Stream(
-        audio,
+        required(audio),
         rate,
         socket=socket,
         model=model,
@@ -201,5 +211,5 @@ def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wi
     another is named."""
     if not options.get("model") and not options.get("model_id"):
         options["model"] = "english-1"
-    with Stream(audio, rate, stage="phones", **options) as stream:
+    with Stream(required(audio), rate, stage="phones", **options) as stream:
         yield from (event for event in stream.events() if isinstance(event, wire.Phone))

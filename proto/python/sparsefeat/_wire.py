@@ -17,6 +17,7 @@ Frames = NDArray[np.float32]
 
 START, AUDIO, END = 1, 2, 3
 DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE = range(129, 136)
+OVER_LIMIT = 4
 
 DEFAULT_SOCKET = "/run/sparsefeat.sock"
 HEAD = struct.Struct("<2sBBI")
