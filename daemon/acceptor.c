@@ -1,5 +1,6 @@
 #include "daemon/acceptor.h"
 
+#include "daemon/connection.h"
 #include "daemon/log.h"
 
 #include <errno.h>
@@ -77,7 +78,7 @@ static void admit(acceptor *a, int fd, bool is_over_limit) {
     }
     if (!worker_adopt(is_over_limit ? a->workers : least_busy(a), fd, &fresh, &reason)) {
         warn(a, &reason);
-        worker_reject(s, fd, &reason);
+        connection_reject(s, fd, &reason);
     }
 }
 
@@ -127,7 +128,7 @@ static void on_accept(uv_poll_t *poll, int status, int events) {
     a->reserve = -1;
     fd = accept_next(a);
     if (fd >= 0)
-        worker_reject(a->service, fd, &reason);
+        connection_reject(a->service, fd, &reason);
     else
         uv_poll_stop(poll); /* or it would spin */
     take_reserve(a);
@@ -172,6 +173,6 @@ void acceptor_reject_waiting(int listening, service *s, const sfe_error *reason)
         const int fd = accept4(listening, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0)
             return;
-        worker_reject(s, fd, reason);
+        connection_reject(s, fd, reason);
     }
 }

@@ -5,10 +5,12 @@ daemon = declare_dependency(
   link_with: static_library(
     'daemon',
     'acceptor.c',
+    'connection.c',
     'listener.c',
     'log.c',
     'model_registry.c',
     'reloader.c',
+    'replies.c',
     'server.c',
     'service.c',
     'session.c',

@@ -26,44 +26,6 @@ typedef struct {
 #define fail_as(t, kind, ...) ((t)->fault = (kind), sfe_fail(&(t)->error, SFE_E_DATA, __VA_ARGS__))
 #define violation(t, ...) fail_as(t, SFE_FAULT_PROTOCOL, __VA_ARGS__)
 
-static uint32_t fault_of(sfe_code code) {
-    switch (code) {
-    case SFE_E_OPTION:
-        return SFE_FAULT_OPTION;
-    case SFE_E_AUDIO:
-    case SFE_E_CODEC:
-        return SFE_FAULT_AUDIO;
-    case SFE_E_LIMIT:
-        return SFE_FAULT_LIMIT;
-    case SFE_E_MODEL:
-        return SFE_FAULT_MODEL;
-    case SFE_E_STOPPED:
-        return SFE_FAULT_STOPPING;
-    case SFE_W_UPSAMPLED:
-        return SFE_FAULT_UPSAMPLED;
-    case SFE_W_TRUNCATED:
-        return SFE_FAULT_TRUNCATED;
-    case SFE_W_SUSPECT:
-        return SFE_FAULT_SUSPECT;
-    default:
-        return SFE_FAULT_RESOURCES;
-    }
-}
-
-/* Appends a whole message or nothing. A text is padded with zeros, so that frames stay aligned. */
-static bool reply(sfe_buffer *replies, sfe_wire_type type, const void *fixed, size_t size,
-                  const char *text, sfe_error *error) {
-    const size_t text_size = strlen(text), length = sfe_round_up(size + text_size, sizeof(float));
-    const sfe_wire_header header = sfe_wire_header_of(type, length);
-    char *room = sfe_buffer_room(replies, sizeof header + length, error);
-    if (!room)
-        return false;
-    memset(room, 0, sizeof header + length);
-    mempcpy(mempcpy(mempcpy(room, &header, sizeof header), fixed, size), text, text_size);
-    sfe_buffer_keep(replies, sizeof header + length);
-    return true;
-}
-
 static void drop_stream(session *s) {
     if (s->stream) {
         s->service->counts.streams_open--;
@@ -79,16 +41,12 @@ static void drop_stream(session *s) {
 }
 
 static refusal refuse(session *s, uint32_t fault, const char *text) {
-    const size_t length = strlen(text);
-    refusal message = {.fault = fault};
-    message.header = sfe_wire_header_of(SFE_WIRE_ERROR, sizeof fault + sfe_round_up(length, 4));
-    memcpy(message.text, text, length);
     const bool has_left = s->input_closed && fault == SFE_FAULT_PROTOCOL;
     if (!s->has_failed)
         s->service->counts.errors[has_left ? SFE_FAULT_CONNECTION : fault]++;
     s->has_failed = true;
     drop_stream(s);
-    return message;
+    return refusal_of(fault, text);
 }
 
 refusal session_refuse(session *s, const sfe_error *reason) {
@@ -329,10 +287,15 @@ static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
         s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
 }
 
+static size_t turn_room(const session *s) {
+    const size_t row = sfe_stream_width(s->stream) * sizeof(float);
+    return sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row, 1));
+}
+
 static bool send_frames(turn *t) {
     session *s = t->s;
     const size_t row = sfe_stream_width(s->stream) * sizeof(float);
-    const size_t room = sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row, 1));
+    const size_t room = turn_room(s);
     const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
     char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
     size_t count;
@@ -341,7 +304,9 @@ static bool send_frames(turn *t) {
     const uint64_t began = uv_hrtime();
     if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
-    fit_turn(s, count, uv_hrtime() - began);
+    if (!s->is_prepared)
+        fit_turn(s, count, uv_hrtime() - began);
+    s->is_prepared = false;
     s->has_rows = count == room;
     s->model->frames += count;
     s->service->counts.frames += count;
@@ -392,6 +357,11 @@ static bool work(turn *t, session_state *state) {
             return false;
         if (!s->stream && sfe_buffer_size(&s->input) < held)
             return true; /* a STATUS or a RELOAD is a turn's work */
+    }
+    if (s->has_rows && s->may_share && sfe_buffer_size(t->replies) == 0) {
+        *state = SESSION_PREPARED;
+        s->is_prepared = true;
+        return sfe_stream_prepare(s->stream, turn_room(s), &t->error);
     }
     if (s->has_rows && (!send_frames(t) || !send_phones(t) || !send_updates(t) || !count_memory(t)))
         return false;

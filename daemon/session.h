@@ -3,15 +3,16 @@
 #ifndef SFE_DAEMON_SESSION_H
 #define SFE_DAEMON_SESSION_H
 
+#include "daemon/replies.h"
 #include "daemon/service.h"
 #include "model/stream.h"
-#include "proto/wire.h"
 
 enum { SESSION_REPLY_ROOM = 140000 };
 
 typedef enum {
     SESSION_NEEDS_INPUT, /* everything received has been answered */
     SESSION_BUSY,        /* it wants another turn before more input */
+    SESSION_PREPARED,    /* it stopped before encoding, and wants the rest of its turn */
     SESSION_WAITING,     /* it wants another turn when a reload is over */
     SESSION_OVER,        /* close the connection once the replies are written */
 } session_state;
@@ -33,6 +34,8 @@ typedef struct {
     bool lag_described, names_phones;
     bool has_rows; /* may have, at least */
     bool ending;
+    bool may_share; /* set by the owner, for a turn that may stop at SESSION_PREPARED */
+    bool is_prepared;
     uint64_t frames_sent;
     size_t turn_rows;    /* as many as a turn has time for */
     size_t stream_bytes; /* its share of the service's count */
@@ -50,17 +53,6 @@ bool session_is_light(const session *s);
 /* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. If it
  * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */
 session_state session_take_turn(session *s, sfe_buffer *replies);
-
-/* An ERROR message. It needs no allocation, so that a lack of memory can be reported too. */
-typedef struct {
-    sfe_wire_header header;
-    uint32_t fault;
-    char text[sizeof((sfe_error){0}.text)];
-} refusal;
-
-static inline size_t refusal_size(const refusal *message) {
-    return sizeof message->header + message->header.length;
-}
 
 /* Ends the session for a reason found outside it, and counts the error. */
 refusal session_refuse(session *s, const sfe_error *reason);

@@ -27,7 +27,10 @@ typedef struct {
     uv_idle_t turns;
     int hang_ups; /* an epoll set of all its connections, for that event alone */
     uv_poll_t hang_up_poll;
-    TAILQ_HEAD(, connection) connections, busy, control;
+    TAILQ_HEAD(connections, connection) connections, control;
+    struct connections busy;     /* waiting for a turn */
+    struct connections prepared; /* live ones of this poll, to be encoded together at its end */
+    uv_check_t poll_end;
     atomic_bool must_check_connections;
 
     /* Used by one connection at a time, so that a waiting connection holds no large buffer. */
@@ -50,8 +53,5 @@ void worker_wake(worker *w);
 
 /* Tells every client that the daemon is stopping, and waits for the thread to end. */
 void worker_stop(worker *w);
-
-/* Tells a client that no worker will serve why not, and closes `fd`. */
-void worker_reject(service *s, int fd, const sfe_error *reason);
 
 #endif

@@ -20,6 +20,8 @@ struct sfe_stream {
     sfe_stream_front front;
     uint64_t position;          /* of the next row */
     sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
+    size_t prepared;            /* rows that the next pull should find ready */
+    float *encoded;             /* those rows, if they were encoded with other streams' */
     sfe_buffer phones;          /* decoded, and not yet taken */
 };
 
@@ -108,6 +110,7 @@ void sfe_stream_free(sfe_stream *stream) {
     sfe_phone_decoder_close(stream->decoder);
     sfe_buffer_free(&stream->phones);
     sfe_model_free(stream->own_model);
+    free(stream->encoded);
     free(stream);
 }
 
@@ -167,14 +170,21 @@ static size_t encoded_stride(const sfe_stream *stream) {
     return sfe_round_up(stream->encoded_width + stream->states, SFE_PANEL);
 }
 
-static bool encode(const sfe_stream *stream, size_t count, float *encoded, sfe_error *error) {
+static float *allocate_encoded(const sfe_stream *stream, size_t count) {
+    return aligned_alloc(64, count * encoded_stride(stream) * sizeof(float));
+}
+
+static sfe_batch next_windows(const sfe_stream *stream, size_t count) {
     const sfe_context_buffer *windows = &stream->front.normaliser.output;
-    sfe_batch batch = {.first = stream->position,
+    return (sfe_batch){.first = stream->position,
                        .count = count,
                        .in = sfe_context_data(windows),
-                       .in_stride = windows->width,
-                       .out = encoded,
-                       .out_stride = encoded_stride(stream)};
+                       .in_stride = windows->width};
+}
+
+static bool encode(const sfe_stream *stream, sfe_batch batch, float *encoded, sfe_error *error) {
+    batch.out = encoded;
+    batch.out_stride = encoded_stride(stream);
     if (!sfe_encode(stream->model, SFE_FORM_SIGNED, &batch, error))
         return false;
     if (stream->states == 0)
@@ -183,6 +193,66 @@ static bool encode(const sfe_stream *stream, size_t count, float *encoded, sfe_e
     batch.in_stride = batch.out_stride;
     batch.out += stream->encoded_width;
     return sfe_head_run(&stream->model->head, &batch, error);
+}
+
+bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error) {
+    return sfe_front_fill(&stream->front, sfe_min(room, ROWS_AT_ONCE), &stream->prepared, error);
+}
+
+static bool can_share(const sfe_stream *stream) {
+    return stream->prepared > 0 && stream->encoded_width > 0 && !stream->encoded &&
+           !stream->model->kernel->needs_row_index;
+}
+
+static void gather_windows(sfe_stream *const *alike, size_t count, size_t span, float *out) {
+    for (size_t i = 0; i < count; i++) {
+        const sfe_batch windows = next_windows(alike[i], alike[i]->prepared);
+        for (size_t t = 0; t < windows.count; t++)
+            out = mempcpy(out, windows.in + t * windows.in_stride, span * sizeof *out);
+    }
+}
+
+static void hand_out(sfe_stream *const *alike, size_t count, const float *encoded) {
+    for (size_t i = 0; i < count; i++) {
+        const size_t floats = alike[i]->prepared * encoded_stride(alike[i]);
+        alike[i]->encoded = allocate_encoded(alike[i], alike[i]->prepared);
+        if (alike[i]->encoded)
+            memcpy(alike[i]->encoded, encoded, floats * sizeof *encoded);
+        encoded += floats;
+    }
+}
+
+/* After a failure, each stream's own pull encodes its rows, and only one at fault fails. */
+static void encode_alike(sfe_stream *const *alike, size_t count) {
+    const size_t span = sfe_frontend_span(&alike[0]->model->frontend);
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++)
+        rows += alike[i]->prepared;
+    float *windows = malloc(rows * span * sizeof *windows);
+    float *encoded = allocate_encoded(alike[0], rows);
+    if (windows && encoded) {
+        const sfe_batch batch = {.count = rows, .in = windows, .in_stride = span};
+        gather_windows(alike, count, span, windows);
+        if (encode(alike[0], batch, encoded, &(sfe_error){0}))
+            hand_out(alike, count, encoded);
+    }
+    free(windows);
+    free(encoded);
+}
+
+void sfe_streams_encode(sfe_stream *const *streams, size_t count) {
+    for (size_t first = 0; first < count; first++) {
+        if (!can_share(streams[first]))
+            continue;
+        sfe_stream *alike[SFE_STREAMS_AT_ONCE];
+        size_t found = 0;
+        for (size_t i = first; i < count; i++)
+            if (can_share(streams[i]) && streams[i]->model == streams[first]->model &&
+                streams[i]->states == streams[first]->states)
+                alike[found++] = streams[i];
+        if (found > 1)
+            encode_alike(alike, found);
+    }
 }
 
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
@@ -226,7 +296,8 @@ static bool write_rows(sfe_stream *stream, float *rows, size_t count, float *enc
                        sfe_error *error) {
     for (size_t row = 0; row < count; row += ROWS_AT_ONCE) {
         const size_t part = sfe_min(ROWS_AT_ONCE, count - row);
-        if (encoded && !encode(stream, part, encoded, error))
+        if (encoded != stream->encoded &&
+            !encode(stream, next_windows(stream, part), encoded, error))
             return false;
         if (stream->decoder && !decode(stream, part, encoded, error))
             return false;
@@ -247,12 +318,18 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
     *count = 0;
     if (!sfe_front_fill(&stream->front, room, &ready, error))
         return false;
-    const size_t floats = sfe_min(ready, ROWS_AT_ONCE) * encoded_stride(stream);
-    float *encoded = floats ? aligned_alloc(64, floats * sizeof(float)) : NULL;
-    if (floats && !encoded)
-        return sfe_fail_memory(error);
+    float *encoded = stream->encoded;
+    if (encoded) {
+        ready = sfe_min(ready, stream->prepared);
+    } else if (ready > 0 && stream->encoded_width > 0) {
+        encoded = allocate_encoded(stream, sfe_min(ready, ROWS_AT_ONCE));
+        if (!encoded)
+            return sfe_fail_memory(error);
+    }
     const bool ok = write_rows(stream, rows, ready, encoded, error);
     free(encoded);
+    stream->encoded = NULL;
+    stream->prepared = 0;
     *count = ok ? ready : 0;
     return ok;
 }

@@ -50,6 +50,13 @@ bool sfe_stream_finish(sfe_stream *stream, sfe_error *error);
  * are the last. */
 bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count, sfe_error *error);
 
+enum { SFE_STREAMS_AT_ONCE = 24 };
+
+/* These two let up to that many streams share a pass over their model's weights, which changes no
+ * bit. Prepare each, encode them, and then pull each with the same `room`, of at most 48 rows. */
+bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
+void sfe_streams_encode(sfe_stream *const *streams, size_t count);
+
 /* Takes the next phone that a pull has decided, if there is one. */
 bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
 

@@ -84,6 +84,7 @@ static bool is_supported(void) {
 
 const sfe_kernel sfe_kernel_blas = {
     .name = "blas",
+    .needs_row_index = true,
     .is_supported = is_supported,
     .multiply = multiply,
     .multiply_int8 = sfe_multiply_int8_plain,

@@ -53,7 +53,8 @@ void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job);
 
 typedef struct {
     const char *name;
-    bool packs; /* is faster with each panel of `right` contiguous */
+    bool packs;           /* is faster with each panel of `right` contiguous */
+    bool needs_row_index; /* without it, a row's bits depend on its values alone */
     bool (*is_supported)(void);
     void (*multiply)(const sfe_gemm_args *job);           /* safe on any thread */
     void (*multiply_int8)(const sfe_int8_gemm_args *job); /* likewise */

@@ -1,6 +1,6 @@
 /* Live streams on a fixed schedule, whatever the daemon does.
  *
- *     load SOCKET STREAMS CHUNK_MS SECONDS AUDIO.s16le FEATURES.f32
+ *     load SOCKET STREAMS CHUNK_MS SECONDS AUDIO.s16le FEATURES.f32 OPTION...
  *
  * Each stream sends the 16 kHz audio, and every byte that comes back is compared with the features.
  * A latency runs from the time at which the chunk that completes a frame's look-ahead was due, so a
@@ -19,6 +19,7 @@ enum { RATE = 16000, GRACE_SECONDS = 2, EVENTS = 64 };
 typedef struct {
     size_t streams, chunk, chunks; /* a chunk's samples; chunks in each stream */
     double began;
+    const char *const *options;
     sfe_buffer audio, expected, latencies;
     sfe_client **clients;
     size_t done, failed;
@@ -67,7 +68,7 @@ static void serve(run *r, size_t stream) {
         const bool is_whole =
             event->kind == SFE_EVENT_DONE &&
             event->position * event->width * sizeof(float) == sfe_buffer_size(&r->expected);
-        if (event->kind == SFE_EVENT_DESCRIPTION ||
+        if (event->kind == SFE_EVENT_DESCRIPTION || event->kind == SFE_EVENT_PHONE ||
             (event->kind == SFE_EVENT_FRAMES && take_frames(r, stream, event)))
             continue;
         r->done += is_whole;
@@ -91,9 +92,7 @@ static int connect_all(run *r, const char *path) {
     const int watcher = epoll_create1(EPOLL_CLOEXEC);
     for (size_t i = 0; i < r->streams; i++) {
         r->clients[i] = sfe_client_connect(path);
-        check(r->clients[i] &&
-                  sfe_client_start(r->clients[i], (const char *[]){"raw=s16le:16000:1", NULL}) == 0,
-              path);
+        check(r->clients[i] && sfe_client_start(r->clients[i], r->options) == 0, path);
         struct epoll_event wanted = {EPOLLIN, {.u64 = i}};
         check(epoll_ctl(watcher, EPOLL_CTL_ADD, sfe_client_fd(r->clients[i]), &wanted) == 0,
               "epoll");
@@ -122,9 +121,12 @@ static int ascending(const void *a, const void *b) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 7)
-        return fputs("usage: load SOCKET STREAMS CHUNK_MS SECONDS AUDIO FEATURES\n", stderr), 2;
-    run r = {.streams = strtoul(argv[2], NULL, 10),
+    if (argc < 8)
+        return fputs("usage: load SOCKET STREAMS CHUNK_MS SECONDS AUDIO FEATURES OPTION...\n",
+                     stderr),
+               2;
+    run r = {.options = (const char *const *)argv + 7,
+             .streams = strtoul(argv[2], NULL, 10),
              .chunk = strtoul(argv[3], NULL, 10) * RATE / 1000};
     sfe_error error;
     struct rlimit files;

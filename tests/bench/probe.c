@@ -75,22 +75,22 @@ static double time_objective(const sfe_kernel *kernel, const char *path, size_t 
     return best_seconds(evaluate, &trainer, 1);
 }
 
-enum { ROWS = 6, DEPTH = 2048 };
+enum { ROWS = 6, DEPTH = 2048, COLUMNS = 4 * SFE_PANEL };
 
 /* One tile on operands that never move, so nothing but the multiply-adds takes time. */
 static void multiply_in_cache(const void *kernel) {
-    alignas(64) static const float zeros[SFE_PANEL];
-    float out[ROWS * SFE_PANEL];
+    alignas(64) static const float zeros[COLUMNS];
+    float out[ROWS * COLUMNS];
     ((const sfe_kernel *)kernel)
         ->multiply(&(sfe_gemm_args){.rows = ROWS,
                                     .depth = DEPTH,
-                                    .columns = SFE_PANEL,
+                                    .columns = COLUMNS,
                                     .left = zeros,
                                     .left_row = 1,
                                     .right = zeros,
                                     .start = zeros,
                                     .out = out,
-                                    .out_row = SFE_PANEL});
+                                    .out_row = COLUMNS});
 }
 
 static void transform(const void *plan) {
@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
         transform, fftwf_plan_dft_1d(256, in, out, FFTW_FORWARD, FFTW_ESTIMATE), 50000);
     check(kernel->packs, &(sfe_error){.text = "the floor is measured on a fused kernel"});
     const double peak =
-        2.0 * ROWS * DEPTH * SFE_PANEL / best_seconds(multiply_in_cache, kernel, 5000);
+        2.0 * ROWS * DEPTH * COLUMNS / best_seconds(multiply_in_cache, kernel, 5000);
     const double objective =
         time_objective(kernel, argv[1], strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
     printf("{\"fft_s\": %g, \"peak_flops\": %g, \"objective_s\": %g}\n", fft, peak, objective);

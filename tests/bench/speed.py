@@ -15,12 +15,13 @@ import numpy as np
 from timing import CORES, FESTVOX, main, measured, table
 import reference
 from audio import samples_of, saved, wav
-from programs import BUILD, BUNDLED, SPARSEFEAT, SPARSEFEATD, Daemon
+from programs import BUILD, BUNDLED, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon
 from wire import AUDIO, FRAMES, RAW, Connection, message, start
 
 PEER = f"{sys.executable} {Path(__file__).resolve().with_name('numpy_peer.py')}"
 RECORDINGS = sorted((FESTVOX / "wav").glob("*.wav"))
 KALDI_MFCC = "compute-mfcc-feats --dither=0 scp:wav.scp"
+KALDI_FBANK = "compute-fbank-feats --dither=0 --num-mel-bins=80 scp:wav.scp"
 KALDI = (
     f"{KALDI_MFCC} ark:- | add-deltas ark:- ark:- | "
     "splice-feats --left-context=5 --right-context=5 ark:- ark:- | transform-feats matrix ark:-"
@@ -38,16 +39,20 @@ def set_up():
     return np.concatenate([samples_of(path) for path in RECORDINGS])
 
 
-def best(command, cores=CORES[:1], rounds=5):
-    """The least seconds, or NaN for a peer that is not installed."""
-    if not shutil.which(command.split()[0]):
-        print(f"skipped: {command.split()[0]} is not installed")
-        return float("nan")
-    times = []
+def interleaved(commands, rounds=5):
+    """Each command's seconds in every round. One that is not installed is left out."""
+    times = {}
+    for name, command in commands.items():
+        if shutil.which(command.split()[0]):
+            times[name] = []
+        else:
+            print(f"skipped: {command.split()[0]} is not installed")
     for _ in range(rounds):
-        subprocess.run("rm -rf out; sync", shell=True, check=True)
-        times.append(measured(command, cores).seconds)
-    return min(times)
+        for name in times:
+            subprocess.run("rm -rf out; sync", shell=True, check=True)
+            cores = CORES[:2] if "--jobs 2" in commands[name] else CORES[:1]
+            times[name].append(measured(commands[name], cores).seconds)
+    return {name: np.array(seconds) for name, seconds in times.items()}
 
 
 def daemon_seconds(daemon):
@@ -59,127 +64,160 @@ def pinned_daemon(*arguments):
     return Daemon("--workers", 1, *arguments, command=["taskset", "-c", str(CORES[0]), SPARSEFEATD])
 
 
+def bulk_stream_seconds():
+    with pinned_daemon() as daemon:
+        command = f"{SPARSEFEAT} stream all.wav --socket {daemon.socket} -o /dev/null --format raw"
+        totals = [daemon_seconds(daemon)]
+        for _ in range(5):
+            measured(command, CORES[1:2])
+            totals.append(daemon_seconds(daemon))
+    return np.diff(totals)
+
+
+def compare(times, frames, pairs):
+    """Medians, and the range of the ratio over the rounds."""
+    rows = [["Work", "us a frame", "Peer", "Its us a frame", "Speed-up", "Range"]]
+    for work, peer in pairs:
+        if peer not in times:
+            continue
+        ours, theirs = (f"{1e6 * np.median(times[name]) / frames:.2f}" for name in (work, peer))
+        ratios = times[peer] / times[work]
+        spread = f"{ratios.min():.1f}-{ratios.max():.1f}"
+        rows.append([work, ours, peer, theirs, f"{np.median(ratios):.1f}x", spread])
+    table(*rows)
+
+
 def batch():
     samples = set_up()
     frames = sum((len(samples_of(path)) - 240) // 160 for path in RECORDINGS)
-    extract = f"{SPARSEFEAT} extract scp:wav.scp"
-    rows = [["Work", "sparsefeat, us a frame", "Peer", "Peer, us a frame", "Ratio"]]
-
-    def compare(work, ours, peer, theirs):
-        rows.append(
-            [
-                work,
-                f"{1e6 * ours / frames:.2f}",
-                peer,
-                f"{1e6 * theirs / frames:.2f}",
-                f"{theirs / ours:.1f}x",
-            ]
-        )
-
-    kaldi, ours = {}, {}
-    for output, name in [("/dev/null", "discarded"), ("out", "to a file")]:
-        kaldi[name], ours[name] = best(f"{KALDI} ark:{output}", rounds=2), best(
-            f"{extract} -o ark:{output}"
-        )
-        compare(f"features, {name}", ours[name], "Kaldi pipeline", kaldi[name])
-        two = best(f"{extract} --jobs 2 -o ark:{output}", CORES[:2])
-        compare(f"features, {name}, `--jobs 2`", two, "one job", ours[name])
-    compare(
-        "features, .npy tree, `--jobs 2`",
-        best(f"{extract} --jobs 2 -o out", CORES[:2]),
-        "one job",
-        best(f"{extract} -o out"),
-    )
-    compare(
-        "features, to a file",
-        ours["to a file"],
-        "numpy",
-        best(f"{PEER} extract {FESTVOX}/wav {BUNDLED} out", rounds=1),
-    )
-    measured(f"{SPARSEFEAT} extract {RECORDINGS[0]} -o first.npy")
-    first = np.load("first.npy").ravel()
-    assert np.abs(np.fromfile("out", "f4", len(first)) - first).max() < 1e-3, "the peer differs"
-
-    mfcc = best(f"{extract} --stage mfcc -o ark:out")
-    compare("MFCC, to a file", mfcc, "compute-mfcc-feats", best(f"{KALDI_MFCC} ark:out", rounds=2))
-    sphinx = f"sphinx_fe -c names -di {FESTVOX}/wav -ei wav -do out -eo mfc -mswav yes"
-    sphinx += " -remove_noise no -remove_silence no"
-    compare(
-        "MFCC, to files",
-        best(f"{extract} --stage mfcc -o out"),
-        "sphinx_fe",
-        best(sphinx, rounds=1),
-    )
-
     saved("all.wav", wav(samples))
     saved("silence.wav", wav(0 * samples))
-    with pinned_daemon() as daemon:
-        costs = []
-        for _ in range(3):
-            before = daemon_seconds(daemon)
-            measured(
-                f"{SPARSEFEAT} stream all.wav --socket {daemon.socket} -o /dev/null --format raw",
-                CORES[1:2],
-            )
-            costs.append(daemon_seconds(daemon) - before)
-    compare(
-        "one bulk stream, daemon CPU time",
-        min(costs),
-        "Kaldi pipeline, discarded",
-        kaldi["discarded"],
+    extract, whole = f"{SPARSEFEAT} extract scp:wav.scp", "--format raw -o /dev/null"
+    times = interleaved(
+        {
+            "speech-1, discarded": f"{extract} -o ark:/dev/null",
+            "Kaldi, discarded": f"{KALDI} ark:/dev/null",
+            "english-1, discarded": f"{extract} --model english-1 -o ark:/dev/null",
+            "speech-1": f"{extract} -o ark:out",
+            "Kaldi": f"{KALDI} ark:out",
+            "english-1": f"{extract} --model english-1 -o ark:out",
+            "speech-1, `--jobs 2`": f"{extract} --jobs 2 -o ark:out",
+            "80 log mel bands": f"{extract} --stage fbank --bands 80 -o ark:out",
+            "compute-fbank-feats": f"{KALDI_FBANK} ark:out",
+            "MFCC": f"{extract} --stage mfcc -o ark:out",
+            "compute-mfcc-feats": f"{KALDI_MFCC} ark:out",
+            "digital silence": f"{SPARSEFEAT} extract silence.wav {whole}",
+            "speech": f"{SPARSEFEAT} extract all.wav {whole}",
+        }
     )
-    one_file = f"{SPARSEFEAT} extract {{}} --format raw -o /dev/null"
-    compare(
-        "digital silence",
-        best(one_file.format("silence.wav")),
-        "speech",
-        best(one_file.format("all.wav")),
-    )
-    table(*rows)
+    times["one bulk stream, daemon CPU"] = bulk_stream_seconds()
+    pairs = [
+        ("speech-1, discarded", "Kaldi, discarded"),
+        ("english-1, discarded", "Kaldi, discarded"),
+        ("one bulk stream, daemon CPU", "Kaldi, discarded"),
+        ("speech-1", "Kaldi"),
+        ("english-1", "Kaldi"),
+        ("speech-1, `--jobs 2`", "speech-1"),
+        ("80 log mel bands", "compute-fbank-feats"),
+        ("MFCC", "compute-mfcc-feats"),
+        ("digital silence", "speech"),
+    ]
+    compare(times, frames, pairs)
 
     saved("ten.scp", "".join(f"{path.stem}-{i} {path}\n" for i in range(10) for path in RECORDINGS))
     once, ten = (
         measured(f"{SPARSEFEAT} extract scp:{name}.scp -o ark:/dev/null", CORES[:1])
         for name in ["wav", "ten"]
     )
-    print(f"\nTo a file, {len(samples) / 16000 / ours['to a file']:.0f} times real time.")
+    print(
+        f"\nTo a file, {len(samples) / 16000 / np.median(times['speech-1']):.0f} times real time."
+    )
     print(f"Ten times the input takes {ten.seconds / once.seconds:.1f} times as long, ", end="")
     print(f"and {ten.mebibytes:.0f} MiB against {once.mebibytes:.0f}.")
 
 
-def load(daemon, streams, chunk_ms, seconds):
+def other_peers():
+    """The slower ones, three times each."""
+    set_up()
+    extract = f"{SPARSEFEAT} extract scp:wav.scp"
+    sphinx = f"sphinx_fe -c names -di {FESTVOX}/wav -ei wav -do out -eo mfc -mswav yes"
+    commands = {
+        "MFCC, to files": f"{extract} --stage mfcc -o out",
+        "sphinx_fe": f"{sphinx} -remove_noise no -remove_silence no",
+        "speech-1": f"{extract} -o ark:out",
+        "numpy": f"{PEER} extract {FESTVOX}/wav {BUNDLED} out",
+    }
+    times = interleaved(commands, rounds=3)
+    measured(f"{SPARSEFEAT} extract {RECORDINGS[0]} -o first.npy")
+    first = np.load("first.npy").ravel()
+    assert np.abs(np.fromfile("out", "f4", len(first)) - first).max() < 1e-3, "the peer differs"
+    frames = sum((len(samples_of(path)) - 240) // 160 for path in RECORDINGS)
+    compare(times, frames, [("MFCC, to files", "sphinx_fe"), ("speech-1", "numpy")])
+
+
+def python():
+    """Model.features on recordings of 3 s, beside `extract` on the same files."""
+    os.environ["SPARSEFEAT_LIBRARY"] = str(BUILD / "model/libsparsefeat.so")
+    sys.path.append(str(ROOT / "proto/python"))
+    import sparsefeat
+
+    pieces = set_up()[: 1900 * 48000].reshape(-1, 48000)
+    paths = [saved(f"short/{i}.wav", wav(piece)) for i, piece in enumerate(pieces)]
+    model, times = sparsefeat.Model(), {"arrays": [], "paths": [], "`extract`": []}
+    os.sched_setaffinity(0, CORES[:1])
+    for _ in range(5):
+        for name, inputs, rate in [("arrays", pieces, 16000), ("paths", paths, None)]:
+            began = time.perf_counter()
+            frames = sum(len(model.features(audio, rate)) for audio in inputs)
+            times[name].append(time.perf_counter() - began)
+        command = f"{SPARSEFEAT} extract short -o ark:/dev/null"
+        times["`extract`"].append(measured(command, CORES[:1]).seconds)
+    os.sched_setaffinity(0, CORES)
+    times = {name: np.array(seconds) for name, seconds in times.items()}
+    compare(times, frames, [("arrays", "`extract`"), ("paths", "`extract`")])
+
+
+def load(daemon, streams, chunk_ms, seconds, model="speech-1", stage="features"):
     samples = np.concatenate([samples_of(path) for path in RECORDINGS[:9]])[: 16000 * seconds]
     saved("audio", samples.tobytes())
-    measured(f"{SPARSEFEAT} extract audio --raw s16le:16000:1 -o features.f32")
+    options = f"--model {model} --stage {stage.removesuffix(',phones')}"
+    measured(f"{SPARSEFEAT} extract audio --raw s16le:16000:1 {options} -o features.f32")
     command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {seconds}"
     before = daemon_seconds(daemon)
-    result = json.loads(measured(f"{command} audio features.f32", CORES[1:2]).output)
+    command += f" audio features.f32 {RAW} model={model} stage={stage}"
+    result = json.loads(measured(command, CORES[1:2]).output)
     assert result["wrong"] == 0, "the daemon gave other bytes than extract"
     busy = (daemon_seconds(daemon) - before) / seconds
     held = result["whole"] == streams and result["p99_ms"] < 10
     return held, [
+        model,
         streams,
         chunk_ms,
         result["whole"],
-        f"{result['p50_ms']:.3f}",
-        f"{result['p99_ms']:.3f}",
+        f"{result['p50_ms']:.2f}",
+        f"{result['p99_ms']:.2f}",
         f"{busy:.0%}",
     ]
 
 
 def live():
-    rows = [["Streams", "Chunk, ms", "Kept up", "p50, ms", "p99, ms", "Daemon CPU"]]
-    most = 0
+    """A count is held if all its streams keep up, with a p99 under 10 ms, in the median of three."""
+    rows = [["Model", "Streams", "Chunk, ms", "Kept up", "p50, ms", "p99, ms", "Daemon CPU"]]
     with pinned_daemon("--max-connections", 10000) as daemon:
-        rows.append(load(daemon, 1, 10, 20)[1])
-        for streams in range(500, 10000, 250):
-            held, row = load(daemon, streams, 20, 10)
-            rows.append(row)
-            if not held:
-                break
-            most = streams
+        rows.append(load(daemon, 1, 10, 10)[1])
+        for model, stage, least in [
+            ("speech-1", "features", 500),
+            ("english-1", "posteriors,phones", 300),
+        ]:
+            for streams in range(least, 10000, least):
+                runs = [load(daemon, streams, 20, 5, model, stage) for _ in range(3)]
+                runs.sort(key=lambda run: float(run[1][5]))
+                held, row = runs[1]
+                row[5] += f" ({runs[0][1][5]}-{runs[2][1][5]})"
+                rows.append(row)
+                if not held:
+                    break
     table(*rows)
-    print(f"\nMost streams held on one worker: {most}.")
 
 
 def first_frame_from_daemon():
@@ -279,4 +317,4 @@ def stages():
 
 
 if __name__ == "__main__":
-    main([batch, live, startup, objective, stages])
+    main([batch, other_peers, python, live, startup, objective, stages])

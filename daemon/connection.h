@@ -1,0 +1,44 @@
+/* One client's socket: its reads, its writes and its place among its worker's turns. But for the
+ * last, these are for that worker's thread. */
+#ifndef SFE_DAEMON_CONNECTION_H
+#define SFE_DAEMON_CONNECTION_H
+
+#include "daemon/worker.h"
+
+/* A connection reads only when its session needs input and all its replies are written. That is the
+ * back-pressure: it holds at most one read and one turn's replies. */
+typedef struct connection {
+    int fd;
+    uv_pipe_t pipe;
+    worker *owner;
+    TAILQ_ENTRY(connection) in_all, in_queue, in_control;
+    struct connections *queue; /* the one that `in_queue` is in, or NULL */
+    bool is_light;             /* as the session was at the last read */
+    session session;
+    session_state state;
+    uv_write_t write;
+    char *unwritten; /* NULL unless a write is pending */
+    size_t unwritten_size;
+    uint64_t active_ms; /* the loop's time at the last turn or write */
+    uint64_t read_ns;   /* when the last read was made */
+    int64_t credit_ns;
+} connection;
+
+/* Starts to serve one that has its descriptor, owner and session. */
+void connection_open(worker *w, connection *c);
+
+/* Both close it at once, the second with a reason for the client to read. The loop frees it later.
+ */
+void connection_close(connection *c);
+void connection_refuse(connection *c, const sfe_error *reason);
+
+/* Acts on an idle client, a finished reload or a drain. */
+void connection_check(connection *c);
+
+/* That is the one request whose effect outlasts its client. */
+bool connection_asks_for_reload(const connection *c);
+
+/* Tells a client that no worker will serve why not, and closes `fd`. */
+void connection_reject(service *s, int fd, const sfe_error *reason);
+
+#endif
