@@ -1,6 +1,9 @@
 """Training and evaluation at full scale, and the methods side by side."""
 
 import json
+import os
+import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +12,7 @@ from PIL import Image
 from timing import CORES, FESTVOX, main, measured, repeated, table
 import reference
 from audio import saved
-from programs import ROOT, SPARSEFEAT
+from programs import BUILD, ROOT, SPARSEFEAT
 
 PHOTOGRAPHS = Path("/usr/lib/python3/dist-packages/skimage/data")
 SCENES = [
@@ -39,6 +42,41 @@ def supervised():
         epochs = reference.read_model("model")[0]["epochs_run"]
         rows.append([f"{hours} hours", epochs, f"{cost.seconds:.0f}", f"{cost.mebibytes:.0f}"])
     table(*rows)
+
+
+def peak_flops():
+    measured(f"{SPARSEFEAT} extract {FESTVOX}/wav/ru_0001.wav --stage mfcc -o statics.f32")
+    return json.loads(measured(f"{BUILD}/tests/bench/probe statics.f32 500 1").output)["peak_flops"]
+
+
+def epoch():
+    """The second epoch of two, from when one line of progress comes until the next."""
+    command = [
+        SPARSEFEAT,
+        "train",
+        FESTVOX,
+        "--supervised",
+        "--epochs=2",
+        "--jobs=2",
+        "-o",
+        "model",
+    ]
+    torch, rows = os.environ.get("SPARSEFEAT_TORCH"), []
+    for _ in range(3):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as trainer:
+            ends = [time.perf_counter() for line in trainer.stderr if "held-out frames" in line]
+        metadata, tensors = reference.read_model("model")
+        states = len(tensors["head.bias"])
+        products = 2 * (2 * 247 * 256 + 3 * 512 * (2 * 256 + states))
+        peer = f"{torch} {Path(__file__).resolve().with_name('torch_peer.py')} {states}"
+        theirs = float(measured(peer, env={}).output) if torch else np.nan
+        ours = (ends[1] - ends[0]) / int(metadata["examples"])
+        floor = products / (2 * peak_flops())
+        rows.append([1e6 * ours, 1e6 * floor, ours / floor, 1e6 * theirs])
+    table(
+        ["us a frame", "Its products at the peak", "Ratio", "PyTorch"],
+        [f"{b:.2f} ({a:.2f}-{c:.2f})" for a, b, c in np.sort(rows, axis=0).T],
+    )
 
 
 def evaluation():
@@ -174,4 +212,4 @@ def convergence():
 
 
 if __name__ == "__main__":
-    main([training, supervised, evaluation, methods, images, convergence])
+    main([training, supervised, epoch, evaluation, methods, images, convergence])
