@@ -110,6 +110,7 @@ static void finish_some_prepared(worker *w) {
     const uint64_t spent = uv_hrtime() - began;
     for (size_t i = 0; i < count; i++) {
         some[i]->credit_ns -= (int64_t)(spent / count);
+        some[i]->session.shared_ns = spent;
         take_turn(some[i]);
     }
 }
@@ -146,8 +147,10 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
         return;
     }
     c->is_light = session_is_light(&c->session);
-    if (c->queue) /* the end of the input came with its last bytes */
+    if (c->queue) { /* it is prepared, and libuv has read it twice before the poll's end */
+        uv_read_stop(stream);
         return;
+    }
     if (size == (ssize_t)buffer->len || !goes_ahead(c)) {
         join_queue(c); /* after a full buffer, libuv would read 31 more in a row */
         return;

@@ -304,9 +304,9 @@ static bool send_frames(turn *t) {
     const uint64_t began = uv_hrtime();
     if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
-    if (!s->is_prepared)
-        fit_turn(s, count, uv_hrtime() - began);
+    fit_turn(s, count, uv_hrtime() - began + s->shared_ns);
     s->is_prepared = false;
+    s->shared_ns = 0;
     s->has_rows = count == room;
     s->model->frames += count;
     s->service->counts.frames += count;
@@ -350,8 +350,10 @@ static bool work(turn *t, session_state *state) {
         return await_reload(t, state);
     if (!s->stream && s->service->is_draining)
         return sfe_fail(&t->error, SFE_E_STOPPED, "the daemon is stopping");
-    /* All the audio at hand goes in before rows come out, so that they come in large blocks. */
-    for (size_t held = SIZE_MAX; !s->ending && sfe_buffer_size(&s->input) < held;) {
+    /* All the audio at hand goes in before rows come out, so that they come in large blocks. What
+     * has come since rows were prepared waits for the next turn. */
+    const bool is_resumed = s->is_prepared;
+    for (size_t held = SIZE_MAX; !is_resumed && !s->ending && sfe_buffer_size(&s->input) < held;) {
         held = sfe_buffer_size(&s->input);
         if (!take_request(t))
             return false;
@@ -369,6 +371,8 @@ static bool work(turn *t, session_state *state) {
         return true;
     if (s->ending)
         return close_stream(t);
+    if (is_resumed && sfe_buffer_size(&s->input) > 0)
+        return true;
     if (s->input_closed && (s->stream || sfe_buffer_size(&s->input) > 0))
         return violation(t, "the client closed its side before END");
     if (sfe_buffer_size(&s->input) == 0)

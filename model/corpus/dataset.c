@@ -74,6 +74,7 @@ static bool is_copy(const reading *job, size_t index) {
     const sfe_labels *labels = &job->dataset->labels[index];
     if (index == 0 || job->corpus->utterances[index].end > 0 || !labels->count || !labels[-1].count)
         return false;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): labels that were read have a path */
     return strcmp(labels->path, labels[-1].path) == 0 &&
            labels->labels->line == labels[-1].labels->line;
 }

@@ -158,8 +158,8 @@ static bool resolve_conflicts(sfe_recipe *recipe, const char *const *given, bool
     const sfe_frontend untouched = sfe_frontend_defaults();
     if (!is_audio && recipe->preparation == SFE_PREPARE_TAPER)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
-    if (!is_audio &&
-        (is_given(given, "cmvn") || memcmp(&recipe->frontend, &untouched, sizeof untouched) != 0))
+    const bool is_set = memcmp(&recipe->frontend, &untouched, offsetof(sfe_frontend, low_hz)) != 0;
+    if (!is_audio && (is_given(given, "cmvn") || is_set))
         return sfe_fail(error, SFE_E_OPTION, "a matrix has no front end to set");
     if (!is_audio || recipe->preparation == SFE_PREPARE_PCA) {
         if (recipe->start == SFE_INIT_LOCAL && is_given(given, "start"))

@@ -64,7 +64,9 @@ def epoch():
     torch, rows = os.environ.get("SPARSEFEAT_TORCH"), []
     for _ in range(3):
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as trainer:
+            os.sched_setaffinity(trainer.pid, CORES[:2])
             ends = [time.perf_counter() for line in trainer.stderr if "held-out frames" in line]
+        assert trainer.returncode == 0
         metadata, tensors = reference.read_model("model")
         states = len(tensors["head.bias"])
         products = 2 * (2 * 247 * 256 + 3 * 512 * (2 * 256 + states))

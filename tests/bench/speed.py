@@ -64,14 +64,22 @@ def pinned_daemon(*arguments):
     return Daemon("--workers", 1, *arguments, command=["taskset", "-c", str(CORES[0]), SPARSEFEATD])
 
 
-def bulk_stream_seconds():
+def bulk():
+    """The daemon's CPU time for one long stream, beside the pipeline's."""
+    samples, ours, theirs = set_up(), [], []
+    saved("all.wav", wav(samples))
+    if not shutil.which(KALDI.split()[0]):
+        print("skipped: Kaldi is not installed")
+        return
     with pinned_daemon() as daemon:
         command = f"{SPARSEFEAT} stream all.wav --socket {daemon.socket} -o /dev/null --format raw"
-        totals = [daemon_seconds(daemon)]
-        for _ in range(5):
+        for _ in range(3):
+            before = daemon_seconds(daemon)
             measured(command, CORES[1:2])
-            totals.append(daemon_seconds(daemon))
-    return np.diff(totals)
+            ours.append(daemon_seconds(daemon) - before)
+            theirs.append(measured(f"{KALDI} ark:/dev/null", CORES[:1]).cpu_seconds)
+    times = {"one bulk stream, CPU time": np.array(ours), "Kaldi, discarded": np.array(theirs)}
+    compare(times, len(samples) // 160, [tuple(times)])
 
 
 def compare(times, frames, pairs):
@@ -82,8 +90,8 @@ def compare(times, frames, pairs):
             continue
         ours, theirs = (f"{1e6 * np.median(times[name]) / frames:.2f}" for name in (work, peer))
         ratios = times[peer] / times[work]
-        spread = f"{ratios.min():.1f}-{ratios.max():.1f}"
-        rows.append([work, ours, peer, theirs, f"{np.median(ratios):.1f}x", spread])
+        spread = f"{ratios.min():.2f}-{ratios.max():.2f}"
+        rows.append([work, ours, peer, theirs, f"{np.median(ratios):.2f}x", spread])
     table(*rows)
 
 
@@ -110,11 +118,9 @@ def batch():
             "speech": f"{SPARSEFEAT} extract all.wav {whole}",
         }
     )
-    times["one bulk stream, daemon CPU"] = bulk_stream_seconds()
     pairs = [
         ("speech-1, discarded", "Kaldi, discarded"),
         ("english-1, discarded", "Kaldi, discarded"),
-        ("one bulk stream, daemon CPU", "Kaldi, discarded"),
         ("speech-1", "Kaldi"),
         ("english-1", "Kaldi"),
         ("speech-1, `--jobs 2`", "speech-1"),
@@ -201,7 +207,7 @@ def load(daemon, streams, chunk_ms, seconds, model="speech-1", stage="features")
 
 
 def live():
-    """A count is held if all its streams keep up, with a p99 under 10 ms, in the median of three."""
+    """A count is held if all keep up in three runs, and the median p99 is under 10 ms."""
     rows = [["Model", "Streams", "Chunk, ms", "Kept up", "p50, ms", "p99, ms", "Daemon CPU"]]
     with pinned_daemon("--max-connections", 10000) as daemon:
         rows.append(load(daemon, 1, 10, 10)[1])
@@ -214,8 +220,9 @@ def live():
                 runs.sort(key=lambda run: float(run[1][5]))
                 held, row = runs[1]
                 row[5] += f" ({runs[0][1][5]}-{runs[2][1][5]})"
+                row[3] = min(run[1][3] for run in runs)
                 rows.append(row)
-                if not held:
+                if not held or row[3] < streams:
                     break
     table(*rows)
 
@@ -317,4 +324,4 @@ def stages():
 
 
 if __name__ == "__main__":
-    main([batch, other_peers, python, live, startup, objective, stages])
+    main([batch, bulk, other_peers, python, live, startup, objective, stages])

@@ -1,5 +1,6 @@
 """Live streams whose rows a worker encodes together."""
 
+import resource
 import signal
 import time
 from contextlib import ExitStack
@@ -38,3 +39,23 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
             options = ["--raw", "s16le:16000:1", "--model", model, "--stage", stage]
             alone = matrix("extract", "-", *options, stdin=sound.tobytes())
             assert len(alone) > 10 and np.array_equal(client.exchange(message(END)), alone)
+
+
+def test_an_end_that_comes_while_rows_wait_for_their_pass_loses_none():
+    """After 1,024 events libuv polls again at once, and so may read a connection twice."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with Daemon() as daemon, ExitStack() as stack:
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(1100)]
+        for client in clients:
+            client.begin(RAW)
+            client.sendall(message(AUDIO, bytes(3200)))
+        time.sleep(0.5)
+        daemon.process.send_signal(signal.SIGSTOP)
+        for client in clients:
+            client.sendall(message(AUDIO, bytes(640)))
+        daemon.process.send_signal(signal.SIGCONT)
+        for index, client in enumerate(clients):
+            client.sendall(message(END))
+            time.sleep(0.0005 * (index < 40))
+        assert {len(client.collect()) for client in clients} == {10}

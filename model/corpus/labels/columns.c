@@ -59,8 +59,9 @@ static char *cut_quoted(char **line, char separator) {
 
 /* A line comes trimmed, but a tab at its start is an empty cell. */
 static fields split(const table *t, char *line) {
-    fields f = {.separator =
-                    t->separator > 0 && t->separator != ' ' ? t->separator : separator_of(line)};
+    fields f = {.separator = separator_of(line)};
+    if (t->separator > 0 && t->separator != ' ')
+        f.separator = t->separator;
     const bool has_cells = t->separator || !isdigit((unsigned char)*line);
     while (f.separator == '\t' && has_cells && line > (char *)t->file->lines.text.bytes &&
            line[-1] == '\t')

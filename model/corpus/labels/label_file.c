@@ -26,7 +26,7 @@ bool sfe_label_file_counts_samples(const char *path) {
 }
 
 static bool starts_with(const char *text, const char *start) {
-    return strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
+    return text && strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
 }
 
 static bool check_format_is_read(const sfe_label_file *file, const char *text, sfe_error *error) {
