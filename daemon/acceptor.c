@@ -11,6 +11,7 @@
 
 enum {
     /* Those past the limit, and as many again that are about to take their places. */
+    MOST_UNOPENED = 16, /* a worker opens them all between two polls, while live streams wait */
     SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS,
     PAUSE_MS = 1,
     OWN_DESCRIPTORS = 24,
@@ -108,7 +109,7 @@ static void on_accept(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     acceptor *a = poll->data;
     const bool is_over_limit = is_full(a->service);
-    if (is_over_limit && expects_room(a)) {
+    if (is_over_limit ? expects_room(a) : least_busy(a)->unopened >= MOST_UNOPENED) {
         uv_poll_stop(poll);
         uv_timer_start(&a->pause, on_pause_over, PAUSE_MS, 0);
         return;

@@ -13,6 +13,7 @@ static bool take_arrivals(worker *w) {
     TAILQ_HEAD(, connection) arrived = TAILQ_HEAD_INITIALIZER(arrived);
     pthread_mutex_lock(&w->lock);
     TAILQ_CONCAT(&arrived, &w->arrivals, in_all);
+    w->unopened = 0;
     const bool must_stop = w->must_stop;
     pthread_mutex_unlock(&w->lock);
     for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
@@ -127,6 +128,7 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
         return false;
     }
     w->load++;
+    w->unopened++;
     w->service->counts.connections++;
     w->service->counts.connections_open++;
     w->service->counts.control_connections += fresh->is_over_limit;

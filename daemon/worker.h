@@ -13,8 +13,9 @@
 enum { CONTROL_CONNECTIONS = 8 };
 
 typedef struct {
-    atomic_size_t load;    /* connections */
-    atomic_bool heartbeat; /* set at each wake-up */
+    atomic_size_t load;     /* connections */
+    atomic_size_t unopened; /* those of them that it has yet to see */
+    atomic_bool heartbeat;  /* set at each wake-up */
 
     pthread_mutex_t lock; /* for the next two */
     TAILQ_HEAD(, connection) arrivals;

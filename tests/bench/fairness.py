@@ -3,6 +3,7 @@
 import os
 import resource
 import time
+import traceback
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -53,10 +54,13 @@ def starting(count):
     return load
 
 
-def costly(path):
-    with Connection(path) as client:
-        while True:
-            client.exchange(whole_stream(SPEECH.read_bytes(), "model=costly"))
+def bulk(model):
+    def load(path):
+        with Connection(path) as client:
+            while True:
+                client.exchange(whole_stream(SPEECH.read_bytes(), f"model={model}"))
+
+    return load
 
 
 def closing(path):
@@ -79,6 +83,8 @@ def under(load, daemon):
             os.nice(19)
             os.read(wait, 1)
             load(daemon.socket)
+        except Exception:
+            traceback.print_exc()
         finally:
             os._exit(1)
     latencies = live_latencies(daemon, began)
@@ -91,18 +97,23 @@ def under(load, daemon):
 
 
 def latency():
-    options = "--method sparse-coding --features 1024 --steps 200 --iterations 0 -o costly"
-    measured(f"{SPARSEFEAT} train {FESTVOX}/wav/ru_0001.wav {options}")
+    served = "--memory-mib 4096 --model speech-1 --model steps-90 --model steps-200".split()
+    for steps in (90, 200):
+        options = f"--method sparse-coding --features 1024 --steps {steps} --iterations 0"
+        measured(f"{SPARSEFEAT} train {FESTVOX}/wav/ru_0001.wav {options} -o steps-{steps}")
+        seconds = measured(f"{SPARSEFEAT} extract {SPEECH} --model steps-{steps} -o rows").seconds
+        print(f"With {steps} steps, `extract` takes {1e3 * seconds / 108:.1f} ms a frame.")
     loads = {
         "none": idle,
         "750 clients starting at 44,101 Hz": starting(750),
         "2,000 of them": starting(2000),
-        "a bulk client on a costly model": costly,
+        "a bulk client on sparse coding, 90 steps": bulk("steps-90"),
+        "the same, 200 steps": bulk("steps-200"),
         "a client that connects, sends and closes": closing,
     }
     rows = [["Other load", "p50, ms", "p99, ms", "Longest, ms", "Connections", "Refused"]]
     for name, load in loads.items():
-        with pinned_daemon("--model", "speech-1", "--model", "costly") as daemon:
+        with pinned_daemon(*served) as daemon:
             rows.append([name, *under(load, daemon)])
     table(*rows)
 

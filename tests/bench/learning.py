@@ -69,7 +69,7 @@ def epoch():
         assert trainer.returncode == 0
         metadata, tensors = reference.read_model("model")
         states = len(tensors["head.bias"])
-        products = 2 * (2 * 247 * 256 + 3 * 512 * (2 * 256 + states))
+        products = 2 * (2 * 429 * 256 + 3 * 512 * (2 * 256 + states))
         peer = f"{torch} {Path(__file__).resolve().with_name('torch_peer.py')} {states}"
         theirs = float(measured(peer, env={}).output) if torch else np.nan
         ours = (ends[1] - ends[0]) / int(metadata["examples"])

@@ -301,7 +301,7 @@ def stages():
     kinds = {
         "matrix product": r"multiply",
         "FFT": r"libfftw",
-        "rest of the MFCC": r"run_frames|sfe_mfcc",
+        "rest of the MFCC": r"(measure|transform)_frames|sfe_mfcc",
         "normalise and split": r"normalise|shape",
         "decoding": r"libsndfile|mix_down|sfe_decoder",
         "reading and writing, in Linux": r"\[k\]",

@@ -10,7 +10,7 @@ import torch
 BATCH, TILE, FEATURES, STEPS = 480, 120, 256, 300
 STATES = int(sys.argv[1])
 
-layers = [torch.nn.Linear(inputs, FEATURES) for inputs in (247, 2 * FEATURES, 2 * FEATURES)]
+layers = [torch.nn.Linear(inputs, FEATURES) for inputs in (429, 2 * FEATURES, 2 * FEATURES)]
 head = torch.nn.Linear(2 * FEATURES, STATES)
 optimiser = torch.optim.AdamW(torch.nn.ModuleList([*layers, head]).parameters(), fused=True)
 
@@ -34,7 +34,7 @@ def step(rows, states):
 
 torch.set_num_threads(2)
 torch.set_flush_denormal(True)
-batches = [(torch.randn(BATCH, 247), torch.randint(STATES, (BATCH,))) for _ in range(STEPS)]
+batches = [(torch.randn(BATCH, 429), torch.randint(STATES, (BATCH,))) for _ in range(STEPS)]
 step(*batches[0])
 began = time.perf_counter()
 for batch in batches:
