@@ -50,7 +50,7 @@ static void warn(acceptor *a, const sfe_error *reason) {
 static worker *least_busy(const acceptor *a) {
     worker *best = a->workers;
     for (worker *w = best + 1; w < a->workers + a->service->workers; w++)
-        best = w->load < best->load ? w : best;
+        best = w->set.load < best->set.load ? w : best;
     return best;
 }
 

@@ -65,8 +65,8 @@ void connection_refuse(connection *c, const sfe_error *reason) {
 
 /* One turn between polls, so that a live client never waits behind more than that. */
 static void on_idle(uv_idle_t *turns) {
-    worker *w = turns->data;
-    connection *c = TAILQ_FIRST(&w->busy);
+    connection_set *set = turns->data;
+    connection *c = TAILQ_FIRST(&set->busy);
     if (!c) {
         uv_idle_stop(turns);
         return;
@@ -77,8 +77,8 @@ static void on_idle(uv_idle_t *turns) {
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
     (void)suggested;
-    worker *w = ((connection *)handle->data)->owner;
-    *buffer = uv_buf_init(w->received, sizeof w->received);
+    connection_set *set = ((connection *)handle->data)->owner;
+    *buffer = uv_buf_init(set->received, sizeof set->received);
 }
 
 static bool goes_ahead(const connection *c) {
@@ -96,12 +96,12 @@ static void join_queue(connection *c) {
 }
 
 /* Their rows share one pass over the weights, and each pays an equal part of it. */
-static void finish_some_prepared(worker *w) {
+static void finish_some_prepared(connection_set *set) {
     connection *some[SFE_STREAMS_AT_ONCE];
     sfe_stream *streams[SFE_STREAMS_AT_ONCE];
     size_t count = 0;
-    for (; count < SFE_STREAMS_AT_ONCE && !TAILQ_EMPTY(&w->prepared); count++) {
-        some[count] = TAILQ_FIRST(&w->prepared);
+    for (; count < SFE_STREAMS_AT_ONCE && !TAILQ_EMPTY(&set->prepared); count++) {
+        some[count] = TAILQ_FIRST(&set->prepared);
         streams[count] = some[count]->session.stream;
         leave_queue(some[count]);
     }
@@ -116,9 +116,9 @@ static void finish_some_prepared(worker *w) {
 }
 
 static void on_poll_end(uv_check_t *poll_end) {
-    worker *w = poll_end->data;
-    while (!TAILQ_EMPTY(&w->prepared))
-        finish_some_prepared(w);
+    connection_set *set = poll_end->data;
+    while (!TAILQ_EMPTY(&set->prepared))
+        finish_some_prepared(set);
     uv_check_stop(poll_end);
 }
 
@@ -265,28 +265,28 @@ static bool has_request(const connection *c) {
 }
 
 /* The newest may be the operator's. One whose request is under way keeps its place. */
-static void drop_oldest_control(worker *w) {
+static void drop_oldest_control(connection_set *set) {
     connection *c, *oldest = NULL;
     size_t count = 0;
-    TAILQ_FOREACH(c, &w->control, in_control) {
+    TAILQ_FOREACH(c, &set->control, in_control) {
         count++;
         if (!oldest && !has_request(c))
             oldest = c;
     }
     sfe_error reason;
-    session_explain_full(w->service, &reason);
+    session_explain_full(set->service, &reason);
     if (count > CONTROL_CONNECTIONS && oldest)
         connection_refuse(oldest, &reason);
 }
 
-void connection_open(worker *w, connection *c) {
-    uv_pipe_init(&w->loop, &c->pipe, 0);
+void connection_open(connection_set *set, connection *c) {
+    uv_pipe_init(&set->loop, &c->pipe, 0);
     c->pipe.data = c;
-    c->active_ms = uv_now(&w->loop);
+    c->active_ms = uv_now(&set->loop);
     c->read_ns = uv_hrtime();
-    TAILQ_INSERT_TAIL(&w->connections, c, in_all);
+    TAILQ_INSERT_TAIL(&set->connections, c, in_all);
     if (c->session.is_over_limit)
-        TAILQ_INSERT_TAIL(&w->control, c, in_control);
+        TAILQ_INSERT_TAIL(&set->control, c, in_control);
     if (uv_pipe_open(&c->pipe, c->fd) != 0) {
         close(c->fd);
         connection_close(c);
@@ -294,7 +294,7 @@ void connection_open(worker *w, connection *c) {
     }
     after_turn(c);
     if (c->session.is_over_limit)
-        drop_oldest_control(w);
+        drop_oldest_control(set);
 }
 
 bool connection_asks_for_reload(const connection *c) {

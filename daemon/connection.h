@@ -3,14 +3,36 @@
 #ifndef SFE_DAEMON_CONNECTION_H
 #define SFE_DAEMON_CONNECTION_H
 
-#include "daemon/worker.h"
+#include "daemon/session.h"
+
+#include <sys/queue.h>
+#include <uv.h>
+
+/* Connections past the limit, which may only ask for the status or a reload. */
+enum { CONTROL_CONNECTIONS = 8 };
+
+/* What the connections of one worker share. */
+typedef struct {
+    atomic_size_t load; /* how many they are, for any thread */
+    service *service;
+    uv_loop_t loop;
+    TAILQ_HEAD(connections, connection) connections, control;
+    struct connections busy;     /* waiting for a turn */
+    struct connections prepared; /* live ones of this poll, to be encoded together at its end */
+    uv_idle_t turns;
+    uv_check_t poll_end;
+
+    /* Used by one connection at a time, so that a waiting connection holds no large buffer. */
+    char received[61440];
+    sfe_buffer replies;
+} connection_set;
 
 /* A connection reads only when its session needs input and all its replies are written. That is the
  * back-pressure: it holds at most one read and one turn's replies. */
 typedef struct connection {
     int fd;
     uv_pipe_t pipe;
-    worker *owner;
+    connection_set *owner;
     TAILQ_ENTRY(connection) in_all, in_queue, in_control;
     struct connections *queue; /* the one that `in_queue` is in, or NULL */
     bool is_light;             /* as the session was at the last read */
@@ -25,7 +47,7 @@ typedef struct connection {
 } connection;
 
 /* Starts to serve one that has its descriptor, owner and session. */
-void connection_open(worker *w, connection *c);
+void connection_open(connection_set *set, connection *c);
 
 /* Both close it at once, the second with a reason for the client to read. The loop frees it later.
  */

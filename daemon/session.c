@@ -11,7 +11,7 @@ enum {
     /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
     TURN_NS = 500000,
     TURN_ROWS = 48,
-    FIRST_TURN_ROWS = 1,
+    FIRST_TURN_ROWS = 3,
     TURN_BYTES = 100000,
 };
 

@@ -1,7 +1,5 @@
 #include "daemon/worker.h"
 
-#include "daemon/connection.h"
-
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -18,7 +16,7 @@ static bool take_arrivals(worker *w) {
     pthread_mutex_unlock(&w->lock);
     for (connection *c = TAILQ_FIRST(&arrived), *next; c; c = next) {
         next = TAILQ_NEXT(c, in_all);
-        connection_open(w, c);
+        connection_open(&w->set, c);
     }
     return must_stop;
 }
@@ -42,10 +40,10 @@ static void on_hang_up(uv_poll_t *poll, int status, int events) {
 static void close_all(worker *w) {
     sfe_error reason;
     sfe_error_set(&reason, SFE_E_STOPPED, "the daemon is stopping, and the drain time is over");
-    while (!TAILQ_EMPTY(&w->connections))
-        connection_refuse(TAILQ_FIRST(&w->connections), &reason);
-    uv_close((uv_handle_t *)&w->turns, NULL);
-    uv_close((uv_handle_t *)&w->poll_end, NULL);
+    while (!TAILQ_EMPTY(&w->set.connections))
+        connection_refuse(TAILQ_FIRST(&w->set.connections), &reason);
+    uv_close((uv_handle_t *)&w->set.turns, NULL);
+    uv_close((uv_handle_t *)&w->set.poll_end, NULL);
     if (w->hang_up_poll.data)
         uv_close((uv_handle_t *)&w->hang_up_poll, NULL);
     uv_close((uv_handle_t *)&w->wake, NULL);
@@ -57,7 +55,7 @@ static void on_wake(uv_async_t *wake) {
     if (take_arrivals(w)) {
         close_all(w);
     } else if (atomic_exchange(&w->must_check_connections, false)) {
-        for (connection *c = TAILQ_FIRST(&w->connections), *next; c; c = next) {
+        for (connection *c = TAILQ_FIRST(&w->set.connections), *next; c; c = next) {
             next = TAILQ_NEXT(c, in_all);
             connection_check(c);
         }
@@ -66,20 +64,20 @@ static void on_wake(uv_async_t *wake) {
 
 static void *run(void *argument) {
     worker *w = argument;
-    uv_run(&w->loop, UV_RUN_DEFAULT);
+    uv_run(&w->set.loop, UV_RUN_DEFAULT);
     return NULL;
 }
 
 static void release(worker *w) {
-    uv_loop_close(&w->loop);
+    uv_loop_close(&w->set.loop);
     if (w->hang_ups >= 0)
         close(w->hang_ups);
-    sfe_buffer_free(&w->replies);
+    sfe_buffer_free(&w->set.replies);
 }
 
 static bool watch_hang_ups(worker *w, sfe_error *error) {
     w->hang_ups = epoll_create1(EPOLL_CLOEXEC);
-    if (w->hang_ups < 0 || uv_poll_init(&w->loop, &w->hang_up_poll, w->hang_ups) != 0)
+    if (w->hang_ups < 0 || uv_poll_init(&w->set.loop, &w->hang_up_poll, w->hang_ups) != 0)
         return sfe_fail_system(error, "worker", "start");
     w->hang_up_poll.data = w;
     uv_poll_start(&w->hang_up_poll, UV_READABLE, on_hang_up);
@@ -87,22 +85,23 @@ static bool watch_hang_ups(worker *w, sfe_error *error) {
 }
 
 bool worker_start(worker *w, service *s, sfe_error *error) {
-    w->service = s;
+    w->set.service = s;
     pthread_mutex_init(&w->lock, NULL);
     TAILQ_INIT(&w->arrivals);
-    TAILQ_INIT(&w->connections);
-    TAILQ_INIT(&w->busy);
-    TAILQ_INIT(&w->prepared);
-    TAILQ_INIT(&w->control);
-    errno = -uv_loop_init(&w->loop);
+    TAILQ_INIT(&w->set.connections);
+    TAILQ_INIT(&w->set.busy);
+    TAILQ_INIT(&w->set.prepared);
+    TAILQ_INIT(&w->set.control);
+    errno = -uv_loop_init(&w->set.loop);
     if (errno)
         return sfe_fail_system(error, "worker", "start");
     /* None can fail: the loop has made their descriptors. */
-    uv_async_init(&w->loop, &w->wake, on_wake);
-    uv_idle_init(&w->loop, &w->turns);
-    uv_check_init(&w->loop, &w->poll_end);
-    w->wake.data = w->turns.data = w->poll_end.data = w;
-    if (watch_hang_ups(w, error) && sfe_buffer_room(&w->replies, SESSION_REPLY_ROOM, error)) {
+    uv_async_init(&w->set.loop, &w->wake, on_wake);
+    uv_idle_init(&w->set.loop, &w->set.turns);
+    uv_check_init(&w->set.loop, &w->set.poll_end);
+    w->wake.data = w;
+    w->set.turns.data = w->set.poll_end.data = &w->set;
+    if (watch_hang_ups(w, error) && sfe_buffer_room(&w->set.replies, SESSION_REPLY_ROOM, error)) {
         errno = pthread_create(&w->thread, NULL, run, w);
         if (!errno)
             return true;
@@ -118,7 +117,7 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
     connection *c = sfe_allocated(malloc(sizeof *c), error);
     if (!c)
         return false;
-    *c = (connection){.fd = fd, .owner = w, .session = *fresh};
+    *c = (connection){.fd = fd, .owner = &w->set, .session = *fresh};
     /* Under the lock, so that a hang-up is never seen before the arrival. */
     pthread_mutex_lock(&w->lock);
     if (epoll_ctl(w->hang_ups, EPOLL_CTL_ADD, fd, &(struct epoll_event){.data.ptr = c}) != 0) {
@@ -127,11 +126,11 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
         free(c);
         return false;
     }
-    w->load++;
+    w->set.load++;
     w->unopened++;
-    w->service->counts.connections++;
-    w->service->counts.connections_open++;
-    w->service->counts.control_connections += fresh->is_over_limit;
+    w->set.service->counts.connections++;
+    w->set.service->counts.connections_open++;
+    w->set.service->counts.control_connections += fresh->is_over_limit;
     TAILQ_INSERT_TAIL(&w->arrivals, c, in_all);
     pthread_mutex_unlock(&w->lock);
     uv_async_send(&w->wake);

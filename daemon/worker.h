@@ -4,39 +4,22 @@
 #ifndef SFE_DAEMON_WORKER_H
 #define SFE_DAEMON_WORKER_H
 
-#include "daemon/session.h"
-
-#include <sys/queue.h>
-#include <uv.h>
-
-/* Connections past the limit, which may only ask for the status or a reload. */
-enum { CONTROL_CONNECTIONS = 8 };
+#include "daemon/connection.h"
 
 typedef struct {
-    atomic_size_t load;     /* connections */
-    atomic_size_t unopened; /* those of them that it has yet to see */
+    connection_set set;
+    atomic_size_t unopened; /* connections that it has yet to see */
     atomic_bool heartbeat;  /* set at each wake-up */
 
     pthread_mutex_t lock; /* for the next two */
-    TAILQ_HEAD(, connection) arrivals;
+    struct connections arrivals;
     bool must_stop;
 
-    service *service;
     pthread_t thread;
-    uv_loop_t loop;
     uv_async_t wake;
-    uv_idle_t turns;
     int hang_ups; /* an epoll set of all its connections, for that event alone */
     uv_poll_t hang_up_poll;
-    TAILQ_HEAD(connections, connection) connections, control;
-    struct connections busy;     /* waiting for a turn */
-    struct connections prepared; /* live ones of this poll, to be encoded together at its end */
-    uv_check_t poll_end;
     atomic_bool must_check_connections;
-
-    /* Used by one connection at a time, so that a waiting connection holds no large buffer. */
-    char received[61440];
-    sfe_buffer replies;
 } worker;
 
 /* `w` is all zero. After a failure it needs no stopping. */

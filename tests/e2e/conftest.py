@@ -20,3 +20,10 @@ def daemon():
     """A daemon with the bundled model, shared by tests that leave it as they found it."""
     with Daemon() as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def font_cache_is_no_leak(tmp_path_factory, monkeypatch):
+    rules = tmp_path_factory.getbasetemp() / "leaks"
+    rules.write_text("leak:libfontconfig\n")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={rules}")

@@ -14,12 +14,6 @@ from audio import BOOK, SPEECH, saved, wav
 from programs import refusal, run
 
 
-@pytest.fixture(autouse=True)
-def font_cache_is_no_leak(in_own_folder, monkeypatch):
-    rules = saved("leaks", "leak:libfontconfig\n").resolve()
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={rules}")
-
-
 def picture(*arguments):
     run("plot", *arguments, "-o", "p.png")
     return np.asarray(Image.open("p.png").convert("RGB")).astype(int)

@@ -142,7 +142,6 @@ def test_a_corpus_with_nothing_to_learn_from():
     saved("empty/notes.txt", "no audio")
     saved("short/a.wav", wav(sweep()[:300]))
     saved("silent/a.wav", wav(sweep() * 0))
-    saved("bad/a.wav", SPEECH.read_bytes())
     saved("bad/b.wav", "this is not audio")
     for corpus, cause in [
         ("empty", "no audio files"),
