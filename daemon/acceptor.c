@@ -62,8 +62,7 @@ static bool may_reload(int fd) {
 }
 
 static bool is_full(const service *s) {
-    const uint64_t past_limit = s->counts.control_connections, open = s->counts.connections_open;
-    return open >= (uint64_t)s->limits.connections + past_limit ||
+    return s->counts.connections_within_limit >= (uint64_t)s->limits.connections ||
            !service_check_memory(s, false, &(sfe_error){0});
 }
 

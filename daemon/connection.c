@@ -34,6 +34,7 @@ void connection_close(connection *c) {
     session_free(&c->session);
     c->owner->load--;
     c->owner->service->counts.connections_open--;
+    c->owner->service->counts.connections_within_limit -= !c->session.is_over_limit;
     if (c->session.is_over_limit) {
         TAILQ_REMOVE(&c->owner->control, c, in_control);
         c->owner->service->counts.control_connections--;

@@ -11,8 +11,9 @@ enum { FAULT_KINDS = SFE_FAULT_DENIED + 1, LATENCY_BUCKETS = 13 };
 
 typedef struct {
     counter connections_open, connections;
-    counter control_connections; /* those of the open ones that are past the limit */
-    counter stream_bytes;        /* of memory */
+    counter control_connections;      /* those of the open ones that are past the limit */
+    counter connections_within_limit; /* the other open ones; a difference of two could be torn */
+    counter stream_bytes;             /* of memory */
     counter streams_open, streams_started, streams_completed;
     counter frames, audio_bytes;
     counter reloads_succeeded, reloads_failed;

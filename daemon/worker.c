@@ -130,6 +130,7 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
     w->unopened++;
     w->set.service->counts.connections++;
     w->set.service->counts.connections_open++;
+    w->set.service->counts.connections_within_limit += !fresh->is_over_limit;
     w->set.service->counts.control_connections += fresh->is_over_limit;
     TAILQ_INSERT_TAIL(&w->arrivals, c, in_all);
     pthread_mutex_unlock(&w->lock);
