@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 enum {
-    /* Those past the limit, and as many again that are about to take their places. */
     MOST_UNOPENED = 16, /* a worker opens them all between two polls, while live streams wait */
+    /* Those past the limit, and as many again that are about to take their places. */
     SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS,
     PAUSE_MS = 1,
     OWN_DESCRIPTORS = 24,
