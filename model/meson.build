@@ -1,6 +1,6 @@
 model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
 
-kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain_int8.c')
+kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain.c')
 if host_machine.cpu_family() == 'x86_64'
   kernels += files('kernel/avx2.c', 'kernel/avx512.c')
 elif host_machine.cpu_family() == 'aarch64'

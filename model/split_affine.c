@@ -20,10 +20,10 @@ struct sfe_split_affine {
 
 sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t features, size_t outputs,
                                         sfe_error *error) {
-    const size_t depth = sfe_round_up(2 * features, SFE_GROUP);
+    const size_t depth = sfe_round_up(features, SFE_GROUP);
     const size_t columns = sfe_round_up(outputs, SFE_PANEL);
     const size_t header = sfe_round_up(sizeof(sfe_split_affine), ALIGNMENT);
-    const size_t size = header + columns * (2 * sizeof(float) + depth);
+    const size_t size = header + 2 * columns * (sizeof(float) + depth);
     sfe_split_affine *affine = sfe_allocated(aligned_alloc(ALIGNMENT, size), error);
     if (!affine)
         return NULL;
@@ -57,21 +57,27 @@ SFE_INLINE float step_of(const float *values, size_t count) {
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
                           float bias) {
     const float step = step_of(weights, 2 * affine->features);
-    for (size_t k = 0; k < 2 * affine->features; k++)
-        affine->weights[sfe_int8_index(affine->depth, k, output)] =
-            (int8_t)lround((double)weights[k] / step);
+    for (size_t half = 0; half < 2; half++)
+        for (size_t k = 0; k < affine->features; k++)
+            affine->weights[sfe_int8_index(affine->depth, k, half, output)] =
+                (int8_t)lround((double)*weights++ / step);
     affine->steps[output] = step;
     affine->bias[output] = bias;
 }
 
-/* Returns the step. */
-SFE_VECTORISED static float split_and_round(const float *restrict x, size_t features,
-                                            uint8_t *restrict out) {
+/* Returns the step. `planes` is scratch for all the sizes and then all the signs; loops that fill
+ * the groups directly are not vectorised. */
+SFE_VECTORISED static float round_row(const sfe_split_affine *affine, const float *restrict x,
+                                      uint8_t *restrict planes, sfe_int8_group *restrict out) {
+    const size_t features = affine->features, depth = affine->depth;
     const float step = step_of(x, features), gain = 1 / step;
     for (size_t k = 0; k < features; k++) {
-        const int32_t size = (int32_t)(fabsf(x[k]) * gain + 0.5f), positive = x[k] > 0 ? size : 0;
-        out[k] = (uint8_t)positive;
-        out[features + k] = (uint8_t)(size - positive);
+        planes[k] = (uint8_t)(int32_t)(fabsf(x[k]) * gain + 0.5f);
+        planes[depth + k] = x[k] < 0 ? UINT8_MAX : 0;
+    }
+    for (size_t g = 0; g < depth / SFE_GROUP; g++) {
+        memcpy(out[g].sizes, planes + g * SFE_GROUP, SFE_GROUP);
+        memcpy(out[g].signs, planes + depth + g * SFE_GROUP, SFE_GROUP);
     }
     return step;
 }
@@ -85,15 +91,17 @@ SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const int32_t
 bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch,
                           sfe_error *error) {
     const size_t rows = batch->count, depth = affine->depth, columns = affine->columns;
-    int32_t *sums = malloc(rows * (columns * sizeof(int32_t) + sizeof(float) + depth) + 1);
+    int32_t *sums =
+        malloc(rows * (columns * sizeof(int32_t) + sizeof(float) + 2 * depth) + 2 * depth);
     if (!sums)
         return sfe_fail_memory(error);
     float *steps = (float *)(sums + rows * columns);
-    uint8_t *rounded = (uint8_t *)(steps + rows);
-    memset(rounded, 0, rows * depth);
+    const size_t groups = depth / SFE_GROUP;
+    sfe_int8_group *rounded = (sfe_int8_group *)(steps + rows);
+    uint8_t *planes = memset(rounded + rows * groups, 0, 2 * depth);
     for (size_t i = 0; i < rows; i++)
-        steps[i] = split_and_round(batch->in + i * batch->in_stride, affine->features,
-                                   rounded + i * depth);
+        steps[i] =
+            round_row(affine, batch->in + i * batch->in_stride, planes, rounded + i * groups);
     affine->multiply(&(sfe_int8_gemm_args){.rows = rows,
                                            .depth = depth,
                                            .columns = columns,

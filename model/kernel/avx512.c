@@ -6,6 +6,7 @@ typedef __m512i int_vector;
 #define TARGET __attribute__((target("avx512f,avx512vnni")))
 #define FLOAT_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
 #define INT8_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
+#define SPARSE_PANELS 4
 
 #define load _mm512_loadu_ps
 #define store _mm512_storeu_ps
@@ -14,6 +15,7 @@ typedef __m512i int_vector;
 #define int_load _mm512_loadu_si512
 #define int_store _mm512_storeu_si512
 #define int_repeat _mm512_set1_epi32
+#define int_select(mask, set, clear) _mm512_ternarylogic_epi32(mask, set, clear, 0xca)
 #define dot_add(a, b, sums) _mm512_dpbusd_epi32(sums, a, b)
 
 #include "model/kernel/tiles.h"
@@ -26,6 +28,5 @@ const sfe_kernel sfe_kernel_avx512 = {
     .name = "avx512",
     .packs = true,
     .is_supported = is_supported,
-    .multiply = multiply,
-    .multiply_int8 = multiply_int8,
+    TILED_PRODUCTS,
 };

@@ -88,4 +88,6 @@ const sfe_kernel sfe_kernel_blas = {
     .is_supported = is_supported,
     .multiply = multiply,
     .multiply_int8 = sfe_multiply_int8_plain,
+    .multiply_sparse = sfe_multiply_sparse_plain,
+    .sample_product = sfe_sample_product_plain,
 };

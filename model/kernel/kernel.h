@@ -1,4 +1,4 @@
-/* The matrix product behind the encoder and the trainer, in one version per kind of processor.
+/* The matrix products behind the encoder and the trainer, in one version per kind of processor.
  * Within one kernel, a row's bits depend only on that row's values and its index. */
 #ifndef SFE_MODEL_KERNEL_KERNEL_H
 #define SFE_MODEL_KERNEL_KERNEL_H
@@ -34,30 +34,68 @@ typedef struct {
 
 #define SFE_GROUP ((size_t)4) /* steps of depth that an integer kernel takes together */
 
-/* out = left x right, in integers, so every kernel gives the same result. `depth` is whole groups,
- * and `columns` whole panels. Values are within +-127, so that two products fit in 16 bits. */
+/* The two lie together, as loads from separate arrays cost the kernel a quarter more. */
+typedef struct {
+    uint8_t sizes[SFE_GROUP];
+    uint8_t signs[SFE_GROUP]; /* 255 for a negative value, and otherwise 0 */
+} sfe_int8_group;
+
+/* out = split(left) x right, in integers, so every kernel gives the same result. One half of each
+ * split value is zero, so its sign selects one of two weights. `depth` counts signed values, in
+ * whole groups, and `columns` is whole panels. All are within +-127, so that two products fit in
+ * 16 bits. */
 typedef struct {
     size_t rows, depth, columns;
-    const uint8_t *left; /* rows x depth */
-    const int8_t *right; /* (k, j) is at sfe_int8_index(depth, k, j) */
-    int32_t *out;        /* rows x columns */
+    const sfe_int8_group *left; /* rows x depth / SFE_GROUP */
+    const int8_t *right;        /* laid out by sfe_int8_index */
+    int32_t *out;               /* rows x columns */
 } sfe_int8_gemm_args;
 
-static inline size_t sfe_int8_index(size_t depth, size_t k, size_t j) {
-    return j / SFE_PANEL * SFE_PANEL * depth + k / SFE_GROUP * SFE_GROUP * SFE_PANEL +
-           j % SFE_PANEL * SFE_GROUP + k % SFE_GROUP;
+/* Of the weight from the positive or the negative half of value k to column j. */
+static inline size_t sfe_int8_index(size_t depth, size_t k, bool is_negative, size_t j) {
+    const size_t block = (j / SFE_PANEL * depth + k) / SFE_GROUP * 2 + is_negative;
+    return (block * SFE_PANEL + j % SFE_PANEL) * SFE_GROUP + k % SFE_GROUP;
 }
 
-/* The portable version. */
-void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job);
+/* A value of a sparse matrix, and the row of `right` that it multiplies. */
+typedef struct {
+    float value;
+    uint32_t offset; /* of that row, in floats */
+} sfe_entry;
 
+/* Products with a sparse `left`, for training on split values. Strides count entries or floats.
+ * Rows of the dense matrices are read and written up to a whole panel. */
+typedef struct {
+    size_t rows, columns;
+    sfe_entry *left;
+    size_t left_row;
+    const uint8_t *counts; /* of each row's entries */
+    const float *right;
+    const float *start; /* may be `out` */
+    size_t start_row;   /* 0 repeats one row */
+    float *out;
+    size_t out_row;
+} sfe_sparse_args;
+
+/* The portable versions. */
+void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job);
+void sfe_multiply_sparse_plain(const sfe_sparse_args *job);
+void sfe_sample_product_plain(const sfe_sparse_args *job);
+
+/* Each product is safe on any thread. */
 typedef struct {
     const char *name;
     bool packs;           /* is faster with each panel of `right` contiguous */
     bool needs_row_index; /* without it, a row's bits depend on its values alone */
     bool (*is_supported)(void);
-    void (*multiply)(const sfe_gemm_args *job);           /* safe on any thread */
-    void (*multiply_int8)(const sfe_int8_gemm_args *job); /* likewise */
+    void (*multiply)(const sfe_gemm_args *job);
+    void (*multiply_int8)(const sfe_int8_gemm_args *job);
+
+    /* out = start + left x right */
+    void (*multiply_sparse)(const sfe_sparse_args *job);
+
+    /* left = start x the transpose of right, but only at left's entries. `out` is not used. */
+    void (*sample_product)(const sfe_sparse_args *job);
 } sfe_kernel;
 
 extern const sfe_kernel sfe_kernel_avx512, sfe_kernel_avx2, sfe_kernel_neon_dot, sfe_kernel_neon,

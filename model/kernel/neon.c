@@ -18,6 +18,5 @@ const sfe_kernel sfe_kernel_neon = {
     .name = "neon",
     .packs = true,
     .is_supported = is_supported,
-    .multiply = multiply,
-    .multiply_int8 = multiply_int8,
+    TILED_PRODUCTS,
 };

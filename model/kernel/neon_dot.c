@@ -15,6 +15,5 @@ const sfe_kernel sfe_kernel_neon_dot = {
     .name = "neon-dot",
     .packs = true,
     .is_supported = is_supported,
-    .multiply = multiply,
-    .multiply_int8 = multiply_int8,
+    TILED_PRODUCTS,
 };

@@ -1,9 +1,9 @@
-/* The body of a kernel; it defines `multiply` and `multiply_int8`. Its includer defines TARGET,
+/* The body of a kernel; it defines TILED_PRODUCTS, for its sfe_kernel. Its includer defines TARGET,
  * and:
  *
  *     floats:    vector, load, store, repeat, multiply_add
- *     integers:  int_vector, int_load, int_store, int_repeat, dot_add
- *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape
+ *     integers:  int_vector, int_load, int_store, int_repeat, int_select, dot_add
+ *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape; SPARSE_PANELS
  *
  * Each float output is one chain of fused multiply-adds in order of depth, so neither the tile that
  * happens to compute it nor the processor changes a bit. */
@@ -17,6 +17,7 @@ enum {
     MAX_VECTORS = 16,
     LANES = sizeof(vector) / sizeof(float),
     PER_PANEL = SFE_PANEL / LANES,
+    INT8_BLOCK = SFE_GROUP * SFE_PANEL,
 };
 
 typedef struct {
@@ -63,12 +64,19 @@ TARGET SFE_INLINE void float_tile(const void *args, size_t row, size_t column, s
     }
 }
 
+TARGET SFE_INLINE int_vector repeat_group(const uint8_t *bytes) {
+    int32_t group;
+    memcpy(&group, bytes, sizeof group);
+    return int_repeat(group);
+}
+
 TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, size_t rows,
                                  size_t panels) {
     const sfe_int8_gemm_args *job = args;
     const size_t vectors = PER_PANEL * panels, depth = job->depth;
-    const uint8_t *left = job->left + row * depth;
-    const int8_t *right = job->right + column * depth;
+    const size_t groups = depth / SFE_GROUP;
+    const sfe_int8_group *left = job->left + row * groups;
+    const int8_t *right = job->right + 2 * column * depth;
     int_vector sums[MAX_ROWS][MAX_VECTORS];
 
     UNROLLED for (size_t i = 0; i < rows; i++) {
@@ -76,14 +84,16 @@ TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, si
             sums[i][v] = int_repeat(0);
         }
     }
-    for (size_t k = 0; k < depth; k += SFE_GROUP, right += SFE_GROUP * SFE_PANEL) {
+    for (size_t g = 0; g < groups; g++, right += 2 * INT8_BLOCK) {
         UNROLLED for (size_t i = 0; i < rows; i++) {
-            int32_t group;
-            memcpy(&group, left + i * depth + k, sizeof group);
+            const int_vector size = repeat_group(left[i * groups + g].sizes);
+            const int_vector sign = repeat_group(left[i * groups + g].signs);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                const int8_t *w =
-                    right + v / PER_PANEL * SFE_PANEL * depth + v % PER_PANEL * sizeof(int_vector);
-                sums[i][v] = dot_add(int_repeat(group), int_load((const void *)w), sums[i][v]);
+                const int8_t *w = right + v / PER_PANEL * 2 * SFE_PANEL * depth +
+                                  v % PER_PANEL * sizeof(int_vector);
+                const int_vector positive = int_load((const void *)w);
+                const int_vector negative = int_load((const void *)(w + INT8_BLOCK));
+                sums[i][v] = dot_add(size, int_select(sign, negative, positive), sums[i][v]);
             }
         }
     }
@@ -140,3 +150,9 @@ TARGET static void multiply(const sfe_gemm_args *job) {
 TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
     cover(int8_tile, job, job->rows, job->columns, (tile_shape){INT8_TILE});
 }
+
+#include "model/kernel/sparse_tiles.h"
+
+#define TILED_PRODUCTS                                                                             \
+    .multiply = multiply, .multiply_int8 = multiply_int8, .multiply_sparse = multiply_sparse,      \
+    .sample_product = sample_product

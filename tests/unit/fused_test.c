@@ -1,8 +1,8 @@
-/* A fused kernel gives the very bits of a plain chain of fmaf, and of the plain integer product, at
- * every shape of tile. This needs only libc, so that it can be built for Arm and run on an
- * emulator.
- */
+/* A fused kernel gives the very bits of plain chains of fmaf, and of the plain integer product, at
+ * every shape of tile. This needs only libc, so that it can be built for other processors and run
+ * on an emulator. */
 #include "common/random.h"
+#include "common/sizes.h"
 #include "model/kernel/kernel.h"
 
 #include <stdio.h>
@@ -50,11 +50,14 @@ static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t col
                                sfe_random *random) {
     enum { INT8_DEPTH = 36 };
     const uint64_t step = rows % 2 ? 127 : 1;
-    uint8_t x[ROWS * INT8_DEPTH];
-    int8_t w[INT8_DEPTH * COLUMNS];
+    sfe_int8_group x[(size_t)ROWS * INT8_DEPTH / SFE_GROUP];
+    int8_t w[2 * INT8_DEPTH * COLUMNS];
     int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
-    for (size_t i = 0; i < sizeof x; i++)
-        x[i] = (uint8_t)(sfe_random_bits(random) % (127 / step + 1) * step);
+    for (size_t i = 0; i < SFE_COUNT(x) * SFE_GROUP; i++) {
+        x[i / SFE_GROUP].sizes[i % SFE_GROUP] =
+            (uint8_t)(sfe_random_bits(random) % (127 / step + 1) * step);
+        x[i / SFE_GROUP].signs[i % SFE_GROUP] = sfe_random_bits(random) % 2 ? 255 : 0;
+    }
     for (size_t i = 0; i < sizeof w; i++)
         w[i] = (int8_t)((int)(sfe_random_bits(random) % (254 / step + 1) * step) - 127);
     sfe_int8_gemm_args job = {
@@ -65,6 +68,40 @@ static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t col
     return memcmp(out, plain, sizeof out) != 0;
 }
 
+/* A chain for each column of a panel, and then their sum by halves. */
+static float dot_chains(const float *row, size_t columns) {
+    float sums[SFE_PANEL] = {0};
+    for (size_t j = 0; j < columns; j++)
+        sums[j % SFE_PANEL] = fmaf(start[j], row[j], sums[j % SFE_PANEL]);
+    for (size_t half = SFE_PANEL / 2; half > 0; half /= 2)
+        for (size_t j = 0; j < half; j++)
+            sums[j] += sums[half + j];
+    return sums[0];
+}
+
+static size_t count_wrong_sparse(const sfe_kernel *kernel, size_t columns) {
+    const uint8_t count = DEPTH;
+    sfe_entry entries[DEPTH];
+    float out[COLUMNS] = {0};
+    for (uint32_t k = 0; k < DEPTH; k++)
+        entries[k] = (sfe_entry){.value = left[k], .offset = k * COLUMNS};
+    const sfe_sparse_args job = {.rows = 1,
+                                 .columns = columns,
+                                 .left = entries,
+                                 .counts = &count,
+                                 .right = right,
+                                 .start = start,
+                                 .out = out};
+    size_t wrong = 0;
+    kernel->multiply_sparse(&job);
+    for (size_t j = 0; j < COLUMNS; j++)
+        wrong += out[j] != (j < columns ? chain(0, j) : 0);
+    kernel->sample_product(&job);
+    for (size_t k = 0; k < DEPTH; k++)
+        wrong += entries[k].value != dot_chains(right + k * COLUMNS, columns);
+    return wrong;
+}
+
 static bool passes(const sfe_kernel *kernel, sfe_random *random) {
     size_t wrong = 0;
     for (size_t rows = 1; rows <= ROWS; rows++) {
@@ -73,6 +110,8 @@ static bool passes(const sfe_kernel *kernel, sfe_random *random) {
         for (size_t columns = SFE_PANEL; columns <= COLUMNS; columns += SFE_PANEL)
             wrong += count_wrong_int8(kernel, rows, columns, random);
     }
+    for (size_t columns = SFE_PANEL; columns <= COLUMNS; columns += SFE_PANEL)
+        wrong += count_wrong_sparse(kernel, columns);
     printf("%s kernel: %zu wrong\n", kernel->name, wrong);
     return wrong == 0;
 }
@@ -80,6 +119,8 @@ static bool passes(const sfe_kernel *kernel, sfe_random *random) {
 int main(void) {
 #ifdef __aarch64__
     const sfe_kernel *const kernels[] = {&sfe_kernel_neon, &sfe_kernel_neon_dot, NULL};
+#elif defined(EMULATES_AVX512)
+    const sfe_kernel *const kernels[] = {&sfe_kernel_avx512, NULL};
 #else
     const sfe_kernel *const *kernels = sfe_kernels;
 #endif

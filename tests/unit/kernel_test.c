@@ -68,19 +68,27 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     }
 }
 
+static int random_byte(sfe_random *random, bool is_extreme) {
+    return (int)(is_extreme ? 254 * pick(random, 2) : pick(random, 255)) - 127;
+}
+
 /* Every other round has only the extreme values, where a kernel could saturate. */
 static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random *random,
                        bool is_extreme) {
-    const size_t rows = 1 + pick(random, 11), depth = SFE_GROUP * (1 + pick(random, 140));
+    const size_t rows = 1 + pick(random, 11), depth = SFE_GROUP * (1 + pick(random, 70));
     const size_t columns = SFE_PANEL * (1 + pick(random, 10));
-    uint8_t *left = malloc(rows * depth);
-    int8_t *right = malloc(depth * columns);
+    int *values = malloc(rows * depth * sizeof *values);
+    sfe_int8_group *left = malloc(rows * depth / SFE_GROUP * sizeof *left);
+    int8_t *right = malloc(2 * depth * columns);
     int32_t *out = malloc(rows * columns * sizeof *out);
-    require(left && right && out);
-    for (size_t i = 0; i < rows * depth; i++)
-        left[i] = (uint8_t)(is_extreme ? 127 : pick(random, 128));
-    for (size_t i = 0; i < depth * columns; i++)
-        right[i] = (int8_t)((int)(is_extreme ? 254 * pick(random, 2) : pick(random, 255)) - 127);
+    require(values && left && right && out);
+    for (size_t i = 0; i < rows * depth; i++) {
+        values[i] = random_byte(random, is_extreme);
+        left[i / SFE_GROUP].sizes[i % SFE_GROUP] = (uint8_t)abs(values[i]);
+        left[i / SFE_GROUP].signs[i % SFE_GROUP] = values[i] < 0 ? 255 : 0;
+    }
+    for (size_t i = 0; i < 2 * depth * columns; i++)
+        right[i] = (int8_t)random_byte(random, is_extreme);
     multiply(&(sfe_int8_gemm_args){.rows = rows,
                                    .depth = depth,
                                    .columns = columns,
@@ -89,10 +97,11 @@ static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random 
                                    .out = out});
     for (size_t i = 0; i < rows * columns; i++) {
         int32_t sum = 0;
-        for (size_t k = 0; k < depth; k++)
-            sum += left[i / columns * depth + k] * right[sfe_int8_index(depth, k, i % columns)];
+        for (size_t k = 0, at = i / columns * depth; k < depth; k++, at++)
+            sum += abs(values[at]) * right[sfe_int8_index(depth, k, values[at] < 0, i % columns)];
         assert_int_equal(out[i], sum);
     }
+    free(values);
     free(left);
     free(right);
     free(out);
@@ -107,9 +116,63 @@ TEST(integer_kernels_give_the_exact_sum) {
     }
 }
 
+enum { SPARSE_ROWS = 5, MOST_ENTRIES = 11, RIGHT_ROWS = 9, STRIDE = 10 * SFE_PANEL };
+
+static void check_sparse(const sfe_kernel *kernel, sfe_random *random) {
+    const size_t columns = SFE_PANEL * (1 + pick(random, STRIDE / SFE_PANEL));
+    float *right = random_floats(random, (size_t)RIGHT_ROWS * STRIDE);
+    float *start = random_floats(random, (size_t)SPARSE_ROWS * STRIDE), out[SPARSE_ROWS][STRIDE];
+    sfe_entry left[SPARSE_ROWS][MOST_ENTRIES];
+    uint8_t counts[SPARSE_ROWS];
+    for (size_t i = 0; i < SPARSE_ROWS; i++) {
+        counts[i] = (uint8_t)pick(random, MOST_ENTRIES + 1);
+        for (size_t e = 0; e < MOST_ENTRIES; e++)
+            left[i][e] = (sfe_entry){.value = (float)sfe_random_normal(random),
+                                     .offset = (uint32_t)(STRIDE * pick(random, RIGHT_ROWS))};
+    }
+    const sfe_sparse_args job = {.rows = SPARSE_ROWS,
+                                 .columns = columns,
+                                 .left = *left,
+                                 .left_row = MOST_ENTRIES,
+                                 .counts = counts,
+                                 .right = right,
+                                 .start = start,
+                                 .start_row = STRIDE,
+                                 .out = *out,
+                                 .out_row = STRIDE};
+    kernel->multiply_sparse(&job);
+    for (size_t i = 0; i < SPARSE_ROWS; i++) {
+        for (size_t j = 0; j < columns; j++) {
+            double sum = start[i * STRIDE + j];
+            for (size_t e = 0; e < counts[i]; e++)
+                sum += (double)left[i][e].value * right[left[i][e].offset + j];
+            assert_near(out[i][j], sum, 1e-4);
+        }
+    }
+    kernel->sample_product(&job);
+    for (size_t i = 0; i < SPARSE_ROWS; i++) {
+        for (size_t e = 0; e < counts[i]; e++) {
+            double sum = 0;
+            for (size_t j = 0; j < columns; j++)
+                sum += (double)start[i * STRIDE + j] * right[left[i][e].offset + j];
+            assert_near(left[i][e].value, sum, 1e-4);
+        }
+    }
+    free(right);
+    free(start);
+}
+
+TEST(sparse_products_give_the_plain_sums) {
+    sfe_random random = {.state = 11};
+    for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++)
+        for (int round = 0; (*kernel)->is_supported() && round < 40; round++)
+            check_sparse(*kernel, &random);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integer_kernels_give_the_exact_sum),
+        cmocka_unit_test(sparse_products_give_the_plain_sums),
         cmocka_unit_test(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,9 +3,9 @@
 #include "model/train/supervised/network.h"
 #include "tests/support/check.h"
 
-enum { INPUTS = 11, LAYERS = 3, STATES = 9, TILES = 2, WIDEST = 40 };
+enum { INPUTS = 11, LAYERS = 3, STATES = 9, TILES = 2, WIDEST = 100 };
 
-static const size_t features[LAYERS] = {17, 5, 20}, tile_rows[TILES] = {13, 8};
+static const size_t features[LAYERS] = {49, 5, 20}, tile_rows[TILES] = {63, 8};
 
 typedef struct {
     sfe_network network;
@@ -30,8 +30,8 @@ static void respond(const problem *p, size_t last, const float *window, double *
         }
         for (size_t j = 0; m < LAYERS && j < map->outputs; j++) {
             top[j] = u[j];
-            x[j] = fmax(u[j], 0) * sqrt((double)map->outputs / squares);
-            x[map->outputs + j] = fmax(-u[j], 0) * sqrt((double)map->outputs / squares);
+            x[2 * j] = fmax(u[j], 0) * sqrt((double)map->outputs / squares);
+            x[2 * j + 1] = fmax(-u[j], 0) * sqrt((double)map->outputs / squares);
         }
     }
 }
@@ -59,8 +59,7 @@ static double plain_loss(const problem *p, sfe_objective_terms terms) {
     for (const sfe_batch_tile *tile = p->tiles; tile < p->tiles + TILES; tile++) {
         double top[SFE_BATCH_TILE_ROWS][WIDEST] = {{0}}, u[WIDEST] = {0};
         for (size_t i = 0; i < tile->rows; i++) {
-            respond(p, terms.last, tile->inputs[0] + i * p->network.maps[0].input_stride, u,
-                    top[i]);
+            respond(p, terms.last, tile->windows + i * p->network.window_stride, u, top[i]);
             double total = 0;
             for (size_t s = 0; s < STATES; s++)
                 total += exp(u[s]);
@@ -72,17 +71,23 @@ static double plain_loss(const problem *p, sfe_objective_terms terms) {
     return loss;
 }
 
+static size_t index_of(const sfe_dense *map, size_t weight) {
+    return map->offset + weight / map->outputs * map->stride + weight % map->outputs;
+}
+
 static void open_problem(problem *p) {
     sfe_random random = {.state = 3};
     sfe_error error;
     require(sfe_network_open(&p->network, INPUTS, features, LAYERS, STATES, &error));
     p->weights = calloc(p->network.size, sizeof *p->weights);
     require(p->weights);
-    for (size_t i = 0; i < p->network.size; i++)
-        p->weights[i] = p->network.weights[i] = (float)(0.3 * sfe_random_normal(&random));
-    for (size_t m = 0; m <= LAYERS; m++)
-        sfe_network_transpose(&p->network,
-                              (sfe_weight_rows){.map = m, .count = p->network.maps[m].inputs});
+    for (const sfe_dense *map = p->network.maps; map <= p->network.maps + LAYERS; map++) {
+        for (size_t i = 0; i < (map->inputs + 1) * map->outputs; i++) {
+            const size_t index = index_of(map, i);
+            p->weights[index] = p->network.weights[index] =
+                (float)(0.3 * sfe_random_normal(&random));
+        }
+    }
     for (size_t t = 0; t < TILES; t++) {
         sfe_batch_tile *tile = &p->tiles[t];
         require(sfe_batch_tile_open(tile, &p->network, &error));
@@ -90,8 +95,7 @@ static void open_problem(problem *p) {
         for (size_t i = 0; i < tile->rows; i++) {
             tile->states[i] = (uint16_t)pick(&random, STATES);
             for (size_t k = 0; k < INPUTS; k++)
-                tile->inputs[0][i * p->network.maps[0].input_stride + k] =
-                    (float)sfe_random_normal(&random);
+                tile->windows[i * p->network.window_stride + k] = (float)sfe_random_normal(&random);
         }
     }
 }
@@ -121,10 +125,14 @@ static void check(sfe_objective_terms terms) {
     require(gradient);
     for (size_t m = terms.first; m <= terms.last; m++) {
         const sfe_dense *map = &p.network.maps[m];
-        sfe_network_gradient(&p.network, p.tiles, TILES,
-                             (sfe_weight_rows){.map = m, .count = map->inputs + 1}, gradient);
+        for (size_t first = 0; first <= map->inputs; first += SFE_MAX_WEIGHT_ROWS) {
+            const size_t count = sfe_min(SFE_MAX_WEIGHT_ROWS, map->inputs + 1 - first);
+            sfe_network_gradient(&p.network, p.tiles, TILES,
+                                 (sfe_weight_rows){.map = m, .first = first, .count = count},
+                                 gradient);
+        }
         for (size_t i = 0; i < (map->inputs + 1) * map->outputs; i += 3) {
-            const size_t index = map->offset + i / map->outputs * map->stride + i % map->outputs;
+            const size_t index = index_of(map, i);
             const double wanted = finite_difference(&p, terms, index);
             assert_near(gradient[index], wanted, 1e-4 * (1 + fabs(wanted)));
             largest = fmax(largest, fabs(wanted));

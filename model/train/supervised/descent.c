@@ -164,7 +164,6 @@ bool sfe_descent_run(sfe_descent *descent, sfe_error *error) {
     double checkpoint_due = 0;
     if (descent->recipe->resume && !resume(descent, error))
         return false;
-    sfe_optimiser_take_weights(descent->optimiser);
     while (descent->step < total_steps(descent)) {
         if (!take_step(descent, error))
             return false;

@@ -11,18 +11,20 @@
 
 enum { SFE_MAX_MAPS = SFE_MAX_LAYERS + 1, SFE_BATCH_TILE_ROWS = 120 };
 
-/* An affine map. Row k of its weights is input k's, and the row after the last is the bias. */
+/* An affine map. Its weights have a row for each input, and then the bias. Above the first map,
+ * rows 2j and 2j + 1 are for the positive and the negative half of feature j. Columns past the
+ * outputs stay zero. */
 typedef struct {
     size_t inputs, outputs;
-    size_t input_stride, stride; /* of rows of inputs, and of outputs or weights */
-    size_t offset;               /* of its weights among the network's */
-    float *transposed;           /* a row for each output, for the backward pass */
+    size_t stride; /* of rows of outputs or weights */
+    size_t offset; /* of its weights among the network's */
 } sfe_dense;
 
 typedef struct {
     const sfe_kernel *kernel;
     size_t layers; /* the map after the last is the head */
     sfe_dense maps[SFE_MAX_MAPS];
+    size_t window_stride;
     size_t size;
     float *weights;
     float *zeros; /* as long as any row */
@@ -37,13 +39,12 @@ static inline float *sfe_network_row(const sfe_network *network, size_t map, siz
     return network->weights + network->maps[map].offset + input * network->maps[map].stride;
 }
 
-/* Some rows of one map's weights, of which the bias may be the last. */
+enum { SFE_MAX_WEIGHT_ROWS = 96 }; /* whole tiles of each kernel */
+
+/* Some rows of one map's weights, from an even one. The bias may be the last. */
 typedef struct {
     size_t map, first, count;
 } sfe_weight_rows;
-
-/* Must follow any change to those weights. */
-void sfe_network_transpose(const sfe_network *network, sfe_weight_rows rows);
 
 /* What is minimised, and in the weights of which maps. */
 typedef struct {
@@ -55,10 +56,12 @@ typedef struct {
 typedef struct {
     size_t rows;
     uint16_t states[SFE_BATCH_TILE_ROWS];
-    float *inputs[SFE_MAX_MAPS];                      /* each row ends in a 1, for the bias */
-    float *responses[SFE_MAX_MAPS];                   /* u, which becomes the gradient in u */
+    float *windows;                    /* each row ends in a 1, for the bias */
+    sfe_entry *halves[SFE_MAX_LAYERS]; /* of each feature, the one that is not zero */
+    sfe_entry *slopes;                 /* the gradient in one layer's halves */
+    float *responses[SFE_MAX_MAPS];    /* u, which becomes the gradient in u */
     float gains[SFE_MAX_LAYERS][SFE_BATCH_TILE_ROWS]; /* 1 / |u| */
-    float *from_above, *from_sparsity;                /* parts of that gradient */
+    float *from_sparsity, *scratch;                   /* the cost's part of that gradient */
     double cross_entropy, sparse_filtering, right;    /* sums over the rows */
 } sfe_batch_tile;
 
@@ -66,7 +69,7 @@ typedef struct {
 bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_error *error);
 void sfe_batch_tile_free(sfe_batch_tile *tile);
 
-/* From the tile's `rows`, `states` and first inputs, sets its sums. */
+/* From the tile's `rows`, `states` and `windows`, sets its sums. */
 void sfe_network_forward(const sfe_network *network, sfe_objective_terms terms,
                          sfe_batch_tile *tile);
 void sfe_network_backward(const sfe_network *network, sfe_objective_terms terms,

@@ -7,10 +7,7 @@
 static const float mean_memory = 0.9f, square_memory = 0.999f;
 static const double weight_decay = 0.03;
 
-enum {
-    ROWS_AT_ONCE = 48, /* of weights; whole tiles of the kernel, and whole cache lines transposed */
-    MAX_THREADS = 8,   /* more take longer to start than they save */
-};
+enum { MAX_THREADS = 8 }; /* more take longer to start than they save */
 
 typedef struct {
     sfe_optimiser *optimiser;
@@ -44,13 +41,6 @@ void sfe_optimiser_free(sfe_optimiser *optimiser) {
     free(optimiser->exchange);
 }
 
-void sfe_optimiser_take_weights(const sfe_optimiser *optimiser) {
-    const sfe_network *network = optimiser->network;
-    for (size_t m = 0; m <= network->layers; m++)
-        sfe_network_transpose(network,
-                              (sfe_weight_rows){.map = m, .count = network->maps[m].inputs});
-}
-
 /* None of this file's steps can fail. */
 static void run(batch_job *job, size_t count, sfe_step *work) {
     const size_t threads = sfe_min(job->optimiser->parallel->threads, MAX_THREADS);
@@ -69,7 +59,7 @@ static bool pass_tile(void *user, size_t worker, size_t index, sfe_error *error)
     for (size_t i = 0; i < tile->rows; i++)
         tile->states[i] =
             sfe_sampler_window(sampler, (job->step->first_window + first + i) % sampler->count,
-                               tile->inputs[0] + i * network->maps[0].input_stride);
+                               tile->windows + i * network->window_stride);
     sfe_network_forward(network, job->step->terms, tile);
     if (job->goes_back)
         sfe_network_backward(network, job->step->terms, tile);
@@ -96,7 +86,7 @@ static sfe_batch_sums over_ranks(const sfe_optimiser *optimiser, sfe_batch_sums 
 }
 
 static size_t parts_of(const sfe_dense *map) {
-    return sfe_divide_up(map->inputs + 1, ROWS_AT_ONCE);
+    return sfe_divide_up(map->inputs + 1, SFE_MAX_WEIGHT_ROWS);
 }
 
 static sfe_weight_rows part_at(const batch_job *job, size_t index) {
@@ -104,9 +94,10 @@ static sfe_weight_rows part_at(const batch_job *job, size_t index) {
     size_t m = job->step->terms.first;
     while (index >= parts_of(&maps[m]))
         index -= parts_of(&maps[m++]);
-    const size_t first = index * ROWS_AT_ONCE;
-    return (sfe_weight_rows){
-        .map = m, .first = first, .count = sfe_min(ROWS_AT_ONCE, maps[m].inputs + 1 - first)};
+    const size_t first = index * SFE_MAX_WEIGHT_ROWS;
+    return (sfe_weight_rows){.map = m,
+                             .first = first,
+                             .count = sfe_min(SFE_MAX_WEIGHT_ROWS, maps[m].inputs + 1 - first)};
 }
 
 SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
@@ -137,10 +128,7 @@ SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
 static bool update_part(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
     (void)error;
-    const batch_job *job = user;
-    const sfe_weight_rows rows = part_at(job, index);
-    descend(job, rows);
-    sfe_network_transpose(job->optimiser->network, rows);
+    descend(user, part_at(user, index));
     return true;
 }
 

@@ -23,9 +23,6 @@ typedef struct {
 bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_error *error);
 void sfe_optimiser_free(sfe_optimiser *optimiser);
 
-/* Must follow any change to the weights but its own. */
-void sfe_optimiser_take_weights(const sfe_optimiser *optimiser);
-
 /* Sums over examples, and over the ranks. */
 typedef struct {
     double rows, cross_entropy, sparse_filtering, right;

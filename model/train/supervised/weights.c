@@ -37,6 +37,12 @@ static const char *key_of(char key[SFE_NAME_SIZE], const sfe_network *network, s
     return key;
 }
 
+/* The weights of a file's input k. A file has all the positive halves first. */
+static float *weights_of_input(const sfe_network *network, size_t map, size_t k) {
+    const size_t features = network->maps[map].inputs / 2;
+    return sfe_network_row(network, map, map == 0 ? k : 2 * (k % features) + k / features);
+}
+
 /* A file's weight is the network's times this. */
 static float input_gain(const sfe_network *network, const sfe_input_scaling *scaling, size_t map,
                         size_t input) {
@@ -67,7 +73,7 @@ static void take_output(const taking *job, size_t map, size_t from, size_t to) {
         const double weight = scale ? weights[k] / scale[from] : weights[k];
         if (mean)
             bias += weight * (job->scaling->mean[k] - mean[k]);
-        sfe_network_row(job->network, map, k)[to] =
+        weights_of_input(job->network, map, k)[to] =
             (float)(weight / input_gain(job->network, job->scaling, map, k));
     }
     sfe_network_row(job->network, map, inputs)[to] = (float)bias;
@@ -114,7 +120,7 @@ static bool store_map(const sfe_network *network, const sfe_input_scaling *scali
         return false;
     for (size_t j = 0; j < map->outputs; j++)
         for (size_t k = 0; k < map->inputs; k++)
-            *weights++ = sfe_network_row(network, m, k)[j] * input_gain(network, scaling, m, k);
+            *weights++ = weights_of_input(network, m, k)[j] * input_gain(network, scaling, m, k);
     return sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
                                       sfe_network_row(network, m, map->inputs), map->outputs,
                                       error);
