@@ -11,8 +11,6 @@
 
 enum {
     MOST_UNOPENED = 16, /* a worker opens them all between two polls, while live streams wait */
-    /* Those past the limit, and as many again that are about to take their places. */
-    SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS,
     PAUSE_MS = 1,
     OWN_DESCRIPTORS = 24,
     DESCRIPTORS_PER_WORKER = 6,

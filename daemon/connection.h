@@ -8,9 +8,6 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-/* Connections past the limit, which may only ask for the status or a reload. */
-enum { CONTROL_CONNECTIONS = 8 };
-
 /* What the connections of one worker share. */
 typedef struct {
     atomic_size_t load; /* how many they are, for any thread */

@@ -36,7 +36,7 @@ void service_count_latency(service *s, uint64_t nanoseconds) {
 enum { CONNECTION_KIB = 480 };
 
 /* For the few connections that are let in past a limit. */
-enum { SPARE_KIB = 16 * CONNECTION_KIB };
+enum { SPARE_KIB = SPARE_CONNECTIONS * CONNECTION_KIB };
 
 /* The unit's MemoryMax of 2 GiB, less room for the program and its models. */
 enum { DEFAULT_MIB = 1792, DEFAULT_CONNECTIONS = 2048 };

@@ -7,6 +7,11 @@
 #include "daemon/reloader.h"
 #include "proto/sparsefeat-client.h"
 
+enum {
+    CONTROL_CONNECTIONS = 8, /* past the limit, which may only ask for the status or a reload */
+    SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS, /* those, and others about to take their places */
+};
+
 enum { FAULT_KINDS = SFE_FAULT_DENIED + 1, LATENCY_BUCKETS = 13 };
 
 typedef struct {
