@@ -110,7 +110,7 @@ static bool fail_skipped(const shard *s, sfe_error *error) {
 static bool write_shard(shard *s, const sfe_corpus *corpus, sfe_error *error) {
     const batch *b = s->batch;
     const bool needs_speakers = sfe_extraction_needs_speakers(&b->extraction);
-    if (!sfe_extraction_check(&b->extraction, error))
+    if (!sfe_extraction_prepare(&s->batch->extraction, error))
         return false;
     if (!destination_open(b->output, b->jobs, error))
         return false;

@@ -82,7 +82,7 @@ static bool run(request *r, sfe_error *error) {
     bool ok = false;
     if (!r->remote.socket) {
         r->extraction.model = model = sfe_model_load(r->remote.model, error);
-        if (!model || !sfe_extraction_check(&r->extraction, error))
+        if (!model || !sfe_extraction_prepare(&r->extraction, error))
             goto done;
     }
     ok = r->is_corpus ? run_corpus(r, error) : run_recording(r, error);

@@ -83,14 +83,23 @@ static sfe_options options_for(const sfe_extraction *extraction, const sfe_utter
     return options_with(extraction, &extraction->speakers[utterance->speaker_index]);
 }
 
-bool sfe_extraction_check(const sfe_extraction *extraction, sfe_error *error) {
+bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error) {
     const sfe_options options = sfe_extraction_needs_speakers(extraction)
                                     ? options_with(extraction, &(sfe_cmvn_stats){0})
                                     : extraction->options;
     sfe_stream *probe = sfe_stream_new(extraction->model, &options, error);
-    const bool ok = probe != NULL;
+    if (!probe)
+        return false;
+    const sfe_frontend frontend = *sfe_stream_frontend(probe);
     sfe_stream_free(probe);
-    return ok;
+    if (!sfe_options_choose_frontend(&options))
+        return true;
+    extraction->own_model = sfe_model_make_frontend_only(&frontend, error);
+    if (!extraction->own_model)
+        return false;
+    extraction->model = extraction->own_model;
+    extraction->options.frontend = sfe_options_defaults().frontend;
+    return true;
 }
 
 bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
@@ -123,5 +132,7 @@ done:
 
 void sfe_extraction_free(sfe_extraction *extraction) {
     free(extraction->speakers);
+    sfe_model_free(extraction->own_model);
     extraction->speakers = NULL;
+    extraction->own_model = NULL;
 }

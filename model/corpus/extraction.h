@@ -10,6 +10,7 @@ typedef struct {
     const sfe_model *model;
     sfe_options options;
     const sfe_monitor *monitor;
+    sfe_model *own_model;     /* which `model` then is, once a chosen front end is prepared */
     sfe_cmvn_stats *speakers; /* by index; NULL unless they had to be measured */
 } sfe_extraction;
 
@@ -33,8 +34,9 @@ bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *u
 bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
                               sfe_sink sink, sfe_phone_sink phones, sfe_error *error);
 
-/* Fails if the options do not suit the model, which is better said once than for each utterance. */
-bool sfe_extraction_check(const sfe_extraction *extraction, sfe_error *error);
+/* Does once what would be done for each utterance: fails if the options do not suit the model, and
+ * makes the front end that they choose. */
+bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error);
 
 void sfe_extraction_free(sfe_extraction *extraction);
 
