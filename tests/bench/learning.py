@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -68,9 +69,11 @@ def epoch():
             ends = [time.perf_counter() for line in trainer.stderr if "held-out frames" in line]
         assert trainer.returncode == 0
         metadata, tensors = reference.read_model("model")
-        states = len(tensors["head.bias"])
-        products = 2 * (2 * 429 * 256 + 3 * 512 * (2 * 256 + states))
-        peer = f"{torch} {Path(__file__).resolve().with_name('torch_peer.py')} {states}"
+        names = [*(f"layer{i}" for i in range(len(metadata["features"].split(",")))), "head"]
+        sizes = [len(tensors[f"{name}.bias"]) for name in names]
+        products = 2 * (2 * 429 * sizes[0] + 3 * sum(2 * a * b for a, b in pairwise(sizes)))
+        script = Path(__file__).resolve().with_name("torch_peer.py")
+        peer = " ".join(map(str, [torch, script, *sizes]))
         theirs = float(measured(peer, env={}).output) if torch else np.nan
         ours = (ends[1] - ends[0]) / int(metadata["examples"])
         floor = products / (2 * peak_flops())

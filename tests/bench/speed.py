@@ -112,6 +112,8 @@ def batch():
             "speech-1, `--jobs 2`": f"{extract} --jobs 2 -o ark:out",
             "80 log mel bands": f"{extract} --stage fbank --bands 80 -o ark:out",
             "compute-fbank-feats": f"{KALDI_FBANK} ark:out",
+            "80 log mel bands, discarded": f"{extract} --stage fbank --bands 80 -o ark:/dev/null",
+            "compute-fbank-feats, discarded": f"{KALDI_FBANK} ark:/dev/null",
             "MFCC": f"{extract} --stage mfcc -o ark:out",
             "compute-mfcc-feats": f"{KALDI_MFCC} ark:out",
             "digital silence": f"{SPARSEFEAT} extract silence.wav {whole}",
@@ -124,6 +126,7 @@ def batch():
         ("speech-1", "Kaldi"),
         ("english-1", "Kaldi"),
         ("speech-1, `--jobs 2`", "speech-1"),
+        ("80 log mel bands, discarded", "compute-fbank-feats, discarded"),
         ("80 log mel bands", "compute-fbank-feats"),
         ("MFCC", "compute-mfcc-feats"),
         ("digital silence", "speech"),
@@ -211,11 +214,11 @@ def live():
     rows = [["Model", "Streams", "Chunk, ms", "Kept up", "p50, ms", "p99, ms", "Daemon CPU"]]
     with pinned_daemon("--max-connections", 10000) as daemon:
         rows.append(load(daemon, 1, 10, 10)[1])
-        for model, stage, least in [
-            ("speech-1", "features", 500),
-            ("english-1", "posteriors,phones", 300),
+        for model, stage, step in [
+            ("speech-1", "features", 250),
+            ("english-1", "posteriors,phones", 150),
         ]:
-            for streams in range(least, 10000, least):
+            for streams in range(2 * step, 10000, step):
                 runs = [load(daemon, streams, 20, 5, model, stage) for _ in range(3)]
                 runs.sort(key=lambda run: float(run[1][5]))
                 held, row = runs[1]

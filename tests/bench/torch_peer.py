@@ -1,4 +1,4 @@
-"""Usage: torch_peer.py STATES
+"""Usage: torch_peer.py FEATURES... STATES
 Prints the seconds a frame of supervised training in PyTorch: the same network, loss and optimiser,
 on windows that are already made."""
 
@@ -7,26 +7,26 @@ import time
 
 import torch
 
-BATCH, TILE, FEATURES, STEPS = 480, 120, 256, 300
-STATES = int(sys.argv[1])
+BATCH, TILE, STEPS = 480, 120, 300
+*FEATURES, STATES = map(int, sys.argv[1:])
 
-layers = [torch.nn.Linear(inputs, FEATURES) for inputs in (429, 2 * FEATURES, 2 * FEATURES)]
-head = torch.nn.Linear(2 * FEATURES, STATES)
+inputs = [429, *(2 * features for features in FEATURES)]
+*layers, head = map(torch.nn.Linear, inputs, [*FEATURES, STATES])
 optimiser = torch.optim.AdamW(torch.nn.ModuleList([*layers, head]).parameters(), fused=True)
 
 
 def sparse_filtering(responses):
-    soft = (responses.view(-1, TILE, FEATURES) ** 2 + 1e-8).sqrt()
+    soft = (responses.view(-1, TILE, FEATURES[-1]) ** 2 + 1e-8).sqrt()
     soft = soft / soft.norm(dim=1, keepdim=True)
-    return (soft.sum(2) / soft.norm(dim=2)).mean() / FEATURES**0.5
+    return (soft.sum(2) / soft.norm(dim=2)).mean() / FEATURES[-1] ** 0.5
 
 
 def step(rows, states):
     for layer in layers:
         responses = layer(rows)
-        unit = torch.nn.functional.normalize(responses) * FEATURES**0.5
+        unit = torch.nn.functional.normalize(responses) * layer.out_features**0.5
         rows = torch.cat([unit, -unit], 1).relu()
-    loss = torch.nn.functional.cross_entropy(head(rows), states) + sparse_filtering(responses) / 2
+    loss = torch.nn.functional.cross_entropy(head(rows), states) + sparse_filtering(responses) / 10
     optimiser.zero_grad()
     loss.backward()
     optimiser.step()
