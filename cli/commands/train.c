@@ -197,7 +197,7 @@ int train_command(int argc, char **argv) {
             "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
             "CORPUS may also be a .npy matrix with an example in each row.\n"
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
-            "--features 256,256,256 and --noise-floor 1.",
+            "--features 224,224,224,256 and --noise-floor 1.",
         .later_options =
             (const char *[]){"supervised", "labels", "tier", "init", "epochs", "learning-rate",
                              "sparsity-cost", "pretraining", "perturb", "noise-floor", NULL},

@@ -50,7 +50,7 @@ static bool set_supervised(void *recipe, const char *text, sfe_error *error) {
 }
 
 const sfe_setting sfe_recipe_settings[] = {
-    {"supervised", NULL, "learn three layers and a phone head from the corpus's labels",
+    {"supervised", NULL, "learn four layers and a phone head from the corpus's labels",
      SFE_CUSTOM(set_supervised)},
     {"features", "N[,N...]", "features to learn in each layer", "256", SFE_CUSTOM(set_features)},
     {"method", "NAME", "the learner", "sparse-filtering", SFE_CUSTOM(set_method)},

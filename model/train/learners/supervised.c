@@ -14,7 +14,7 @@ static const sfe_setting settings_table[] = {
      SFE_INTEGER(sfe_supervised_settings, epochs, 0, SFE_MAX_EPOCHS)},
     {"learning_rate", "X", "of the first layer, at its height", "0.005",
      SFE_REAL(sfe_supervised_settings, learning_rate, 1000)},
-    {"sparsity_cost", "X", "the weight of the top layer's sparse-filtering cost", "0.5",
+    {"sparsity_cost", "X", "the weight of the top layer's sparse-filtering cost", "0.1",
      SFE_REAL(sfe_supervised_settings, sparsity, 1000)},
     {"pretraining", "N", "steps of sparse filtering that start each layer", "30",
      SFE_INTEGER(sfe_supervised_settings, pretraining, 0, 1000000)},
@@ -247,6 +247,6 @@ done:
 const sfe_learner sfe_learner_supervised = {
     .name = "supervised",
     .settings = settings_table,
-    .defaults = "features=256,256,256 noise_floor=1 cmvn=causal",
+    .defaults = "features=224,224,224,256 noise_floor=1 cmvn=causal",
     .train = train,
 };

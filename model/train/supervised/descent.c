@@ -2,7 +2,12 @@
 
 #include "model/train/checkpoint_file.h"
 
-enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300 };
+enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300, MAX_REFIT_STEPS = 3000 };
+
+/* A head of small weights can only be sure if the features put their length into the directions
+ * that tell phones apart. That is also what a classifier with few examples needs. */
+static const double head_decay = 0.3;
+static const double layer_decay = 0.03;
 
 static const sfe_supervised_settings *settings_of(const sfe_descent *descent) {
     return (const void *)descent->recipe->learner_settings;
@@ -18,19 +23,16 @@ static size_t total_steps(const sfe_descent *descent) {
     return start_steps(descent) + descent->epochs * descent->epoch_steps;
 }
 
+/* A warm-up, and a linear fall over the second half. */
+static double share_of_rate(size_t number, size_t steps) {
+    const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, (double)steps / 10);
+    return fmin(fmin(rise, 2 * (1 - (double)number / (double)steps)), 1);
+}
+
 /* A new head is trained alone at first, since its errors would undo the layers. */
-static sfe_descent_step plan_step(const sfe_descent *descent) {
+static sfe_descent_step plan_start(const sfe_descent *descent) {
     const sfe_supervised_settings *settings = settings_of(descent);
     const size_t head = descent->recipe->layer_count, step = descent->step;
-    if (step >= start_steps(descent)) {
-        const size_t number = step - start_steps(descent);
-        const double steps = (double)(descent->epochs * descent->epoch_steps);
-        const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, steps / 10);
-        const double share = fmin(fmin(rise, 2 * (1 - (double)number / steps)), 1);
-        return (sfe_descent_step){.terms = {.last = head, .sparsity = settings->sparsity},
-                                  .number = number,
-                                  .rate = share * settings->learning_rate};
-    }
     if (descent->recipe->init)
         return (sfe_descent_step){.terms = {.first = head, .last = head},
                                   .number = step,
@@ -39,6 +41,26 @@ static sfe_descent_step plan_step(const sfe_descent *descent) {
     return (sfe_descent_step){.terms = {.first = layer, .last = layer, .sparsity = 1},
                               .number = step % (size_t)settings->pretraining,
                               .rate = settings->learning_rate};
+}
+
+/* The run ends with the head alone and no decay, which makes its posteriors sharp again. */
+static sfe_descent_step plan_step(const sfe_descent *descent) {
+    if (descent->step < start_steps(descent))
+        return plan_start(descent);
+    const sfe_supervised_settings *settings = settings_of(descent);
+    const size_t head = descent->recipe->layer_count, number = descent->step - start_steps(descent);
+    const size_t steps = descent->epochs * descent->epoch_steps;
+    const size_t refit = sfe_min(steps / 10, MAX_REFIT_STEPS), joint = steps - refit;
+    if (number < joint)
+        return (sfe_descent_step){.terms = {.last = head, .sparsity = settings->sparsity},
+                                  .number = number,
+                                  .rate = share_of_rate(number, joint) * settings->learning_rate,
+                                  .layer_decay = layer_decay,
+                                  .head_decay = head_decay};
+    return (sfe_descent_step){
+        .terms = {.first = head, .last = head, .sparsity = settings->sparsity},
+        .number = number - joint,
+        .rate = share_of_rate(number - joint, refit) * settings->learning_rate};
 }
 
 typedef struct {
@@ -154,8 +176,9 @@ static bool take_step(sfe_descent *descent, sfe_error *error) {
     if (descent->step++ < start_steps(descent))
         return true;
     descent->epoch_loss += (float)((sums.cross_entropy + sums.sparse_filtering) / sums.rows);
-    if ((step.number + 1) % descent->epoch_steps == 0)
-        end_epoch(descent, step.number / descent->epoch_steps);
+    const size_t done = descent->step - start_steps(descent);
+    if (done % descent->epoch_steps == 0)
+        end_epoch(descent, done / descent->epoch_steps - 1);
     return true;
 }
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 static const float mean_memory = 0.9f, square_memory = 0.999f;
-static const double weight_decay = 0.03;
 
 enum { MAX_THREADS = 8 }; /* more take longer to start than they save */
 
@@ -108,7 +107,9 @@ SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
     const double steps = (double)job->step->number + 1;
     const float size =
         (float)(rate * sqrt(1 - pow(square_memory, steps)) / (1 - pow(mean_memory, steps)));
-    const float kept = (float)(1 - rate * weight_decay);
+    const bool is_head = rows.map == optimiser->network->layers;
+    const float kept =
+        (float)(1 - rate * (is_head ? job->step->head_decay : job->step->layer_decay));
     const float *restrict gradient = optimiser->gradient + first;
     float *restrict means = optimiser->means + first, *restrict squares =
                                                           optimiser->squares + first;

@@ -136,10 +136,10 @@ static void reverberate(const chunk *c) {
 
 /* Of a colour from brown to a little brighter than white, and sometimes swelling. Rumble lies
  * under the bands, so only the frame's energy shows it. */
-static void add_noise(const chunk *c, double energy, const float *pass_band) {
+static void add_noise(const chunk *c, double energy, double max_swell_db, const float *pass_band) {
     const sfe_perturber *perturber = c->perturber;
     const double db_per_octave = with_chance(c, 0.5) ? between(c, -8, 0) : between(c, -1.5, 1.5);
-    const double swell_db = with_chance(c, 0.25) ? between(c, 0, 6) : 0;
+    const double swell_db = with_chance(c, 0.3) ? between(c, 0, max_swell_db) : 0;
     const double swell_step = between(c, 1, 12) * sfe_frontend_period(perturber->frontend);
     const float rumble = with_chance(c, 0.25) ? (float)from_db(between(c, -5, 15)) : 0;
     const size_t start = sfe_random_bits(c->random) % NOISE_FRAMES;
@@ -197,9 +197,9 @@ void sfe_perturb(const sfe_perturber *perturber, sfe_random *random, float *rows
     const double speech = mean_energy(&c);
     memset(rows, 0, pause * c.width * sizeof *rows);
     if (pause == frames && with_chance(&c, 0.9))
-        add_noise(&c, speech * from_db(between(&c, -40, 20)), pass_band);
+        add_noise(&c, speech * from_db(between(&c, -40, 20)), 18, pass_band);
     else if (with_chance(&c, 0.65))
-        add_noise(&c, speech * from_db(-between(&c, 3, 30)), pass_band);
+        add_noise(&c, speech * from_db(-between(&c, 3, 30)), 6, pass_band);
     else if (pause > 0 && with_chance(&c, 0.7))
-        add_noise(&c, speech * from_db(-between(&c, 30, 60)), pass_band);
+        add_noise(&c, speech * from_db(-between(&c, 30, 60)), 12, pass_band);
 }

@@ -64,7 +64,7 @@ static void make_statics(const sfe_sampler *sampler, size_t chunk, float *energi
     const size_t start = chunk_start(sampler, number);
     uint16_t *states = sampler->states + chunk * chunk_rows(sampler);
     sfe_random random = sfe_random_for(sampler->seed, number);
-    const bool is_perturbed = sampler->perturber && sfe_random_uniform(&random) < 0.8;
+    const bool is_perturbed = sampler->perturber && sfe_random_uniform(&random) < 0.5;
     const double tempo = is_perturbed ? sfe_random_between(&random, 0.88, 1.12) : 1;
     for (size_t t = 0; t < CHUNK_FRAMES; t++)
         states[t] = sfe_frames_get(frames, (start + (size_t)(tempo * (double)t)) % frames->count,
