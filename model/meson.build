@@ -2,7 +2,7 @@ model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('n
 
 kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain.c')
 if host_machine.cpu_family() == 'x86_64'
-  kernels += files('kernel/avx2.c', 'kernel/avx512.c')
+  kernels += files('kernel/avx2.c', 'kernel/avx512.c', 'kernel/avx512_vnni.c')
 elif host_machine.cpu_family() == 'aarch64'
   kernels += files('kernel/neon.c', 'kernel/neon_dot.c')
 endif

@@ -1,27 +1,16 @@
-#include <immintrin.h>
+#include "model/kernel/avx512_vectors.h"
 
-typedef __m512 vector;
-typedef __m512i int_vector;
+#define TARGET __attribute__((target("avx512f,avx512bw")))
 
-#define TARGET __attribute__((target("avx512f,avx512vnni")))
-#define FLOAT_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
-#define INT8_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
-#define SPARSE_PANELS 4
-
-#define load _mm512_loadu_ps
-#define store _mm512_storeu_ps
-#define repeat _mm512_set1_ps
-#define multiply_add _mm512_fmadd_ps
-#define int_load _mm512_loadu_si512
-#define int_store _mm512_storeu_si512
-#define int_repeat _mm512_set1_epi32
-#define int_select(mask, set, clear) _mm512_ternarylogic_epi32(mask, set, clear, 0xca)
-#define dot_add(a, b, sums) _mm512_dpbusd_epi32(sums, a, b)
+TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
+    const int_vector pairs = _mm512_maddubs_epi16(a, b);
+    return _mm512_add_epi32(sums, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
+}
 
 #include "model/kernel/tiles.h"
 
 static bool is_supported(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni");
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
 }
 
 const sfe_kernel sfe_kernel_avx512 = {

@@ -6,6 +6,7 @@
 
 const sfe_kernel *const sfe_kernels[] = {
 #ifdef __x86_64__
+    &sfe_kernel_avx512_vnni,
     &sfe_kernel_avx512,
     &sfe_kernel_avx2,
 #elif defined(__aarch64__)

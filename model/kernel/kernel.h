@@ -98,8 +98,8 @@ typedef struct {
     void (*sample_product)(const sfe_sparse_args *job);
 } sfe_kernel;
 
-extern const sfe_kernel sfe_kernel_avx512, sfe_kernel_avx2, sfe_kernel_neon_dot, sfe_kernel_neon,
-    sfe_kernel_blas;
+extern const sfe_kernel sfe_kernel_avx512_vnni, sfe_kernel_avx512, sfe_kernel_avx2,
+    sfe_kernel_neon_dot, sfe_kernel_neon, sfe_kernel_blas;
 
 /* The kernels built for this architecture, fastest first; NULL-terminated. */
 extern const sfe_kernel *const sfe_kernels[];

@@ -120,7 +120,7 @@ int main(void) {
 #ifdef __aarch64__
     const sfe_kernel *const kernels[] = {&sfe_kernel_neon, &sfe_kernel_neon_dot, NULL};
 #elif defined(EMULATES_AVX512)
-    const sfe_kernel *const kernels[] = {&sfe_kernel_avx512, NULL};
+    const sfe_kernel *const kernels[] = {&sfe_kernel_avx512, &sfe_kernel_avx512_vnni, NULL};
 #else
     const sfe_kernel *const *kernels = sfe_kernels;
 #endif

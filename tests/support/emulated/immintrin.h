@@ -1,4 +1,4 @@
-/* Stands in for the compiler's header, so that model/kernel/avx512.c runs on any processor, through
+/* Stands in for the compiler's header, so that the AVX-512 kernels run on any processor, through
  * SIMDe. QEMU has no AVX-512. */
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <math.h>
