@@ -162,6 +162,8 @@ bool sfe_options_choose_frontend(const sfe_options *options) {
 }
 
 sfe_frontend sfe_options_frontend(const sfe_options *options, const sfe_model *model) {
+    if (!sfe_options_choose_frontend(options))
+        return model->frontend;
     const sfe_frontend_choices *c = &options->frontend;
     sfe_frontend frontend = model->frontend;
     if (c->rate && model->mfcc) {

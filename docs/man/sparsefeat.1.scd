@@ -161,7 +161,7 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 	The model file to write.
 
 *--supervised*
-	Learn three layers and a phone head from the corpus's labels.
+	Learn four layers and a phone head from the corpus's labels.
 
 *--labels* _PATH_
 	A folder of labels, or one file with keys, if they are not beside the audio.

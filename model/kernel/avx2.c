@@ -6,7 +6,7 @@ typedef __m256i int_vector;
 #define TARGET __attribute__((target("avx2,fma")))
 #define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
 #define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
-#define SPARSE_PANELS 4
+#define SPARSE_PANELS 5
 
 #define load _mm256_loadu_ps
 #define store _mm256_storeu_ps

@@ -6,7 +6,7 @@ typedef __m512i int_vector;
 
 #define FLOAT_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
 #define INT8_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
-#define SPARSE_PANELS 4
+#define SPARSE_PANELS 8
 
 #define load _mm512_loadu_ps
 #define store _mm512_storeu_ps

@@ -64,7 +64,7 @@ typedef struct {
 } sfe_entry;
 
 /* Products with a sparse `left`, for training on split values. Strides count entries or floats.
- * Rows of the dense matrices are read and written up to a whole panel. */
+ * Rows of the dense matrices are read and written up to a whole panel, and padded with zeros. */
 typedef struct {
     size_t rows, columns;
     sfe_entry *left;

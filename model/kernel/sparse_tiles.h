@@ -28,13 +28,17 @@ TARGET SFE_INLINE void sparse_strip(const sfe_sparse_args *job, size_t column, s
     }
 }
 
+/* Strips of about equal width, since a narrow one has too few sums to keep the adders busy. */
 TARGET static void multiply_sparse(const sfe_sparse_args *job) {
-    const size_t padded = sfe_round_up(job->columns, SFE_PANEL), width = SPARSE_PANELS * SFE_PANEL;
-    size_t column = 0;
-    for (; column + width <= padded; column += width)
-        sparse_strip(job, column, SPARSE_PANELS);
-    for (; column < padded; column += SFE_PANEL)
-        sparse_strip(job, column, 1);
+    const size_t panels = sfe_divide_up(job->columns, SFE_PANEL);
+    for (size_t done = 0, strips = sfe_divide_up(panels, SPARSE_PANELS); strips > 0; strips--) {
+        const size_t width = (panels - done) / strips;
+        UNROLLED for (size_t constant = 1; constant <= SPARSE_PANELS; constant++) {
+            if (width == constant)
+                sparse_strip(job, done * SFE_PANEL, constant);
+        }
+        done += width;
+    }
 }
 
 /* A sum for each column of a panel, whatever the width of a vector, so that it changes no bit. */

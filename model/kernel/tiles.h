@@ -5,7 +5,7 @@
  *     integers:  int_vector, int_load, int_store, int_repeat, int_select, dot_add
  *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape; SPARSE_PANELS
  *
- * Each float output is one chain of fused multiply-adds in order of depth, so neither the tile that
+ * Each float output is summed by fused multiply-adds in a fixed order, so neither the tile that
  * happens to compute it nor the processor changes a bit. */
 #include "dsp/simd.h"
 #include "model/kernel/kernel.h"

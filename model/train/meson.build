@@ -35,6 +35,7 @@ train = declare_dependency(
     'supervised/optimiser.c',
     'supervised/perturb.c',
     'supervised/sampler.c',
+    'supervised/schedule.c',
     'supervised/targets.c',
     'supervised/weights.c',
     'train.c',

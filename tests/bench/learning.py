@@ -51,13 +51,13 @@ def peak_flops():
 
 
 def epoch():
-    """The second epoch of two, from when one line of progress comes until the next."""
+    """From one epoch's line of progress to the next. The third has the head's refit."""
     command = [
         SPARSEFEAT,
         "train",
         FESTVOX,
         "--supervised",
-        "--epochs=2",
+        "--epochs=3",
         "--jobs=2",
         "-o",
         "model",
@@ -71,15 +71,15 @@ def epoch():
         metadata, tensors = reference.read_model("model")
         names = [*(f"layer{i}" for i in range(len(metadata["features"].split(",")))), "head"]
         sizes = [len(tensors[f"{name}.bias"]) for name in names]
-        products = 2 * (2 * 429 * sizes[0] + 3 * sum(2 * a * b for a, b in pairwise(sizes)))
+        first, upper = 2 * 429 * sizes[0], 3 * sum(a * b for a, b in pairwise(sizes))
         script = Path(__file__).resolve().with_name("torch_peer.py")
         peer = " ".join(map(str, [torch, script, *sizes]))
         theirs = float(measured(peer, env={}).output) if torch else np.nan
         ours = (ends[1] - ends[0]) / int(metadata["examples"])
-        floor = products / (2 * peak_flops())
-        rows.append([1e6 * ours, 1e6 * floor, ours / floor, 1e6 * theirs])
+        dense, sparse = np.array([first + 2 * upper, first + upper]) / peak_flops()
+        rows.append([1e6 * ours, 1e6 * dense, ours / dense, 1e6 * sparse, 1e6 * theirs])
     table(
-        ["us a frame", "Its products at the peak", "Ratio", "PyTorch"],
+        ["us a frame", "Dense products at the peak", "Ratio", "Without the zeros", "PyTorch"],
         [f"{b:.2f} ({a:.2f}-{c:.2f})" for a, b, c in np.sort(rows, axis=0).T],
     )
 

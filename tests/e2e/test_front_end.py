@@ -62,6 +62,10 @@ def test_every_route_takes_the_same_choices(daemon):
     rows = matrix("extract", SPEECH, *options)
     assert rows.shape == (108, 160)
     assert np.array_equal(matrix("stream", SPEECH, *options, "--socket", daemon.socket), rows)
+    for name in "ab":
+        saved(f"c/{name}.wav", SPEECH.read_bytes())
+    run("extract", "c", *options, "-j", 2, "-o", "out")
+    assert np.array_equal(np.load("out/b.npy"), rows)
     keywords = dict(bands=40, cepstra=40, low_freq=20, high_freq=-400, use_energy=False)
     keywords |= dict(stage="deltas,fbank", resample_to=8000, socket=daemon.socket)
     with sparsefeat.Stream(SPEECH, **keywords) as stream:

@@ -97,7 +97,7 @@ def test_a_kernel_can_be_forced():
     assert "SPARSEFEAT_KERNEL" in run("info", env={"SPARSEFEAT_KERNEL": "x"}, status=1).stderr
 
 
-@pytest.mark.parametrize("name, least", [("speech-1", 68.3), ("english-1", 74.8)])
+@pytest.mark.parametrize("name, least", [("speech-1", 68.3), ("english-1", 76.5)])
 def test_bundled_models_on_the_yardstick(name, least):
     shared = from_environment("SPARSEFEAT_TEST_DATA")
     run("extract", shared / "timit-sample", "--model", name, "-o", "features")

@@ -130,6 +130,16 @@ def test_init_adapts_a_model_to_another_phone_set(trained):
     assert "the initial model decides it" in said
 
 
+def test_init_gives_a_head_to_a_model_that_learned_without_labels():
+    run("train", tones(), "--init", "speech-1", "--epochs", 1, "-o", "m")
+    assert frames_right("m") > 0.8
+
+
+def test_the_portable_kernel_learns_as_the_fastest_does(trained):
+    train(trained[0] / "c", "-o", "m", epochs=20, env={"SPARSEFEAT_KERNEL": "blas"})
+    assert frames_right("m") > 0.8
+
+
 def test_labels_may_be_elsewhere_for_training_and_refitting():
     for path in tones(speakers=8, repeats=5).glob("*/*.phn"):
         saved("labels" / path.relative_to("c"), path.read_text())

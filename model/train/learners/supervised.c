@@ -9,24 +9,31 @@ enum { MIN_TRAINING_CHUNKS = 16, MIN_EPOCH_STEPS = 10 };
 
 static const char *const answers[] = {"no", "yes", NULL};
 
+typedef struct {
+    long epochs; /* 0 suits them to the amount of speech */
+    double learning_rate, sparsity;
+    long pretraining; /* steps for each layer */
+    long perturbs;
+} supervised_settings;
+
 static const sfe_setting settings_table[] = {
     {"epochs", "N", "passes over the labelled speech; 0 suits them to its length", "0",
-     SFE_INTEGER(sfe_supervised_settings, epochs, 0, SFE_MAX_EPOCHS)},
+     SFE_INTEGER(supervised_settings, epochs, 0, SFE_MAX_EPOCHS)},
     {"learning_rate", "X", "of the first layer, at its height", "0.005",
-     SFE_REAL(sfe_supervised_settings, learning_rate, 1000)},
+     SFE_REAL(supervised_settings, learning_rate, 1000)},
     {"sparsity_cost", "X", "the weight of the top layer's sparse-filtering cost", "0.1",
-     SFE_REAL(sfe_supervised_settings, sparsity, 1000)},
+     SFE_REAL(supervised_settings, sparsity, 1000)},
     {"pretraining", "N", "steps of sparse filtering that start each layer", "30",
-     SFE_INTEGER(sfe_supervised_settings, pretraining, 0, 1000000)},
+     SFE_INTEGER(supervised_settings, pretraining, 0, 1000000)},
     {"perturb", "ANSWER", "whether to vary the voice, room, channel and noise", "yes",
-     SFE_CHOICE(sfe_supervised_settings, perturbs, answers)},
+     SFE_CHOICE(supervised_settings, perturbs, answers)},
     {0},
 };
 
 /* All zero is empty. */
 typedef struct {
     const sfe_recipe *recipe;
-    const sfe_supervised_settings *settings;
+    const supervised_settings *settings;
     const sfe_parallel_context *parallel;
     sfe_dataset dataset;
     sfe_targets targets;
@@ -145,6 +152,12 @@ static bool plan(training_run *run, sfe_error *error) {
                                  .epochs = run->settings->epochs ? (size_t)run->settings->epochs
                                                                  : epochs_for(minutes_a_rank),
                                  .epoch_steps = sfe_max(examples / batch, MIN_EPOCH_STEPS)};
+    run->descent.schedule = (sfe_schedule){.layers = recipe->layer_count,
+                                           .adapts = recipe->init != NULL,
+                                           .pretraining = (size_t)run->settings->pretraining,
+                                           .steps = run->descent.epochs * run->descent.epoch_steps,
+                                           .rate = run->settings->learning_rate,
+                                           .sparsity = run->settings->sparsity};
     char whose[80] = "every part of the corpus, as no speaker can be spared";
     if (speech->held_out_speakers)
         snprintf(whose, sizeof whose, "%zu of the %zu speakers", speech->held_out_speakers,

@@ -2,67 +2,6 @@
 
 #include "model/train/checkpoint_file.h"
 
-enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300, MAX_REFIT_STEPS = 3000 };
-
-/* A head of small weights can only be sure if the features put their length into the directions
- * that tell phones apart. That is also what a classifier with few examples needs. */
-static const double head_decay = 0.3;
-static const double layer_decay = 0.03;
-
-static const sfe_supervised_settings *settings_of(const sfe_descent *descent) {
-    return (const void *)descent->recipe->learner_settings;
-}
-
-static size_t start_steps(const sfe_descent *descent) {
-    if (descent->recipe->init)
-        return HEAD_STEPS;
-    return descent->recipe->layer_count * (size_t)settings_of(descent)->pretraining;
-}
-
-static size_t total_steps(const sfe_descent *descent) {
-    return start_steps(descent) + descent->epochs * descent->epoch_steps;
-}
-
-/* A warm-up, and a linear fall over the second half. */
-static double share_of_rate(size_t number, size_t steps) {
-    const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, (double)steps / 10);
-    return fmin(fmin(rise, 2 * (1 - (double)number / (double)steps)), 1);
-}
-
-/* A new head is trained alone at first, since its errors would undo the layers. */
-static sfe_descent_step plan_start(const sfe_descent *descent) {
-    const sfe_supervised_settings *settings = settings_of(descent);
-    const size_t head = descent->recipe->layer_count, step = descent->step;
-    if (descent->recipe->init)
-        return (sfe_descent_step){.terms = {.first = head, .last = head},
-                                  .number = step,
-                                  .rate = settings->learning_rate};
-    const size_t layer = step / (size_t)settings->pretraining;
-    return (sfe_descent_step){.terms = {.first = layer, .last = layer, .sparsity = 1},
-                              .number = step % (size_t)settings->pretraining,
-                              .rate = settings->learning_rate};
-}
-
-/* The run ends with the head alone and no decay, which makes its posteriors sharp again. */
-static sfe_descent_step plan_step(const sfe_descent *descent) {
-    if (descent->step < start_steps(descent))
-        return plan_start(descent);
-    const sfe_supervised_settings *settings = settings_of(descent);
-    const size_t head = descent->recipe->layer_count, number = descent->step - start_steps(descent);
-    const size_t steps = descent->epochs * descent->epoch_steps;
-    const size_t refit = sfe_min(steps / 10, MAX_REFIT_STEPS), joint = steps - refit;
-    if (number < joint)
-        return (sfe_descent_step){.terms = {.last = head, .sparsity = settings->sparsity},
-                                  .number = number,
-                                  .rate = share_of_rate(number, joint) * settings->learning_rate,
-                                  .layer_decay = layer_decay,
-                                  .head_decay = head_decay};
-    return (sfe_descent_step){
-        .terms = {.first = head, .last = head, .sparsity = settings->sparsity},
-        .number = number - joint,
-        .rate = share_of_rate(number - joint, refit) * settings->learning_rate};
-}
-
 typedef struct {
     const char *name;
     float *values;
@@ -106,8 +45,9 @@ done:
 
 static bool take_state(sfe_descent *descent, const sfe_tensor_file *file, sfe_error *error) {
     const char *text = sfe_tensor_file_get(file, "step");
+    const long total = (long)sfe_schedule_total_steps(&descent->schedule);
     long step;
-    if (!sfe_parse_integer("step", text ? text : "", 0, (long)total_steps(descent), &step, error))
+    if (!sfe_parse_integer("step", text ? text : "", 0, total, &step, error))
         return false;
     descent->step = (size_t)step;
     for (size_t i = 0; i < STATE_PARTS; i++) {
@@ -165,18 +105,19 @@ static bool draw_for_step(const sfe_descent *descent, sfe_descent_step *step, sf
 }
 
 static bool take_step(sfe_descent *descent, sfe_error *error) {
-    sfe_descent_step step = plan_step(descent);
+    sfe_descent_step step = sfe_schedule_step(&descent->schedule, descent->step);
     if (!draw_for_step(descent, &step, error))
         return false;
     const sfe_batch_sums sums = sfe_optimiser_step(descent->optimiser, &step);
     if (has_diverged(descent, sums))
         return sfe_fail(error, SFE_E_MODEL,
                         "training diverged at step %zu; try a --learning-rate under %g",
-                        descent->step + 1, settings_of(descent)->learning_rate);
-    if (descent->step++ < start_steps(descent))
+                        descent->step + 1, descent->schedule.rate);
+    const size_t start = sfe_schedule_start_steps(&descent->schedule);
+    if (descent->step++ < start)
         return true;
     descent->epoch_loss += (float)((sums.cross_entropy + sums.sparse_filtering) / sums.rows);
-    const size_t done = descent->step - start_steps(descent);
+    const size_t done = descent->step - start;
     if (done % descent->epoch_steps == 0)
         end_epoch(descent, done / descent->epoch_steps - 1);
     return true;
@@ -184,13 +125,14 @@ static bool take_step(sfe_descent *descent, sfe_error *error) {
 
 bool sfe_descent_run(sfe_descent *descent, sfe_error *error) {
     const sfe_monitor *monitor = &descent->optimiser->parallel->monitor;
+    const size_t total = sfe_schedule_total_steps(&descent->schedule);
     double checkpoint_due = 0;
     if (descent->recipe->resume && !resume(descent, error))
         return false;
-    while (descent->step < total_steps(descent)) {
+    while (descent->step < total) {
         if (!take_step(descent, error))
             return false;
-        sfe_monitor_progress(monitor, "training", descent->step, total_steps(descent));
+        sfe_monitor_progress(monitor, "training", descent->step, total);
         const bool goes_on = sfe_monitor_check_cancel(monitor, error);
         if ((!goes_on || sfe_checkpoint_is_due(&checkpoint_due)) && !save(descent, error))
             return false;

@@ -1,17 +1,10 @@
-/* The course of supervised training: a start for each layer, or for the head of a given model, and
- * then epochs of all together. A resumed run gives the bytes of an unbroken one. */
+/* Takes the steps of supervised training, scores each epoch and keeps the checkpoint. A resumed run
+ * gives the bytes of an unbroken one. */
 #ifndef SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
 #define SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
 
 #include "model/train/recipe.h"
-#include "model/train/supervised/optimiser.h"
-
-typedef struct {
-    long epochs; /* 0 suits them to the amount of speech */
-    double learning_rate, sparsity;
-    long pretraining; /* steps for each layer */
-    long perturbs;
-} sfe_supervised_settings;
+#include "model/train/supervised/schedule.h"
 
 enum { SFE_MAX_EPOCHS = 1000 };
 
@@ -24,6 +17,7 @@ typedef struct {
     sfe_sampler *training;
     const sfe_sampler *held_out; /* with its round drawn */
     size_t epochs, epoch_steps;
+    sfe_schedule schedule; /* whose steps are those of the epochs */
 
     size_t step;                                              /* counting those of the start */
     float epoch_loss;                                         /* summed over the steps so far */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* For each sparse product, as many as keep what it uses in the first-level cache. */
+/* How many a sparse product takes at once, so that its dense rows fit the first-level cache. */
 enum { FEATURES_FORWARD = 32, FEATURES_BACK = 8, EXAMPLES_AT_ONCE = 60 };
 
 float *sfe_aligned_floats(size_t count, sfe_error *error) {
@@ -36,7 +36,6 @@ bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *feature
         const size_t outputs = m < layers ? features[m] : states;
         *map = (sfe_dense){.inputs = inputs,
                            .outputs = outputs,
-
                            .stride = stride_for(outputs),
                            .offset = network->size};
         network->size += (inputs + 1) * map->stride;

@@ -142,13 +142,16 @@ static bool differentiate_part(void *user, size_t worker, size_t index, sfe_erro
     return optimiser->exchange || update_part(user, worker, index, error);
 }
 
-static void sum_gradients(const sfe_optimiser *optimiser) {
-    const size_t size = optimiser->network->size;
+static void sum_gradients(const sfe_optimiser *optimiser, sfe_objective_terms terms) {
+    const sfe_dense *first = &optimiser->network->maps[terms.first];
+    const sfe_dense *last = &optimiser->network->maps[terms.last];
+    const size_t size = last->offset + (last->inputs + 1) * last->stride - first->offset;
+    float *gradient = optimiser->gradient + first->offset;
     for (size_t i = 0; i < size; i++)
-        optimiser->exchange[i] = optimiser->gradient[i];
+        optimiser->exchange[i] = gradient[i];
     sfe_all_reduce(optimiser->parallel, optimiser->exchange, size);
     for (size_t i = 0; i < size; i++)
-        optimiser->gradient[i] = (float)optimiser->exchange[i];
+        gradient[i] = (float)optimiser->exchange[i];
 }
 
 sfe_batch_sums sfe_optimiser_step(sfe_optimiser *optimiser, const sfe_descent_step *step) {
@@ -161,7 +164,7 @@ sfe_batch_sums sfe_optimiser_step(sfe_optimiser *optimiser, const sfe_descent_st
     pass_batch(&job, &sums);
     run(&job, parts, differentiate_part);
     if (optimiser->exchange) {
-        sum_gradients(optimiser);
+        sum_gradients(optimiser, step->terms);
         run(&job, parts, update_part);
     }
     return over_ranks(optimiser, sums);

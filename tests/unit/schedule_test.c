@@ -1,0 +1,52 @@
+#include "model/train/supervised/schedule.h"
+#include "tests/support/check.h"
+
+static const sfe_schedule usual = {.layers = 4, .pretraining = 30, .steps = 2000, .rate = 1};
+
+static void assert_trains(sfe_descent_step step, size_t first, size_t last, size_t number) {
+    assert_int_equal(step.terms.first, first);
+    assert_int_equal(step.terms.last, last);
+    assert_int_equal(step.number, number);
+}
+
+TEST(the_phases_follow_each_other) {
+    assert_trains(sfe_schedule_step(&usual, 0), 0, 0, 0);
+    assert_trains(sfe_schedule_step(&usual, 119), 3, 3, 29);
+    assert_trains(sfe_schedule_step(&usual, 120), 0, 4, 0);
+    assert_trains(sfe_schedule_step(&usual, 1919), 0, 4, 1799);
+    assert_trains(sfe_schedule_step(&usual, 1920), 4, 4, 0);
+    assert_int_equal(sfe_schedule_total_steps(&usual), 2120);
+}
+
+TEST(the_head_decays_faster_than_the_layers_until_its_refit) {
+    const sfe_descent_step joint = sfe_schedule_step(&usual, 1919);
+    assert_true(joint.head_decay > joint.layer_decay && joint.layer_decay > 0);
+    assert_true(sfe_schedule_step(&usual, 1920).head_decay == 0);
+}
+
+TEST(the_rate_rises_and_falls_in_the_refit_too) {
+    const size_t low[] = {120, 1919, 1920, 2119}, full[] = {219, 1020, 1939, 2020};
+    for (size_t i = 0; i < SFE_COUNT(low); i++) {
+        const double rate = sfe_schedule_step(&usual, low[i]).rate;
+        assert_true(rate > 0 && rate < 0.06);
+        assert_true(sfe_schedule_step(&usual, full[i]).rate == 1);
+    }
+}
+
+TEST(a_short_run_has_no_refit_and_a_long_one_a_bounded_one) {
+    sfe_schedule schedule = {.layers = 2, .adapts = true, .steps = 199};
+    assert_trains(sfe_schedule_step(&schedule, 299), 2, 2, 299);
+    assert_trains(sfe_schedule_step(&schedule, 498), 0, 2, 198);
+    schedule.steps = 100000;
+    assert_trains(sfe_schedule_step(&schedule, 100299), 2, 2, 2999);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_phases_follow_each_other),
+        cmocka_unit_test(the_head_decays_faster_than_the_layers_until_its_refit),
+        cmocka_unit_test(the_rate_rises_and_falls_in_the_refit_too),
+        cmocka_unit_test(a_short_run_has_no_refit_and_a_long_one_a_bounded_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
