@@ -237,4 +237,4 @@ def test_the_reference_scorer_on_timit():
     run("phones", data / "timit-sample", "-o", "guesses")
     command = [sys.executable, data / "phone_errors.py", data / "timit-sample", "guesses"]
     said = subprocess.check_output(command, text=True)
-    assert float(said.split("%")[0].split()[-1]) <= 37, said
+    assert float(said.split("%")[0].split()[-1]) <= 35, said
