@@ -128,9 +128,9 @@ static bool open_network(training_run *run, sfe_error *error) {
     return sfe_optimiser_open(&run->optimiser, error);
 }
 
-/* The time grows as the root of the speech's length, between these limits. */
+/* More speech needs fewer passes: between the limits, the time grows as its fourth root. */
 static size_t epochs_for(double minutes) {
-    return (size_t)fmin(fmax(round(160 / sqrt(minutes)), 3), 60);
+    return (size_t)fmin(fmax(round(360 / pow(minutes, 0.75)), 3), 60);
 }
 
 static bool plan(training_run *run, sfe_error *error) {
