@@ -60,6 +60,55 @@ TEST(any_pushes_and_pulls_give_the_same_bytes) {
     sfe_model_free(model);
 }
 
+static bool refuse_to_apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+    (void)layer, (void)batch;
+    return sfe_fail(error, SFE_E_MODEL, "the rows were encoded again");
+}
+
+static sfe_stream *fed_stream(const sfe_model *model, size_t index) {
+    int16_t samples[SAMPLES];
+    make_noise(samples);
+    sfe_stream *stream = open_stream(model, "raw=s16le:16000:1", "stage=features");
+    require(sfe_stream_push(stream, samples + index, 4000 + 320 * index, &(sfe_error){0}));
+    return stream;
+}
+
+TEST(a_shared_pass_leaves_each_stream_its_own_rows_and_nothing_to_encode) {
+    enum { STREAMS = 4, ROOM = 8 };
+    static float alone[STREAMS][ROOM * MAX_WIDTH], shared[ROOM * MAX_WIDTH];
+    sfe_stream *streams[STREAMS];
+    size_t counts[STREAMS], count;
+    sfe_error error;
+    sfe_model *model = sfe_model_load("english-1", &error);
+    require(model);
+    if (model->kernel->needs_row_index) {
+        sfe_model_free(model);
+        skip();
+        return;
+    }
+    for (size_t i = 0; i < STREAMS; i++) {
+        sfe_stream *lone = fed_stream(model, i);
+        require(sfe_stream_pull(lone, alone[i], ROOM, &counts[i], &error) && counts[i] > 0);
+        sfe_stream_free(lone);
+        streams[i] = fed_stream(model, i);
+        require(sfe_stream_prepare(streams[i], ROOM, &error));
+    }
+    sfe_streams_encode(streams, STREAMS);
+    const sfe_layer_kind *kind = model->layers[0].kind;
+    sfe_layer_kind refusing = *kind;
+    refusing.apply = refuse_to_apply;
+    model->layers[0].kind = &refusing;
+    sfe_stream_free(streams[0]); /* its client has gone */
+    for (size_t i = 1; i < STREAMS; i++) {
+        require(sfe_stream_pull(streams[i], shared, ROOM, &count, &error));
+        assert_int_equal(count, counts[i]);
+        assert_memory_equal(shared, alone[i], count * sfe_stream_width(streams[i]) * sizeof(float));
+        sfe_stream_free(streams[i]);
+    }
+    model->layers[0].kind = kind;
+    sfe_model_free(model);
+}
+
 /* Returns how many seconds after the end of its frame the latest row came. */
 static double worst_wait(sfe_stream *stream, double rate) {
     int16_t samples[SAMPLES];
@@ -107,6 +156,7 @@ TEST(rows_come_as_soon_as_the_stated_look_ahead_is_in) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_pushes_and_pulls_give_the_same_bytes),
+        cmocka_unit_test(a_shared_pass_leaves_each_stream_its_own_rows_and_nothing_to_encode),
         cmocka_unit_test(rows_come_as_soon_as_the_stated_look_ahead_is_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
