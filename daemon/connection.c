@@ -96,15 +96,19 @@ static void join_queue(connection *c) {
     uv_idle_start(&c->owner->turns, on_idle);
 }
 
-/* Their rows share one pass over the weights, and each pays an equal part of it. */
+/* The rows of streams of one model share a pass over its weights, and each pays an equal part. */
 static void finish_some_prepared(connection_set *set) {
-    connection *some[SFE_STREAMS_AT_ONCE];
+    connection *some[SFE_STREAMS_AT_ONCE], *c = TAILQ_FIRST(&set->prepared);
+    const shared_model *model = c->session.model;
     sfe_stream *streams[SFE_STREAMS_AT_ONCE];
     size_t count = 0;
-    for (; count < SFE_STREAMS_AT_ONCE && !TAILQ_EMPTY(&set->prepared); count++) {
-        some[count] = TAILQ_FIRST(&set->prepared);
-        streams[count] = some[count]->session.stream;
-        leave_queue(some[count]);
+    for (connection *next; c && count < SFE_STREAMS_AT_ONCE; c = next) {
+        next = TAILQ_NEXT(c, in_queue);
+        if (c->session.model != model)
+            continue;
+        some[count] = c;
+        streams[count++] = c->session.stream;
+        leave_queue(c);
     }
     const uint64_t began = uv_hrtime();
     sfe_streams_encode(streams, count);

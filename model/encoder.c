@@ -91,7 +91,8 @@ bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, s
     size_t hidden = 0;
     for (size_t i = 0; i + 1 < model->layer_count; i++)
         hidden += model->layers[i].features;
-    float *between = hidden ? malloc(ROWS_AT_ONCE * hidden * sizeof *between) : NULL;
+    hidden *= sfe_min(batch->count, ROWS_AT_ONCE);
+    float *between = hidden ? malloc(hidden * sizeof *between) : NULL;
     if (hidden && !between)
         return sfe_fail_memory(error);
     const bool ok = run_in_parts(model, form, batch, between, error);
