@@ -135,6 +135,8 @@ TARGET SFE_INLINE void cover(tile_function *tile, const void *job, size_t rows, 
     size_t column = 0;
     for (; column + width <= padded; column += width)
         strip(tile, job, rows, column, shape.rows, shape.panels);
+    for (; shape.panels > 2 && column + 2 * SFE_PANEL <= padded; column += 2 * SFE_PANEL)
+        strip(tile, job, rows, column, shape.rows, 2);
     for (; column < padded; column += SFE_PANEL)
         strip(tile, job, rows, column, shape.rows, 1);
     if (rows % shape.rows == 2)
