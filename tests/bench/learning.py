@@ -77,9 +77,10 @@ def epoch():
         theirs = float(measured(peer, env={}).output) if torch else np.nan
         ours = (ends[1] - ends[0]) / int(metadata["examples"])
         dense, sparse = np.array([first + 2 * upper, first + upper]) / peak_flops()
-        rows.append([1e6 * ours, 1e6 * dense, ours / dense, 1e6 * sparse, 1e6 * theirs])
+        times = 1e6 * np.array([ours, theirs, dense, sparse])
+        rows.append([*times, ours / dense, ours / sparse])
     table(
-        ["us a frame", "Dense products at the peak", "Ratio", "Without the zeros", "PyTorch"],
+        ["us a frame", "PyTorch", "Dense products", "Without the zeros", "Ratio to each", ""],
         [f"{b:.2f} ({a:.2f}-{c:.2f})" for a, b, c in np.sort(rows, axis=0).T],
     )
 

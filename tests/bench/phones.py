@@ -56,6 +56,8 @@ def peer():
         spread = f"{speeds.min():.0f}-{speeds.max():.0f}"
         rows.append([name, errors("timit-sample", guesses), f"{np.median(speeds):.0f}", spread])
     table(*rows)
+    low, median, high = np.sort(runs[:, 1] / runs[:, 0])
+    print(f"\nThe speed-up is {median:.0f}x ({low:.0f}-{high:.0f}).")
 
 
 def delay():

@@ -186,47 +186,47 @@ def python():
     compare(times, frames, [("arrays", "`extract`"), ("paths", "`extract`")])
 
 
-def load(daemon, streams, chunk_ms, seconds, model="speech-1", stage="features"):
+def daemon_counts(daemon):
+    """Its CPU seconds, its ticks in itself and in Linux, and its reads and writes."""
+    folder = Path(f"/proc/{daemon.process.pid}")
+    ticks = map(int, (folder / "stat").read_text().split()[13:15])
+    calls = sum(map(int, re.findall(r"sysc[rw]: (\d+)", (folder / "io").read_text())))
+    return np.array([daemon_seconds(daemon), *ticks, calls])
+
+
+def load(daemon, model, streams, chunk_ms, seconds=5):
+    stage = "posteriors,phones" if model == "english-1" else "features"
     samples = np.concatenate([samples_of(path) for path in RECORDINGS[:9]])[: 16000 * seconds]
     saved("audio", samples.tobytes())
     options = f"--model {model} --stage {stage.removesuffix(',phones')}"
     measured(f"{SPARSEFEAT} extract audio --raw s16le:16000:1 {options} -o features.f32")
     command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {seconds}"
-    before = daemon_seconds(daemon)
+    before = daemon_counts(daemon)
     command += f" audio features.f32 {RAW} model={model} stage={stage}"
     result = json.loads(measured(command, CORES[1:2]).output)
     assert result["wrong"] == 0, "the daemon gave other bytes than extract"
-    busy = (daemon_seconds(daemon) - before) / seconds
-    held = result["whole"] == streams and result["p99_ms"] < 10
-    return held, [
-        model,
-        streams,
-        chunk_ms,
+    busy, own, linux, calls = daemon_counts(daemon) - before
+    return result["p99_ms"], [
         result["whole"],
         f"{result['p50_ms']:.2f}",
-        f"{result['p99_ms']:.2f}",
-        f"{busy:.0%}",
+        f"{busy / seconds:.0%}",
+        f"{linux / max(own + linux, 1):.0%}",
+        f"{calls / (streams * seconds * 1000 / chunk_ms):.2f}",
     ]
 
 
 def live():
-    """A count is held if all keep up in three runs, and the median p99 is under 10 ms."""
-    rows = [["Model", "Streams", "Chunk, ms", "Kept up", "p50, ms", "p99, ms", "Daemon CPU"]]
+    """The loads take turns, for five rounds. A row is the run with the median p99."""
+    loads = [("speech-1", 1, 10)]
+    loads += [("speech-1", streams, 20) for streams in (500, 1000, 1500, 2000)]
+    loads += [("english-1", streams, 20) for streams in (600, 900, 1200)]
     with pinned_daemon("--max-connections", 10000) as daemon:
-        rows.append(load(daemon, 1, 10, 10)[1])
-        for model, stage, step in [
-            ("speech-1", "features", 250),
-            ("english-1", "posteriors,phones", 150),
-        ]:
-            for streams in range(2 * step, 10000, step):
-                runs = [load(daemon, streams, 20, 5, model, stage) for _ in range(3)]
-                runs.sort(key=lambda run: float(run[1][5]))
-                held, row = runs[1]
-                row[5] += f" ({runs[0][1][5]}-{runs[2][1][5]})"
-                row[3] = min(run[1][3] for run in runs)
-                rows.append(row)
-                if not held or row[3] < streams:
-                    break
+        rounds = [[load(daemon, *each) for each in loads] for _ in range(5)]
+    rows = [["Model", "Streams", "Chunk, ms", "p99, ms", "Kept up", "p50, ms", "Daemon CPU"]]
+    rows[0] += ["Linux's share", "Reads and writes a chunk"]
+    for each, runs in zip(loads, zip(*rounds)):
+        best, _, median, _, worst = sorted(runs)
+        rows.append([*each, f"{median[0]:.2f} ({best[0]:.2f}-{worst[0]:.2f})", *median[1]])
     table(*rows)
 
 
