@@ -13,5 +13,10 @@ static inline simde__m512 fused(simde__m512 a, simde__m512 b, simde__m512 sums) 
 
 #undef _mm512_fmadd_ps
 #define _mm512_fmadd_ps fused
+
+/* SIMDe 0.7 gives this alias the arguments of the masked form. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+
 #define target(features) unused
 #define __builtin_cpu_supports(feature) true
