@@ -112,24 +112,29 @@ static void finish_some_prepared(connection_set *set) {
     }
     const uint64_t began = uv_hrtime();
     sfe_streams_encode(streams, count);
-    const uint64_t spent = uv_hrtime() - began;
+    const uint64_t part = (uv_hrtime() - began) / count;
     for (size_t i = 0; i < count; i++) {
-        some[i]->credit_ns -= (int64_t)(spent / count);
-        some[i]->session.shared_ns = spent;
+        some[i]->credit_ns -= (int64_t)part;
+        some[i]->session.shared_ns = part;
         take_turn(some[i]);
     }
 }
 
-static void on_poll_end(uv_check_t *poll_end) {
-    connection_set *set = poll_end->data;
+static void finish_prepared(connection_set *set) {
     while (!TAILQ_EMPTY(&set->prepared))
         finish_some_prepared(set);
-    uv_check_stop(poll_end);
+    set->joined = 0;
+    uv_check_stop(&set->poll_end);
+}
+
+static void on_poll_end(uv_check_t *poll_end) {
+    finish_prepared(poll_end->data);
 }
 
 static void join_prepared(connection *c) {
     c->queue = &c->owner->prepared;
     TAILQ_INSERT_TAIL(c->queue, c, in_queue);
+    c->owner->joined++;
     uv_check_start(&c->owner->poll_end, on_poll_end);
 }
 
@@ -162,6 +167,9 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
     }
     c->session.may_share = true;
     take_turn(c);
+    /* By the end of a long poll, these would be out of the cache, and might be read again. */
+    if (c->owner->joined == SFE_STREAMS_AT_ONCE)
+        finish_prepared(c->owner);
 }
 
 /* The next step after a turn, once its replies are written. */

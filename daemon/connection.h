@@ -15,7 +15,8 @@ typedef struct {
     uv_loop_t loop;
     TAILQ_HEAD(connections, connection) connections, control;
     struct connections busy;     /* waiting for a turn */
-    struct connections prepared; /* live ones of this poll, to be encoded together at its end */
+    struct connections prepared; /* live ones of this poll, to be encoded together */
+    size_t joined;               /* those, and any that have closed since they joined */
     uv_idle_t turns;
     uv_check_t poll_end;
 

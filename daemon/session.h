@@ -36,7 +36,7 @@ typedef struct {
     bool ending;
     bool may_share; /* set by the owner, for a turn that may stop at SESSION_PREPARED */
     bool is_prepared;
-    uint64_t shared_ns; /* set by the owner: the time of the pass that encoded its prepared rows */
+    uint64_t shared_ns; /* set by the owner: its part of the pass that encoded its prepared rows */
     uint64_t frames_sent;
     size_t turn_rows;    /* as many as a turn has time for */
     size_t stream_bytes; /* its share of the service's count */

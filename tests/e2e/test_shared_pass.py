@@ -41,7 +41,7 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
             assert len(alone) > 10 and np.array_equal(client.exchange(message(END)), alone)
 
 
-def test_an_end_that_comes_while_rows_wait_for_their_pass_loses_none():
+def test_more_ready_streams_than_one_poll_returns_lose_no_rows():
     """After 1,024 events libuv polls again at once, and so may read a connection twice."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
