@@ -170,6 +170,8 @@ class Model:
         extractor = self._extract(audio, rate, options)
         rows = extractor.rows
         wire.check_has_rows(rows.shape[1])
+        if len(rows) == FIRST_ROWS:  # if shrunk, malloc would map fresh pages for every call
+            return rows[: extractor.count].copy()
         rows.resize((extractor.count, rows.shape[1]), refcheck=False)
         return rows
 
