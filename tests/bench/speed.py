@@ -101,11 +101,14 @@ def batch():
     saved("all.wav", wav(samples))
     saved("silence.wav", wav(0 * samples))
     extract, whole = f"{SPARSEFEAT} extract scp:wav.scp", "--format raw -o /dev/null"
+    avx2 = f"env SPARSEFEAT_KERNEL=avx2 {extract}"
     times = interleaved(
         {
             "speech-1, discarded": f"{extract} -o ark:/dev/null",
             "Kaldi, discarded": f"{KALDI} ark:/dev/null",
             "english-1, discarded": f"{extract} --model english-1 -o ark:/dev/null",
+            "speech-1, discarded, `avx2`": f"{avx2} -o ark:/dev/null",
+            "english-1, discarded, `avx2`": f"{avx2} --model english-1 -o ark:/dev/null",
             "speech-1": f"{extract} -o ark:out",
             "Kaldi": f"{KALDI} ark:out",
             "english-1": f"{extract} --model english-1 -o ark:out",
@@ -123,6 +126,8 @@ def batch():
     pairs = [
         ("speech-1, discarded", "Kaldi, discarded"),
         ("english-1, discarded", "Kaldi, discarded"),
+        ("speech-1, discarded, `avx2`", "Kaldi, discarded"),
+        ("english-1, discarded, `avx2`", "Kaldi, discarded"),
         ("speech-1", "Kaldi"),
         ("english-1", "Kaldi"),
         ("speech-1, `--jobs 2`", "speech-1"),
@@ -218,7 +223,7 @@ def load(daemon, model, streams, chunk_ms, seconds=5):
 def live():
     """The loads take turns, for five rounds. A row is the run with the median p99."""
     loads = [("speech-1", 1, 10)]
-    loads += [("speech-1", streams, 20) for streams in (500, 1000, 1500, 2000)]
+    loads += [("speech-1", streams, 20) for streams in (500, 1000, 1500)]
     loads += [("english-1", streams, 20) for streams in (600, 900, 1200)]
     with pinned_daemon("--max-connections", 10000) as daemon:
         rounds = [[load(daemon, *each) for each in loads] for _ in range(5)]
