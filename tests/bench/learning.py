@@ -80,7 +80,7 @@ def epoch():
         times = 1e6 * np.array([ours, theirs, dense, sparse])
         rows.append([*times, ours / dense, ours / sparse])
     table(
-        ["us a frame", "PyTorch", "Dense products", "Without the zeros", "Ratio to each", ""],
+        ["us a frame", "PyTorch", "Dense products", "No zeros", "Over dense", "Over no zeros"],
         [f"{b:.2f} ({a:.2f}-{c:.2f})" for a, b, c in np.sort(rows, axis=0).T],
     )
 

@@ -42,6 +42,10 @@ def test_every_kind_of_audio_gives_the_commands_bytes():
     for audio in [("long.wav",), (long, 16000)]:
         assert np.array_equal(model.features(*audio, stage="fbank", bands=80), wanted)
     assert model.features(SAMPLES[:9], 16000).shape == (0, 512)
+    whole = model.features(long, 16000, stage="mfcc")
+    for count in (1023, 1024, 1025):  # round the size of its first array
+        rows = model.features(long[: 240 + 160 * count], 16000, stage="mfcc")
+        assert rows.flags.owndata and np.array_equal(rows, whole[:count])
 
 
 @needs_library

@@ -41,19 +41,24 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
             assert len(alone) > 10 and np.array_equal(client.exchange(message(END)), alone)
 
 
-def test_more_ready_streams_than_one_poll_returns_lose_no_rows():
-    """After 1,024 events libuv polls again at once, and so may read a connection twice."""
+@pytest.mark.parametrize("streams", [20, 1100])
+def test_an_end_that_comes_while_rows_wait_for_their_pass_loses_none(streams):
+    """After 1,024 events libuv polls again at once, and so may read a connection twice. Twenty
+    streams are too few to fill a pass, so they are still waiting then."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with Daemon() as daemon, ExitStack() as stack:
-        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(1100)]
-        for client in clients:
+        everyone = [stack.enter_context(Connection(daemon.socket)) for _ in range(1100)]
+        clients, others = everyone[:streams], everyone[streams:]
+        for client in everyone:
             client.begin(RAW)
             client.sendall(message(AUDIO, bytes(3200)))
         time.sleep(0.5)
         daemon.process.send_signal(signal.SIGSTOP)
         for client in clients:
             client.sendall(message(AUDIO, bytes(640)))
+        for client in others:
+            client.sendall(message(END)[:1])
         daemon.process.send_signal(signal.SIGCONT)
         for index, client in enumerate(clients):
             client.sendall(message(END))

@@ -96,15 +96,16 @@ TEST(each_kind_of_supervised_step_sums_the_gradients_and_keeps_the_ranks_alike) 
         take_step(&runs[0], 0, kinds[k]);
         take_step(&runs[1], 1, kinds[k]);
         take_step(&runs[2], parallel.rank, kinds[k]);
-        size_t differing = 0, wrong = 0;
+        size_t differing = 0, moved = 0, wrong = 0;
         for (size_t i = 0; i < networks[2].size; i++) {
             double weights = networks[2].weights[i];
             sfe_all_reduce(&parallel, &weights, 1);
             differing += runs[0].gradient[i] != runs[1].gradient[i];
+            moved += runs[2].squares[i] > 0;
             wrong += runs[2].gradient[i] != runs[0].gradient[i] + runs[1].gradient[i];
             wrong += weights != 2.0 * networks[2].weights[i];
         }
-        assert_true(differing > 50 && wrong == 0);
+        assert_true(differing > 50 && moved > 50 && wrong == 0);
         for (size_t r = 0; r < SFE_COUNT(runs); r++) {
             sfe_optimiser_free(&runs[r]);
             sfe_network_free(&networks[r]);
