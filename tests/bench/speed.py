@@ -221,7 +221,8 @@ def load(daemon, model, streams, chunk_ms, seconds=5):
 
 
 def live():
-    """The loads take turns, for five rounds. A row is the run with the median p99."""
+    """The loads take turns, for five rounds. A row is the run with the median p99, but gives the
+    fewest streams that kept up in any."""
     loads = [("speech-1", 1, 10)]
     loads += [("speech-1", streams, 20) for streams in (500, 1000, 1500)]
     loads += [("english-1", streams, 20) for streams in (600, 900, 1200)]
@@ -231,7 +232,8 @@ def live():
     rows[0] += ["Linux's share", "Reads and writes a chunk"]
     for each, runs in zip(loads, zip(*rounds)):
         best, _, median, _, worst = sorted(runs)
-        rows.append([*each, f"{median[0]:.2f} ({best[0]:.2f}-{worst[0]:.2f})", *median[1]])
+        p99 = f"{median[0]:.2f} ({best[0]:.2f}-{worst[0]:.2f})"
+        rows.append([*each, p99, min(cells[0] for _, cells in runs), *median[1][1:]])
     table(*rows)
 
 
