@@ -1,4 +1,4 @@
-"""What users of a release rely on. tests/data/released/make says where the stored files came from.
+"""What users of a release rely on. A `make` beside the stored files says where they came from.
 
 A failure here is a break of compatibility: fix the code, not the test. The lists only grow."""
 
@@ -21,6 +21,8 @@ RELEASED = ROOT / "tests/data/released"
 FIRST_OPTIONS = (RELEASED / "options.txt").read_text().splitlines()
 LATER_OPTIONS = (RELEASED / "later-options.txt").read_text().splitlines()
 SPEECH_1 = "fa3c4a1796ac4e36fec37f75b0f0576c28bec476183e7845e562d68c5a7a0c9b"
+ENGLISH_1 = "71ce51bf8ff52dc51a6ccfbf39676ddc1585f672a9051ae775273bf63fe5c3c2"
+SENTENCE = next(BOOK.glob("*0880.wav"))
 
 
 def assert_stored(rows, name):
@@ -47,6 +49,44 @@ def test_a_stored_model_keeps_its_id_and_rows(name):
     model = RELEASED / f"{name}.safetensors"
     assert id_of(model) == reference.read_model(model)[0]["id"]
     assert_stored(matrix("extract", SPEECH, "--model", model)[::16], name)
+
+
+def phone_of_each_frame(table):
+    rows = [line.split("\t") for line in table.splitlines()]
+    ends = [float(end) for _, end, _ in rows]
+    return np.array([name for *_, name in rows])[
+        np.searchsorted(ends, np.arange(0.01, ends[-1], 0.01))
+    ]
+
+
+def assert_stored_rows_and_phones(model, audio, name):
+    """Another processor may round a value of an integer layer the other way, which moves a feature
+    by up to 0.01, and perhaps a boundary."""
+    rows = matrix("extract", audio, "--model", model, "--stage", "features,posteriors")[::16]
+    stored = np.load(RELEASED / f"0.2.0/{name}.npy")
+    assert rows.shape == stored.shape
+    differences = np.abs(rows - stored)
+    assert differences.max() < 0.03 and differences.mean() < 1e-4
+    heard = phone_of_each_frame(run("phones", audio, "--model", model).stdout.decode())
+    wanted = phone_of_each_frame((RELEASED / f"0.2.0/{name}.tsv").read_text())
+    assert len(heard) == len(wanted) and np.mean(heard == wanted) > 0.99
+
+
+def test_english_1_keeps_its_id_rows_and_phones():
+    assert id_of("english-1") == ENGLISH_1
+    assert_stored_rows_and_phones("english-1", SENTENCE, "english-1")
+
+
+def test_a_stored_model_with_a_head_keeps_its_id_rows_and_phones():
+    model = RELEASED / "0.2.0/head.safetensors"
+    assert id_of(model) == reference.read_model(model)[0]["id"]
+    assert_stored_rows_and_phones(model, VOICE / "wav/ru_0005.wav", "head")
+
+
+def test_a_stored_model_with_offsets_keeps_its_id_and_rows():
+    model = RELEASED / "0.2.0/offsets.safetensors"
+    assert id_of(model) == reference.read_model(model)[0]["id"]
+    assert_stored(matrix("extract", SENTENCE, "--model", model)[::16], "0.2.0/offsets")
 
 
 def test_a_stored_model_of_a_matrix_keeps_its_rows():
