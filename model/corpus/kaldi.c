@@ -168,7 +168,8 @@ static bool add_rows(sfe_corpus *corpus, folder_tables *all, sfe_error *error) {
     const table *utterances = all->segments.count ? &all->segments : &all->recordings;
     row *rows = sfe_buffer_data(&utterances->in_order);
     for (size_t i = 0; i < utterances->count; i++) {
-        rows[i].twin = find(utterances, rows[i].key)->twin;
+        const row *found = find(utterances, rows[i].key);
+        rows[i].twin = found->line == rows[i].line ? found->twin : found->line;
         if (!add_row(corpus, all, &rows[i], error))
             return false;
     }
