@@ -20,15 +20,10 @@ typedef struct {
 
 bool batch_find_labels(const batch *b, const sfe_utterance *utterance, sfe_labels *labels,
                        sfe_error *error) {
-    const char *place = b->labels.path;
     if (!(b->source ? sfe_label_source_find(b->source, utterance, labels, error)
                     : sfe_labels_of_recording(labels, b->labels, utterance, &console, error)))
         return false;
-    if (!labels->path)
-        return sfe_fail(error, SFE_E_DATA, "%s: no labels for it %s%s",
-                        sfe_utterance_name(utterance), place ? "in " : "beside it",
-                        place ? place : "");
-    return true;
+    return labels->path || sfe_fail_no_labels(b->labels, utterance, error);
 }
 
 static bool compute(void *user, sfe_sink sink, sfe_error *error) {

@@ -34,6 +34,7 @@ commands = declare_dependency(
     'output/formats/npy.c',
     'output/formats/raw.c',
     'output/guard.c',
+    'output/guesses.c',
     'output/kaldi_table.c',
     'output/label_writer.c',
     'output/matrix_writer.c',

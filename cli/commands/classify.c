@@ -57,9 +57,7 @@ static bool read_segments(labelling *job, sfe_label_options place, const sfe_utt
     if (!sfe_labels_of_recording(&job->labels, place, recording, &console, error))
         return false;
     if (!job->labels.path)
-        return sfe_fail(error, SFE_E_DATA,
-                        "%s: no label file beside it; give the segments with --labels",
-                        recording->path);
+        return sfe_fail_no_labels(place, recording, error);
     guard_input(job->labels.path);
     return true;
 }

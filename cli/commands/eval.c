@@ -147,7 +147,7 @@ static bool load_models(eval_run *run, sfe_error *error) {
 }
 
 static bool open_outputs(eval_run *run, sfe_error *error) {
-    guard_corpus(&run->corpus, run->input, WRITES_DATA);
+    guard_corpus(&run->corpus, run->input);
     guard_input(run->labels.path);
     for (size_t i = 0; i < run->paths.count; i++)
         guard_input(run->paths.items[i]);

@@ -40,8 +40,8 @@ static bool run_corpus(batch *b, const label_batch *names, char *const *paths, b
     bool ok = false;
     if (!read_operands(&corpus, paths, allow_commands, &b->extraction.options, error))
         goto done;
-    guard_corpus(&corpus, paths[0], WRITES_DATA);
-    b->source = sfe_label_source_open(b->labels, &console, error);
+    guard_corpus(&corpus, paths[0]);
+    b->source = sfe_label_source_open(b->labels, &corpus, &console, error);
     if (!b->source)
         goto done;
     size_t count;
@@ -99,8 +99,7 @@ int extract_command(int argc, char **argv) {
     };
     char **operands = parse_arguments(argc, argv, &command);
     const char *input = operands[0];
-    const bool is_corpus =
-        operands[1] || sfe_is_corpus(input, options_from(&settings).audio.raw.rate > 0);
+    const bool is_corpus = operands[1] || sfe_is_corpus(input);
     if (shard && !is_corpus)
         usage_error("--shard needs a corpus, and %s is not one", input);
     if (b.labels.path && !is_corpus && sfe_is_folder(b.labels.path))

@@ -2,7 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/label_batch.h"
-#include "cli/output/guard.h"
+#include "cli/output/guesses.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 #include "model/bundled/bundled.h"
@@ -38,8 +38,14 @@ static bool recognise(void *user, const sfe_utterance *utterance, label_writer *
     return sfe_extraction_recognise(&r->extraction, utterance, (sfe_sink){0}, remote.phones, error);
 }
 
+static bool claim_output(const label_batch *b, const sfe_corpus *corpus, sfe_error *error) {
+    return !b->is_folder || guesses_claim(b->output, b->format->extensions[0], corpus, error);
+}
+
 static bool run_recording(request *r, sfe_error *error) {
-    const sfe_utterance recording = recording_at(r->input, &r->extraction.options);
+    sfe_utterance recording = recording_at(r->input, &r->extraction.options);
+    if (!claim_output(&r->batch, &(sfe_corpus){.utterances = &recording, .count = 1}, error))
+        return false;
     console_expect_live_audio(r->input);
     if (!r->remote.socket && sfe_is_regular_file(r->input) &&
         !sfe_extraction_measure_one(&r->extraction, &recording, error))
@@ -67,9 +73,14 @@ static bool run_corpus(request *r, sfe_error *error) {
     bool ok = false;
     if (!read_operands(&corpus, r->operands, r->allow_commands, &r->extraction.options, error))
         goto done;
-    guard_corpus(&corpus, r->input, WRITES_LABELS);
-    if (r->remote.socket ? !check_daemon(r, error)
-                         : !sfe_extraction_measure(&r->extraction, &corpus, r->batch.jobs, error))
+    guard_corpus(&corpus, r->input);
+    if (r->remote.socket && !check_daemon(r, error))
+        goto done;
+    if (!r->batch.is_folder && !guard_labels(&corpus, error))
+        goto done;
+    if (!claim_output(&r->batch, &corpus, error))
+        goto done;
+    if (!r->remote.socket && !sfe_extraction_measure(&r->extraction, &corpus, r->batch.jobs, error))
         goto done;
     ok = label_batch_run_corpus(&r->batch, corpus.utterances, corpus.count, error);
 done:
@@ -148,8 +159,7 @@ int phones_command(int argc, char **argv) {
     };
     r.operands = parse_arguments(argc, argv, &command);
     r.input = r.operands[0];
-    r.is_corpus =
-        r.operands[1] || sfe_is_corpus(r.input, options_from(settings).audio.raw.rate > 0);
+    r.is_corpus = r.operands[1] || sfe_is_corpus(r.input);
     r.batch.jobs = (size_t)jobs;
     choose_output(&r, format);
     const char *const inputs[] = {r.input, r.remote.model, stats};

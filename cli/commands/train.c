@@ -107,7 +107,7 @@ static bool prepare(request *r, sfe_output *output, const char *checkpoint, sfe_
         return false;
     if (r->parallel.rank != 0)
         return true;
-    guard_corpus(&r->corpus, r->input, WRITES_DATA);
+    guard_corpus(&r->corpus, r->input);
     if (!guard_open(output, r->output, WRITES_DATA, error))
         return false;
     return !output->temporary || r->recipe.resume ||

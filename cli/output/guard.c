@@ -4,7 +4,6 @@
 #include "cli/console.h"
 #include "common/file_set.h"
 #include "dsp/audio/audio_header.h"
-#include "dsp/audio/container.h"
 #include "model/corpus/file_kinds.h"
 #include "model/corpus/labels/label_paths.h"
 
@@ -37,19 +36,32 @@ void guard_input(const char *path) {
     add_input(file);
 }
 
-void guard_corpus(const sfe_corpus *corpus, const char *path, output_kind kind) {
+void guard_corpus(const sfe_corpus *corpus, const char *path) {
     static const char *const tables[] = {"wav.scp", "segments", "utt2spk", "spk2utt", "text"};
     char other[PATH_MAX];
-    add_input(sfe_script_path(path) ? sfe_script_path(path) : path);
+    const char *list = sfe_script_path(path) ? sfe_script_path(path) : sfe_list_path(path);
+    add_input(list ? list : path);
     for (size_t i = 0; i < SFE_COUNT(tables); i++) {
         snprintf(other, sizeof other, "%s/%s", path, tables[i]);
         add_input(other);
     }
-    for (const sfe_utterance *u = corpus->utterances; u < corpus->utterances + corpus->count; u++) {
-        add_input(u->path);
-        if (kind == WRITES_LABELS && sfe_label_path_beside(other, u->path))
-            add_input(other);
+    for (size_t i = 0; i < corpus->count; i++)
+        add_input(corpus->utterances[i].path);
+}
+
+bool guard_labels(const sfe_corpus *corpus, sfe_error *error) {
+    sfe_label_search *search = sfe_label_search_open(NULL, corpus, error);
+    if (!search)
+        return false;
+    for (size_t i = 0; i < corpus->count; i++) {
+        for (sfe_label_place place = 0; place < SFE_LABEL_PLACES; place++) {
+            char path[PATH_MAX];
+            sfe_label_search_find(search, &corpus->utterances[i], place, path, &(sfe_error){0});
+            add_input(path);
+        }
     }
+    sfe_label_search_close(search);
+    return true;
 }
 
 static bool is_recording(const char *path) {
@@ -61,11 +73,11 @@ static bool is_recording(const char *path) {
     /* An archive starts with its first key, which may start as a header does. */
     const bool is_key = isprint(magic[3]) && isprint(magic[4]) && isprint(magic[5]) &&
                         memcmp(magic, "NIST_1A\n", 8) != 0 && memcmp(magic + 8, "WAVE", 4) != 0;
-    return size > 0 && (sfe_audio_stem(path) ||
-                        (!is_key && (sfe_audio_format_name(magic) || sfe_id3_size(magic))));
+    const bool has_header = sfe_audio_format_name(magic) || memcmp(magic, "ID3", 3) == 0;
+    return size > 0 && (sfe_audio_stem(path) || (has_header && !is_key));
 }
 
-static bool check_is_no_input(const char *path, sfe_error *error) {
+bool guard_check(const char *path, sfe_error *error) {
     struct stat status;
     if (look_at(path, STDOUT_FILENO, &status) && sfe_file_set_has(&inputs, &status))
         return sfe_fail(error, SFE_E_OPTION, "%s is both an input and the output",
@@ -79,7 +91,7 @@ static bool check_may_be_replaced(const char *path, output_kind kind, sfe_error 
         return true;
     if (is_recording(path))
         return sfe_fail(error, SFE_E_OPTION, "%s is a recording, and is not replaced", path);
-    if (kind != WRITES_LABELS && status.st_size > 0 && sfe_is_label_name(path))
+    if (kind != WRITES_LABELS && status.st_size > 0 && sfe_label_stem(path))
         return sfe_fail(error, SFE_E_OPTION, "%s is a label file, and is replaced only by labels",
                         path);
     return true;
@@ -87,13 +99,13 @@ static bool check_may_be_replaced(const char *path, output_kind kind, sfe_error 
 
 void guard_require(const char *path) {
     sfe_error error;
-    if (path && !check_is_no_input(path, &error))
+    if (path && !guard_check(path, &error))
         usage_error("%s", error.text);
 }
 
 bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_error *error) {
     *output = (sfe_output){0};
-    return check_is_no_input(path, error) && check_may_be_replaced(path, kind, error) &&
+    return guard_check(path, error) && check_may_be_replaced(path, kind, error) &&
            sfe_output_open(output, path, error);
 }
 

@@ -17,8 +17,9 @@ Either name may stand for a model's file.
 *reload* talk to *sparsefeatd*(8); the other commands need no daemon.
 
 Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
-FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a text
-file of paths, a Kaldi data folder or *scp:*_FILE_. Labels are a .PHN, .lab,
+FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a list
+of paths (a .txt, .list or .lst file, or *list:*_FILE_), a Kaldi data folder or
+*scp:*_FILE_. Labels are a .PHN, .lab,
 TextGrid, CTM or MLF file. *-* is standard input or output. Progress and warnings go to
 standard error. A failure leaves an existing output file intact. A bad part of a
 corpus is named and left out, and the exit status is then 1.

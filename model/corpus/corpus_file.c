@@ -23,15 +23,16 @@ static bool read_layout(sfe_corpus *corpus, const char *path, sfe_corpus_options
     struct stat status;
     if (sfe_script_path(path))
         return sfe_read_kaldi(corpus, sfe_script_path(path), NULL, options, error);
+    if (sfe_list_path(path))
+        return sfe_read_list(corpus, sfe_list_path(path), options.monitor, error);
     if (stat(path, &status) != 0)
         return sfe_fail_system(error, path, "read");
     if (S_ISDIR(status.st_mode))
         return read_folder(corpus, path, options, error);
     if (sfe_text_ends_with(path, ".scp"))
         return sfe_read_kaldi(corpus, path, NULL, options, error);
-    return sfe_is_corpus(path, options.raw_rate > 0)
-               ? sfe_read_list(corpus, path, options.monitor, error)
-               : sfe_read_single(corpus, path, error);
+    return sfe_is_corpus(path) ? sfe_read_list(corpus, path, options.monitor, error)
+                               : sfe_read_single(corpus, path, error);
 }
 
 static bool complete(sfe_corpus *corpus, sfe_corpus_options options, sfe_error *error) {

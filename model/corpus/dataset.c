@@ -140,7 +140,8 @@ static bool gather(reading *job, sfe_error *error) {
     if (!dataset->labels)
         return sfe_fail_memory(error);
     dataset->label_room = job->corpus->count;
-    job->source = sfe_label_source_open(job->options->labels, job->options->monitor, error);
+    job->source =
+        sfe_label_source_open(job->options->labels, job->corpus, job->options->monitor, error);
     if (!job->source)
         return false;
     if (!sfe_parallel(job->options->threads, job->corpus->count, read_utterance, keep_utterance,
@@ -264,10 +265,12 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
     free(job);
     if (!ok)
         return false;
+    if (dataset->unlabelled > 0 && dataset->unlabelled == corpus->count) {
+        sfe_fail_no_labels(options->labels, corpus->utterances, error);
+        return sfe_fail_at(error, "0 recordings have labels; the first");
+    }
     if (dataset->corpus.count == 0)
-        return sfe_fail(
-            error, SFE_E_DATA,
-            "0 recordings have labels that can be used (.PHN, .TextGrid, .lab or others)");
+        return sfe_fail(error, SFE_E_DATA, "0 recordings have labels that can be used");
     keep_case_if_it_matters(dataset, options->monitor);
     return number_classes(dataset, error);
 }

@@ -15,6 +15,7 @@ corpus = declare_dependency(
     'labels/htk.c',
     'labels/json_lines.c',
     'labels/label_file.c',
+    'labels/label_folder.c',
     'labels/label_paths.c',
     'labels/label_source.c',
     'labels/labels.c',

@@ -5,7 +5,7 @@
 #include "common/lines.h"
 #include "common/text.h"
 #include "model/corpus/file_kinds.h"
-#include "model/corpus/labels/label_paths.h"
+#include "model/corpus/labels/label_folder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,7 +74,7 @@ static bool add_unseen(sfe_corpus *distinct, const sfe_corpus *files, bool only_
         const bool exists = stat(file->path, &status) == 0;
         if (exists && sfe_file_set_has(seen, &status))
             continue;
-        if (only_labelled && !(exists && sfe_label_path_beside(labels, file->path)))
+        if (only_labelled && !(exists && sfe_label_file_for(labels, "", file->path)))
             continue;
         if (!sfe_corpus_add(distinct, file, error) ||
             (exists && !sfe_file_set_add(seen, &status, error)))
@@ -136,8 +136,7 @@ static bool add_entry(sfe_corpus *entries, const char *list, const char *line, b
     char *path = sfe_allocated(locate(list, line), error);
     if (!path)
         return false;
-    const bool is_there =
-        access(path, F_OK) == 0 && (sfe_audio_stem(path) || !sfe_is_corpus(path, true));
+    const bool is_there = access(path, F_OK) == 0 && !sfe_is_corpus(path);
     const bool is_remark = line[0] == '#' || (is_first && is_title(line));
     *exists |= is_there;
     const bool ok = is_there || !is_remark ? sfe_add_file(entries, path, path, error) : true;
@@ -155,7 +154,7 @@ static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error
     }
     if (!any_exists)
         return sfe_fail(error, SFE_E_DATA,
-                        "%s: not audio, and as a list of paths it names no file that exists (for "
+                        "%s: as a list of paths, it names no recording that exists (for "
                         "lines of KEY PATH, write scp:%s)",
                         lines->path, lines->path);
     return true;

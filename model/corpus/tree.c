@@ -13,7 +13,8 @@
 typedef struct {
     const char *root;
     const sfe_monitor *monitor;
-    sfe_corpus files;
+    size_t (*stem)(const char *name);
+    sfe_corpus *files;
     sfe_file_set folders;
     sfe_buffer waiting; /* paths, each ending in a zero byte */
 } walker;
@@ -38,10 +39,10 @@ static bool visit(walker *w, FTS *tree, FTSENT *entry, sfe_error *error) {
         sfe_error_set_system(error, entry->fts_path, "read");
         return sfe_monitor_skip(w->monitor, error);
     }
-    if ((kind != FTS_F && kind != FTS_SLNONE) || !sfe_audio_stem(entry->fts_name))
+    if ((kind != FTS_F && kind != FTS_SLNONE) || !w->stem(entry->fts_name))
         return true;
     const char *below = entry->fts_path + strlen(w->root);
-    return sfe_add_file(&w->files, entry->fts_path, below + strspn(below, "/"), error);
+    return sfe_add_file(w->files, entry->fts_path, below + strspn(below, "/"), error);
 }
 
 /* Follows `path` itself, if it is a link. */
@@ -70,13 +71,22 @@ static bool walk_all(walker *w, sfe_error *error) {
     return ok;
 }
 
-bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,
-                   sfe_error *error) {
-    walker w = {.root = root, .monitor = monitor};
-    corpus->is_tree = true;
-    const bool ok = walk_all(&w, error) && sfe_sort_files_into(corpus, &w.files, monitor, error);
-    sfe_corpus_free(&w.files);
+bool sfe_list_tree(sfe_corpus *files, const char *root, size_t (*stem)(const char *name),
+                   const sfe_monitor *monitor, sfe_error *error) {
+    walker w = {.root = root, .monitor = monitor, .stem = stem, .files = files};
+    const bool ok = walk_all(&w, error);
     sfe_file_set_free(&w.folders);
     sfe_buffer_free(&w.waiting);
+    return ok;
+}
+
+bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,
+                   sfe_error *error) {
+    sfe_corpus files = {0};
+    corpus->is_tree = true;
+    bool ok = sfe_list_tree(&files, root, sfe_audio_stem, monitor, error);
+    if (ok)
+        ok = sfe_sort_files_into(corpus, &files, monitor, error);
+    sfe_corpus_free(&files);
     return ok;
 }

@@ -1,5 +1,6 @@
 """Corpora as people have them."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import corpora
 import reference
 from audio import converted, saved, wav
 from programs import matrix, refusal, run
+from tables import read_ark
 
 SAMPLES, SEGMENTS = corpora.utterance(1)
 
@@ -60,7 +62,7 @@ def test_kaldi_segments_are_the_cut_samples(recording):
     "name, text, cause",
     [
         ("wav.scp", "\n\nb\n", "wav.scp:3: 'b' needs a value"),
-        ("wav.scp", "a a.wav\na a.wav\n", "key 'a' is also on line"),
+        ("wav.scp", "a a.wav\na a.wav\n", "wav.scp:1: key 'a' is also on line 2"),
         ("wav.scp", "a a.wav\n".encode("utf-16-le"), "zero bytes"),
         ("segments", "\ny b 0 0.2\n", "segments:2: recording 'b'"),
         ("segments", "x a 0.1 end\n", "segments:1: expected"),
@@ -158,3 +160,43 @@ def test_a_recording_counts_once_however_many_links_lead_to_it():
     assert "counts once" in run("extract", "c", "-o", "out").stderr
     keys = sorted(str(path) for path in Path("out").rglob("*.npy"))
     assert keys == [f"out/{i}/a.npy" for i in range(9)] + ["out/outside/b.npy"]
+
+
+def test_each_line_of_a_repeated_key_names_another():
+    saved("a.wav", wav(SAMPLES))
+    keys = "one two one six six six".split()
+    saved("data/wav.scp", "".join(f"{key} a.wav\n" for key in keys))
+    said = run("extract", "data", "-o", "out", status=1).stderr
+    pairs = [(int(a), int(b)) for a, b in re.findall(r"scp:(\d): .* on line (\d)", said)]
+    assert [line for line, _ in pairs] == [1, 3, 4, 5, 6]
+    assert all(a != b and keys[a - 1] == keys[b - 1] for a, b in pairs)
+
+
+def keys_of(*arguments, **more):
+    return list(read_ark(run("extract", *arguments, "-o", "ark:-", **more).stdout))
+
+
+def test_an_extension_or_a_prefix_makes_a_list():
+    text = "".join(f"{saved(name, wav(SAMPLES))}\r\n" for name in ("a.wav", "é.wav"))
+    for name in ("files.lst", "FILES.TXT", "files.csv"):
+        assert keys_of(saved(name, text.encode("utf-16"))) == ["a", "é"]
+    assert keys_of(f"list:{saved('files', text)}") == ["a", "é"]
+    assert keys_of("list:-", stdin=text.encode()) == ["a", "é"]
+    assert "files: " in refusal("extract", "files", "-o", "ark:out.ark")
+    assert "is both" in refusal("extract", "list:files", "-o", "ark:files")
+
+
+def test_headerless_audio_is_no_list_however_much_it_looks_like_text():
+    saved("a.ulaw", b"~}|\n" * 2000)
+    assert "--raw" in refusal("extract", "a.ulaw", "-o", "a.npy")
+    assert len(matrix("extract", "a.ulaw", "--raw", "s16le:16000:1")) == 23
+
+
+def test_a_tree_passes_over_nothing_that_a_phone_records():
+    extensions = "m4a aac mp4 MOV 3gp 3g2 amr awb webm mka mkv wma".split()
+    for extension in [*extensions, "jpg", "json"]:
+        saved(f"in/{extension}.{extension}", bytes(99))
+    saved("in/a.wav", wav(SAMPLES))
+    said = run("extract", "in", "-o", "out", status=1, env={"PATH": ""}).stderr
+    assert all(f"in/{extension}.{extension}" in said for extension in extensions)
+    assert "skipped 12 of 13" in said

@@ -27,7 +27,7 @@ def shell(line):
         ("extract scp:data/wav.scp -o ark:c/speaker0/0.wav", "is both"),
         ("extract c --labels c -o ark:c/speaker0/0.phn", "is a label file"),
         ("extract - -o raw/a.f32 --format npy --raw f32le:16000:1 < raw/a.f32", "is both"),
-        ("extract raw/list --raw f32le:16000:1 --format raw -o raw", "is both"),
+        ("extract list:raw/list --raw f32le:16000:1 --format raw -o raw", "is both"),
         ("extract keep.wav -o - >> keep.wav", "is both"),
         ("extract keep.wav --format csv -o renamed", "is a recording"),
         ("train data -o data/wav.scp", "is both"),

@@ -1,28 +1,34 @@
-/* Where a recording's label file lies. Safe on any thread, except where said. */
+/* The rule that finds a recording's label file: the nearest with its base name, unless that could
+ * be another recording's. docs/corpora.md states it. Any number of threads may share a search. */
 #ifndef SFE_MODEL_CORPUS_LABELS_LABEL_PATHS_H
 #define SFE_MODEL_CORPUS_LABELS_LABEL_PATHS_H
 
 #include "model/corpus/corpus.h"
+#include "model/corpus/labels/label_folder.h"
 
-#include <limits.h>
+typedef struct sfe_label_search sfe_label_search;
 
-/* Whether the name has the extension of a label file. */
-bool sfe_is_label_name(const char *path);
+/* `root` is the folder that the user named for labels, or NULL. The corpus, which may be empty,
+ * must outlive the search. */
+sfe_label_search *sfe_label_search_open(const char *root, const sfe_corpus *corpus,
+                                        sfe_error *error);
+void sfe_label_search_close(sfe_label_search *search);
 
-/* Each of the next three gives whether there is such a file, and then leaves it in `path`. */
-bool sfe_label_path_in(char path[PATH_MAX], const char *folder, const char *key);
-bool sfe_label_path_beside(char path[PATH_MAX], const char *audio);
+/* In the order in which they are tried. */
+typedef enum {
+    SFE_SEGMENT_UNDER_ROOT, /* a Kaldi segment's own labels; the rest are its whole recording's */
+    SFE_UNDER_ROOT,
+    SFE_BESIDE_AUDIO,
+    SFE_IN_LAB,
+    SFE_IN_OTHER_SISTER,
+    SFE_LABEL_PLACES
+} sfe_label_place;
 
-/* The sisters of the folder last looked at that hold no audio. All zero is empty. One thread at a
- * time. */
-typedef struct {
-    char parent[PATH_MAX];
-    sfe_buffer names;  /* each ends in a zero byte */
-    size_t with_audio; /* the other folders there */
-} sfe_sister_folders;
+/* Leaves the file in `path`, or "" if the place has none. A tie is a failure. */
+bool sfe_label_search_find(sfe_label_search *search, const sfe_utterance *utterance,
+                           sfe_label_place place, char path[PATH_MAX], sfe_error *error);
 
-/* Having two such files is a failure. */
-bool sfe_label_path_in_sister(char path[PATH_MAX], const sfe_utterance *utterance,
-                              sfe_sister_folders *sisters, bool *is_found, sfe_error *error);
+/* sfe_folder_kind_of, as it was when the search first looked. */
+sfe_folder_kind sfe_label_search_kind(sfe_label_search *search, const char *folder);
 
 #endif

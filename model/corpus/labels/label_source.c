@@ -21,12 +21,12 @@ typedef struct {
 struct sfe_label_source {
     sfe_label_options options;
     const sfe_monitor *monitor;
-    loaded_file *master; /* if the options name a file */
+    loaded_file *master;      /* if the options name a file */
+    sfe_label_search *search; /* otherwise */
+    atomic_bool has_named_sister;
 
     pthread_mutex_t lock; /* guards the rest */
     void *recordings;     /* a tree of the loaded files of recordings that have segments */
-    sfe_sister_folders sisters;
-    bool has_named_sister;
 };
 
 double sfe_labels_sample_rate(const sfe_utterance *utterance) {
@@ -82,14 +82,22 @@ static bool load_master(sfe_label_source *source, sfe_error *error) {
     return check_loaded(source->master, error);
 }
 
-sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_monitor *monitor,
-                                        sfe_error *error) {
+static bool prepare(sfe_label_source *source, const sfe_corpus *corpus, sfe_error *error) {
+    const char *path = source->options.path;
+    if (path && !sfe_is_folder(path))
+        return load_master(source, error);
+    source->search = sfe_label_search_open(path, corpus, error);
+    return source->search != NULL;
+}
+
+sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_corpus *corpus,
+                                        const sfe_monitor *monitor, sfe_error *error) {
     sfe_label_source *source = sfe_allocated(malloc(sizeof *source), error);
     if (!source)
         return NULL;
     *source = (sfe_label_source){
         .options = options, .monitor = monitor, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!options.path || sfe_is_folder(options.path) || load_master(source, error))
+    if (prepare(source, corpus, error))
         return source;
     sfe_label_source_close(source);
     return NULL;
@@ -100,7 +108,7 @@ void sfe_label_source_close(sfe_label_source *source) {
         return;
     free_loaded(source->master);
     tdestroy(source->recordings, free_loaded);
-    sfe_buffer_free(&source->sisters.names);
+    sfe_label_search_close(source->search);
     free(source);
 }
 
@@ -180,53 +188,60 @@ static bool read_found(sfe_label_source *source, const char *path, const sfe_utt
     return ok;
 }
 
-static bool find_near_audio(sfe_label_source *source, const sfe_utterance *utterance,
-                            sfe_labels *labels, sfe_error *error) {
-    char path[PATH_MAX];
-    const sfe_segment part = part_of_recording(utterance);
-    if (utterance->is_command || utterance->offset)
-        return true;
-    if (sfe_label_path_beside(path, utterance->path) &&
-        !read_found(source, path, utterance, part, labels, error))
-        return false;
-    if (labels->path)
-        return true;
-    bool is_found;
-    pthread_mutex_lock(&source->lock);
-    const bool ok = sfe_label_path_in_sister(path, utterance, &source->sisters, &is_found, error);
-    if (ok && is_found && !source->has_named_sister && !strstr(path, "../lab/")) {
-        sfe_monitor_inform(source->monitor, "taking labels from a sister folder, such as %s", path);
-        source->has_named_sister = true;
+/* A transcript is no label file, so the search goes on past one. */
+static bool read_nearest(sfe_label_source *source, const sfe_utterance *utterance,
+                         sfe_labels *labels, sfe_error *error) {
+    for (sfe_label_place place = 0; place < SFE_LABEL_PLACES && !labels->path; place++) {
+        char path[PATH_MAX];
+        if (!sfe_label_search_find(source->search, utterance, place, path, error))
+            return false;
+        if (!*path)
+            continue;
+        if (place == SFE_IN_OTHER_SISTER && !atomic_exchange(&source->has_named_sister, true))
+            sfe_monitor_inform(source->monitor, "taking labels from a sister folder, such as %s",
+                               path);
+        const sfe_segment part =
+            place == SFE_SEGMENT_UNDER_ROOT ? all_of_it : part_of_recording(utterance);
+        if (!read_found(source, path, utterance, part, labels, error))
+            return false;
     }
-    pthread_mutex_unlock(&source->lock);
-    return ok && (!is_found || read_found(source, path, utterance, part, labels, error));
+    return true;
 }
 
 bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *utterance,
                            sfe_labels *labels, sfe_error *error) {
-    const char *folder = source->options.path;
-    char path[PATH_MAX];
-    if (source->master) {
-        sfe_segment part;
-        const sfe_label_entry *entry = find_entry(&source->master->file, utterance, &part);
-        return !entry || sfe_label_file_copy(&source->master->file, entry, part, labels, error);
-    }
-    if (folder && has_own_name(utterance) && sfe_label_path_in(path, folder, utterance->key))
-        return read_found(source, path, utterance, all_of_it, labels, error);
-    if (folder && sfe_label_path_in(path, folder, utterance->recording))
-        return read_found(source, path, utterance, part_of_recording(utterance), labels, error);
-    return find_near_audio(source, utterance, labels, error);
+    if (!source->master)
+        return read_nearest(source, utterance, labels, error);
+    sfe_segment part;
+    const sfe_label_entry *entry = find_entry(&source->master->file, utterance, &part);
+    return !entry || sfe_label_file_copy(&source->master->file, entry, part, labels, error);
 }
 
 bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
                              const sfe_utterance *recording, const sfe_monitor *monitor,
                              sfe_error *error) {
-    sfe_label_source source = {
-        .options = options, .monitor = monitor, .lock = PTHREAD_MUTEX_INITIALIZER};
-    loaded_file *named = options.path ? load(&source, options.path, recording, error) : NULL;
+    const sfe_label_options nearest = {.tier = options.tier};
+    sfe_label_source *source = sfe_label_source_open(nearest, &(sfe_corpus){0}, monitor, error);
+    if (!source)
+        return false;
+    loaded_file *named = options.path ? load(source, options.path, recording, error) : NULL;
     const bool ok = options.path ? copy_own(named, recording, all_of_it, labels, error)
-                                 : find_near_audio(&source, recording, labels, error);
+                                 : read_nearest(source, recording, labels, error);
     free_loaded(named);
-    sfe_buffer_free(&source.sisters.names);
+    sfe_label_source_close(source);
     return ok;
+}
+
+bool sfe_fail_no_labels(sfe_label_options options, const sfe_utterance *utterance,
+                        sfe_error *error) {
+    const char *name = sfe_utterance_name(utterance), *root = options.path;
+    if (root && !sfe_is_folder(root))
+        return sfe_fail(error, SFE_E_DATA, "%s: no labels: sought the key '%s' in %s", name,
+                        utterance->key, root);
+    return sfe_fail(error, SFE_E_DATA,
+                    "%s: no labels: sought %s.phn, .TextGrid, .lab and the like %s%s%sbeside the "
+                    "audio and in its sister folders%s",
+                    name, utterance->recording, root ? "under " : "", root ? root : "",
+                    root ? ", " : "",
+                    root ? "" : "; give --labels for any other folder, or for one of guesses");
 }

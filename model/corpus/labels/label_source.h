@@ -15,9 +15,10 @@ typedef struct {
 
 typedef struct sfe_label_source sfe_label_source;
 
-/* For a corpus: fails if the options name a file that has no keys, or cannot be read. */
-sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_monitor *monitor,
-                                        sfe_error *error);
+/* Fails if the options name a file that has no keys, or cannot be read. The corpus must outlive the
+ * source. */
+sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_corpus *corpus,
+                                        const sfe_monitor *monitor, sfe_error *error);
 void sfe_label_source_close(sfe_label_source *source);
 
 /* Fills zeroed labels, which the caller frees whatever the outcome. If there are none, their `path`
@@ -29,6 +30,10 @@ bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *uttera
 bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
                              const sfe_utterance *recording, const sfe_monitor *monitor,
                              sfe_error *error);
+
+/* For an utterance that has no labels: says what was sought, and where. It is false. */
+bool sfe_fail_no_labels(sfe_label_options options, const sfe_utterance *utterance,
+                        sfe_error *error);
 
 /* The rate, in Hz, at which a .phn counts samples: the file's or, where that cannot be known,
  * 16 kHz. */

@@ -1,0 +1,190 @@
+"""Which label file a recording gets, and that phones never replaces or hides it."""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+import corpora
+from audio import saved, sweep, wav
+from programs import refusal, run
+
+AUDIO = wav(sweep()[:1600])
+
+
+def lay_out(files):
+    """Saves recordings, and label files whose one label is their own path."""
+    for name in files.split():
+        if name.endswith((".wav", ".flac")):
+            saved(name, AUDIO)
+        elif name.endswith(".TextGrid"):
+            saved(name, corpora.textgrid({"phones": [(0, 0.1, name)]}))
+        else:
+            saved(
+                name, f"0 1600 {name}\n" if name.lower().endswith(".phn") else f"0.0 0.1 {name}\n"
+            )
+
+
+def found(*arguments, status=0):
+    """The first label of each key, and the messages."""
+    result = run("extract", *arguments, "--frame-labels", "-o", "ark,t:-", status=status)
+    return dict(line.split()[:2] for line in result.stdout.decode().splitlines()), result.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments, others, wanted",
+    [
+        ("c", "c/a.lab", {"c/a.wav": "c/a.phn"}),
+        ("c", "", {"c/sa1.wav": "c/SA1.PHN", "c/b.mp4.wav": "c/b.mp4.lab"}),
+        ("v/wav", "v/prompt-wav/a.wav v/prompt-lab/a.lab", {"v/wav/a.wav": "v/lab/a.lab"}),
+        ("v", "", {"v/wav/a.wav": "v/lab/a.lab", "v/flac/a.flac": "v/lab/a.lab"}),
+        ("c", "", {"c/s1/a.wav": "c/lab/a.lab", "c/s2/b.wav": "c/lab/b.lab"}),
+        ("c", "", {f"c/{s}/wav/u.wav": f"c/{s}/grid/u.TextGrid" for s in "AB"}),
+        ("c --labels c", "", {f"c/{s}/wav/u.wav": f"c/{s}/grid/u.TextGrid" for s in "AB"}),
+        ("c --labels g", "c/1/0/a.lab", {"c/1/0/a.wav": "g/x/a.lab", "c/2/0/b.wav": "g/b.lab"}),
+        ("c --labels g/", "", {f"c/{s}/day/u.wav": f"g/all/{s}/u.lab" for s in "AB"}),
+        ("c --labels g", "g/old/u.lab", {"c/u.wav": "g/u.lab", "c/s/u.wav": "g/s/u.lab"}),
+        ("c/B --labels g", "g/A/u.lab", {"c/B/u.wav": "g/B/u.lab"}),
+    ],
+)
+def test_the_nearest_file_is_read(arguments, others, wanted):
+    lay_out(" ".join([others, *wanted, *wanted.values()]))
+    root = arguments.split()[0]
+    keys = {os.path.relpath(audio, root).split(".")[0]: file for audio, file in wanted.items()}
+    assert found(*arguments.split())[0] == keys
+
+
+@pytest.mark.parametrize(
+    "arguments, files, cause",
+    [
+        ("c --labels g", "c/A/u.wav g/A/u.lab", "no labels: sought B/u.phn, "),
+        ("c --labels g", "c/A/u.wav g/all/A/u.lab", "like under g, beside"),
+        ("c/B --labels g", "c/A/v.wav g/A/u.lab", "no labels"),
+        ("c --labels c", "c/u.wav c/u.lab", "no labels"),
+        ("c", "c/A/v.wav c/C/u.lab", "no labels"),
+        ("c", "c/lab/u.wav c/lab/u.lab", "no labels"),
+        ("c/B", "c/A/u.lab", "no labels"),
+        ("c --labels g", "c/A/u.wav g/u.lab", "g/u.lab could be the labels of c/A/u.wav or of c/B"),
+        ("c", "c/A/u.wav c/lab/u.lab", "could be the labels of"),
+        ("c --labels g", "g/x/u.lab g/y/u.phn", "both g/x/u.* and g/y/u.*"),
+    ],
+)
+def test_a_file_that_may_be_anothers_is_not_taken(arguments, files, cause):
+    lay_out(f"c/B/u.wav {files}")
+    labels, said = found(*arguments.split(), status=1)
+    assert cause in said and ("B/u" if "c/B" not in arguments else "u") not in labels
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_speakers_who_read_the_same_sentences_keep_their_own_labels(seed):
+    rng = random.Random(seed)
+    audio = rng.choice(["c/{s}/{u}", "c/{s}/wav/{u}", "c/r{r}/{s}/{u}"]) + ".wav"
+    labels = rng.choice(["g/{s}/{u}", "g/{s}/grid/{u}", "g/all/r{r}/{s}/{u}"]) + ".lab"
+    wanted = {}
+    for s in range(5):
+        for u in rng.sample("uvwxy", 4):
+            names = {"s": f"s{s}", "r": s % 2, "u": u}
+            lay_out(audio.format(**names))
+            if rng.random() < 0.6:
+                lay_out(labels.format(**names))
+                wanted[audio.format(**names)[2:-4]] = labels.format(**names)
+    assert found("c", "--labels", "g", status=1)[0] == wanted
+
+
+def test_kaldis_keys_and_the_audios_name_are_all_base_names():
+    lay_out("x.wav y.wav z.wav g/1/own.lab g/2/r2.lab g/3/z.lab")
+    saved("data/wav.scp", "r1 x.wav\nr2 y.wav\nr3 z.wav\n")
+    saved("data/segments", "own r1 0 0.1\nb r2 0 0.1\nc r3 0 0.1\nd r3 0 0.1\n")
+    wanted = {"own": "g/1/own.lab", "b": "g/2/r2.lab", "c": "g/3/z.lab", "d": "g/3/z.lab"}
+    assert found("data", "--labels", "g")[0] == wanted
+
+
+def test_a_corpus_without_labels_says_what_was_sought():
+    lay_out("c/a.wav g/b.lab")
+    assert "c/a.wav: no labels: sought a.phn" in refusal("eval", "c", "--labels", "g")
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "arguments, files",
+    [
+        ("c/a.wav -o c/", "c/a.wav c/a.phn"),
+        ("c/a.wav -o c", "c/a.wav c/a.lab"),
+        ("c -o c/ --format textgrid", "c/0.wav c/a.wav c/a.phn c/a.TextGrid"),
+        ("c -o c/", "c/0/a.wav c/1/a.wav c/1/A.LAB"),
+        ("c/wav -o c/lab/", "c/wav/a.wav c/lab/a.phn"),
+        ("c/wav -o c/lab/", "c/wav/a.wav c/lab/a.lab"),
+        ("c/wav -o c/wav/", "c/wav/a.wav c/lab/a.lab"),
+        ("c/wav -o c/other/", "c/wav/a.wav c/marks/a.lab c/other/b.lab"),
+        ("c/takes/a.wav -o c/takes/", "c/takes/a.wav c/marks/a.lab"),
+        ("c -o aligned/", "c/s/a.wav aligned/s/a.TextGrid"),
+        ("c/a.wav c/b.wav -o c/", "c/a.wav c/b.wav c/b.lab"),
+        ("list.txt -o c/", "c/a.wav c/a.lab"),
+        ("data -o c/", "c/a.wav c/b.wav c/b.lab"),
+        ("c/a.wav -o link/", "c/a.wav c/a.lab"),
+        ("c/wav -o c/lab/a.ctm", "c/wav/a.wav c/lab/a.ctm"),
+    ],
+)
+def test_phones_refuses_to_replace_or_hide_labels(arguments, files):
+    lay_out(files)
+    saved("list.txt", "c/a.wav\n")
+    saved("data/wav.scp", "b c/a.wav\n")
+    Path("link").symlink_to("c")
+    before = contents()
+    said = refusal("phones", *arguments.split())
+    assert "another folder" in said or "is both" in said
+    assert contents() == before
+
+
+@pytest.mark.parametrize("link, target", [("g/a.phn", "c/a.lab"), ("c/a.phn", "g/a.phn")])
+def test_a_link_does_not_make_labels_into_guesses(link, target):
+    lay_out("c/a.wav")
+    run("phones", "c", "-o", "g")
+    lay_out(target)
+    Path(link).unlink(missing_ok=True)
+    Path(link).symlink_to(f"../{target}")
+    before = contents()
+    assert "a." in refusal("phones", "c", "-o", "g") and contents() == before
+
+
+@pytest.mark.parametrize("folder", ["guesses", "lab"])
+def test_guesses_are_written_again_and_read_only_when_named(folder):
+    lay_out("wav/a.wav wav/b.wav marks/a.lab")
+    saved(f"{folder}/log.txt", "")
+    run("phones", "wav", "-o", folder)
+    saved(f"{folder}/a.phn", "0 1600 stale\n")
+    run("phones", "wav", "-o", folder)
+    labels, said = found("wav", status=1)
+    assert labels == {"a": "marks/a.lab"} and "b.wav: no labels" in said
+    guesses = {key: Path(f"{folder}/{key}.phn").read_text().split()[2] for key in "ab"}
+    assert found("wav", "--labels", folder)[0] == guesses and guesses["a"] != "stale"
+
+
+def test_guesses_in_a_tree_of_labels_do_not_hide_them():
+    lay_out("c/s/day/a.wav g/s/a.lab")
+    run("phones", "c", "-o", "g")
+    assert Path("g/s/day/a.phn").exists()
+    assert found("c", "--labels", "g")[0] == {"s/day/a": "g/s/a.lab"}
+
+
+def test_guesses_become_labels_without_the_mark_or_beside_audio():
+    lay_out("wav/a.wav")
+    for folder in ("lab", "both"):
+        run("phones", "wav", "-o", folder)
+    Path("lab/.sparsefeat-guesses").unlink()
+    assert list(found("wav")[0]) == ["a"]
+    assert "create lab/.sparsefeat-guesses" in refusal("phones", "wav", "-o", "lab")
+    shutil.copy("wav/a.wav", "both")
+    assert "both/a.phn lies beside audio" in refusal("phones", "both", "-o", "both")
+
+
+def test_phones_may_label_what_has_only_a_transcript():
+    lay_out("c/a.wav c/b.wav c/b.lab")
+    saved("c/a.lab", "she had\n")
+    run("phones", "c/a.wav", "-o", "c/")
+    assert list(found("c")[0]) == ["a", "b"]
