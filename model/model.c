@@ -2,11 +2,9 @@
 
 #include "common/text.h"
 #include "model/bundled/bundled.h"
+#include "model/sha256.h"
 
 #include <math.h>
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
-#include <nettle/version.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,13 +115,7 @@ static void compute_id(sfe_model *model) {
         hash_line(&hash, tensor->name, text);
         sha256_update(&hash, sfe_tensor_bytes(tensor), (const uint8_t *)tensor->values);
     }
-    uint8_t digest[SHA256_DIGEST_SIZE];
-#if NETTLE_VERSION_MAJOR >= 4
-    sha256_digest(&hash, digest);
-#else
-    sha256_digest(&hash, sizeof digest, digest);
-#endif
-    base16_encode_update(model->id, sizeof digest, digest);
+    sfe_sha256_text(&hash, model->id);
 }
 
 static bool interpret(sfe_model *model, sfe_error *error) {

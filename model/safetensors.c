@@ -169,3 +169,18 @@ bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_
             return false;
     return sfe_output_commit(output, true, error);
 }
+
+bool sfe_tensor_file_checksum(const sfe_tensor_file *file, char checksum[SFE_SHA256_TEXT_SIZE],
+                              sfe_error *error) {
+    char *header = sfe_allocated(format_header(file), error);
+    if (!header)
+        return false;
+    sfe_sha256 hash;
+    sha256_init(&hash);
+    sha256_update(&hash, strlen(header), (const uint8_t *)header);
+    free(header);
+    for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
+        sha256_update(&hash, sfe_tensor_bytes(tensor), (const uint8_t *)tensor->values);
+    sfe_sha256_text(&hash, checksum);
+    return true;
+}

@@ -5,6 +5,7 @@
 
 #include "common/files.h"
 #include "common/settings.h"
+#include "model/sha256.h"
 
 enum { SFE_MAX_TENSORS = 64, SFE_NAME_SIZE = 48, SFE_MAX_TENSOR_FILE_BYTES = 1 << 30 };
 
@@ -30,6 +31,10 @@ bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original
 
 /* Writes and commits. The same contents give the same bytes. */
 bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error);
+
+/* The SHA-256 of the header and the values, as they would be written, without length or padding. */
+bool sfe_tensor_file_checksum(const sfe_tensor_file *file, char checksum[SFE_SHA256_TEXT_SIZE],
+                              sfe_error *error);
 
 /* A metadata value, which the tensor file owns, or NULL. */
 const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key);

@@ -11,7 +11,6 @@
 #include "model/corpus/labels/label_source.h"
 #include "model/corpus/timit.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,7 +18,6 @@
 typedef struct {
     const char *input, *output, *init;
     bool allow_commands, is_matrix;
-    char old_checkpoint[PATH_MAX]; /* where it was set aside; or empty */
     sfe_corpus corpus;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
@@ -85,62 +83,63 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
                       sfe_tensor_file_get(file, "stop_reason"));
 }
 
-/* A run without --resume would write over it. */
-static bool set_aside(const char *checkpoint, char kept[PATH_MAX], sfe_error *error) {
-    for (int number = 1; access(checkpoint, F_OK) == 0; number++) {
-        snprintf(kept, PATH_MAX, "%s.%d", checkpoint, number);
-        if (access(kept, F_OK) == 0)
-            continue;
-        if (rename(checkpoint, kept) != 0)
-            return sfe_fail_system(error, checkpoint, "rename");
-        console_print(
-            "warning: starting afresh, without --resume; the earlier run's checkpoint is now %s",
-            kept);
-    }
-    return true;
-}
-
-/* The output is opened first, so that hours are not spent on a model that cannot be saved. */
-static bool prepare(request *r, sfe_output *output, const char *checkpoint, sfe_error *error) {
-    if (!r->is_matrix &&
-        !read_corpus(&r->corpus, r->input, r->allow_commands, &r->recipe.audio, error))
-        return false;
-    if (r->parallel.rank != 0)
-        return true;
+/* The output is tried first, so that hours are not spent on a model that cannot be saved. Only a
+ * pipe or a device stays open, since a kill could leave a temporary file behind. */
+static bool try_output(request *r, sfe_output *output, const char *checkpoint, sfe_error *error) {
     guard_corpus(&r->corpus, r->input);
     if (!guard_open(output, r->output, WRITES_DATA, error))
         return false;
-    return !output->temporary || r->recipe.resume ||
-           set_aside(checkpoint, r->old_checkpoint, error);
+    if (!output->temporary)
+        return true;
+    sfe_output_discard(output);
+    r->recipe.checkpoint = checkpoint;
+    if (!r->recipe.resume && access(checkpoint, F_OK) == 0)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "%s holds an unfinished run; add --resume to go on from it, or remove it "
+                        "to start afresh",
+                        checkpoint);
+    return true;
+}
+
+static bool prepare(request *r, sfe_output *output, sfe_error *error) {
+    const char *checkpoint = lasting_text("%s.checkpoint", r->output);
+    r->recipe.checkpoint = r->recipe.resume ? checkpoint : NULL;
+    if (!r->is_matrix &&
+        !read_corpus(&r->corpus, r->input, r->allow_commands, &r->recipe.audio, error))
+        return false;
+    return r->parallel.rank != 0 || try_output(r, output, checkpoint, error);
+}
+
+static bool save(const request *r, const sfe_model *model, sfe_output *output, sfe_error *error) {
+    if (!output->file && !guard_open(output, r->output, WRITES_DATA, error))
+        return false;
+    if (!sfe_tensor_file_write(&model->file, output, error))
+        return false;
+    report_written(r->output, &model->file);
+    return true;
+}
+
+/* A run that diverged or learned nothing would do so again, so its own checkpoint is of no use. */
+static void settle_checkpoint(const sfe_recipe *recipe, bool ok, const sfe_error *error) {
+    if (!recipe->checkpoint)
+        return;
+    if (ok || (error->code == SFE_E_MODEL && !recipe->resume))
+        unlink(recipe->checkpoint);
+    else if (error->code != SFE_E_MODEL && access(recipe->checkpoint, F_OK) == 0)
+        console_print("the same command with --resume goes on from %s", recipe->checkpoint);
 }
 
 static bool train(request *r, sfe_error *error) {
-    const bool is_first = r->parallel.rank == 0;
-    const char *checkpoint = lasting_text("%s.checkpoint", r->output);
     sfe_output output = {0};
-    if (!prepare(r, &output, checkpoint, error)) {
-        sfe_output_discard(&output);
+    if (!prepare(r, &output, error))
         return false;
-    }
-    r->recipe.checkpoint = output.temporary || r->recipe.resume ? checkpoint : NULL;
     sfe_model *model = r->is_matrix ? learn_from_matrix(r, error) : learn_from_corpus(r, error);
     bool ok = model != NULL;
-    if (!is_first)
-        goto done;
-    if (model)
-        ok = sfe_tensor_file_write(&model->file, &output, error);
-    if (ok) {
-        unlink(checkpoint);
-        report_written(r->output, &model->file);
-    } else if (error->code == SFE_E_MODEL && !r->recipe.resume && r->recipe.checkpoint) {
-        unlink(checkpoint); /* it diverged or learned nothing, and would do so again */
-    } else if (error->code != SFE_E_MODEL && access(checkpoint, F_OK) == 0) {
-        console_print("the same command with --resume goes on from %s", checkpoint);
+    if (r->parallel.rank == 0) {
+        if (model)
+            ok = save(r, model, &output, error);
+        settle_checkpoint(&r->recipe, ok, error);
     }
-    if (!ok && *r->old_checkpoint && access(checkpoint, F_OK) != 0 &&
-        rename(r->old_checkpoint, checkpoint) == 0)
-        console_print("the earlier run's checkpoint is back at %s", checkpoint);
-done:
     sfe_output_discard(&output);
     sfe_model_free(model);
     return ok;

@@ -1,16 +1,18 @@
 #include "model/corpus/extract.h"
 
+#include <poll.h>
 #include <stdalign.h>
 #include <stdlib.h>
 
 /* Each block of rows should still be in the cache when the sink takes it. */
-enum { READ_BYTES = 61440, BLOCK_BYTES = 96 * 2048 };
+enum { READ_BYTES = 61440, BLOCK_BYTES = 96 * 2048, WAIT_MS = 500 };
 
 typedef struct {
     const char *name;
     const sfe_monitor *monitor;
     sfe_sink sink;
     sfe_phone_sink phones;
+    sfe_sha256 *hash; /* may be NULL */
     bool sink_failed;
     sfe_source *source;
     sfe_stream *stream;
@@ -47,14 +49,23 @@ static bool drain(extract_job *job, sfe_error *error) {
     return true;
 }
 
+/* The timeout covers a signal that lands just before the wait, which would not interrupt it. */
+static bool wait_for_audio(const extract_job *job) {
+    struct pollfd input = {.fd = sfe_source_descriptor(job->source), .events = POLLIN};
+    return input.fd < 0 || poll(&input, 1, WAIT_MS) > 0;
+}
+
 static bool read_audio(const extract_job *job, uint8_t bytes[READ_BYTES], size_t *size,
                        sfe_error *error) {
     const sfe_monitor *monitor = job->monitor;
     *size = 0;
-    if (!sfe_monitor_check_cancel(monitor, error))
-        return false;
-    if (sfe_monitor_ends_audio(monitor) ||
-        sfe_source_read(job->source, bytes, READ_BYTES, size, error))
+    do {
+        if (!sfe_monitor_check_cancel(monitor, error))
+            return false;
+        if (sfe_monitor_ends_audio(monitor))
+            return true;
+    } while (!wait_for_audio(job));
+    if (sfe_source_read(job->source, bytes, READ_BYTES, size, error))
         return true;
     return error->code == SFE_E_STOPPED && sfe_monitor_ends_audio(monitor);
 }
@@ -64,6 +75,8 @@ static bool run(extract_job *job, sfe_error *error) {
     for (size_t size = 1; size > 0;) {
         if (!read_audio(job, bytes, &size, error))
             return false;
+        if (job->hash)
+            sha256_update(job->hash, size, bytes);
         const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
                                 : sfe_stream_finish(job->stream, error);
         if (!taken)
@@ -87,6 +100,8 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
         return false;
     if (utterance->channel_from_1)
         options.audio.channel = utterance->channel_from_1 - 1;
+    if (job->hash)
+        sha256_update(job->hash, sizeof options.audio.channel, (uint8_t *)&options.audio.channel);
     job->stream = sfe_stream_new(model, &options, error);
     if (!job->stream)
         return false;
@@ -95,16 +110,9 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     return job->rows != NULL;
 }
 
-bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
-                 sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
-    return sfe_recognise(model, options, utterance, sink, (sfe_phone_sink){0}, monitor, error);
-}
-
-bool sfe_recognise(const sfe_model *model, const sfe_options *options,
-                   const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
-                   const sfe_monitor *monitor, sfe_error *error) {
-    extract_job job = {
-        .name = sfe_utterance_name(utterance), .monitor = monitor, .sink = sink, .phones = phones};
+static bool extract(extract_job job, const sfe_model *model, const sfe_options *options,
+                    const sfe_utterance *utterance, sfe_error *error) {
+    job.name = sfe_utterance_name(utterance);
     bool ok = false;
     if (!begin(&job, model, *options, utterance, error))
         goto done;
@@ -116,6 +124,27 @@ done:
     sfe_stream_free(job.stream);
     sfe_source_close(job.source);
     return ok;
+}
+
+bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
+                 sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
+    const extract_job job = {.monitor = monitor, .sink = sink};
+    return extract(job, model, options, utterance, error);
+}
+
+bool sfe_extract_and_hash(const sfe_model *model, const sfe_options *options,
+                          const sfe_utterance *utterance, sfe_sink sink, sfe_sha256 *hash,
+                          const sfe_monitor *monitor, sfe_error *error) {
+    const extract_job job = {.monitor = monitor, .sink = sink, .hash = hash};
+    sha256_init(hash);
+    return extract(job, model, options, utterance, error);
+}
+
+bool sfe_recognise(const sfe_model *model, const sfe_options *options,
+                   const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
+                   const sfe_monitor *monitor, sfe_error *error) {
+    const extract_job job = {.monitor = monitor, .sink = sink, .phones = phones};
+    return extract(job, model, options, utterance, error);
 }
 
 static bool count_rows(void *total, const float *rows, size_t count, size_t width,

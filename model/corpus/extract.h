@@ -5,11 +5,18 @@
 #include "common/monitor.h"
 #include "common/sink.h"
 #include "model/corpus/corpus.h"
+#include "model/sha256.h"
 #include "model/stream.h"
 
 /* Warnings and errors about the audio name it; the sink's own errors pass as they are. */
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
                  sfe_sink sink, const sfe_monitor *monitor, sfe_error *error);
+
+/* The same, and starts `hash` with the choice of channel and the audio's bytes. Unlike the rows,
+ * those do not depend on how a processor rounds. */
+bool sfe_extract_and_hash(const sfe_model *model, const sfe_options *options,
+                          const sfe_utterance *utterance, sfe_sink sink, sfe_sha256 *hash,
+                          const sfe_monitor *monitor, sfe_error *error);
 
 /* Takes phones as they are decided. */
 typedef struct {
@@ -17,7 +24,7 @@ typedef struct {
     void *user;
 } sfe_phone_sink;
 
-/* The same, for options that give phones. If they have no stage, `sink` is not used. */
+/* As sfe_extract, for options that give phones. If they have no stage, `sink` is not used. */
 bool sfe_recognise(const sfe_model *model, const sfe_options *options,
                    const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
                    const sfe_monitor *monitor, sfe_error *error);

@@ -21,7 +21,7 @@ bool sfe_checkpoint_write(const sfe_layer_trainer *trainer, sfe_error *error) {
     if (!sfe_tensor_file_add_rounded(&file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
                                      sfe_buffer_data(&trainer->curve), error))
         goto done;
-    ok = sfe_checkpoint_file_write(&file, trainer->recipe, trainer->checksum, error);
+    ok = sfe_checkpoint_file_write(&file, trainer->recipe, trainer->fingerprint, error);
 done:
     sfe_tensor_file_free(&file);
     return ok;
@@ -50,8 +50,9 @@ static bool take_layers(const sfe_tensor_file *checkpoint, sfe_tensor_file *mode
 }
 
 bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                         sfe_tensor_file *model, double checksum, size_t *layer, sfe_error *error) {
-    if (!sfe_checkpoint_file_read(checkpoint, recipe, model, checksum, error))
+                         sfe_tensor_file *model, const char *fingerprint, size_t *layer,
+                         sfe_error *error) {
+    if (!sfe_checkpoint_file_read(checkpoint, recipe, model, fingerprint, error))
         return false;
     const char *text = sfe_tensor_file_get(checkpoint, "finished_layers");
     long finished;

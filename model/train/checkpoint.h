@@ -15,7 +15,8 @@ bool sfe_checkpoint_if_due(const sfe_layer_trainer *trainer, void *due_seconds, 
  * unless it agrees with the metadata of `model`, which has no layers yet. Then gives `model` the
  * finished layers, and `layer` their count. */
 bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                         sfe_tensor_file *model, double checksum, size_t *layer, sfe_error *error);
+                         sfe_tensor_file *model, const char *fingerprint, size_t *layer,
+                         sfe_error *error);
 
 /* Puts the weights and the curve into the trainer for that layer. */
 bool sfe_checkpoint_restore(const sfe_tensor_file *checkpoint, sfe_layer_trainer *trainer,

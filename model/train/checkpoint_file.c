@@ -1,10 +1,11 @@
 #include "model/train/checkpoint_file.h"
 
 #include <jansson.h>
-#include <math.h>
+#include <limits.h>
+#include <string.h>
 #include <time.h>
 
-enum { FORMAT_VERSION = 1, SECONDS_APART = 15 };
+enum { FORMAT_VERSION = 2, SECONDS_APART = 15 };
 static const char format_name[] = "sparsefeat checkpoint";
 
 bool sfe_checkpoint_is_due(double *due_seconds) {
@@ -16,19 +17,19 @@ bool sfe_checkpoint_is_due(double *due_seconds) {
     return true;
 }
 
-double sfe_checksum_term(const float *frame, size_t width) {
-    double sum = 0;
-    for (size_t k = 0; k < width; k++)
-        sum += frame[k] * (0.5 + (double)(k * 37 % 64) / 64);
-    return sin(sum);
-}
-
 bool sfe_checkpoint_file_write(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                               double checksum, sfe_error *error) {
+                               const char *fingerprint, sfe_error *error) {
+    char checksum[SFE_SHA256_TEXT_SIZE];
     sfe_output output;
-    if (!sfe_tensor_file_set_list(checkpoint, "checksum", &checksum, 1, error))
-        return false;
     if (!sfe_tensor_file_set_format(checkpoint, format_name, FORMAT_VERSION, error))
+        return false;
+    if (!sfe_tensor_file_set(checkpoint, "written_by", SFE_VERSION, error))
+        return false;
+    if (!sfe_tensor_file_set(checkpoint, "fingerprint", fingerprint, error))
+        return false;
+    if (!sfe_tensor_file_checksum(checkpoint, checksum, error))
+        return false;
+    if (!sfe_tensor_file_set(checkpoint, "checksum", checksum, error))
         return false;
     if (!sfe_output_open(&output, recipe->checkpoint, error))
         return false;
@@ -37,58 +38,79 @@ bool sfe_checkpoint_file_write(sfe_tensor_file *checkpoint, const sfe_recipe *re
     return ok;
 }
 
-static bool check_same_run(const sfe_tensor_file *checkpoint, const sfe_tensor_file *model,
-                           sfe_error *error) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(model->metadata, key, value) {
-        const char *then = sfe_tensor_file_get(checkpoint, key), *now = json_string_value(value);
-        const bool may_differ = strncmp(key, "format", 6) == 0 || strcmp(key, "iterations") == 0 ||
-                                strcmp(key, "drift") == 0;
-        if (!may_differ && (!then || strcmp(then, now) != 0))
-            return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", key,
-                            then ? then : "unset", now);
-    }
+static const char *value_of(const sfe_tensor_file *file, const char *key) {
+    const char *value = sfe_tensor_file_get(file, key);
+    return value ? value : "unset";
+}
+
+static bool check_version(const sfe_tensor_file *checkpoint, sfe_error *error) {
+    if (!sfe_tensor_file_check_format(checkpoint, format_name, LONG_MAX, error))
+        return false;
+    if (strcmp(value_of(checkpoint, "written_by"), SFE_VERSION) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "from another version of sparsefeat; finish the run with that version, or "
+                        "remove the checkpoint to start afresh");
     return true;
 }
 
-/* Settings that are zero may be absent from either side. */
-static bool check_same_settings(const sfe_tensor_file *checkpoint, const sfe_setting *table,
-                                const void *object, sfe_error *error) {
-    for (const sfe_setting *s = table; s && s->name; s++) {
-        char now[SFE_SETTING_SIZE];
-        const char *then = sfe_tensor_file_get(checkpoint, s->name);
-        if (then && strcmp(then, sfe_setting_format(s, object, now)) != 0)
-            return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", s->name,
+/* Takes the checksum out of the metadata, since it covers everything but itself. */
+static bool check_undamaged(sfe_tensor_file *checkpoint, sfe_error *error) {
+    char stored[SFE_SHA256_TEXT_SIZE], computed[SFE_SHA256_TEXT_SIZE];
+    snprintf(stored, sizeof stored, "%s", value_of(checkpoint, "checksum"));
+    json_object_del(checkpoint->metadata, "checksum");
+    if (!sfe_tensor_file_checksum(checkpoint, computed, error))
+        return false;
+    if (strcmp(stored, computed) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "damaged: its checksum does not match; remove it to start afresh");
+    return true;
+}
+
+/* The keys that start with these tell of the file, of the progress so far, or of when to stop. */
+static bool may_differ(const char *key) {
+    static const char *const starts[] = {"format", "written_by",  "fingerprint", "finished_layers",
+                                         "layer",  "stop_reason", "iterations",  "drift"};
+    for (size_t i = 0; i < SFE_COUNT(starts); i++)
+        if (strncmp(key, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return strcmp(key, "step") == 0;
+}
+
+static bool check_same_values(json_t *keys, const sfe_tensor_file *checkpoint,
+                              const sfe_tensor_file *model, sfe_error *error) {
+    const char *key;
+    json_t *unused;
+    json_object_foreach(keys, key, unused) {
+        const char *then = value_of(checkpoint, key), *now = value_of(model, key);
+        if (!may_differ(key) && strcmp(then, now) != 0)
+            return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", key,
                             then, now);
     }
     return true;
 }
 
-/* Version 0.1.0 wrote none. */
-static bool check_same_data(const sfe_tensor_file *checkpoint, double checksum, sfe_error *error) {
-    const char *text = sfe_tensor_file_get(checkpoint, "checksum");
-    double then;
-    if (text &&
-        (!sfe_parse_number(text, &then) || fabs(then - checksum) > 1e-3 + 1e-5 * fabs(then)))
-        return sfe_fail(error, SFE_E_MODEL, "from another run: it learned from other data");
+static bool check_same_run(const sfe_tensor_file *checkpoint, const sfe_tensor_file *model,
+                           const char *fingerprint, sfe_error *error) {
+    if (!check_same_values(model->metadata, checkpoint, model, error))
+        return false;
+    if (!check_same_values(checkpoint->metadata, checkpoint, model, error))
+        return false;
+    if (strcmp(value_of(checkpoint, "fingerprint"), fingerprint) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "from another run: it learned from other data, or in another order");
     return true;
 }
 
 bool sfe_checkpoint_file_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                              const sfe_tensor_file *model, double checksum, sfe_error *error) {
+                              const sfe_tensor_file *model, const char *fingerprint,
+                              sfe_error *error) {
     if (!sfe_tensor_file_read(checkpoint, recipe->checkpoint, error))
         return false;
-    if (!sfe_tensor_file_check_format(checkpoint, format_name, FORMAT_VERSION, error))
+    if (!check_version(checkpoint, error))
         goto fail;
-    if (!check_same_run(checkpoint, model, error))
+    if (!check_undamaged(checkpoint, error))
         goto fail;
-    if (!check_same_settings(checkpoint, recipe->learner->settings, recipe->learner_settings,
-                             error))
-        goto fail;
-    if (!check_same_settings(checkpoint, sfe_frontend_settings, &recipe->frontend, error))
-        goto fail;
-    if (!check_same_data(checkpoint, checksum, error))
+    if (!check_same_run(checkpoint, model, fingerprint, error))
         goto fail;
     return true;
 fail:

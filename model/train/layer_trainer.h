@@ -17,7 +17,7 @@ struct sfe_layer_trainer {
 
     sfe_tensor_file *model; /* where the layer goes */
     size_t layer;
-    double checksum; /* of the first layer's data, for checkpoints */
+    const char *fingerprint; /* of the first layer's data, for checkpoints */
 
     /* Called after each iteration but the last; may be NULL. */
     bool (*on_iteration)(const sfe_layer_trainer *trainer, void *user, sfe_error *error);

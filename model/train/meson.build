@@ -11,6 +11,7 @@ train = declare_dependency(
     'checkpoint.c',
     'checkpoint_file.c',
     'examples.c',
+    'fingerprint.c',
     'forward_backward.c',
     'init.c',
     'layer_trainer.c',

@@ -14,12 +14,14 @@ typedef struct {
 
 typedef struct {
     sfe_examples *examples;
+    sfe_fingerprint *fingerprint;
     const sfe_corpus *corpus;
     const sfe_frontend *frontend;
     const sfe_parallel_context *parallel;
     sfe_options options;
     sfe_model *model;
     sfe_buffer statics[SFE_MAX_THREADS];
+    sfe_sha256 hashes[SFE_MAX_THREADS];
     run *runs;
 } loading;
 
@@ -35,8 +37,9 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
                              : index;
     if (share % job->parallel->ranks != job->parallel->rank)
         return true;
-    if (sfe_extract(job->model, &job->options, &job->corpus->utterances[index],
-                    sfe_sink_into(&job->statics[worker]), &job->parallel->monitor, error))
+    if (sfe_extract_and_hash(job->model, &job->options, &job->corpus->utterances[index],
+                             sfe_sink_into(&job->statics[worker]), &job->hashes[worker],
+                             &job->parallel->monitor, error))
         return true;
     sfe_buffer_free(&job->statics[worker]);
     return sfe_monitor_skip(&job->parallel->monitor, error);
@@ -51,6 +54,7 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     sfe_monitor_progress(&job->parallel->monitor, "reading", index + 1, job->corpus->count);
     if (size == 0)
         return true;
+    sfe_fingerprint_add(job->fingerprint, job->corpus, index, &job->hashes[worker]);
     float *room = sfe_buffer_room(values, size + 2 * margin * sizeof *room, error);
     if (!room)
         return false;
@@ -133,10 +137,12 @@ done:
     return ok;
 }
 
-bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const sfe_corpus *corpus,
+bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA],
+                     sfe_fingerprint *fingerprint, const sfe_corpus *corpus,
                      const sfe_frontend *frontend, const sfe_options *audio,
                      const sfe_parallel_context *parallel, sfe_error *error) {
     loading job = {.examples = examples,
+                   .fingerprint = fingerprint,
                    .corpus = corpus,
                    .frontend = frontend,
                    .parallel = parallel,
@@ -153,6 +159,7 @@ bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA], const 
     if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
                       error))
         goto done;
+    sfe_fingerprint_finish(fingerprint, parallel);
     if (!find_mean(&job, mean, error))
         goto done;
     ok = normalise(&job, mean, error);

@@ -1,11 +1,9 @@
 #include "model/train/train.h"
 
 #include "model/train/checkpoint.h"
-#include "model/train/checkpoint_file.h"
 #include "model/train/init.h"
 #include "model/train/speech.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
@@ -21,7 +19,8 @@ typedef struct {
     sfe_examples examples;
     size_t example_count; /* over all ranks */
     sfe_tensor_file model, checkpoint;
-    double checkpoint_due, checksum;
+    sfe_fingerprint fingerprint;
+    double checkpoint_due;
 } training_run;
 
 static bool count_features(const sfe_layer_trainer *trainer, size_t *features, sfe_error *error) {
@@ -123,7 +122,7 @@ static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
                  .parallel = run->parallel},
         .model = &run->model,
         .layer = layer,
-        .checksum = run->checksum,
+        .fingerprint = run->fingerprint.text,
         .on_iteration = sfe_checkpoint_if_due,
         .user = &run->checkpoint_due,
     };
@@ -143,21 +142,10 @@ done:
     return ok;
 }
 
-static double sum_checksum_terms(const sfe_examples *examples) {
-    double sum = 0;
-    for (size_t t = 0, count; t < sfe_examples_tile_count(examples); t++) {
-        const float *first = sfe_examples_tile(examples, t, &count);
-        for (size_t i = 0; i < count; i++)
-            sum += sfe_checksum_term(first + i * examples->step, examples->step);
-    }
-    return sum;
-}
-
 static bool begin_model(training_run *run, sfe_error *error) {
-    double totals[] = {(double)run->examples.count, sum_checksum_terms(&run->examples)};
-    sfe_all_reduce(run->parallel, totals, SFE_COUNT(totals));
-    run->example_count = (size_t)totals[0];
-    run->checksum = totals[1] / sqrt(totals[0]);
+    double count = (double)run->examples.count;
+    sfe_all_reduce(run->parallel, &count, 1);
+    run->example_count = (size_t)count;
     if (!sfe_model_begin(&run->model, run->frontend, error))
         return false;
     if (!sfe_recipe_store(run->recipe, &run->model, error))
@@ -185,8 +173,8 @@ static sfe_model *train_layers(training_run *run, sfe_error *error) {
         goto done;
     if (!begin_model(run, error))
         goto done;
-    if (recipe->resume &&
-        !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model, run->checksum, &layer, error))
+    if (recipe->resume && !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model,
+                                               run->fingerprint.text, &layer, error))
         goto done;
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))
@@ -206,7 +194,8 @@ sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
     training_run run = {.recipe = recipe, .parallel = parallel, .frontend = frontend};
     float mean[SFE_MAX_CEPSTRA];
     sfe_model *model = NULL;
-    if (!sfe_speech_load(&run.examples, mean, corpus, frontend, &recipe->audio, parallel, error))
+    if (!sfe_speech_load(&run.examples, mean, &run.fingerprint, corpus, frontend, &recipe->audio,
+                         parallel, error))
         goto done;
     if (frontend->cmvn == SFE_CMVN_CAUSAL &&
         !sfe_tensor_file_add_vector(&run.model, "cmvn.mean", mean, frontend->cepstra, error))
@@ -215,6 +204,15 @@ sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
 done:
     sfe_examples_free(&run.examples);
     return model;
+}
+
+/* Every rank holds the whole matrix, so nothing need be summed. */
+static void take_fingerprint(sfe_fingerprint *fingerprint, const sfe_npy_matrix *matrix) {
+    sfe_sha256 hash;
+    sha256_init(&hash);
+    sha256_update(&hash, matrix->rows * matrix->columns * sizeof(float),
+                  sfe_buffer_data(&matrix->values));
+    sfe_sha256_text(&hash, fingerprint->text);
 }
 
 sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
@@ -228,6 +226,7 @@ sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matr
         .recipe = recipe,
         .parallel = parallel,
         .examples = {.width = matrix->columns, .step = matrix->columns, .values = matrix->values}};
+    take_fingerprint(&run.fingerprint, matrix);
     const size_t first = matrix->rows * parallel->rank / parallel->ranks;
     const size_t stop = matrix->rows * (parallel->rank + 1) / parallel->ranks;
     sfe_model *model = NULL;

@@ -1,5 +1,6 @@
 """Training that is normalised, interrupted, resumed or shared among MPI ranks."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 import corpora
 import reference
 from audio import BOOK, saved
-from programs import ROOT, SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
+from programs import SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
 
 
 def curve(metadata, layer=0):
@@ -83,6 +84,7 @@ def test_an_interrupted_run_keeps_the_old_model_and_resumes(number):
         wait_until(Path("m.checkpoint").exists)
         process.send_signal(number)
     assert process.returncode == -number and old.read_text() == "precious"
+    assert sorted(os.listdir()) == ["m", "m.checkpoint", "x.npy"]
     done = len(reference.read_model("m.checkpoint")[1]["curve"])
 
     assert "its seed was 1, not 2" in refusal(*common, "--seed", 2, "--resume")
@@ -134,14 +136,3 @@ def test_a_bad_file_on_one_rank_is_left_out():
     saved(corpora.speakers("c", 1) / "speaker0/1.wav", "this is not audio")
     result = under_mpi("c", "-o", "m")
     assert result.returncode != 0 and "1.wav: not audio" in result.stderr and Path("m").exists()
-
-
-@pytest.mark.parametrize(
-    "name, then, now", [("activation", "log", "soft-absolute"), ("reconstruction", "0.5", "0")]
-)
-def test_a_checkpoint_of_another_objective_is_refused(name, then, now):
-    released = ROOT / "tests/data/released"
-    metadata, tensors = reference.read_model(released / "checkpoint.safetensors")
-    reference.write_model("m.checkpoint", {**metadata, name: then}, tensors)
-    options = f"-o m --features 3,600 --iterations 3 --resume --{name} {now}".split()
-    assert f"its {name} was {then}" in refusal("train", released / "examples.npy", *options)

@@ -94,14 +94,6 @@ def test_a_stored_model_of_a_matrix_keeps_its_rows():
     assert_stored(matrix("transform", RELEASED / "examples.npy", "--model", model), "matrix")
 
 
-def test_a_stored_checkpoint_resumes():
-    _, kept = reference.read_model(shutil.copy(RELEASED / "checkpoint.safetensors", "m.checkpoint"))
-    run(
-        "train", RELEASED / "examples.npy", *"-o m --features 3,600 --iterations 3 --resume".split()
-    )
-    assert np.array_equal(reference.read_model("m")[1]["layer0.weights"], kept["layer0.weights"])
-
-
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_stored_classifier_keeps_its_answers(kernel):
     with Daemon("--model", RELEASED / "normalised.safetensors") as daemon:

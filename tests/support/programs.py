@@ -1,6 +1,7 @@
 """Runs the built programs. SPARSEFEAT_BUILD names the build folder, or SPARSEFEAT_PREFIX an
 installation."""
 
+import contextlib
 import io
 import json
 import os
@@ -57,12 +58,12 @@ def matrix(*arguments, **more):
     return np.load(io.BytesIO(run(*arguments, "-o", "-", **more).stdout))
 
 
-def under_mpi(*arguments):
+def under_mpi(*arguments, through=()):
     if not SPARSEFEAT.with_name("sparsefeat-mpi").exists():
         pytest.skip("built without MPI")
     env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # Open MPI keeps what it allocates
     return subprocess.run(
-        [*MPIRUN, SPARSEFEAT, "train", "--mpi", *map(str, arguments)],
+        [*MPIRUN, *through, SPARSEFEAT, "train", "--mpi", *map(str, arguments)],
         env=env,
         capture_output=True,
         text=True,
@@ -82,6 +83,15 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.01)
+
+
+def has_file_open(process):
+    """Whether it has begun an output in this folder, which is unnamed or hidden until complete."""
+    links = Path(f"/proc/{process.pid}/fd").iterdir()
+    with contextlib.suppress(FileNotFoundError):  # a descriptor has just been closed
+        names = [os.readlink(link) for link in links]
+        return any(name.startswith((f"{Path.cwd()}/#", f"{Path.cwd()}/.")) for name in names)
+    return False
 
 
 class Daemon:

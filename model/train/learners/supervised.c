@@ -138,14 +138,12 @@ static bool plan(training_run *run, sfe_error *error) {
     const sfe_labelled_speech *speech = &run->speech;
     const double minutes_per_frame = sfe_frontend_period(&recipe->frontend) / 60;
     double frames[] = {(double)speech->training.labelled, (double)speech->held_out.labelled};
-    double checksum = sfe_frames_checksum_terms(&speech->training);
     sfe_all_reduce(run->parallel, frames, SFE_COUNT(frames));
-    sfe_all_reduce(run->parallel, &checksum, 1);
     const double minutes_a_rank = frames[0] * minutes_per_frame / (double)run->parallel->ranks;
     const size_t examples = (size_t)frames[0], batch = SFE_BATCH_ROWS * run->parallel->ranks;
     run->descent = (sfe_descent){.recipe = recipe,
                                  .model = &run->model,
-                                 .checksum = checksum / sqrt(frames[0]),
+                                 .fingerprint = speech->fingerprint.text,
                                  .optimiser = &run->optimiser,
                                  .training = &run->training,
                                  .held_out = &run->held_out,

@@ -37,7 +37,7 @@ static bool save(sfe_descent *descent, sfe_error *error) {
         if (!sfe_tensor_file_add_vector(&file, part.name, part.values, part.count, error))
             goto done;
     }
-    ok = sfe_checkpoint_file_write(&file, descent->recipe, descent->checksum, error);
+    ok = sfe_checkpoint_file_write(&file, descent->recipe, descent->fingerprint, error);
 done:
     sfe_tensor_file_free(&file);
     return ok;
@@ -64,7 +64,8 @@ static bool take_state(sfe_descent *descent, const sfe_tensor_file *file, sfe_er
 static bool resume(sfe_descent *descent, sfe_error *error) {
     sfe_tensor_file file = {0};
     bool ok = false;
-    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, descent->checksum, error))
+    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, descent->fingerprint,
+                                  error))
         goto done;
     ok = take_state(descent, &file, error);
     if (!ok)

@@ -12,7 +12,7 @@ typedef struct {
     /* Borrowed, and set by the caller. */
     const sfe_recipe *recipe;
     const sfe_tensor_file *model; /* its metadata so far, which a checkpoint must match */
-    double checksum;              /* of the data, likewise */
+    const char *fingerprint;      /* of the data, likewise */
     sfe_optimiser *optimiser;
     sfe_sampler *training;
     const sfe_sampler *held_out; /* with its round drawn */

@@ -2,7 +2,6 @@
 
 #include "common/parallel.h"
 #include "model/corpus/extract.h"
-#include "model/train/checkpoint_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,6 +25,7 @@ typedef struct {
     bool *is_held_out; /* of each speaker */
     size_t misfits;
     sfe_buffer logs[SFE_MAX_THREADS];
+    sfe_sha256 hashes[SFE_MAX_THREADS];
     bool is_unread[SFE_MAX_THREADS];
 } loading;
 
@@ -34,16 +34,6 @@ uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
     for (size_t i = 0; i < frames->width; i++)
         logs[i] = (float)row[i] / steps_per_unit;
     return ((const uint16_t *)sfe_buffer_data(&frames->states))[index];
-}
-
-double sfe_frames_checksum_terms(const sfe_frames *frames) {
-    double sum = 0;
-    for (size_t t = 0; t < frames->count; t++) {
-        float logs[SFE_MAX_BANDS + 1];
-        const float state = sfe_frames_get(frames, t, logs);
-        sum += sfe_checksum_term((float[]){logs[frames->width - 1], state}, 2);
-    }
-    return sum;
 }
 
 void sfe_labelled_speech_free(sfe_labelled_speech *speech) {
@@ -114,8 +104,10 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
     job->is_unread[worker] = !is_mine(job, index);
     if (job->is_unread[worker])
         return true;
-    if (sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
-                    (sfe_sink){.take = pack_rows, .user = &to}, &job->parallel->monitor, error))
+    if (sfe_extract_and_hash(job->model, &job->options,
+                             &job->targets->dataset->corpus.utterances[index],
+                             (sfe_sink){.take = pack_rows, .user = &to}, &job->hashes[worker],
+                             &job->parallel->monitor, error))
         return true;
     job->is_unread[worker] = true;
     return sfe_monitor_skip(&job->parallel->monitor, error);
@@ -156,6 +148,8 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     if (!states)
         return sfe_fail_memory(error);
     sfe_targets_label(job->targets, index, count, states);
+    sha256_update(&job->hashes[worker], count * sizeof *states, (const uint8_t *)states);
+    sfe_fingerprint_add(&job->speech->fingerprint, &dataset->corpus, index, &job->hashes[worker]);
     bool ok = true;
     for (size_t t = 0; ok && t < count; t++)
         ok = add_frame(set_for_next_frame(job, &dataset->corpus.utterances[index]),
@@ -203,6 +197,7 @@ bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *ta
     if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
                       error))
         goto done;
+    sfe_fingerprint_finish(&speech->fingerprint, parallel);
     ok = check_enough_left(&job, error);
 done:
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)

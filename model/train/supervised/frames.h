@@ -5,7 +5,7 @@
 
 #include "model/model.h"
 #include "model/options.h"
-#include "model/train/parallel_context.h"
+#include "model/train/fingerprint.h"
 #include "model/train/supervised/targets.h"
 
 /* All zero is empty. */
@@ -19,13 +19,11 @@ typedef struct {
 /* Writes a frame's log energies, and returns its state. */
 uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs);
 
-/* The sum of sfe_checksum_term over the frames' energies and states. */
-double sfe_frames_checksum_terms(const sfe_frames *frames);
-
 /* All zero is empty. */
 typedef struct {
     sfe_frames training, held_out;
-    size_t held_out_speakers; /* 0 if none could be spared, so that parts of all are held out */
+    size_t held_out_speakers;    /* 0 if none could be spared, so that parts of all are held out */
+    sfe_fingerprint fingerprint; /* of the audio and its states, over all ranks */
 } sfe_labelled_speech;
 
 /* Fills empty speech with this rank's share; the caller frees it whatever the outcome. Of `model`,
