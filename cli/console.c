@@ -14,7 +14,7 @@
 
 enum { LOG_SECONDS = 20, SHOWN_ALIKE = 3, COUNTED_CAUSES = 16 };
 
-static atomic_bool stop_requested, end_requested, is_live;
+static atomic_bool stop_requested, end_requested, is_interrupted, is_live;
 static atomic_int last_signal;
 static atomic_size_t skipped;
 
@@ -158,9 +158,13 @@ const sfe_monitor console = {.progress = show_progress,
                              .stop = &stop_requested,
                              .end_audio = &end_requested};
 
+/* Live audio is ended rather than stopped, so that the frames which wait for more are not lost. */
 static void request_stop(int number) {
+    const bool ends_audio = is_live && !end_requested;
     last_signal = number;
-    if (number == SIGINT && is_live && !end_requested)
+    if (!ends_audio || number != SIGINT)
+        is_interrupted = true;
+    if (ends_audio)
         end_requested = true;
     else
         stop_requested = true;
@@ -179,6 +183,16 @@ void console_catch_signals(void) {
 
 void console_expect_live_audio(const char *path) {
     is_live = !sfe_is_regular_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path);
+}
+
+bool console_has_live_audio(void) {
+    return is_live;
+}
+
+bool console_check_uninterrupted(sfe_error *error) {
+    if (is_interrupted)
+        return sfe_fail(error, SFE_E_STOPPED, "interrupted");
+    return true;
 }
 
 int exit_status(bool ok, const sfe_error *error) {

@@ -2,21 +2,30 @@
 
 #include "cli/console.h"
 #include "cli/output/folder.h"
+#include "cli/output/partial.h"
 #include "common/parallel.h"
 #include "model/corpus/labels/label_source.h"
 
 #include <stdlib.h>
 
+static bool open_for_recording(const label_batch *b, const char *key, sfe_output *output,
+                               sfe_error *error) {
+    if (!b->is_folder)
+        return guard_open(output, b->output, b->kind, error);
+    if (!folder_make(b->output, error))
+        return false;
+    return folder_open_member(output, b->output, key, b->format->extensions[0], b->kind, error);
+}
+
 bool label_batch_run_recording(const label_batch *b, const sfe_utterance *recording,
                                sfe_error *error) {
-    if (b->is_folder)
-        return label_batch_run_corpus(b, recording, 1, error);
     sfe_output output;
-    if (!guard_open(&output, b->output, b->kind, error))
+    if (!open_for_recording(b, recording->key, &output, error))
         return false;
     label_writer w = label_writer_make(b->format, recording, &output);
+    const bool is_whole = b->produce(b->user, recording, &w, error);
     bool ok = false;
-    if (!b->produce(b->user, recording, &w, error))
+    if (!partial_should_finish(is_whole, w.file.count > 0, error))
         goto done;
     if (!label_writer_end(&w, error))
         goto done;

@@ -38,6 +38,7 @@ commands = declare_dependency(
     'output/kaldi_table.c',
     'output/label_writer.c',
     'output/matrix_writer.c',
+    'output/partial.c',
     'output/writer.c',
     'plots/canvas.c',
     'plots/confusion.c',

@@ -11,7 +11,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 
-enum { READ_BYTES = 61440, SETTING_SIZE = 128 };
+enum { READ_BYTES = 61440, SETTING_SIZE = 128, AUDIO_WAIT_MS = 500, LAST_REPLY_WAIT_MS = 5000 };
 
 typedef struct {
     const remote_job *job;
@@ -135,9 +135,12 @@ static bool advance(exchange *x, sfe_error *error) {
     struct pollfd watched[] = {
         {.fd = sfe_client_fd(x->client), .events = has_unsent ? POLLIN | POLLOUT : POLLIN},
         {.fd = wants_audio ? input : -1, .events = POLLIN}};
-    /* The timeout covers a signal that lands between the check above and the wait. */
-    if (poll(watched, 2, 500) < 0 && errno != EINTR)
+    /* The shorter timeout covers a signal that lands between the check above and the wait. */
+    const int ready = poll(watched, 2, x->ended ? LAST_REPLY_WAIT_MS : AUDIO_WAIT_MS);
+    if (ready < 0 && errno != EINTR)
         return sfe_fail_system(error, x->socket, "wait");
+    if (ready == 0 && x->ended) /* A daemon that is stuck must not hold up a SIGTERM for ever. */
+        return console_check_uninterrupted(error);
     if (!watched[1].revents)
         return true;
     return send_audio(x, error);

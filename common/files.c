@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -118,32 +119,14 @@ static char *follow_links(const char *path) {
     return NULL;
 }
 
-/* Only root may give a file away; others can at least keep its group. */
+/* Only root may give a file away; others can at least keep its group. Failing that, the new group
+ * is allowed no more than everyone else was. */
 static void copy_owner_and_mode(int fd, const struct stat *existing) {
     const bool has_group = fchown(fd, existing->st_uid, existing->st_gid) == 0 ||
                            fchown(fd, (uid_t)-1, existing->st_gid) == 0;
-    fchmod(fd, existing->st_mode & (has_group ? 0777 : 0707 | (existing->st_mode & 07) << 3));
-}
-
-static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
-    if (existing && access(output->target, W_OK) != 0)
-        return NULL;
-    const char *slash = strrchr(output->target, '/');
-    const int folder = slash ? (int)(slash + 1 - output->target) : 0;
-    for (unsigned attempt = 0;; attempt++) {
-        char *name = sfe_text_format("%.*s.%.100s.%d-%u.tmp", folder, output->target,
-                                     output->target + folder, getpid(), attempt);
-        FILE *file = name ? fopen(name, "wxe") : NULL;
-        if (file) {
-            output->temporary = name;
-            if (existing)
-                copy_owner_and_mode(fileno(file), existing);
-            return file;
-        }
-        free(name);
-        if (errno != EEXIST)
-            return NULL;
-    }
+    const mode_t others_as_group = (existing->st_mode & S_IRWXO) << 3;
+    const mode_t refused = has_group ? 0 : S_IRWXG & ~others_as_group;
+    fchmod(fd, existing->st_mode & ACCESSPERMS & ~refused);
 }
 
 /* A copy shares the descriptor's place in its file, so that >> appends. */
@@ -155,6 +138,17 @@ static FILE *open_descriptor(int fd) {
         errno = EBADF;
     }
     return file;
+}
+
+static FILE *open_temporary(sfe_output *output, const struct stat *existing) {
+    if (existing && access(output->target, W_OK) != 0)
+        return NULL;
+    output->is_temporary = sfe_temporary_open(&output->temporary, output->target);
+    if (!output->is_temporary)
+        return NULL;
+    if (existing)
+        copy_owner_and_mode(output->temporary.fd, existing);
+    return open_descriptor(output->temporary.fd);
 }
 
 static FILE *open_path(sfe_output *output) {
@@ -182,10 +176,20 @@ bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error) {
     return false;
 }
 
+static void cut_back(FILE *file, off_t size) {
+    __fpurge(file);
+    if (fseeko(file, size, SEEK_SET) == 0 && ftruncate(fileno(file), size) == 0)
+        clearerr(file);
+}
+
 bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error) {
-    if (size != 0 && fwrite(bytes, 1, size, output->file) != size)
-        return sfe_fail_system(error, output->path, "write");
-    return true;
+    const off_t before = output->is_temporary ? ftello(output->file) : 0;
+    if (size == 0 || (fwrite(bytes, size, 1, output->file) == 1 && fflush(output->file) == 0))
+        return true;
+    sfe_error_set_system(error, output->path, "write");
+    if (output->is_temporary)
+        cut_back(output->file, before);
+    return false;
 }
 
 bool sfe_output_flush(sfe_output *output, sfe_error *error) {
@@ -194,24 +198,28 @@ bool sfe_output_flush(sfe_output *output, sfe_error *error) {
     return true;
 }
 
-static bool close_and_rename(sfe_output *output, bool durable, sfe_error *error) {
+static bool close_and_rename(sfe_output *output, const char *path, bool durable, sfe_error *error) {
     if (!sfe_output_flush(output, error))
         return false;
-    if (durable && output->temporary && fsync(fileno(output->file)) != 0)
+    if (durable && output->is_temporary && fsync(fileno(output->file)) != 0)
         return sfe_fail_system(error, output->path, "write");
     const int status = fclose(output->file);
     output->file = NULL;
     if (status != 0)
         return sfe_fail_system(error, output->path, "write");
-    if (output->temporary && rename(output->temporary, output->target) != 0)
+    if (output->is_temporary && !sfe_temporary_rename(&output->temporary, path))
         return sfe_fail_system(error, output->path, "write");
-    free(output->temporary);
-    output->temporary = NULL;
     return true;
 }
 
 bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error) {
-    const bool ok = close_and_rename(output, durable, error);
+    const bool ok = close_and_rename(output, output->target, durable, error);
+    sfe_output_discard(output);
+    return ok;
+}
+
+bool sfe_output_commit_as(sfe_output *output, const char *path, sfe_error *error) {
+    const bool ok = close_and_rename(output, path, false, error);
     sfe_output_discard(output);
     return ok;
 }
@@ -219,10 +227,9 @@ bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error) {
 void sfe_output_discard(sfe_output *output) {
     if (output->file)
         fclose(output->file);
-    if (output->temporary)
-        unlink(output->temporary);
+    if (output->is_temporary)
+        sfe_temporary_close(&output->temporary);
     free(output->path);
-    free(output->temporary);
     free(output->target);
     *output = (sfe_output){0};
 }

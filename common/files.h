@@ -3,6 +3,7 @@
 #define SFE_COMMON_FILES_H
 
 #include "common/buffer.h"
+#include "common/temporary.h"
 
 #include <stdio.h>
 
@@ -24,24 +25,30 @@ bool sfe_file_make_parents(const char *path, sfe_error *error);
  * file to be opened would otherwise get. */
 void sfe_hold_standard_descriptors(void);
 
-/* A file that is written under a temporary name, and then atomically renamed. "-" is standard
+/* A file that is written as a temporary one, and then atomically renamed. "-" is standard
  * output; that, /dev/fd/N, a device and a pipe are written directly. A link stays a link, and a
  * replaced file keeps its owner and mode as far as that is allowed. One thread at a time. */
 typedef struct {
     FILE *file;
-    char *path;      /* as given, for messages */
-    char *temporary; /* NULL when written directly, and then not seekable */
-    char *target;
+    char *path;        /* as given, for messages */
+    char *target;      /* where its links lead */
+    bool is_temporary; /* or else it is written directly, and is not seekable */
+    sfe_temporary temporary;
 } sfe_output;
 
 /* After a failure, as when all zero, the output needs no closing but allows it. */
 bool sfe_output_open(sfe_output *output, const char *path, sfe_error *error);
+
+/* Writes and flushes. After a failure, a temporary file is as it was before, and still usable. */
 bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error);
 bool sfe_output_flush(sfe_output *output, sfe_error *error);
 
 /* Renames the file, and closes the output whatever the outcome. `durable` first waits
  * for the disk, which suits a file that replaces something costly. */
 bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error);
+
+/* The same for a temporary file, but to another path in its target's folder. */
+bool sfe_output_commit_as(sfe_output *output, const char *path, sfe_error *error);
 
 /* Closes the output and removes what was written, unless it has been committed. */
 void sfe_output_discard(sfe_output *output);

@@ -13,6 +13,7 @@ common = declare_dependency(
     'parallel.c',
     'parse.c',
     'settings.c',
+    'temporary.c',
     'text.c',
     include_directories: root,
     dependencies: common_needs,

@@ -28,6 +28,7 @@ static void parse_shard(const char *text, batch *b) {
 
 /* `names` is NULL unless the output is frame labels. */
 static bool run_recording(batch *b, const label_batch *names, const char *path, sfe_error *error) {
+    console_expect_live_audio(path);
     if (!names)
         return batch_run_recording(b, path, error);
     const sfe_utterance recording = recording_at(path, &b->extraction.options);
@@ -91,7 +92,8 @@ int extract_command(int argc, char **argv) {
         .min_operands = 1,
         .max_operands = SIZE_MAX,
         .description = "Compute the features of recordings, standard input (-) or a corpus: a "
-                       "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.",
+                       "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.\n"
+                       "With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
         .later_options = (const char *[]){"frame-labels", "tier", "bands", "cepstra", "low-freq",

@@ -89,7 +89,7 @@ static bool try_output(request *r, sfe_output *output, const char *checkpoint, s
     guard_corpus(&r->corpus, r->input);
     if (!guard_open(output, r->output, WRITES_DATA, error))
         return false;
-    if (!output->temporary)
+    if (!output->is_temporary)
         return true;
     sfe_output_discard(output);
     r->recipe.checkpoint = checkpoint;

@@ -1,6 +1,7 @@
 #include "cli/output/destination.h"
 
 #include "cli/output/folder.h"
+#include "cli/output/partial.h"
 #include "cli/shared_options.h"
 #include "common/text.h"
 
@@ -93,13 +94,14 @@ static put_result put_in_table(kaldi_table *t, size_t index, const char *key, pr
     matrix_writer *r = kaldi_table_begin(t, index, key, error);
     if (!r)
         return PUT_FAILED;
-    bool is_whole = kaldi_table_check_key(key, error);
-    if (is_whole)
-        is_whole = produce(user, matrix_writer_sink(r), error);
-    const bool is_at_fault = r->failed;
-    if (!kaldi_table_end(t, index, is_whole, error) || is_at_fault)
+    bool ok = kaldi_table_check_key(key, error);
+    if (ok)
+        ok = produce(user, matrix_writer_sink(r), error);
+    const bool is_kept = partial_should_finish(ok, r->shape.rows > 0, error);
+    const bool is_at_fault = r->failed && !is_kept;
+    if (!kaldi_table_end(t, index, is_kept, error) || is_at_fault)
         return PUT_FAILED;
-    return is_whole ? PUT_WRITTEN : PUT_SKIPPED;
+    return is_kept ? PUT_WRITTEN : PUT_SKIPPED;
 }
 
 put_result destination_put(destination *d, size_t index, const char *key, producer *produce,

@@ -2,6 +2,7 @@
 
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "cli/output/partial.h"
 #include "common/file_set.h"
 #include "dsp/audio/audio_header.h"
 #include "model/corpus/file_kinds.h"
@@ -110,8 +111,8 @@ bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_erro
 }
 
 bool guard_commit(sfe_output *output, sfe_error *error) {
-    if (!output->temporary || sfe_monitor_check_cancel(&console, error))
+    if (partial_check_whole(error))
         return sfe_output_commit(output, false, error);
-    sfe_output_discard(output);
+    partial_keep(output, (char[PATH_MAX]){0});
     return false;
 }

@@ -27,7 +27,7 @@ void guard_require(const char *path);
  * are not what is written. */
 bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_error *error);
 
-/* sfe_output_commit, unless a signal has asked for a stop: it may have cut the input short too. */
+/* sfe_output_commit; but if the input was cut short, partial_keep and a failure. */
 bool guard_commit(sfe_output *output, sfe_error *error);
 
 #endif

@@ -1,8 +1,8 @@
 #include "cli/output/kaldi_table.h"
 
 #include "cli/arguments.h"
-#include "cli/console.h"
 #include "cli/output/guard.h"
+#include "cli/output/partial.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -110,7 +111,7 @@ kaldi_table *kaldi_table_open(const kaldi_table_paths *paths, size_t threads, sf
         goto fail;
     if (paths->script && !guard_open(&t->script, paths->script, WRITES_DATA, error))
         goto fail;
-    t->writes_directly = threads == 1 && t->archive.temporary;
+    t->writes_directly = threads == 1 && t->archive.is_temporary;
     return t;
 fail:
     kaldi_table_close(t, false, error);
@@ -129,12 +130,29 @@ static int lock_folder_of(const char *path) {
     return fd;
 }
 
+static bool write_script_line(kaldi_table *t, const char *key, const char *archive, uint64_t offset,
+                              sfe_error *error) {
+    if (fprintf(t->script.file, "%s %s:%" PRIu64 "\n", key, archive, offset) <= 0)
+        return sfe_fail_system(error, t->script.path, "write");
+    return true;
+}
+
+/* Live audio makes one entry. Its line, which is still in the buffer, gives way to one with the
+ * name under which the archive is kept. */
+static void keep_partial_pair(kaldi_table *t) {
+    const char *key = t->entries[0].key;
+    char name[PATH_MAX];
+    sfe_error ignored;
+    __fpurge(t->script.file);
+    if (partial_keep(&t->archive, name) &&
+        write_script_line(t, key, name, strlen(key) + 1, &ignored))
+        partial_keep(&t->script, name);
+}
+
 /* A script file with another run's archive gives wrong rows, so while the archive changes there is
  * none. */
 static bool replace_pair(kaldi_table *t, sfe_error *error) {
-    if (!sfe_monitor_check_cancel(&console, error))
-        return false;
-    if (t->script.temporary && unlink(t->script.target) != 0 && errno != ENOENT)
+    if (t->script.is_temporary && unlink(t->script.target) != 0 && errno != ENOENT)
         return sfe_fail_system(error, t->script.path, "write");
     return sfe_output_commit(&t->archive, false, error) &&
            sfe_output_commit(&t->script, false, error);
@@ -143,9 +161,13 @@ static bool replace_pair(kaldi_table *t, sfe_error *error) {
 static bool commit(kaldi_table *t, sfe_error *error) {
     if (!t->paths.script)
         return guard_commit(&t->archive, error);
-    if (!sfe_output_flush(&t->archive, error) || !sfe_output_flush(&t->script, error))
+    if (!partial_check_whole(error)) {
+        keep_partial_pair(t);
         return false;
-    const int lock = t->archive.temporary ? lock_folder_of(t->archive.target) : -1;
+    }
+    if (!sfe_output_flush(&t->script, error))
+        return false;
+    const int lock = t->archive.is_temporary ? lock_folder_of(t->archive.target) : -1;
     const bool ok = replace_pair(t, error);
     if (lock >= 0)
         close(lock);
@@ -177,13 +199,8 @@ static bool write_entry(kaldi_table *t, entry *e, sfe_error *error) {
         return false;
     if (!matrix_writer_finish(&e->matrix, &t->archive, error))
         return false;
-    if (!sfe_output_flush(&t->archive, error))
-        return false;
     t->size = offset + e->matrix.size;
-    if (t->paths.script &&
-        fprintf(t->script.file, "%s %s:%" PRIu64 "\n", e->key, t->paths.archive, offset) <= 0)
-        return sfe_fail_system(error, t->script.path, "write");
-    return true;
+    return !t->paths.script || write_script_line(t, e->key, t->paths.archive, offset, error);
 }
 
 static bool truncate_entry(kaldi_table *t, sfe_error *error) {

@@ -42,10 +42,9 @@ void label_writer_free(label_writer *w) {
 
 bool label_writer_flush(label_writer *w, sfe_output *output, sfe_error *error) {
     sfe_buffer *bytes = &w->file.bytes;
-    if (!sfe_output_write(output, sfe_buffer_data(bytes), sfe_buffer_size(bytes), error))
-        return false;
+    const bool ok = sfe_output_write(output, sfe_buffer_data(bytes), sfe_buffer_size(bytes), error);
     sfe_buffer_drop(bytes, sfe_buffer_size(bytes));
-    return output->temporary || sfe_output_flush(output, error);
+    return ok;
 }
 
 bool label_writer_add(label_writer *w, label next, sfe_error *error) {

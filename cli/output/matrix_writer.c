@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* 40 s of the default features. */
-enum { MAX_HELD_BYTES = 8 << 20, COPY_BYTES = 256 << 10 };
+enum { MAX_HELD_BYTES = 8 << 20, COPY_BYTES = 64 << 10 };
 
 static const char *spool_folder(void) {
     const char *folder = getenv("TMPDIR");
@@ -26,6 +26,8 @@ static bool open_spool(matrix_writer *w, sfe_error *error) {
         w->spool = fdopen(fd, "w+");
     if (!w->spool)
         fail_spool(error);
+    else
+        setbuf(w->spool, NULL);
     if (!w->spool && fd >= 0)
         close(fd);
     free(name);
@@ -66,23 +68,31 @@ bool matrix_writer_begin(matrix_writer *w, const file_format *format, sfe_output
     return write_header(w, direct, error);
 }
 
-static bool write_to_spool(matrix_writer *w, const void *bytes, size_t size, sfe_error *error) {
+/* After a failure, the rows are still held, and the spool's first `size` bytes are still good. */
+static bool spill(matrix_writer *w, sfe_error *error) {
+    const size_t size = sfe_buffer_size(&w->bytes);
     if (!w->spool && !open_spool(w, error))
         return false;
-    if (size > 0 && fwrite(bytes, size, 1, w->spool) != 1)
+    if (fwrite(sfe_buffer_data(&w->bytes), size, 1, w->spool) != 1)
         return fail_spool(error);
+    sfe_buffer_drop(&w->bytes, size);
+    w->size += size;
     return true;
 }
 
-static bool write_rows(matrix_writer *w, const void *bytes, size_t size, sfe_error *error) {
-    w->size += size;
-    if (!w->direct)
-        return write_to_spool(w, bytes, size, error);
-    if (!sfe_output_write(w->direct, bytes, size, error))
+static bool write_bytes(matrix_writer *w, sfe_output *output, const void *bytes, size_t size,
+                        sfe_error *error) {
+    if (!sfe_output_write(output, bytes, size, error))
         return false;
-    if (w->direct->temporary)
-        return true;
-    return sfe_output_flush(w->direct, error); /* the reader of a pipe is waiting for these rows */
+    w->size += size;
+    return true;
+}
+
+static bool write_encoded(matrix_writer *w, sfe_output *output, sfe_error *error) {
+    const size_t size = sfe_buffer_size(&w->bytes);
+    const bool ok = write_bytes(w, output, sfe_buffer_data(&w->bytes), size, error);
+    sfe_buffer_drop(&w->bytes, size);
+    return ok;
 }
 
 static bool encode_rows(matrix_writer *w, const float *rows, size_t count, sfe_error *error) {
@@ -95,20 +105,20 @@ static bool encode_rows(matrix_writer *w, const float *rows, size_t count, sfe_e
     return true;
 }
 
+/* Adds all of the rows or none, so that the matrix can be finished even after a failure. */
 static bool add_rows(matrix_writer *w, const float *rows, size_t count, sfe_error *error) {
     if (w->format->check && !w->format->check(&w->shape, error))
         return false;
-    const bool is_holding = !w->direct && !w->spool;
-    if (!is_holding && !w->format->append_row)
-        return write_rows(w, rows, count * w->shape.width * sizeof *rows, error);
-    if (!encode_rows(w, rows, count, error))
+    if (w->direct && !w->format->append_row)
+        return write_bytes(w, w->direct, rows, count * w->shape.width * sizeof *rows, error);
+    if (sfe_buffer_size(&w->bytes) > MAX_HELD_BYTES && !spill(w, error))
         return false;
-    const size_t size = sfe_buffer_size(&w->bytes);
-    if (is_holding && size <= MAX_HELD_BYTES)
-        return true;
-    const bool ok = write_rows(w, sfe_buffer_data(&w->bytes), size, error);
-    sfe_buffer_drop(&w->bytes, size);
-    return ok;
+    const size_t held = sfe_buffer_size(&w->bytes);
+    if (!encode_rows(w, rows, count, error)) {
+        w->bytes.tail = w->bytes.head + held;
+        return false;
+    }
+    return !w->direct || write_encoded(w, w->direct, error);
 }
 
 static bool take_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
@@ -116,6 +126,8 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
     w->shape.width = width;
     w->shape.rows += count;
     w->failed = !add_rows(w, rows, count, error);
+    if (w->failed)
+        w->shape.rows -= count;
     return !w->failed;
 }
 
@@ -126,22 +138,16 @@ sfe_sink matrix_writer_sink(matrix_writer *w) {
 static bool rewrite_header(const matrix_writer *w, sfe_error *error) {
     char header[MAX_HEADER_BYTES];
     const size_t size = format_header(w, header);
-    if (!sfe_output_flush(w->direct, error))
-        return false;
     if (pwrite(fileno(w->direct->file), header, size, w->start) != (ssize_t)size)
         return sfe_fail_system(error, w->direct->path, "write");
     return true;
 }
 
-static bool copy_spool(matrix_writer *w, sfe_output *output, sfe_error *error) {
-    char *block = sfe_buffer_room(&w->bytes, COPY_BYTES, error);
-    if (!block)
-        return false;
-    if (fseeko(w->spool, 0, SEEK_SET) != 0)
-        return fail_spool(error);
-    while (!feof(w->spool)) {
-        const size_t size = fread(block, 1, COPY_BYTES, w->spool);
-        if (ferror(w->spool))
+static bool copy_spool(const matrix_writer *w, sfe_output *output, sfe_error *error) {
+    char block[COPY_BYTES];
+    for (uint64_t at = 0; at < w->size; at += COPY_BYTES) {
+        const size_t size = sfe_min(COPY_BYTES, w->size - at);
+        if (pread(fileno(w->spool), block, size, (off_t)at) != (ssize_t)size)
             return fail_spool(error);
         if (!sfe_output_write(output, block, size, error))
             return false;
@@ -152,10 +158,9 @@ static bool copy_spool(matrix_writer *w, sfe_output *output, sfe_error *error) {
 static bool write_buffered(matrix_writer *w, sfe_output *output, sfe_error *error) {
     if (!write_header(w, output, error))
         return false;
-    if (w->spool)
-        return copy_spool(w, output, error);
-    w->size = sfe_buffer_size(&w->bytes);
-    return sfe_output_write(output, sfe_buffer_data(&w->bytes), w->size, error);
+    if (!copy_spool(w, output, error))
+        return false;
+    return write_encoded(w, output, error);
 }
 
 bool matrix_writer_finish(matrix_writer *w, sfe_output *output, sfe_error *error) {

@@ -25,7 +25,7 @@ bool matrix_writer_begin(matrix_writer *w, const file_format *format, sfe_output
                          sfe_error *error);
 sfe_sink matrix_writer_sink(matrix_writer *w);
 
-/* Writes all that `output` still lacks. */
+/* Writes all that `output` still lacks. If the sink has failed, the matrix has the earlier rows. */
 bool matrix_writer_finish(matrix_writer *w, sfe_output *output, sfe_error *error);
 
 void matrix_writer_free(matrix_writer *w);

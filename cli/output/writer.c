@@ -1,6 +1,7 @@
 #include "cli/output/writer.h"
 
 #include "cli/output/guard.h"
+#include "cli/output/partial.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -58,7 +59,7 @@ bool writer_open(writer *w, const char *path, const file_format *format, sfe_err
 }
 
 bool writer_begin(writer *w, const file_format *format, sfe_error *error) {
-    const bool must_hold = format->counts_rows && !w->output.temporary;
+    const bool must_hold = format->counts_rows && !w->output.is_temporary;
     return matrix_writer_begin(&w->matrix, format, must_hold ? NULL : &w->output, error);
 }
 
@@ -67,6 +68,7 @@ sfe_sink writer_sink(writer *w) {
 }
 
 bool writer_close(writer *w, bool ok, sfe_error *error) {
+    ok = partial_should_finish(ok, w->matrix.shape.rows > 0, error);
     if (ok)
         ok = matrix_writer_finish(&w->matrix, &w->output, error);
     if (ok)

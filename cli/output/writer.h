@@ -36,7 +36,7 @@ bool writer_begin(writer *w, const file_format *format, sfe_error *error);
 
 sfe_sink writer_sink(writer *w);
 
-/* Keeps the file only if `ok`, and returns whether it did. */
+/* Commits the file only if `ok`, and returns whether it did. See partial.h for live audio. */
 bool writer_close(writer *w, bool ok, sfe_error *error);
 
 #endif

@@ -236,7 +236,9 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 	Add the energy of this much white noise to the mel bands that the encoder reads.
 
 *--resume*
-	Resume from _MODEL_.checkpoint.
+	Resume from _MODEL_.checkpoint, which must be undamaged and come from the
+	same version, settings and data. Without this option, an existing checkpoint
+	is an error.
 
 *--mpi*
 	Share the work among the ranks of *mpirun*(1). This needs a build from
@@ -363,6 +365,13 @@ file is bad, nothing changes. Takes *--socket*.
 *TMPDIR*
 	Where a long recording's features are buffered, when they cannot be written
 	directly to the output.
+
+# LIVE AUDIO
+
+When one recording comes from a pipe, a FIFO or a device, Ctrl-C ends the audio,
+and the command succeeds. After another signal or a failure, the command keeps
+what it has computed, and fails. For the output _a.npy_, that part is in
+_a.partial.npy_, or the next free _a.partial-N.npy_; an older _a.npy_ is untouched.
 
 # EXIT STATUS
 

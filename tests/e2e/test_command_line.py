@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from audio import SPEECH, saved, sweep, wav
-from programs import ROOT, SPARSEFEAT, SPARSEFEATD, matrix, refusal, run, wait_until
+from programs import ROOT, SPARSEFEAT, SPARSEFEATD, has_file_open, matrix, refusal, run, wait_until
 
 
 def test_every_command_has_help_with_an_example_and_a_version():
@@ -92,7 +92,7 @@ def test_ctrl_c_leaves_nothing():
     with subprocess.Popen(
         [SPARSEFEAT, "extract", "-", "-o", "a.npy"], stdin=subprocess.PIPE
     ) as process:
-        wait_until(os.listdir)
+        wait_until(lambda: has_file_open(process))
         process.send_signal(signal.SIGINT)
         process.stdin.close()
         assert process.wait(30) == -signal.SIGINT

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from audio import SPEECH, samples_of, saved, wav
-from programs import SPARSEFEAT, from_environment, matrix, refusal, run, wait_until
+from programs import SPARSEFEAT, from_environment, has_file_open, matrix, refusal, run, wait_until
 from tables import assert_same, read_ark, read_htk, read_scp
 
 LENGTHS = {"a": 9000, "b/empty": 100, "b/one": 400, "c": 17000, "d": 3000, "é": 5000}
@@ -138,7 +138,7 @@ def test_ctrl_c_leaves_no_table():
     saved("wav.scp", "".join(f"u{index} {SPEECH}\n" for index in range(20000)))
     command = [SPARSEFEAT, "extract", "scp:wav.scp", "-o", "ark:a.ark", "-j3", "--stage", "mfcc"]
     with subprocess.Popen(command) as process:
-        wait_until(lambda: len(os.listdir()) > 1)
+        wait_until(lambda: has_file_open(process))
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == -signal.SIGINT
     assert os.listdir() == ["wav.scp"]

@@ -1,8 +1,8 @@
 """No output harms an input, or a file that it should not."""
 
 import os
-import signal
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pytest
 import corpora
 import reference
 from audio import SPEECH, saved, sweep, wav
-from programs import SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run, wait_until
+from programs import SPARSEFEAT, SPARSEFEATD, Daemon, has_file_open, matrix, run, wait_until
 from tables import read_ark
 
 
@@ -109,28 +109,35 @@ def test_an_archive_never_has_the_script_file_of_another_run():
     assert "001" in read_ark(Path("f.ark").read_bytes()) and not Path("f.scp").exists()
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_other_than_ctrl_c_keeps_the_old_output(daemon, number):
-    old = saved("a.csv", "whole")
-    command = [SPARSEFEAT, "stream", "-", "--socket", daemon.socket, "-o", old]
-    restore = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, **restore
-    ) as process:
-        process.stdin.write(SPEECH.read_bytes()[:20000])
-        process.stdin.flush()
-        wait_until(lambda: any(path.stat().st_size for path in Path().glob(".a.csv*")))
-        process.send_signal(number)
-        said = process.communicate()[1]
-    assert process.returncode == -number and b"interrupted" in said and old.read_text() == "whole"
+@contextmanager
+def killed_while_writing(*arguments, through=()):
+    with subprocess.Popen([*through, SPARSEFEAT, *arguments], stdin=subprocess.PIPE) as process:
+        try:
+            wait_until(lambda: has_file_open(process))
+            yield
+        finally:
+            process.kill()
 
 
-def test_a_checkpoint_outlives_a_run_without_resume():
-    saved("m.checkpoint", "hours")
-    saved("m.checkpoint.1", "days")
-    run("train", saved("empty.wav", wav(sweep()[:9])), "-o", "m", status=1)
-    assert "m.checkpoint.2" in run("train", SPEECH, "--features", 2, "-o", "m").stderr
-    assert [Path(f"m.checkpoint.{i}").read_text() for i in (1, 2)] == ["days", "hours"]
+@pytest.mark.parametrize(
+    "line", ["extract - -o a.npy", "extract - -o ark,scp:a.ark,a.scp", "phones - -o a.TextGrid"]
+)
+def test_a_killed_command_leaves_no_file(line):
+    with killed_while_writing(*line.split()):
+        pass
+    assert os.listdir() == []
+
+
+def test_without_unnamed_files_the_next_run_removes_what_a_killed_one_left():
+    """As on NFS, opening the folder for an unnamed file fails."""
+    as_on_nfs = "strace -D -o /dev/null -P . -e inject=openat:error=EOPNOTSUPP".split()
+    line = f"ASAN_OPTIONS=detect_leaks=0 {' '.join(as_on_nfs)} sparsefeat extract {SPEECH} -o a.npy"
+    with killed_while_writing("extract", "-", "-o", "a.npy", through=as_on_nfs):
+        (in_use,) = os.listdir()
+        assert shell(line).returncode == 0
+        assert sorted(os.listdir()) == [in_use, "a.npy"]
+    assert shell(line).returncode == 0
+    assert os.listdir() == ["a.npy"] and np.array_equal(np.load("a.npy"), matrix("extract", SPEECH))
 
 
 def test_frames_too_wide_for_htk_itself_get_a_warning():
