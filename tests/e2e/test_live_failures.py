@@ -18,7 +18,7 @@ import pytest
 
 import reference
 from audio import SPEECH, samples_of, saved, wav
-from programs import SPARSEFEAT, Daemon, matrix, run, wait_until
+from programs import ROOT, SPARSEFEAT, Daemon, matrix, run, wait_until
 from tables import read_ark, read_htk, read_scp
 
 RAW = ["--raw", "s16le:16000:1"]
@@ -129,6 +129,17 @@ def test_sigterm_keeps_every_phone(name):
     signalled(signal.SIGTERM, "phones", "-o", name)
     assert old.with_suffix(f".partial{old.suffix}").read_bytes() == whole
     assert old.read_bytes() == whole * 2
+
+
+def test_sigterm_keeps_the_segments_that_have_been_classified():
+    released = ROOT / "tests/data/released"
+    heard = "0.0 0.3 V\n0.3 0.6 C\n"
+    with Daemon("--model", released / "normalised.safetensors") as daemon:
+        common = ["classify", "--classifier", released / "linear.safetensors"]
+        common += ["--socket", daemon.socket, "--labels"]
+        whole = run(*common, saved("heard.lab", heard), "-", *RAW, stdin=AUDIO).stdout
+        signalled(signal.SIGTERM, *common, saved("all.lab", f"{heard}0.6 9.0 V\n"), "-o", "a.tsv")
+    assert Path("a.partial.tsv").read_bytes() == whole and whole.count(b"\n") == 2
 
 
 def test_each_failure_has_a_file_of_its_own(daemon):
