@@ -24,6 +24,14 @@ static const char *class_of(const sfe_label *own, bool folds) {
     return scored && *scored ? scored : no_label;
 }
 
+static bool check_named(const sfe_labels *labels, sfe_error *error) {
+    for (size_t i = 0; i < labels->count; i++)
+        if (*labels->labels[i].name)
+            return true;
+    return labels->count == 0 ||
+           sfe_fail(error, SFE_E_DATA, "%s: its segments have times but no labels", labels->path);
+}
+
 /* A frame has the label of the segment that holds its centre. */
 static bool write_classes(const sfe_labels *labels, const sfe_frontend *frontend, size_t frames,
                           label_writer *w, sfe_error *error) {
@@ -53,6 +61,8 @@ static bool produce(void *user, const sfe_utterance *utterance, label_writer *w,
     size_t frames = 0;
     bool ok = false;
     if (!batch_find_labels(b, utterance, &labels, error))
+        goto done;
+    if (!check_named(&labels, error))
         goto done;
     if (!sfe_count_frames(model, &b->extraction.options, utterance, &frames, b->extraction.monitor,
                           error))

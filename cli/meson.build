@@ -22,6 +22,7 @@ commands = declare_dependency(
     'frame_labels.c',
     'label_batch.c',
     'main.c',
+    'output/csv_cell.c',
     'output/destination.c',
     'output/eval_report.c',
     'output/folder.c',

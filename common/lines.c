@@ -54,6 +54,7 @@ bool sfe_lines_next(sfe_lines *lines, char **line) {
         lines->rest = end + (end[0] == '\r' && end[1] == '\n') + (end[0] != '\0');
         lines->number++;
         *end = '\0';
+        lines->indented = start;
         *line = sfe_text_trim(start);
         if ((*line)[strspn(*line, ",; \t")]) /* a spreadsheet's empty row is separators alone */
             return true;

@@ -12,7 +12,8 @@ typedef struct {
     const char *path; /* borrowed */
     sfe_buffer text;
     char *rest;
-    size_t number; /* of the line last given, from 1 */
+    char *indented; /* the line last given, with the space before it */
+    size_t number;  /* of the line last given, from 1 */
 } sfe_lines;
 
 /* "-" is standard input. The caller closes it whatever the outcome. */

@@ -1,5 +1,6 @@
 #include "cli/output/eval_report.h"
 
+#include "cli/output/csv_cell.h"
 #include "cli/output/guard.h"
 #include "common/text.h"
 
@@ -163,32 +164,38 @@ void report_print(const json_t *report) {
     }
 }
 
-/* Phones such as @ and = would be formulas to a spreadsheet, so those get an apostrophe first. */
-static void print_cell(FILE *file, const char *text) {
-    fputs(strchr("=+-@\t\r", text[0]) ? "\"'" : "\"", file);
-    for (; *text; text++)
-        fprintf(file, *text == '"' ? "\"%c" : "%c", *text);
-    fputc('"', file);
+/* A line's first cell is `name`, and the others are strings or counts. */
+static bool append_line(sfe_buffer *csv, const char *name, const json_t *cells, sfe_error *error) {
+    const json_t *cell;
+    size_t i;
+    if (!append_csv_cell(csv, name, error))
+        return false;
+    json_array_foreach(cells, i, cell) {
+        char count[24];
+        snprintf(count, sizeof count, "%lld", json_integer_value(cell));
+        const char *text = json_is_string(cell) ? json_string_value(cell) : count;
+        if (!sfe_buffer_print(csv, error, ",") || !append_csv_cell(csv, text, error))
+            return false;
+    }
+    return sfe_buffer_print(csv, error, "\n");
 }
 
 bool report_write_confusion(const json_t *report, size_t row, sfe_output *output,
                             sfe_error *error) {
-    const json_t *classes = json_object_get(report, "classes"), *counts, *value;
-    size_t truth, guess;
-    fputs("true/guessed", output->file);
-    json_array_foreach(classes, guess, value) {
-        fputc(',', output->file);
-        print_cell(output->file, json_string_value(value));
-    }
-    json_array_foreach(
-        json_object_get(json_array_get(json_object_get(report, "rows"), row), "confusion"), truth,
-        counts) {
-        fputc('\n', output->file);
-        print_cell(output->file, json_string_value(json_array_get(classes, truth)));
-        json_array_foreach(counts, guess, value) {
-            fprintf(output->file, ",%lld", json_integer_value(value));
-        }
-    }
-    fputc('\n', output->file);
-    return guard_commit(output, error);
+    const json_t *classes = json_object_get(report, "classes");
+    const json_t *counts =
+        json_object_get(json_array_get(json_object_get(report, "rows"), row), "confusion");
+    sfe_buffer csv = {0};
+    bool ok = false;
+    if (!append_line(&csv, "true/guessed", classes, error))
+        goto done;
+    for (size_t i = 0; i < json_array_size(classes); i++)
+        if (!append_line(&csv, json_string_value(json_array_get(classes, i)),
+                         json_array_get(counts, i), error))
+            goto done;
+    if (sfe_output_write(output, sfe_buffer_data(&csv), sfe_buffer_size(&csv), error))
+        ok = guard_commit(output, error);
+done:
+    sfe_buffer_free(&csv);
+    return ok;
 }

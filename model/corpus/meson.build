@@ -1,4 +1,4 @@
-corpus_needs = [model, dependency('libutf8proc')]
+corpus_needs = [model, dependency('libutf8proc'), cc.find_library('csv', has_headers: 'csv.h')]
 
 corpus = declare_dependency(
   link_with: static_library(
@@ -10,8 +10,11 @@ corpus = declare_dependency(
     'extraction.c',
     'file_kinds.c',
     'kaldi.c',
+    'labels/cells.c',
     'labels/columns.c',
     'labels/ctm.c',
+    'labels/entries.c',
+    'labels/excerpt.c',
     'labels/htk.c',
     'labels/json_lines.c',
     'labels/label_file.c',
@@ -20,6 +23,7 @@ corpus = declare_dependency(
     'labels/label_source.c',
     'labels/labels.c',
     'labels/textgrid.c',
+    'labels/tiers.c',
     'labels/xlabel.c',
 'npy.c',
     'paths.c',

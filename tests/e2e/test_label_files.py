@@ -1,5 +1,7 @@
 """Label files as people have them, and where they lie."""
 
+import csv
+import io
 import json
 import os
 import unicodedata
@@ -44,6 +46,7 @@ def states(layout):
 
 GRID = textgrid({"phonological words": WORDS, "tones": None, "phones": ROWS})
 MLF = '#!MLF!#\n"*/b.rec"\n0 500000 x\n.\n"*/a.rec"\n' + rows("{} {} {} -3.5\n", 1e7)
+MONTREAL = "Begin,End,Label,Type,Speaker\n0.2,0.6,she,words,s\n" + rows("{},{},{},phones,s\n")
 SAME = {
     "a.PHN": rows("{}\t{}\t{} \r\n\r\n", 16000),
     "mac.phn": rows("{} {} {}\r", 16000).rstrip(),
@@ -69,6 +72,17 @@ SAME = {
     "gaps.tsv": "\tstart\tend\tword\tphone\n" + rows("7\t{}\t{}\t\t{}\n"),
     "scored.phn": rows("{}\t{}\t{} 0.9\n", 16000),
     "timed context.lab": rows("{} {} ax-h-{}+y\n"),
+    "late triphone.lab": "0.0 0.2 sil\n" + rows("{} {} x-{}+y\n", of=ROWS[1:]),
+    "late states.lab": "0 2000000 sil\n"
+    + states("{0} {1} {3}[2]\n{1} {2} {3}[3]\n").split("\n", 2)[2],
+    "tabs and states.lab": states("{0}\t{1}\ts2 -6.1 {3}\n{1}\t{2}\ts3 -6.4\n"),
+    "tabs and spaces.lab": rows("{}\t{}\t{}\n", of=ROWS[:2]) + rows("{} {} {}\n", of=ROWS[2:]),
+    "padded.phn": rows("{}, {}, {}\n", 16000),
+    "decimal commas.lab": rows("{} {} {}\n").replace(".", ","),
+    "headings.csv": "Session 3 take 2\nt0,t1,x\n" + rows("{},{},{}\n"),
+    "types.csv": "start,end,phone,type\n" + rows("{},{},{},vowel\n"),
+    "montreal.csv": MONTREAL,
+    "praat.tsv": "tmin\ttier\ttext\ttmax\n" + rows("{0}\twords\tshe\t{1}\n{0}\tphones\t{2}\t{1}\n"),
     "festival.lab": "#\n" + rows("  {1} 125 {2}\n"),
     "buckeye.phones": "signal a.sd\nseparator ;\nnfields 1\n#\n" + rows("  {1} 122 {2}; *\n"),
     "wide.lab": rows("{} {} {}\n").encode("utf-16"),
@@ -101,6 +115,37 @@ def test_names_that_other_formats_make_hard():
     assert read(saved("a.lab", rows("{}\t{}\t{}\n", 1e7, spaced)))[1] == ["t closure", "t burst"]
     assert read(saved("a.ctm", "a\t1\t0\t1\tt burst\t0.9\n"))[1] == ["t burst"]
     assert read(saved("a.mlf", '#!MLF!#\n"a.lab"\n0 10000000 \\303\\243\n.\n'))[1] == ["ã"]
+
+
+@pytest.mark.parametrize("name, layout", [("a.lab", "{}"), ("a.mlf", '#!MLF!#\n"a.lab"\n{}.\n')])
+def test_htks_escapes_are_undone(name, layout):
+    written = [r"\303\251", r"r\\", r"\"a", r"r\`", '"t burst"']
+    segments = [(i / 5, (i + 1) / 5, text) for i, text in enumerate(written)]
+    path = saved(name, layout.format(rows("{} {} {} -3.5\n", 1e7, segments)))
+    assert read(path)[1] == ["é", "r\\", '"a', "r\\`", "t burst"]
+
+
+def test_a_tables_tier_can_be_chosen():
+    assert read(saved("a.csv", MONTREAL), "--tier", "words") == ([0.4], ["<none>", "she", "<none>"])
+    said = refusal("extract", "a.wav", "--labels", "a.csv", "--tier", "tones", "-o", "a.npy")
+    assert "only: 'words', 'phones'" in said
+
+
+@pytest.mark.parametrize("text", ["start\tend\n" + rows("{}\t{}\n"), rows("{} {}\n")])
+def test_times_alone_give_segments_but_no_frame_labels(text):
+    common = ["extract", "a.wav", "--labels", saved("a.tsv", text)]
+    assert len(matrix(*common)) == 4
+    assert "times but no labels" in refusal(*common, "--frame-labels", "-o", "a.npy")
+
+
+def test_frame_labels_stay_text_in_a_spreadsheet():
+    names = ["=1+1", "a,b", '"a', "@", "'@", "-", "t"]
+    segments = [(i / 7, (i + 1) / 7, name) for i, name in enumerate(names)]
+    options = ["--labels", saved("a.phn", rows("{} {} {}\n", 16000, segments)), "--frame-labels"]
+    text = run("extract", "a.wav", *options, "--format", "csv", "-o", "-").stdout.decode()
+    cells = [cell for cell, in csv.reader(io.StringIO(text), strict=True)]
+    assert len(cells) == 98 and text.endswith("\nt\n")
+    assert list(dict.fromkeys(cells)) == ["'=1+1", "a,b", '"a', "'@", "''@", "'-", "t"]
 
 
 def said_of(name, text, *options):
@@ -142,6 +187,13 @@ def test_a_segment_of_no_length_survives_rounding():
         ("a.lab", "#REF!\t0.2\tsil\n0.2\t0.6\tiy\n", "a.lab:1: "),
         ("a.tsv", "phone\tstart\tend\nsil\tn/a\t0.2\niy\t0.2\t0.6\n", "a.tsv:2: "),
         ("a.tsv", "NA\tNA\tsil\n0.2\t0.6\tiy\n", "a.tsv:1: "),
+        ("a.lab", "O.0 O.3 a\n0.3 0.6 b\n", "a.lab:1: expected two numbers"),
+        ("a.phn", "O,32OO,a\n3200,6400,b\n", "a.phn:1: expected two numbers"),
+        ("a.csv", "Labels\n;;a\n0,3;0,6;b\n", "a.csv:2: expected two numbers"),
+        ("a.txt", "0.2 0.04 a\n0.3 0.004 b\n", "a.txt:1: the segment ends before it starts"),
+        ("a.csv", "Begin,End,Type,Speaker\n0.0,0.2,phones,s\n", "a.csv:2: expected both"),
+        ("a.csv", MONTREAL.replace("iy,phones", "iy,"), "a.csv:5: expected both"),
+        ("a.TextGrid", GRID[: GRID.index("size = 4")] + "size = 0\n", "no segments"),
         ("a.csv", "a,b,start,end\nx,y,0.0,0.2\n", "several columns"),
         ("a.lab", "0.1 125 pau\n0.2 125 a\n", "a.lab:2: "),
         ("a.lab", "0.0 0.1 a\n0.1 500 b\n", "a.lab:2: a segment ends at 500"),

@@ -76,6 +76,7 @@ def text_seeds():
             '\1onset;duration;label\n0,0;0,2;"a;b"\n',
             "\1" "0.0\t0.2\tt burst\n\\\t1\t2\n#REF!",
             "\1" "0 100000 s2 -1 a-b+c\n100000 200000 s3\n200000 300000 x[2]\n",
+            '\1Begin,End,Label,Type\n0,0.2,a,words\n0,0.2,"a,phones\n',
             "\1separator ;\n#\n0.2 122 ah; *\n",
             '\1{"key": "a", "start": 0, "end": 1, "phone": "x"}\n',
             "\2;; note\na 1 0 0.2 sil 0.9\nx/a 1 0 0.2 sil\n",

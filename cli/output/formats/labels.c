@@ -1,6 +1,8 @@
 #include "cli/output/label_format.h"
 
+#include "cli/output/csv_cell.h"
 #include "common/text.h"
+#include "model/corpus/labels/labels.h"
 #include "model/corpus/npy.h"
 
 #include <ctype.h>
@@ -11,35 +13,61 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool refuse(const char *format, const char *part, const char *text, sfe_error *error) {
+    return sfe_fail(error, SFE_E_DATA, "%s cannot hold the %s '%.100s'; use JSON lines", format,
+                    part, text);
+}
+
+/* Readers trim a name. */
+static bool check_ends(const char *text, const char *format, sfe_error *error) {
+    if (*text && (isspace((unsigned char)*text) || isspace((unsigned char)text[strlen(text) - 1])))
+        return refuse(format, "space around", text, error);
+    return true;
+}
+
 /* Fails if `text` holds a control character, or a space where those part the columns. */
 static bool check_text(const char *text, const char *format, bool allows_spaces, sfe_error *error) {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (iscntrl(*c) || (*c == ' ' && !allows_spaces))
-            return sfe_fail(error, SFE_E_DATA, "%s cannot hold the %s in '%.100s'; use JSON lines",
-                            format, *c == ' ' ? "space" : "control character", text);
-    return true;
+            return refuse(format, *c == ' ' ? "space in" : "control character in", text, error);
+    return check_ends(text, format, error);
+}
+
+/* Audacity and TIMIT know no quoting, so a name is bare unless it would be read as a quoted one. */
+static bool append_last_column(label_file *file, const char *name, const char *format,
+                               sfe_error *error) {
+    if (sfe_is_triphone(name))
+        return refuse(format, "contexts of the triphone", name, error);
+    file->count++;
+    if (*name != '"' || !sfe_text_ends_with(name + 1, "\""))
+        return sfe_buffer_print(&file->bytes, error, "%s\n", name);
+    return append_quoted(&file->bytes, name, error) && sfe_buffer_print(&file->bytes, error, "\n");
 }
 
 static bool append_tsv(label_file *file, const label *next, sfe_error *error) {
-    file->count++;
     return check_text(next->name, "a line of text", true, error) &&
-           sfe_buffer_print(&file->bytes, error, "%.7f\t%.7f\t%s\n", next->time.start,
-                            next->time.end, next->name);
+           sfe_buffer_print(&file->bytes, error, "%.7f\t%.7f\t", next->time.start,
+                            next->time.end) &&
+           append_last_column(file, next->name, "a line of text", error);
 }
 
 static bool append_phn(label_file *file, const label *next, sfe_error *error) {
-    file->count++;
     return check_text(next->name, "a .phn", false, error) &&
-           sfe_buffer_print(&file->bytes, error, "%lld %lld %s\n",
+           sfe_buffer_print(&file->bytes, error, "%lld %lld ",
                             llround(next->time.start * file->rate),
-                            llround(next->time.end * file->rate), next->name);
+                            llround(next->time.end * file->rate)) &&
+           append_last_column(file, next->name, "a .phn", error);
 }
 
+/* The key is written as it is. NIST's validator allows fewer characters than sclite does, but a key
+ * without its slashes could be that of another recording. */
 static bool append_ctm(label_file *file, const label *next, sfe_error *error) {
     const double start = round(1e4 * next->time.start), end = round(1e4 * next->time.end);
     char confidence[16] = "";
     if (next->confidence >= 0)
         snprintf(confidence, sizeof confidence, " %.3f", next->confidence);
+    if (*file->key == '#' || strncmp(file->key, ";;", 2) == 0)
+        return refuse("CTM", "comment mark that starts", file->key, error);
     file->count++;
     return check_text(file->key, "CTM", false, error) &&
            check_text(next->name, "CTM", false, error) &&
@@ -66,15 +94,12 @@ static bool append_json(label_file *file, const label *next, sfe_error *error) {
 
 static bool append_interval(label_file *file, sfe_segment time, const char *name,
                             sfe_error *error) {
-    if (!sfe_buffer_print(&file->bytes, error,
-                          "        intervals [%zu]:\n            xmin = %.14g\n            xmax = "
-                          "%.14g\n            text = \"",
-                          ++file->count, time.start, time.end))
-        return false;
-    for (; *name; name++)
-        if (!sfe_buffer_print(&file->bytes, error, *name == '"' ? "\"%c" : "%c", *name))
-            return false;
-    return sfe_buffer_print(&file->bytes, error, "\"\n");
+    return sfe_buffer_print(
+               &file->bytes, error,
+               "        intervals [%zu]:\n            xmin = %.14g\n            xmax = "
+               "%.14g\n            text = ",
+               ++file->count, time.start, time.end) &&
+           append_quoted(&file->bytes, name, error) && sfe_buffer_print(&file->bytes, error, "\n");
 }
 
 /* A tier has no gaps, so an empty interval fills each. */
@@ -90,7 +115,8 @@ static bool append_textgrid(label_file *file, const label *next, sfe_error *erro
     else if (!append_interval(file, (sfe_segment){.start = file->end, .end = time.start}, "",
                               error))
         return false;
-    return append_interval(file, time, next->name, error);
+    return check_ends(next->name, "a TextGrid", error) &&
+           append_interval(file, time, next->name, error);
 }
 
 static bool write_textgrid_header(const label_file *file, sfe_buffer *header, sfe_error *error) {
@@ -117,7 +143,8 @@ const label_format labels_textgrid = {
 static bool append_line(label_file *file, const label *next, sfe_error *error) {
     file->count++;
     return check_text(next->name, "a line of text", true, error) &&
-           sfe_buffer_print(&file->bytes, error, "%s\n", next->name);
+           append_csv_cell(&file->bytes, next->name, error) &&
+           sfe_buffer_print(&file->bytes, error, "\n");
 }
 
 static bool append_token(label_file *file, const label *next, sfe_error *error) {

@@ -3,75 +3,107 @@
 
 #include "common/parse.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* HVite -f names each state, as s2 or a[2], and its model after the first. */
-static bool is_state(const char *name, bool *is_first) {
-    const char *bracket = strrchr(name, '['),
-               *digits = bracket ? bracket + 1 : name + (*name == 's');
-    const size_t length = strspn(digits, "0123456789");
-    const bool is_one =
-        digits > name && length > 0 && strcmp(digits + length, bracket ? "]" : "") == 0;
-    *is_first = is_one && length == 1 && *digits == '2';
-    return is_one;
+void sfe_htk_take_levels(sfe_label_row *row, const sfe_cells *cells, size_t first) {
+    const bool has_score = sfe_parse_decimal(cells->texts[first + 1], &(double){0});
+    row->name = cells->texts[first];
+    row->above = cells->texts[sfe_min(first + 1 + has_score, cells->count)];
 }
 
-/* Cuts a row's text down to its name, and gives the name at the next level, which may be empty. */
-static char *cut_levels(sfe_label_row *row, bool may_hold_spaces) {
-    char *rest = (char *)row->name, *space = strchrnul(rest, ' '), *after_score = space;
-    if (*space)
-        strtod(space, &after_score);
-    if (!*rest || (may_hold_spaces && *space && after_score == space))
-        return strchr(rest, '\0');
-    row->name = sfe_text_unquote(sfe_next_field(&rest), "\"");
-    char *above = sfe_next_field(&rest);
-    return sfe_parse_number(above, &(double){0}) ? sfe_next_field(&rest) : above;
+bool sfe_htk_drop_score(sfe_label_row *row, sfe_error *error) {
+    char *space = strchrnul(row->name, ' '), *after_score;
+    strtod(space, &after_score);
+    if (after_score == space || (*after_score && *after_score != ' '))
+        return true;
+    sfe_cells words;
+    if (!sfe_cells_split(&words, (char *)row->name, ' ', error))
+        return false;
+    sfe_htk_take_levels(row, &words, 0);
+    return true;
 }
 
-static bool has_both_contexts(const char *name) {
-    return fnmatch("?*-?*+?*", name, 0) == 0;
+/* HVite -f names each state, as s2 or a[2], from 2 on. Gives 0 for any other name. */
+static long state_number(const char *name) {
+    const char *bracket = strrchr(name, '[');
+    if (!bracket && *name != 's')
+        return 0;
+    char *end;
+    const long number = strtol((bracket ? bracket : name) + 1, &end, 10);
+    return strcmp(end, bracket ? "]" : "") == 0 ? number : 0;
 }
 
-/* Of a-b+c, or of HTS's x^a-b+c=y/..., the phone is b. */
-static const char *without_context(char *name) {
-    name[strcspn(name, "+")] = '\0';
-    const char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-'); /* TIMIT's */
-    return dash ? dash + 1 : name;
+/* A first state has its phone's name, before the bracket or at the next level. */
+static bool starts_phone(const sfe_label_row *row) {
+    return state_number(row->name) == 2 && (*row->above || strchr(row->name, '['));
 }
 
-void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool may_hold_spaces) {
+static void join_states(sfe_label_file *file, size_t first) {
     sfe_label_row *rows = sfe_label_rows(file);
     size_t kept = first;
-    bool are_states = false, has_contexts = false;
+    bool is_in_phone = false;
     for (size_t i = first; i < sfe_label_row_count(file); i++) {
         sfe_label_row row = rows[i];
-        char *above = cut_levels(&row, may_hold_spaces), *bracket = strrchr(row.name, '[');
-        bool is_first_state;
-        const bool is_a_state = is_state(row.name, &is_first_state);
-        if (i == first)
-            are_states = is_first_state && (*above || bracket);
-        if (are_states && is_a_state && !is_first_state && !*above && !row.fault) {
+        const bool is_state = state_number(row.name) >= 2;
+        const bool is_later_state = state_number(row.name) > 2 && !*row.above;
+        if (is_in_phone && is_later_state && !row.fault) {
             rows[kept - 1].time.end = row.time.end;
             continue;
         }
-        if (are_states && bracket)
+        is_in_phone = starts_phone(&row) || (is_in_phone && is_state);
+        char *bracket = strrchr(row.name, '[');
+        if (is_in_phone && bracket)
             *bracket = '\0';
-        else if (are_states && *above)
-            row.name = above;
-        has_contexts |= has_both_contexts(row.name);
+        else if (is_in_phone && *row.above)
+            row.name = row.above;
         rows[kept++] = row;
     }
     file->rows.tail = kept * sizeof *rows;
-    for (size_t i = first; has_contexts && i < kept; i++)
-        if (*rows[i].name)
-            rows[i].name = without_context((char *)rows[i].name);
+}
+
+/* Of a-b+c, or of HTS's x^a-b+c=y/..., the phone is b. Sphinx's +noise+ has no context. */
+static char *without_context(char *name) {
+    if (*name == '+')
+        return name;
+    name[strcspn(name, "+")] = '\0';
+    char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-'); /* TIMIT's */
+    return dash ? dash + 1 : name;
+}
+
+/* HTK puts a backslash before a quote or a backslash, and writes a byte past ASCII as a backslash
+ * and three octal digits. Any other backslash stays, since X-SAMPA has phones that hold one. */
+static char *unescaped(char *text) {
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        const bool is_escape = *from == '\\' && from[1];
+        if (is_escape && strchr("23", from[1]) && strspn(from + 2, "01234567") >= 2) {
+            *to++ = (char)strtol((char[]){from[1], from[2], from[3], '\0'}, NULL, 8);
+            from += 3;
+        } else {
+            from += is_escape && strchr("\\\"'", from[1]);
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+    return text;
+}
+
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool has_escapes) {
+    join_states(file, first);
+    sfe_label_row *rows = sfe_label_rows(file);
+    bool has_contexts = false;
+    for (size_t i = first; i < sfe_label_row_count(file); i++)
+        has_contexts |= sfe_is_triphone(rows[i].name);
+    for (size_t i = first; i < sfe_label_row_count(file); i++) {
+        char *name = has_contexts ? without_context((char *)rows[i].name) : (char *)rows[i].name;
+        rows[i].name = has_escapes ? unescaped(name) : name;
+    }
 }
 
 /* A pattern without its wildcards and extension. */
 static const char *key_of(char *pattern) {
-    char *key = sfe_text_unquote(pattern, "\"'"), *dot = strrchr(basename(key), '.');
+    char *key = unescaped(sfe_text_unquote(pattern, "\"'")), *dot = strrchr(basename(key), '.');
     if (dot)
         *dot = '\0';
     char *wildcard = strrchr(key, '*');
@@ -80,31 +112,19 @@ static const char *key_of(char *pattern) {
     return strncmp(key, "./", 2) == 0 ? key + 2 : key;
 }
 
-/* HTK writes each byte past ASCII as a backslash and three octal digits. */
-static char *unescaped(char *text) {
-    char *to = text;
-    for (const char *from = text; *from;) {
-        const bool is_octal = *from == '\\' && (from[1] == '2' || from[1] == '3') &&
-                              strspn(from + 2, "01234567") >= 2;
-        *to++ = (char)(is_octal ? (from[1] - '0') << 6 | (from[2] - '0') << 3 | (from[3] - '0')
-                                : *from);
-        from += is_octal ? 4 : 1;
-    }
-    *to = '\0';
-    return text;
-}
-
 static bool add_line(sfe_label_file *file, const char *key, char *line, sfe_error *error) {
     sfe_label_row row = {.key = key};
+    sfe_cells cells;
     double start, end;
-    if (sfe_parse_number(sfe_next_field(&line), &start) &&
-        sfe_parse_number(sfe_next_field(&line), &end))
+    if (!sfe_cells_split(&cells, line, ' ', error))
+        return false;
+    if (sfe_parse_number(cells.texts[0], &start) && sfe_parse_number(cells.texts[1], &end))
         row.time = (sfe_segment){.start = start / SFE_HTK_UNITS, .end = end / SFE_HTK_UNITS};
     else
         row.fault = "expected START END LABEL; labels without times must be aligned first";
     if (!row.fault && row.time.end > row.time.start && row.time.end < 1e-3)
         row.fault = "the times of a master label file are in units of 100 ns";
-    row.name = unescaped(line);
+    sfe_htk_take_levels(&row, &cells, 2);
     return sfe_label_row_add(file, row, error);
 }
 
@@ -120,7 +140,7 @@ static bool read_entry(sfe_label_file *file, const char *key, sfe_error *error) 
         if (!is_alternative && !add_line(file, key, line, error))
             return false;
     }
-    sfe_htk_name_rows(file, first, false);
+    sfe_htk_name_rows(file, first, true);
     return true;
 }
 

@@ -7,7 +7,8 @@
 #include "dsp/segment_pool.h"
 
 typedef struct {
-    const char *key, *name;
+    const char *key, *tier, *name;
+    const char *above; /* the word after the name, which to HTK is the label of the next level */
     sfe_segment time;
     size_t line;
     const char *fault; /* why the line cannot be used; or NULL */
@@ -23,7 +24,7 @@ typedef struct {
 typedef struct {
     /* Borrowed, and set by the caller. */
     const char *path;
-    const char *tier;   /* of a TextGrid; NULL finds the phones */
+    const char *tier;   /* of a TextGrid or a table; NULL finds the phones */
     double sample_rate; /* Hz, of the times in a .phn */
     const sfe_monitor *monitor;
 
@@ -42,10 +43,11 @@ static inline size_t sfe_label_row_count(const sfe_label_file *file) {
     return sfe_buffer_size(&file->rows) / sizeof(sfe_label_row);
 }
 
-/* At the current line. Its strings are borrowed; a NULL key or name is an empty one. */
+/* At the current line. Its strings are borrowed; a NULL key, name or `above` is empty. */
 static inline bool sfe_label_row_add(sfe_label_file *file, sfe_label_row row, sfe_error *error) {
     row.key = row.key ? row.key : "";
     row.name = row.name ? row.name : "";
+    row.above = row.above ? row.above : "";
     row.line = file->lines.number;
     return sfe_buffer_append(&file->rows, &row, sizeof row, error);
 }

@@ -1,5 +1,7 @@
 #include "model/corpus/labels/labels.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 void sfe_labels_free(sfe_labels *labels) {
@@ -8,6 +10,15 @@ void sfe_labels_free(sfe_labels *labels) {
     free(labels->labels);
     free(labels->names);
     *labels = (sfe_labels){0};
+}
+
+bool sfe_is_like(const char *text, const char *pattern) {
+    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
+
+bool sfe_is_triphone(const char *name) {
+    char right[2];
+    return sscanf(name, "%*[^- ]-%*[^+ ]+%1[^ ]", right) == 1;
 }
 
 bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,

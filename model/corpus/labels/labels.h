@@ -23,6 +23,12 @@ typedef struct {
 
 void sfe_labels_free(sfe_labels *labels);
 
+/* Whether the text matches an extended pattern of the shell, in any letter case. */
+bool sfe_is_like(const char *text, const char *pattern);
+
+/* Whether the first word is of the form a-b+c, of which a file of columns gives only the b. */
+bool sfe_is_triphone(const char *name);
+
 /* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, and warns if they end
  * suspiciously early. */
 bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,

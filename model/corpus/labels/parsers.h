@@ -1,8 +1,11 @@
-/* The parser of each label format. Each reads the file's open lines, and adds its rows. */
+/* The parser of each label format, which adds rows from the file's open lines, and the steps that
+ * the formats share. */
 #ifndef SFE_MODEL_CORPUS_LABELS_PARSERS_H
 #define SFE_MODEL_CORPUS_LABELS_PARSERS_H
 
+#include "model/corpus/labels/cells.h"
 #include "model/corpus/labels/label_rows.h"
+#include "model/corpus/labels/labels.h"
 
 bool sfe_parse_columns(sfe_label_file *file, sfe_error *error);
 bool sfe_parse_textgrid(sfe_label_file *file, sfe_error *error);
@@ -13,9 +16,20 @@ bool sfe_parse_json_lines(sfe_label_file *file, sfe_error *error);
 bool sfe_is_xlabel(const char *text);
 bool sfe_parse_xlabel(sfe_label_file *file, sfe_error *error);
 
-/* Applies HTK's rules to the rows from `first`, whose names are still all that follows the times:
- * drops scores and contexts, and joins a phone's states. */
-void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool may_hold_spaces);
+/* Groups the rows into entries, and marks those whose times are out of order or range. */
+bool sfe_label_file_index(sfe_label_file *file, sfe_error *error);
+
+/* Keeps the rows of the tier that the file is asked for, or else of the one that has the phones. */
+bool sfe_keep_one_tier(sfe_label_file *file, sfe_error *error);
+
+/* Names the row from NAME [SCORE] [NAME], which start at the cell `first`. */
+void sfe_htk_take_levels(sfe_label_row *row, const sfe_cells *cells, size_t first);
+
+/* The same from the words of the row's name, if the second of them is a score. */
+bool sfe_htk_drop_score(sfe_label_row *row, sfe_error *error);
+
+/* Joins each phone's states and drops its contexts, in the rows from `first`. */
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool has_escapes);
 
 #define SFE_HTK_UNITS 1e7 /* in a second */
 

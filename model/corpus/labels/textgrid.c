@@ -4,7 +4,6 @@
 
 #include "common/parse.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,14 +15,7 @@ typedef struct {
     token_kind kind;
     double number;
     char *text;
-    sfe_buffer tiers;
 } reader;
-
-/* Of intervals. */
-typedef struct {
-    const char *name;
-    size_t first, count; /* rows */
-} tier;
 
 static void step(sfe_lines *lines) {
     const char c = *lines->rest++;
@@ -93,8 +85,8 @@ static bool read_heading(reader *r, char **type, char **name, double *count, sfe
     return true;
 }
 
-static bool read_item(reader *r, bool is_interval, sfe_error *error) {
-    sfe_label_row row = {0};
+static bool read_item(reader *r, const char *tier, bool is_interval, sfe_error *error) {
+    sfe_label_row row = {.tier = tier};
     if (!next_number(r, &row.time.start, error))
         return false;
     if (is_interval && !next_number(r, &row.time.end, error))
@@ -114,15 +106,16 @@ static bool read_tier(reader *r, sfe_error *error) {
     if (!read_heading(r, &type, &name, &stated, error))
         return false;
     const bool has_intervals = strcmp(type, "IntervalTier") == 0;
-    tier t = {.name = name, .first = sfe_label_row_count(r->file)};
-    for (; r->kind == NUMBER || r->kind == MALFORMED; t.count++)
-        if (!read_item(r, has_intervals, error))
+    size_t count = 0;
+    for (; r->kind == NUMBER || r->kind == MALFORMED; count++)
+        if (!read_item(r, name, has_intervals, error))
             return false;
-    if ((double)t.count != stated)
+    if ((double)count != stated)
         return sfe_fail_line(&r->file->lines, error,
                              "the tier '%.60s' says that it has %g parts, and holds %zu", name,
-                             stated, t.count);
-    return !has_intervals || sfe_buffer_append(&r->tiers, &t, sizeof t, error);
+                             stated, count);
+    const sfe_label_row nothing = {.tier = name, .fault = "the tier has no segments in it"};
+    return !has_intervals || count > 0 || sfe_label_row_add(r->file, nothing, error);
 }
 
 static bool read_tiers(reader *r, sfe_error *error) {
@@ -141,63 +134,9 @@ static bool read_tiers(reader *r, sfe_error *error) {
     return true;
 }
 
-static bool is_like(const char *name, const char *pattern) {
-    return fnmatch(pattern, name, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
-}
-
-/* How likely a tier of that name is to be the one wanted; 0 if it is not. */
-static int likelihood(const char *name, const char *wanted) {
-    if (wanted)
-        return (strcmp(name, wanted) == 0) + (strcasecmp(name, wanted) == 0);
-    if (is_like(name, "?(* - )phon@(e|es|eme|emes)"))
-        return 3;
-    return is_like(name, "*phon*") ? 2 : 1;
-}
-
-static const tier *choose_tier(const reader *r, sfe_error *error) {
-    const tier *tiers = sfe_buffer_data(&r->tiers), *best = NULL;
-    const char *wanted = r->file->tier;
-    char names[400] = "";
-    size_t ties = 0;
-    for (size_t i = 0; i < sfe_buffer_size(&r->tiers) / sizeof *tiers; i++) {
-        const int score = likelihood(tiers[i].name, wanted),
-                  highest = best ? likelihood(best->name, wanted) : 0;
-        ties = score > highest ? 1 : ties + (score > 0 && score == highest);
-        best = score > highest ? &tiers[i] : best;
-        sfe_text_append(names, sizeof names, "%s'%s'", i ? ", " : "", tiers[i].name);
-    }
-    if (ties > 1)
-        sfe_error_set(error, SFE_E_DATA,
-                      "%s: %zu tiers could be the phones; choose with --tier among %s",
-                      r->file->path, ties, names);
-    else if (!best)
-        sfe_error_set(error, SFE_E_DATA, "%s: it has no interval tier '%s', only: %s",
-                      r->file->path, wanted ? wanted : "phones", *names ? names : "none");
-    return ties == 1 ? best : NULL;
-}
-
-static bool keep_one_tier(reader *r, sfe_error *error) {
-    sfe_label_file *file = r->file;
-    const tier *chosen = choose_tier(r, error);
-    if (!chosen)
-        return false;
-    file->rows.tail = (chosen->first + chosen->count) * sizeof(sfe_label_row);
-    sfe_buffer_drop(&file->rows, chosen->first * sizeof(sfe_label_row));
-    if (file->tier || !is_like(chosen->name, "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*"))
-        return true;
-    sfe_error warning;
-    sfe_error_set(&warning, SFE_W_SUSPECT,
-                  "%s: the tier '%s' is taken for the phones; if that is meant, say so with --tier",
-                  file->path, chosen->name);
-    sfe_monitor_warn(file->monitor, &warning);
-    return true;
-}
-
 bool sfe_parse_textgrid(sfe_label_file *file, sfe_error *error) {
     reader r = {.file = file};
     file->lines.number = 1;
     r.kind = scan(&r);
-    const bool ok = read_tiers(&r, error) && keep_one_tier(&r, error);
-    sfe_buffer_free(&r.tiers);
-    return ok;
+    return read_tiers(&r, error) && sfe_keep_one_tier(file, error);
 }

@@ -1,0 +1,72 @@
+/* One utterance's labels, copied out of a label file. */
+#include "model/corpus/labels/label_file.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+/* How many rows are centred before that time. */
+static size_t rows_before(const sfe_label_entry *entry, double seconds) {
+    size_t low = 0;
+    for (size_t high = entry->count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        const sfe_segment time = entry->rows[middle].time;
+        if ((time.start + time.end) / 2 < seconds)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Appends the name as it is given, and again as it is used. One that is not UTF-8 is left so. */
+static bool append_name(sfe_buffer *names, const char *name, bool lowers, sfe_error *error) {
+    char *composed = (char *)utf8proc_NFC((const uint8_t *)name);
+    const char *text = composed ? composed : name;
+    const size_t size = strlen(text) + 1;
+    char *room = sfe_buffer_room(names, 2 * size, error);
+    for (size_t i = 0; room && i < size; i++) {
+        room[i] = text[i];
+        room[size + i] = (char)(lowers ? tolower((unsigned char)text[i]) : text[i]);
+    }
+    sfe_buffer_keep(names, room ? 2 * size : 0);
+    free(composed);
+    return room != NULL;
+}
+
+static bool copy_names(const sfe_label_row *rows, bool lowers, sfe_labels *labels,
+                       sfe_error *error) {
+    sfe_buffer names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < labels->count; i++)
+        ok = append_name(&names, rows[i].name, lowers, error);
+    const char *given = labels->names = (char *)names.bytes;
+    for (size_t i = 0; ok && i < labels->count; i++) {
+        const size_t size = strlen(given) + 1;
+        labels->labels[i] = (sfe_label){.given = given, .name = given + size, .line = rows[i].line};
+        given += 2 * size;
+    }
+    return ok;
+}
+
+bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entry, sfe_segment part,
+                         sfe_labels *labels, sfe_error *error) {
+    if (entry->faulty)
+        return sfe_fail(error, SFE_E_DATA, "%s:%zu: %s", file->path, entry->faulty->line,
+                        entry->faulty->fault);
+    const size_t first = rows_before(entry, part.start);
+    const sfe_label_row *rows = entry->rows + first;
+    labels->count = sfe_max(rows_before(entry, part.end), first) - first;
+    labels->path = strdup(file->path);
+    labels->segments = calloc(labels->count + 1, sizeof *labels->segments);
+    labels->labels = calloc(labels->count + 1, sizeof *labels->labels);
+    if (!labels->path || !labels->segments || !labels->labels)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < labels->count; i++)
+        labels->segments[i] = (sfe_segment){.start = fmax(rows[i].time.start - part.start, 0),
+                                            .end = fmin(rows[i].time.end, part.end) - part.start};
+    /* TIMIT comes in either case. */
+    return copy_names(rows, file->sample_rate > 0, labels, error);
+}
