@@ -193,7 +193,7 @@ static void free_run(eval_run *run) {
     json_decref(run->report);
     sfe_output_discard(&run->confusion);
     sfe_output_discard(&run->saved);
-    sfe_dataset_free(&run->split.dataset);
+    sfe_split_free(&run->split);
     sfe_corpus_free(&run->corpus);
     sfe_model_free(run->init);
     for (size_t i = 0; i < MAX_LIST; i++)

@@ -7,17 +7,25 @@
 
 typedef enum { SFE_SPLIT_STANDARD, SFE_SPLIT_BY_SPEAKER, SFE_SPLIT_BY_UTTERANCE } sfe_split_kind;
 
+/* A numbering of utterances or speakers, in which those that must share a fold share a number. */
+typedef struct {
+    size_t *of;
+    size_t count;
+} sfe_groups;
+
 typedef struct {
     sfe_dataset dataset; /* of the utterances that have a role */
     sfe_split_kind kind;
+    sfe_groups utterances, speakers;
     size_t folds;
     size_t dropped_sa; /* utterances */
 } sfe_split;
 
-/* Fills a zeroed split, whose dataset the caller frees whatever the outcome. `folds` is the most
+/* Fills a zeroed split, which the caller frees whatever the outcome. `folds` is the most
  * that are wanted. */
 bool sfe_split_read(sfe_split *split, const sfe_corpus *corpus, const sfe_dataset_options *options,
                     size_t folds, sfe_error *error);
+void sfe_split_free(sfe_split *split);
 
 /* An utterance's role in a fold. Those that tune C are never those that are tested. */
 typedef enum { SFE_ROLE_TRAIN = 1, SFE_ROLE_DEV = 2, SFE_ROLE_TEST = 4 } sfe_role;

@@ -240,3 +240,17 @@ def test_a_copy_in_another_format_is_not_tested_on_its_twin():
 def test_a_speaker_with_one_recording():
     corpora.add(corpora.speakers("c", 1, 5) / "speaker1/0", 9)
     assert report("c", "--rows", "mfcc")["rows"][0]["total"] == 42
+
+
+@pytest.mark.parametrize("layout", ["c/{0}_mic{1}", "c/mic{1}/{0}", "c/s{2}_mic{1}/{0}"])
+def test_copies_from_two_microphones_share_a_fold(layout):
+    """Each recording has classes of its own, so only its copy could give away an answer."""
+    for i in range(6):
+        samples, segments = corpora.utterance(i, ["iy", "s"] * 4)
+        for microphone in (1, 2):
+            stem = layout.format(i, microphone, i // 2)
+            saved(f"{stem}.wav", wav(samples // microphone))
+            saved(f"{stem}.phn", corpora.phn((a, b, f"{name}{i}") for a, b, name in segments))
+    found = report("c", "--rows", "mfcc", "--cost", 1)
+    assert found["split"] == ("speaker" if "{2}" in layout else "utterance")
+    assert (found["rows"][0]["right"], found["rows"][0]["total"]) == (0, 96)
