@@ -8,9 +8,6 @@
 
 enum { SFE_MAX_CLASSES = 200 };
 
-/* Kaldi's and the Montreal Forced Aligner's label for a word that could not be aligned. */
-#define SFE_UNKNOWN_WORD "spn"
-
 typedef struct {
     const char *names[SFE_MAX_CLASSES]; /* in order */
     size_t count;

@@ -27,6 +27,7 @@ corpus = declare_dependency(
     'labels/xlabel.c',
 'npy.c',
     'paths.c',
+    'phone_match.c',
     'timit.c',
     'tree.c',
     'transform.c',

@@ -254,6 +254,10 @@ bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_
         goto done;
     if (!run_folds(&e, score, classifier ? classifier : &own, error))
         goto done;
+    if (feature_set->scores_head && feature_set->model->head.phones > 0 && score->head.frames == 0)
+        sfe_monitor_inform(&e.quiet,
+                           "no phone error rate: over a tenth of the labels are not among "
+                           "the model's phones, which 'sparsefeat info' lists");
     if (classifier && config->split->kind != SFE_SPLIT_STANDARD) {
         sfe_classifier_free(classifier);
         if (!fit_fold(&e, SFE_NO_FOLD, &(double){0}, classifier, error))

@@ -1,9 +1,10 @@
 #include "model/eval/recognition.h"
 
+#include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
 
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 /* Phones that are aligned at once, which keeps the time linear on a long recording. */
 enum { BLOCK_PHONES = 1000 };
@@ -16,19 +17,17 @@ typedef struct {
 typedef struct {
     const sfe_dataset *dataset;
     const sfe_labels *labels;
+    const uint8_t *classes; /* of those labels */
     const sfe_model *model;
-    bool has_closures; /* the head does, as one that learned from TIMIT */
+    const char *truths[SFE_MAX_CLASSES]; /* of each class; NULL for an unknown word */
+    bool has_closures;                   /* the head does, as one that learned from TIMIT */
     size_t frame, segment, heard_segment;
     sfe_buffer heard;
     sfe_recognition_score *score;
 } scoring;
 
 static bool is_same(const char *a, const char *b) {
-    return strcasecmp(a, b) == 0;
-}
-
-static bool is_silence(const char *name) {
-    return sfe_find_silence(&name, 1) == 0;
+    return strcmp(a, b) == 0;
 }
 
 static bool has_phone(const sfe_head *head, const char *name) {
@@ -42,7 +41,7 @@ static bool has_phone(const sfe_head *head, const char *name) {
 static const char *folded(const scoring *job, const char *name) {
     const char *trained, *scored;
     if (!job->dataset->folds_phones || !sfe_timit_fold(name, &trained, &scored) || !scored)
-        return is_silence(name) ? "sil" : name;
+        return sfe_is_silence(name) ? "sil" : name;
     return !job->has_closures && is_same(scored, "dx") ? "t" : scored;
 }
 
@@ -55,9 +54,10 @@ static const char *stop_of(const scoring *job, size_t segment, bool *is_released
     const char *next = segment + 1 < job->labels->count ? label[1].given : "";
     for (size_t i = 0; job->dataset->folds_phones && !job->has_closures && i < SFE_COUNT(stops);
          i++) {
-        if (is_same(label->given, stops[i][0])) {
-            *is_released = is_same(next, stops[i][1]) || is_same(next, stops[i][2]);
-            return *is_released ? next : stops[i][1];
+        if (strcasecmp(label->given, stops[i][0]) == 0) {
+            const char *stop = strcasecmp(next, stops[i][2]) == 0 ? stops[i][2] : stops[i][1];
+            *is_released = strcasecmp(next, stop) == 0;
+            return stop;
         }
     }
     return NULL;
@@ -65,11 +65,22 @@ static const char *stop_of(const scoring *job, size_t segment, bool *is_released
 
 /* NULL for an unknown word. */
 static const char *truth_of(const scoring *job, size_t segment, bool *is_released) {
-    const char *name = job->labels->labels[segment].name,
-               *stop = stop_of(job, segment, is_released);
-    if (is_same(name, SFE_UNKNOWN_WORD))
-        return NULL;
-    return stop ? stop : folded(job, name);
+    const char *stop = stop_of(job, segment, is_released);
+    return stop ? stop : job->truths[job->classes[segment]];
+}
+
+/* Spells each class as the head does, where the head has it. */
+static void name_truths(scoring *job) {
+    const sfe_dataset *dataset = job->dataset;
+    const sfe_head *head = &job->model->head;
+    size_t phone_of[SFE_MAX_CLASSES];
+    sfe_match_phones(head, dataset->scored.names, dataset->scored.count, phone_of);
+    for (size_t c = 0; c < dataset->trained.count; c++) {
+        const char *name = dataset->scored.names[dataset->scored_as[c]];
+        const size_t p = phone_of[dataset->scored_as[c]];
+        if (!sfe_is_unknown_word(name))
+            job->truths[c] = folded(job, p < head->phones ? head->names[p] : name);
+    }
 }
 
 /* The truth at a time, or NULL. `segment` keeps the place between calls, whose times only rise. */
@@ -105,7 +116,7 @@ static bool keep_phone(void *user, const sfe_recognised *recognised, sfe_error *
     scoring *job = user;
     const phone next = {.name = folded(job, recognised->name),
                         .middle = (recognised->time.start + recognised->time.end) / 2};
-    if (is_silence(next.name) ||
+    if (sfe_is_silence(next.name) ||
         (!job->dataset->folds_phones && !truth_at(job, next.middle, &job->heard_segment)))
         return true;
     return sfe_buffer_append(&job->heard, &next, sizeof next, error);
@@ -134,7 +145,7 @@ static void score_phones(const scoring *job) {
     for (size_t i = 0, count = 0, used = 0; i < job->labels->count; i++) {
         bool is_released = false;
         truth[count] = truth_of(job, i, &is_released);
-        count += truth[count] && !is_silence(truth[count]) && !is_released;
+        count += truth[count] && !sfe_is_silence(truth[count]) && !is_released;
         const bool is_last = i + 1 == job->labels->count;
         if (count < BLOCK_PHONES && !is_last)
             continue;
@@ -150,14 +161,17 @@ static void score_phones(const scoring *job) {
 }
 
 bool sfe_recognition_suits(const sfe_head *head, const sfe_dataset *dataset) {
+    size_t phone_of[SFE_MAX_CLASSES];
     bool is_known[SFE_MAX_CLASSES];
-    for (size_t c = 0; c < dataset->trained.count; c++) {
-        const char *name = dataset->scored.names[dataset->scored_as[c]];
-        is_known[c] = has_phone(head, name) || is_silence(name);
+    sfe_match_phones(head, dataset->scored.names, dataset->scored.count, phone_of);
+    for (size_t c = 0; c < dataset->scored.count; c++) {
+        const char *name = dataset->scored.names[c];
+        is_known[c] =
+            phone_of[c] < head->phones || sfe_is_silence(name) || sfe_is_unknown_word(name);
     }
     size_t known = 0;
     for (size_t row = 0; row < sfe_dataset_rows(dataset); row++)
-        known += is_known[dataset->classes[row]];
+        known += is_known[dataset->scored_as[dataset->classes[row]]];
     return head->phones > 0 && 10 * known >= 9 * sfe_dataset_rows(dataset);
 }
 
@@ -165,9 +179,11 @@ bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dat
                                size_t utterance, sfe_recognition_score *score, sfe_error *error) {
     scoring job = {.dataset = dataset,
                    .labels = &dataset->labels[utterance],
+                   .classes = dataset->classes + dataset->first_row[utterance],
                    .model = extraction.model,
                    .has_closures = has_phone(&extraction.model->head, "cl"),
                    .score = score};
+    name_truths(&job);
     *score = (sfe_recognition_score){0};
     extraction.options = sfe_options_for(extraction.options, &sfe_stage_posteriors);
     extraction.options.gives_phones = true;

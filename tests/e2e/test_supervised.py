@@ -130,6 +130,25 @@ def test_init_adapts_a_model_to_another_phone_set(trained):
     assert "the initial model decides it" in said
 
 
+def test_init_takes_the_rows_of_phones_that_are_spelled_otherwise(trained):
+    spellings = {"sil": "sp", "s": "S", "iy": "IY1", "ih": "IH0"}
+    for path in list(tones(phones=tuple(spellings) * 2).rglob("*.phn")):
+        rows = map(str.split, path.read_text().splitlines())
+        labels = corpora.phn((int(a) * 625, int(b) * 625, spellings[name]) for a, b, name in rows)
+        saved(path.with_suffix(".lab"), labels)
+        path.unlink()
+    options = ["--init", trained[0] / "m", "--epochs", 1, "--learning-rate", 1e-6]
+    assert "knows 4 of the 4 phones" in run("train", "c", *options, "-o", "m").stderr
+
+    def biases(model):
+        metadata, tensors = reference.read_model(model)
+        return dict(zip(json.loads(metadata["phones"]), tensors["head.bias"].reshape(-1, 3)))
+
+    old, new = biases(trained[0] / "m"), biases("m")
+    for name, spelling in spellings.items():
+        assert min(old, key=lambda phone: np.abs(old[phone] - new[spelling]).sum()) == name
+
+
 def test_init_gives_a_head_to_a_model_that_learned_without_labels():
     run("train", tones(), "--init", "speech-1", "--epochs", 1, "-o", "m")
     assert frames_right("m") > 0.8

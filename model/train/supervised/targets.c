@@ -1,8 +1,9 @@
 #include "model/train/supervised/targets.h"
 
+#include "model/corpus/phone_match.h"
+
 #include <assert.h>
 #include <string.h>
-#include <strings.h>
 
 static_assert((int)SFE_MAX_CLASSES <= (int)SFE_MAX_PHONES, "every class may become a phone");
 
@@ -34,7 +35,7 @@ bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset,
             return sfe_fail(error, SFE_E_DATA,
                             "the label '%.40s...' is over the limit of %d bytes; is it a phone?",
                             name, SFE_MAX_PHONE_BYTES);
-        if (strcasecmp(name, SFE_UNKNOWN_WORD) == 0)
+        if (sfe_is_unknown_word(name))
             continue;
         if (frames[c] < MIN_PHONE_FRAMES) {
             sfe_text_append(rare, sizeof rare, "%s%s (%zu)", *rare ? ", " : "", name, frames[c]);

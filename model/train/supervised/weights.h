@@ -12,7 +12,7 @@ void sfe_weights_draw(const sfe_network *network, uint64_t seed);
 bool sfe_weights_check_model(const sfe_model *model, sfe_error *error);
 
 /* Takes the layers of such a model, which have the network's sizes, and those rows of its head
- * whose phones are among the targets. Returns how many phones those are. */
+ * whose phones the targets match. Returns how many targets do. */
 size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scaling,
                         const sfe_targets *targets, const sfe_model *model);
 
