@@ -44,6 +44,15 @@ def test_exposure_is_low():
     assert float(re.search(r"Overall exposure level for \S+ ([\d.]+)", said)[1]) <= 1.0
 
 
+def test_the_memory_cap_cannot_be_passed_by_swapping():
+    """systemd prints the unit as it has parsed it only in its debugging log."""
+    unit = UNITS / "sparsefeatd.service"
+    parsed = output("env", "SYSTEMD_LOG_LEVEL=debug", "systemd-analyze", "verify", unit)
+    parsed = parsed.split("-> Unit sparsefeatd.service:")[1]
+    assert re.search(r"MemoryMax: (\d+)", parsed)[1] == str(2 << 30)
+    assert re.search(r"MemorySwapMax: (\d+)", parsed)[1] == "0"
+
+
 def test_sysusers_makes_the_group_that_the_units_name(tmp_path):
     (tmp_path / "etc").mkdir()
     conf = PREFIX / "lib/sysusers.d/sparsefeat.conf"
