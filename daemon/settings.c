@@ -16,11 +16,17 @@ enum { MAX_FILE_BYTES = 1 << 20, WEEK = 7 * 24 * 3600 };
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 
+static const char quotes[] = "\"'";
+
 /* What is being filled in, and from which configuration file; NULL for the command line. */
 typedef struct {
     settings values; /* first, since the table's offsets are into this */
     const char *config;
 } reading;
+
+static char *trimmed(char *text) {
+    return sfe_text_unquote(sfe_text_trim(text), quotes);
+}
 
 /* A relative path in the configuration file, `config`, starts from that file's folder. */
 static bool set_path(char path[static PATH_MAX], const char *value, const char *config,
@@ -55,7 +61,9 @@ static bool add_model(void *object, const char *value, sfe_error *error) {
     if (is_named && length >= MODEL_NAME_SIZE)
         return sfe_fail(error, SFE_E_OPTION, "a model's name has at most %d characters",
                         MODEL_NAME_SIZE - 1);
-    const char *path = is_named ? rest + 1 + strspn(rest + 1, " \t") : value;
+    char file[2 * PATH_MAX]; /* Whatever this cuts short is still too long for set_path. */
+    snprintf(file, sizeof file, "%s", is_named ? rest + 1 : value);
+    const char *path = is_named ? trimmed(file) : file;
     size_t size;
     if (!set_path(model->path, path, sfe_bundled_model(path, &size) ? NULL : config, error))
         return false;
@@ -115,17 +123,24 @@ static bool set(reading *r, const char *name, const char *value, sfe_error *erro
     return sfe_parse_choice("setting", name, names, error) >= 0; /* for its list of names */
 }
 
-static char *trimmed(char *text) {
-    return sfe_text_unquote(sfe_text_trim(text), "\"'");
+/* A comment starts at a # that begins a word. Quotes that open a word hide any # between them, so
+ * an apostrophe within a word hides nothing. */
+static void cut_comment(char *line) {
+    for (char *c = line; *c; c++) {
+        const bool begins_word = c == line || isspace((unsigned char)c[-1]);
+        if (*c == '#' && begins_word) {
+            *c = '\0';
+            return;
+        }
+        const bool may_open = strchr(quotes, *c) && (begins_word || c[-1] == '=');
+        char *closing = may_open ? strchr(c + 1, *c) : NULL;
+        if (closing)
+            c = closing;
+    }
 }
 
 static bool read_line(reading *r, char *line, sfe_error *error) {
-    for (char *c = line; *c; c++) {
-        if (*c == '#' && (c == line || isspace((unsigned char)c[-1]))) {
-            *c = '\0';
-            break;
-        }
-    }
+    cut_comment(line);
     line = trimmed(line);
     if (strstr(line, "\xC2\xA0") && *line != ';' && *line != '[')
         return sfe_fail(error, SFE_E_OPTION, "the line holds a no-break space; type a plain one");

@@ -19,7 +19,7 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 
 *--config* _FILE_
 	Read _NAME_ = _VALUE_ lines of the options below. The command line overrides
-	the file.
+	the file. A # that begins a word starts a comment, unless it is inside quotes.
 
 *--check*
 	Test the settings and the models, and exit without serving.

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from audio import SPEECH, saved
-from programs import RIGGED, ROOT, SPARSEFEATD, Daemon, matrix, run, wait_until
+from programs import BUNDLED, RIGGED, ROOT, SPARSEFEATD, Daemon, matrix, run, wait_until
 from wire import AUDIO, END, RAW, STATUS, Connection, message, whole_stream
 
 TWO_FRAMES = message(AUDIO, bytes(1120))
@@ -187,6 +187,23 @@ def test_configuration_file(text):
         status = daemon.status()
     assert (status["workers"], status["connections_limit"]) == (2, 7)
     assert [model["name"] for model in status["models"]] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    "line, file, name",
+    [
+        ('model = "m #1.safetensors"', "m #1.safetensors", "m__1"),
+        ("model='m #1' # it's the first", "m #1", "m__1"),
+        ('model = mine = "m #1"  # the "best"', "m #1", "mine"),
+        ('model = "mine=it\'s #1"', "it's #1", "mine"),
+        ("model = it's # Bob's", "it's", "it_s"),
+        ("model = m#1 # first", "m#1", "m_1"),
+    ],
+)
+def test_a_hash_starts_a_comment_only_outside_quotes(line, file, name):
+    os.symlink(BUNDLED, file)
+    said = failure("--check", "--socket", "s", "--config", saved("conf", line), status=0)
+    assert f"would serve model {name} " in said
 
 
 def test_arguments_win_over_the_file():
