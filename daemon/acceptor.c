@@ -2,6 +2,7 @@
 
 #include "daemon/connection.h"
 #include "daemon/log.h"
+#include "dsp/simd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@ enum {
     PAUSE_MS = 1,
     OWN_DESCRIPTORS = 24,
     DESCRIPTORS_PER_WORKER = 6,
+    SPARE_REFUSED = 1024, /* sockets that may linger even when every connection is taken */
     WARNING_INTERVAL_MS = 60000,
 };
 
@@ -34,6 +36,8 @@ bool acceptor_fit_descriptors(service *s, sfe_error *error) {
         log_line(LOG_WARNING, "the limit of %ld open files lowers max-connections to %ld",
                  (long)limit.rlim_cur, s->limits.connections);
     }
+    const size_t wanted = (size_t)s->limits.connections + SPARE_REFUSED;
+    s->most_sockets = SPARE_CONNECTIONS + sfe_min(wanted, limit.rlim_cur - others);
     return true;
 }
 
@@ -101,6 +105,18 @@ static void take_reserve(acceptor *a) {
         a->reserve = fcntl(a->listening, F_DUPFD_CLOEXEC, 0);
 }
 
+/* A refused client never keeps a descriptor from a new one. */
+static void make_room(acceptor *a) {
+    service *s = a->service;
+    if (s->counts.connections_open + s->refused.count >= s->most_sockets)
+        linger_drop_oldest(&s->refused);
+    take_reserve(a);
+    if (a->reserve < 0) {
+        linger_drop_oldest(&s->refused);
+        take_reserve(a);
+    }
+}
+
 /* libuv's own listener drops clients in silence when descriptors run out. */
 static void on_accept(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
@@ -111,6 +127,7 @@ static void on_accept(uv_poll_t *poll, int status, int events) {
         uv_timer_start(&a->pause, on_pause_over, PAUSE_MS, 0);
         return;
     }
+    make_room(a);
     int fd = accept_next(a);
     if (fd >= 0) {
         admit(a, fd, is_over_limit);
@@ -129,7 +146,6 @@ static void on_accept(uv_poll_t *poll, int status, int events) {
         connection_reject(a->service, fd, &reason);
     else
         uv_poll_stop(poll); /* or it would spin */
-    take_reserve(a);
 }
 
 bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, worker *workers,

@@ -1,6 +1,8 @@
 #include "daemon/connection.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 /* A connection over the limit has one request to make, and others may be waiting for its place. */
@@ -26,6 +28,15 @@ static void leave_queue(connection *c) {
     c->queue = NULL;
 }
 
+/* libuv closes the descriptor that it has, so a copy lingers. That would keep the socket in the
+ * epoll set after the connection is freed. */
+static void leave_lingering(connection *c) {
+    epoll_ctl(c->owner->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
+    const int copy = fcntl(c->fd, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0)
+        linger_add(&c->owner->service->refused, copy);
+}
+
 void connection_close(connection *c) {
     if (uv_is_closing((uv_handle_t *)&c->pipe))
         return;
@@ -39,6 +50,8 @@ void connection_close(connection *c) {
         TAILQ_REMOVE(&c->owner->control, c, in_control);
         c->owner->service->counts.control_connections--;
     }
+    if (c->session.has_failed)
+        leave_lingering(c);
     uv_close((uv_handle_t *)&c->pipe, on_closed);
 }
 
@@ -323,5 +336,5 @@ bool connection_asks_for_reload(const connection *c) {
 void connection_reject(service *s, int fd, const sfe_error *reason) {
     const refusal message = session_refuse(&(session){.service = s}, reason);
     send_now(fd, &message, refusal_size(&message));
-    close(fd);
+    linger_add(&s->refused, fd);
 }

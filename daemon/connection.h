@@ -13,6 +13,7 @@ typedef struct {
     atomic_size_t load; /* how many they are, for any thread */
     service *service;
     uv_loop_t loop;
+    int hang_ups; /* an epoll set of them all, for that event alone */
     TAILQ_HEAD(connections, connection) connections, control;
     struct connections busy;     /* waiting for a turn */
     struct connections prepared; /* live ones of this poll, to be encoded together */
@@ -47,8 +48,8 @@ typedef struct connection {
 /* Starts to serve one that has its descriptor, owner and session. */
 void connection_open(connection_set *set, connection *c);
 
-/* Both close it at once, the second with a reason for the client to read. The loop frees it later.
- */
+/* Both end it at once, the second with a reason for the client to read. The socket of one that has
+ * had an ERROR goes on to linger. The loop frees the connection later. */
 void connection_close(connection *c);
 void connection_refuse(connection *c, const sfe_error *reason);
 
@@ -58,7 +59,7 @@ void connection_check(connection *c);
 /* That is the one request whose effect outlasts its client. */
 bool connection_asks_for_reload(const connection *c);
 
-/* Tells a client that no worker will serve why not, and closes `fd`. */
+/* Tells a client that no worker will serve why not, and takes over `fd`. */
 void connection_reject(service *s, int fd, const sfe_error *reason);
 
 #endif

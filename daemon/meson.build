@@ -6,6 +6,7 @@ daemon = declare_dependency(
     'daemon',
     'acceptor.c',
     'connection.c',
+    'linger.c',
     'listener.c',
     'log.c',
     'model_registry.c',

@@ -216,6 +216,7 @@ static void stop(server *s) {
     reloader_stop(&s->service.reloader);
     for (long i = 0; i < s->workers_started; i++)
         worker_stop(&s->workers[i]);
+    linger_close(&s->service.refused);
     model_list_release(&s->service.models.list);
     free(s->workers);
     free(s->settings);
@@ -241,6 +242,7 @@ bool server_run(const command_line *given, sfe_error *error) {
         return sfe_fail(error, SFE_E_SYSTEM, "cannot start: %s", uv_strerror(status));
     s.loop.data = &s;
     uv_timer_init(&s.loop, &s.tick);
+    linger_open(&s.service.refused, &s.loop);
     signal(SIGPIPE, SIG_IGN);
     for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++) {
         uv_signal_init(&s.loop, &s.signals[i]);

@@ -3,6 +3,7 @@
 #ifndef SFE_DAEMON_SERVICE_H
 #define SFE_DAEMON_SERVICE_H
 
+#include "daemon/linger.h"
 #include "daemon/model_registry.h"
 #include "daemon/reloader.h"
 #include "proto/sparsefeat-client.h"
@@ -29,9 +30,11 @@ typedef struct {
 typedef struct {
     limits limits;
     long workers;
-    uint64_t began_ns; /* by uv_hrtime */
+    size_t most_sockets; /* of clients, the refused ones included */
+    uint64_t began_ns;   /* by uv_hrtime */
     model_registry models;
     reloader reloader;
+    lingerer refused;
     atomic_bool is_draining;
     _Atomic uint32_t
         needs_restart; /* a bit for each row of daemon_settings that a reload found changed */

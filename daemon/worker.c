@@ -26,12 +26,12 @@ static void on_hang_up(uv_poll_t *poll, int status, int events) {
     (void)status, (void)events;
     worker *w = poll->data;
     struct epoll_event gone[256];
-    const int count = epoll_wait(w->hang_ups, gone, SFE_COUNT(gone), 0);
+    const int count = epoll_wait(w->set.hang_ups, gone, SFE_COUNT(gone), 0);
     take_arrivals(w);
     for (int i = 0; i < count; i++) {
         connection *c = gone[i].data.ptr;
         if (!uv_is_closing((uv_handle_t *)&c->pipe) && connection_asks_for_reload(c))
-            epoll_ctl(w->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
+            epoll_ctl(w->set.hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
         else
             connection_close(c);
     }
@@ -70,14 +70,14 @@ static void *run(void *argument) {
 
 static void release(worker *w) {
     uv_loop_close(&w->set.loop);
-    if (w->hang_ups >= 0)
-        close(w->hang_ups);
+    if (w->set.hang_ups >= 0)
+        close(w->set.hang_ups);
     sfe_buffer_free(&w->set.replies);
 }
 
 static bool watch_hang_ups(worker *w, sfe_error *error) {
-    w->hang_ups = epoll_create1(EPOLL_CLOEXEC);
-    if (w->hang_ups < 0 || uv_poll_init(&w->set.loop, &w->hang_up_poll, w->hang_ups) != 0)
+    w->set.hang_ups = epoll_create1(EPOLL_CLOEXEC);
+    if (w->set.hang_ups < 0 || uv_poll_init(&w->set.loop, &w->hang_up_poll, w->set.hang_ups) != 0)
         return sfe_fail_system(error, "worker", "start");
     w->hang_up_poll.data = w;
     uv_poll_start(&w->hang_up_poll, UV_READABLE, on_hang_up);
@@ -120,7 +120,7 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
     *c = (connection){.fd = fd, .owner = &w->set, .session = *fresh};
     /* Under the lock, so that a hang-up is never seen before the arrival. */
     pthread_mutex_lock(&w->lock);
-    if (epoll_ctl(w->hang_ups, EPOLL_CTL_ADD, fd, &(struct epoll_event){.data.ptr = c}) != 0) {
+    if (epoll_ctl(w->set.hang_ups, EPOLL_CTL_ADD, fd, &(struct epoll_event){.data.ptr = c}) != 0) {
         sfe_error_set_system(error, "the daemon", "take another connection");
         pthread_mutex_unlock(&w->lock);
         free(c);
@@ -139,7 +139,7 @@ bool worker_adopt(worker *w, int fd, const session *fresh, sfe_error *error) {
 }
 
 bool worker_has_hang_ups(const worker *w) {
-    return poll(&(struct pollfd){.fd = w->hang_ups, .events = POLLIN}, 1, 0) > 0;
+    return poll(&(struct pollfd){.fd = w->set.hang_ups, .events = POLLIN}, 1, 0) > 0;
 }
 
 void worker_wake(worker *w) {

@@ -17,7 +17,6 @@ typedef struct {
 
     pthread_t thread;
     uv_async_t wake;
-    int hang_ups; /* an epoll set of all its connections, for that event alone */
     uv_poll_t hang_up_poll;
     atomic_bool must_check_connections;
 } worker;
