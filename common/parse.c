@@ -1,5 +1,7 @@
 #include "common/parse.h"
 
+#include "common/c_locale.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +11,9 @@
 
 bool sfe_parse_number(const char *text, double *value) {
     char *end;
+    const locale_t previous = sfe_use_c_locale();
     *value = strtod(text, &end);
+    sfe_restore_locale(previous);
     return end != text && !*end && isfinite(*value);
 }
 

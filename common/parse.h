@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-/* Whether all of `text` is a finite number. */
+/* Whether all of `text` is a finite number, with a decimal point whatever the locale. */
 bool sfe_parse_number(const char *text, double *value);
 
 /* The same, with a decimal point or a decimal comma. */

@@ -1,5 +1,6 @@
 """sparsefeat.Model, which needs no daemon."""
 
+import locale
 import multiprocessing
 import os
 import pickle
@@ -13,7 +14,7 @@ import sparsefeat
 
 from audio import SPEECH, converted, samples_of, saved, wav
 from programs import ROOT, matrix
-from reference import random_model, write_model
+from reference import random_model, read_model, write_model
 
 SAMPLES = samples_of(SPEECH)
 
@@ -93,6 +94,37 @@ def test_workers_while_another_thread_computes(method):
     write_model("m", *random_model(3))
     with pytest.raises(sparsefeat.Error, match="has the id"):
         pickle.loads(kept)
+
+
+@pytest.fixture
+def decimal_comma(tmp_path, monkeypatch):
+    """German numbers alone, since the whole locale is slow to compile. localedef warns of that."""
+    source = saved("source", 'LC_NUMERIC\ncopy "de_DE"\nEND LC_NUMERIC\n')
+    subprocess.run(["localedef", "--quiet", "--force", "-i", source, tmp_path / "de_DE"])
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    previous = locale.setlocale(locale.LC_NUMERIC)
+    locale.setlocale(locale.LC_NUMERIC, "de_DE")
+    yield
+    locale.setlocale(locale.LC_NUMERIC, previous)
+
+
+@needs_library
+def test_the_programs_locale_changes_no_number(decimal_comma):
+    model = sparsefeat.Model("english-1")
+    assert model.id == read_model(ROOT / "model/bundled/english-1.safetensors")[0]["id"]
+    expected = matrix("extract", SPEECH, "--stage=fbank", "--low-freq=20.5", "--high-freq=-0.5")
+    assert np.array_equal(
+        model.features(SPEECH, stage="fbank", low_freq=20.5, high_freq=-0.5), expected
+    )
+    with pytest.raises(sparsefeat.Error, match="not '20,5'"):
+        model.features(SPEECH, stage="fbank", low_freq="20,5")
+
+    own = sparsefeat.Model(write_model("m", *random_model(cmvn="speaker")))
+    mfcc = matrix("extract", SPEECH, "--stage=mfcc").astype(float)
+    stats = [[*mfcc.sum(0), len(mfcc)], [*(mfcc**2).sum(0), 0]]
+    expected = matrix("extract", SPEECH, "--model", "m")
+    np.testing.assert_allclose(own.features(SPEECH, cmvn_stats=stats), expected, atol=1e-5)
+    assert locale.localeconv()["decimal_point"] == ","
 
 
 def test_without_the_library_the_error_says_how_to_get_it():
