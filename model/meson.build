@@ -1,10 +1,20 @@
 model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
 
 kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain.c')
+flagged_kernels = []
 if host_machine.cpu_family() == 'x86_64'
   kernels += files('kernel/avx2.c', 'kernel/avx512.c', 'kernel/avx512_vnni.c')
 elif host_machine.cpu_family() == 'aarch64'
-  kernels += files('kernel/neon.c', 'kernel/neon_dot.c')
+  kernels += files('kernel/neon.c')
+  # Only this file may have the flag, since the others run on processors without the dot product.
+  neon_dot_flag = '-march=armv8.2-a+dotprod'
+  flagged_kernels += static_library(
+    'neon_dot',
+    'kernel/neon_dot.c',
+    c_args: neon_dot_flag,
+    dependencies: model_needs,
+    gnu_symbol_visibility: 'hidden',
+  )
 endif
 
 # The compiler does not report what the assembler includes, so the hash stands in for it.
@@ -42,6 +52,7 @@ model = declare_dependency(
     'tensor_file.c',
     kernels,
     c_args: bundled_args,
+    link_whole: flagged_kernels,
     dependencies: model_needs,
     gnu_symbol_visibility: 'hidden',
   ),

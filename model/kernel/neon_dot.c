@@ -2,7 +2,8 @@
 
 #include <sys/auxv.h>
 
-#define TARGET __attribute__((target("arch=armv8.2-a+dotprod")))
+/* clang 14 ignores a target attribute for the dot product, so this file has a flag of its own. */
+#define TARGET
 #define dot_add(a, b, sums) vdotq_s32(sums, bytes_of(a), bytes_of(b))
 
 #include "model/kernel/tiles.h"
