@@ -1,8 +1,13 @@
 """Live audio from Python: by callback, by queue and under asyncio."""
 
 import asyncio
+import contextlib
 import queue
+import signal
 import socket
+import struct
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -10,7 +15,8 @@ import pytest
 import sparsefeat
 
 from audio import SPEECH, samples_of
-from programs import matrix
+from programs import ROOT, Daemon, matrix
+from wire import DESCRIPTION, FRAMES, message
 
 SAMPLES = samples_of(SPEECH)
 BOTH = {"model": "english-1", "stage": "mfcc,phones"}
@@ -136,3 +142,144 @@ def test_a_source_that_is_cancelled_ends_the_stream():
 
     with pytest.raises(asyncio.CancelledError):
         asyncio.run(listen())
+
+
+def test_push_after_end_is_refused_before_and_after_the_last_frame():
+    with sparsefeat.Stream(rate=16000, **BOTH) as stream:
+        stream.push(SAMPLES)
+        stream.end()
+        with pytest.raises(ValueError, match="push after end"):
+            stream.push(SAMPLES)
+        check(list(stream.events()))
+        with pytest.raises(ValueError, match="push after end"):
+            stream.push(SAMPLES)
+
+    async def listen():
+        async with sparsefeat.AsyncStream(rate=16000, **BOTH) as stream:
+            stream.push(SAMPLES)
+            stream.end()
+            with pytest.raises(ValueError, match="push after end"):
+                stream.push(SAMPLES)
+            return [event async for event in stream]
+
+    check(asyncio.run(listen()))
+
+
+@contextlib.contextmanager
+def interrupted_by(kind):
+    """A signal handler raises `kind` while the body waits."""
+
+    def handler(*_):
+        raise kind
+
+    previous = signal.signal(signal.SIGALRM, handler)
+    try:
+        with pytest.raises(kind):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])
+def test_a_signal_handlers_exception_during_a_wait_loses_nothing(kind):
+    with sparsefeat.Stream(rate=16000, **BOTH) as stream:
+        events = stream.events()
+        for reader in [stream, events]:
+            with interrupted_by(kind):
+                next(reader)
+        record(stream)
+        check(list(events))
+
+    microphone = queue.Queue()
+    phones = sparsefeat.phones(microphone, 16000)
+    with interrupted_by(kind):
+        next(phones)
+    microphone.put(SAMPLES)
+    microphone.put(None)
+    assert list(phones) == list(sparsefeat.phones(SPEECH))
+
+
+@pytest.mark.parametrize("kind", [KeyboardInterrupt, TimeoutError])
+def test_one_in_the_middle_of_a_message_fails_every_later_read(kind):
+    description = message(DESCRIPTION, struct.pack("<5I64s", 1, 16000, 400, 160, 0, b""))
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind("slow")
+        listener.listen()
+        stream = sparsefeat.Stream(socket="slow")
+        with listener.accept()[0] as peer:
+            peer.sendall(description + message(FRAMES, bytes(12))[:-1])
+            with interrupted_by(kind):
+                next(stream)
+    for reader in [stream, stream.events()]:
+        with pytest.raises(sparsefeat.Error, match=f"incomplete, since {kind.__name__}"):
+            next(reader)
+
+
+def test_a_stream_that_failed_never_ends_quietly():
+    stream = sparsefeat.Stream(SPEECH, model="absent")
+    for _ in range(2):
+        with pytest.raises(sparsefeat.Error, match="no model is named") as caught:
+            list(stream)
+        assert caught.value.code == 5
+
+
+FORK = """
+import asyncio, os, sys, numpy, sparsefeat
+
+second = numpy.zeros(16000, "i2")
+
+def fork(stream):
+    stream.push(second)
+    if os.fork() == 0:
+        try:
+            stream.push(second)
+        except sparsefeat.Error:
+            sys.exit(0)
+        sys.exit(1)
+    assert os.wait()[1] == 0
+    stream.push(second)
+    stream.end()
+
+def bare():
+    global stream
+    stream = sparsefeat.Stream(rate=16000, stage="mfcc")
+    fork(stream)
+    return list(stream)
+
+def in_a_block():
+    with sparsefeat.Stream(rate=16000, stage="mfcc") as stream:
+        fork(stream)
+        return list(stream)
+
+async def listen():
+    async with sparsefeat.AsyncStream(rate=16000, stage="mfcc") as stream:
+        await asyncio.sleep(0)
+        fork(stream)
+        return [block.frames async for block in stream]
+
+print(*(sum(map(len, run())) for run in [bare, in_a_block, lambda: asyncio.run(listen())]))
+"""
+
+
+def test_a_forked_child_cannot_use_or_end_its_parents_stream():
+    command = [sys.executable, "-c", FORK]
+    said = subprocess.check_output(command, cwd=ROOT / "proto/python", timeout=60)
+    assert said == b"198 198 198\n"
+
+
+def test_asyncio_on_a_wav_file_is_one_stream_and_no_error():
+    async def listen(path):
+        async with sparsefeat.AsyncStream(socket=path, **BOTH) as stream:
+            assert stream.description.width == 13
+            stream.push(SPEECH.read_bytes())
+            stream.end()
+            return [event async for event in stream]
+
+    with Daemon() as own:
+        check(asyncio.run(listen(own.socket)))
+        with pytest.raises(sparsefeat.Error, match="cannot reach"):
+            asyncio.run(listen("absent"))
+        status = own.status()
+    assert status["streams_started"] == 1 and not any(status["errors"].values())

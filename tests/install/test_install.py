@@ -65,5 +65,6 @@ def test_the_python_model(prefix, monkeypatch):
     """Here, since Python cannot load a library that is built with the sanitisers."""
     monkeypatch.setenv("SPARSEFEAT_LIBRARY", str(prefix / "lib/libsparsefeat.so.0"))
     monkeypatch.setenv("SPARSEFEAT_PREFIX", str(prefix))
-    said = call(sys.executable, "-m", "pytest", ROOT / "tests/e2e/test_python_model.py")
+    files = [ROOT / f"tests/e2e/test_python_{name}.py" for name in ("model", "arrays")]
+    said = call(sys.executable, "-m", "pytest", *files, "-k", "model")
     assert b"passed" in said and b"skipped" not in said

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import os
 from socket import SHUT_RDWR
 from typing import Any, AsyncIterable, AsyncIterator, Iterable
 
 from . import _wire as wire
-from ._audio import PIECE_BYTES, copy_of
+from ._audio import PIECE_BYTES, Chunk, Inlet
 from ._exchange import Event, Replies, Requests
 from ._options import options_of
 
@@ -19,23 +18,23 @@ class Connection:
 
     def __init__(self, path: str) -> None:
         self.path, self.loop = path, asyncio.get_running_loop()
+        self.pid = os.getpid()
         self.socket = wire.connect(path)
         self.socket.setblocking(False)
 
     async def send(self, messages: Iterable[bytes]) -> bool:
         """Returns False if the connection is over. The reason is left for `receive`."""
-        for message in messages:
-            try:
+        with wire.until_hang_up():
+            for message in messages:
                 await self.loop.sock_sendall(self.socket, message)
-            except OSError:
-                return False
-            await asyncio.sleep(0)
-        return True
+                await asyncio.sleep(0)
+            return True
+        return False
 
     async def read(self, size: int) -> bytearray:
         data = bytearray(size)
         rest = memoryview(data)
-        with contextlib.suppress(OSError):
+        with wire.until_hang_up():
             while rest and (count := await self.loop.sock_recv_into(self.socket, rest)):
                 rest = rest[count:]
         if rest:
@@ -45,6 +44,12 @@ class Connection:
     async def receive(self) -> tuple[int, bytearray]:
         kind, length = wire.parse_head(await self.read(wire.HEAD.size), self.path)
         return kind, wire.checked(kind, await self.read(length))
+
+    def interrupt(self) -> None:
+        """Fails the reads of this process. A forked child must leave its parent's alone."""
+        if os.getpid() == self.pid:
+            with wire.until_hang_up():
+                self.socket.shutdown(SHUT_RDWR)
 
 
 async def blocks_of(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
@@ -69,6 +74,11 @@ class AsyncStream(AsyncIterator[Event]):
         socket: str | os.PathLike[str] | None = None,
         **options: Any,
     ) -> None:
+        if audio is not None and not isinstance(audio, AsyncIterable):
+            raise TypeError(
+                f"cannot await audio from type {type(audio).__name__}: give a StreamReader "
+                "or an async iterable of bytes or of arrays, or give none and call push"
+            )
         self._audio = blocks_of(audio) if isinstance(audio, asyncio.StreamReader) else audio
         self._path = wire.socket_path(socket)
         self._requests, self._replies = Requests(rate, options_of(rate, options)), Replies()
@@ -76,10 +86,18 @@ class AsyncStream(AsyncIterator[Event]):
     async def __aenter__(self) -> AsyncStream:
         self._loop = asyncio.get_running_loop()
         self._pushed: asyncio.Queue[Any] = asyncio.Queue()
-        self.description = await self._describe()
+        self._inlet = Inlet(self._put)
+        if self._requests.waits_for_audio:
+            self.description = await self._describe()
         self._connection = Connection(self._path)
         self._sender = asyncio.create_task(self._send_all())
         self._reply: asyncio.Task[tuple[int, bytearray]] | None = None
+        try:
+            while not hasattr(self, "description"):
+                await self._receive()
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *failure: object) -> None:
@@ -95,24 +113,22 @@ class AsyncStream(AsyncIterator[Event]):
             await connection.send([self._requests.empty_stream()])
             return wire.parse_description((await connection.receive())[1])
 
-    async def _next_reply(self) -> tuple[int, bytearray]:
-        """A caller's timeout must not lose half a message."""
-        self._reply = self._reply or asyncio.create_task(self._connection.receive())
-        reply = await asyncio.shield(self._reply)
-        self._reply = None
-        return reply
-
     def push(self, chunk: Any) -> None:
         """Queues a copy of the chunk. It never waits, and any thread may call it."""
-        self._queue(copy_of(chunk))
+        self._check_has_no_source()
+        self._inlet.push(chunk)
 
     def end(self) -> None:
         """Marks the end of the pushed audio."""
-        self._queue(None)
+        self._check_has_no_source()
+        self._inlet.end()
 
-    def _queue(self, chunk: Any) -> None:
+    def _check_has_no_source(self) -> None:
         if self._audio is not None:
             raise ValueError("push and end are for an AsyncStream that was given no audio")
+
+    def _put(self, chunk: Chunk | None) -> None:
+        """Once the sender is over, the stream was abandoned or its reader gets the reason."""
         if not self._sender.done():
             self._loop.call_soon_threadsafe(self._pushed.put_nowait, chunk)
 
@@ -121,24 +137,35 @@ class AsyncStream(AsyncIterator[Event]):
             yield chunk
 
     async def _send_all(self) -> None:
+        requests, send = self._requests, self._connection.send
         try:
+            await send(requests.opening())
             async for chunk in self._chunks_pushed() if self._audio is None else self._audio:
-                if not await self._connection.send(self._requests.audio(chunk)):
+                if not await send(requests.audio(requests.samples.take(chunk))):
                     return
-            await self._connection.send(self._requests.end())
+            requests.samples.finish()
+            await send(requests.end())
         except BaseException:
-            self._connection.socket.shutdown(SHUT_RDWR)
+            self._connection.interrupt()
             raise
+
+    async def _receive(self) -> Event | None:
+        """A reply is kept until it has been taken, so a timeout or a signal handler's exception
+        loses none of it, and a failure is raised again at each call."""
+        self._reply = self._reply or asyncio.create_task(self._connection.receive())
+        try:
+            event = self._replies.take(*await asyncio.shield(self._reply))
+        except wire.Error:
+            if self._sender.done():
+                self._sender.result()  # raises what the audio raised
+            raise
+        if self._replies.description:
+            self.description = self._replies.description
+        self._reply = None
+        return event
 
     async def __anext__(self) -> Event:
         while not self._replies.is_done:
-            try:
-                event = self._replies.take(*await self._next_reply())
-            except wire.Error:
-                if self._sender.done():
-                    self._sender.result()  # raises what the audio raised
-                raise
-            self.description = self._replies.description or self.description
-            if event is not None:
+            if (event := await self._receive()) is not None:
                 return event
         raise StopAsyncIteration

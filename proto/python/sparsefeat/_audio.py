@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import array
 import contextlib
 import io
+import numbers
 import os
 import queue
 import select
-from typing import IO, Any, Iterable, Iterator, Protocol, Union
+import threading
+from typing import IO, Any, Callable, Iterable, Iterator, Mapping, Protocol, Union
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._wire import check_process
 
 
 class HasArray(Protocol):
@@ -24,20 +29,39 @@ Audio = Union[
 ]
 
 PIECE_BYTES = 1 << 16
-MAX_CHANNELS = 1024
-LIKELY_CHANNELS = 64
-FEW_CHANNELS = 8
-ENCODINGS = {
-    "uint8": "u8",
-    "int8": "s8",
-    "int16": "s16le",
-    "int32": "s32le",
-    "float32": "f32le",
-    "float64": "f64le",
-}
+BYTES = (bytes, bytearray, memoryview)
 
 
-def read_live(file: Any) -> Iterator[bytes]:
+def is_array(given: Any) -> bool:
+    """numpy's scalars have __array__ too."""
+    if isinstance(given, np.generic):
+        return False
+    return isinstance(given, array.array) or hasattr(given, "__array__")
+
+
+def not_a_chunk(given: Any) -> TypeError:
+    text = f"a chunk of audio is bytes or an array, not {type(given).__name__}"
+    if isinstance(given, (numbers.Number, list)):
+        text += (
+            "; for a list of samples, give numpy.array(samples, 'int16') or, if their full scale "
+            "is 1, numpy.array(samples, 'float32')"
+        )
+    return TypeError(text)
+
+
+def not_audio(given: Any) -> TypeError:
+    if isinstance(given, Mapping):
+        advice = "for a Hugging Face dataset, give audio['array'] and audio['sampling_rate']"
+    elif isinstance(given, io.TextIOBase):
+        advice = "open the file with mode 'rb', or give sys.stdin.buffer"
+    elif hasattr(given, "read"):
+        advice = "its read must give bytes; for a SoundFile, give file.read() and file.samplerate"
+    else:
+        advice = "give a path, a binary file, bytes, an array, or an iterable of bytes or of arrays"
+    return TypeError(f"cannot take audio from type {type(given).__name__}: {advice}")
+
+
+def read_live(file: Any) -> Iterator[Chunk]:
     """Gives bytes as they arrive, without waiting for a full buffer."""
     read = getattr(file, "read1", file.read)
     arrival = select.poll()
@@ -45,7 +69,12 @@ def read_live(file: Any) -> Iterator[bytes]:
     waits = isinstance(file, io.BufferedReader) and isinstance(file.raw, io.FileIO)
     if waits:
         arrival.register(file, select.POLLIN)
-    while (not waits or arrival.poll()) and (data := read(PIECE_BYTES)):
+    while not waits or arrival.poll():
+        data = read(PIECE_BYTES)
+        if not isinstance(data, BYTES):
+            raise not_audio(file)
+        if not data:
+            return
         yield data
 
 
@@ -61,58 +90,56 @@ def chunks_of(audio: Any) -> Iterator[Any]:
     if isinstance(audio, (str, os.PathLike)):
         with open(audio, "rb", buffering=0) as file:
             yield from read_live(file)
-    elif isinstance(audio, (bytes, bytearray, memoryview)) or hasattr(audio, "__array__"):
+    elif isinstance(audio, BYTES) or is_array(audio):
         yield audio
+    elif isinstance(audio, (Mapping, io.TextIOBase)):
+        raise not_audio(audio)
     elif hasattr(audio, "read"):
         yield from read_live(audio)
     elif hasattr(audio, "put"):
         yield from until(audio.get, None)
     elif isinstance(audio, type(iter(int, 1))) and len(parts := audio.__reduce__()[1]) == 2:
         yield from until(*parts)  # iter(get, None) would compare each array with None
-    else:
+    elif isinstance(audio, Iterable) or hasattr(audio, "__getitem__"):
         yield from audio
+    else:
+        raise not_audio(audio)
 
 
-class Layout:
-    """Makes arrays (samples,) or (samples, channels). The first matrix says how all are laid."""
-
-    has_channels_first: bool | None = None
-
-    def arrange(self, given: Any) -> Any:
-        if not hasattr(given, "__array__"):
-            return given
-        array = np.asarray(given)
-        if array.dtype == np.float16:
-            array = array.astype(np.float32)
-        if array.ndim != 2:
-            return array
-        if self.has_channels_first is None:
-            most = LIKELY_CHANNELS if len(array) <= FEW_CHANNELS else MAX_CHANNELS
-            self.has_channels_first = array.shape[1] > most
-        return array.T if self.has_channels_first else array
-
-
-def copy_of(chunk: Any) -> Any:
+def copy_of(chunk: Any) -> Chunk:
     """A callback's buffer is used again as soon as it returns."""
-    return np.array(np.asarray(chunk)) if hasattr(chunk, "__array__") else bytes(memoryview(chunk))
+    if is_array(chunk):
+        return np.array(np.asarray(chunk))
+    if isinstance(chunk, numbers.Number):
+        raise not_a_chunk(chunk)
+    try:
+        return bytes(memoryview(chunk))
+    except TypeError:
+        raise not_a_chunk(chunk) from None
 
 
-def format_of(chunk: Chunk, rate: int | None) -> str | None:
-    """The raw format of an array. Bytes have none of their own."""
-    if not isinstance(chunk, (bytes, bytearray, memoryview, np.ndarray)):
-        raise TypeError(f"a chunk of audio is bytes or a numpy array, not {type(chunk).__name__}")
-    if not isinstance(chunk, np.ndarray):
-        if rate is not None:
-            raise ValueError("rate is for arrays; for headerless bytes give raw='s16le:16000:1'")
-        return None
-    if rate is None:
-        raise ValueError("an array of samples needs its rate")
-    if chunk.dtype.name not in ENCODINGS:
-        raise TypeError(f"samples cannot be {chunk.dtype}; use one of {', '.join(ENCODINGS)}")
-    channels = chunk.shape[1] if chunk.ndim == 2 else 1
-    if chunk.ndim not in (1, 2) or channels > MAX_CHANNELS:
-        raise ValueError(f"an array is (samples,) or (samples, channels), not {chunk.shape}")
-    return f"{ENCODINGS[chunk.dtype.name]}:{rate:.10g}:{channels}"
+class Inlet:
+    """Passes pushed chunks, and then None, to `put`. Any thread may call it."""
+
+    def __init__(self, put: Callable[[Chunk | None], None]) -> None:
+        self.put, self.has_ended = put, False
+        self.pid = os.getpid()
+        self.order = threading.RLock()  # A signal handler may end the audio during a push.
+
+    def push(self, chunk: Any) -> None:
+        self.pass_on(copy_of(chunk))
+
+    def end(self) -> None:
+        self.pass_on(None)
+
+    def pass_on(self, chunk: Chunk | None) -> None:
+        check_process(self.pid)
+        with self.order:
+            if chunk is None:
+                self.has_ended = True
+            elif self.has_ended:
+                raise ValueError("push after end: more audio needs a new stream")
+            self.put(chunk)
 
 
 def pieces_of(chunk: Chunk) -> Iterator[memoryview]:

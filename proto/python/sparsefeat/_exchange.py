@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Iterator, Union
+from typing import Iterator, Union
 
 import numpy as np
 
 from . import _wire as wire
-from ._audio import Layout, format_of, pieces_of
+from ._audio import Chunk, pieces_of
 from ._options import assignments
+from ._samples import Samples
 
 Event = Union[wire.Block, wire.Phone]
 
@@ -17,39 +18,34 @@ Event = Union[wire.Block, wire.Phone]
 class Requests:
     """Arrays decide the format, so START waits for the first. Bytes need no such wait."""
 
-    def __init__(self, rate: int | None, options: dict[str, str]) -> None:
+    def __init__(self, rate: int | None, options: dict[str, str], is_live: bool = True) -> None:
         self.rate, self.options = rate, options
-        self.raw: str | None = None
+        self.samples = Samples(rate, options, is_live)
+        self.waits_for_audio = rate is not None
         self.is_started = False
-        self.layout = Layout()
 
-    def start(self, raw: str | None) -> Iterator[bytes]:
+    def start(self) -> Iterator[bytes]:
         if not self.is_started:
-            self.raw, self.is_started = raw, True
-            yield wire.message(
-                wire.START, b"".join(a + b"\0" for a in assignments(self.options, raw))
-            )
+            self.is_started = True
+            options = assignments(self.options, self.samples.raw)
+            yield wire.message(wire.START, b"".join(option + b"\0" for option in options))
 
     def opening(self) -> Iterator[bytes]:
-        if self.rate is None:
-            yield from self.start(None)
+        if not self.waits_for_audio:
+            yield from self.start()
 
-    def audio(self, given: Any) -> Iterator[bytes]:
-        chunk = self.layout.arrange(given)
-        raw = format_of(chunk, self.rate)
-        yield from self.start(raw)
-        if raw != self.raw:
-            raise ValueError(f"the audio changed from {self.raw} to {raw}")
+    def audio(self, chunk: Chunk) -> Iterator[bytes]:
+        """The chunk is one that `samples` gave."""
+        yield from self.start()
         for piece in pieces_of(chunk):
             yield wire.message(wire.AUDIO, piece)
 
     def end(self) -> Iterator[bytes]:
-        channels = int(self.options.get("channel", 0)) + 1
-        yield from self.start(self.rate and f"s16le:{self.rate:.10g}:{channels}" or None)
+        yield from self.start()
         yield wire.message(wire.END)
 
     def empty_stream(self) -> bytes:
-        """The same stream with no audio, to learn its description before any audio has come."""
+        """The same stream with no audio, to learn the description of one that waits for audio."""
         return b"".join(Requests(self.rate, self.options).end())
 
 

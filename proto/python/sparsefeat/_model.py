@@ -14,8 +14,9 @@ from typing import Any, Iterator
 import numpy as np
 
 from . import _wire as wire
-from ._audio import Audio, Layout, chunks_of, format_of, pieces_of
+from ._audio import Audio, Chunk, pieces_of
 from ._options import assignments, options_of
+from ._samples import Samples
 
 ERROR_BYTES = 1024
 FIRST_ROWS = 1024
@@ -102,10 +103,8 @@ class Extractor:
                 return
             self.rows.resize((2 * self.count, self.rows.shape[1]), refcheck=False)
 
-    def take(self, chunks: Iterator[Any], raw: str | None, rate: int | None) -> None:
+    def take(self, chunks: Iterator[Chunk]) -> None:
         for chunk in chunks:
-            if (found := format_of(chunk, rate)) != raw:
-                raise ValueError(f"the audio changed from {raw} to {found}")
             for piece in pieces_of(chunk):
                 self.check(library().sfe_extractor_push(self.handle, bytes(piece), len(piece)))
                 self.pull()
@@ -142,23 +141,22 @@ class Model:
         if "model" in keywords:
             raise TypeError("the model is the one that Model was given")
         options, c = options_of(rate, keywords), library()
+        samples = Samples(rate, options, is_live=False)
         if isinstance(audio, (str, os.PathLike)):
             os.stat(audio)  # for the usual exception
-            format_of(b"", rate)
-            chunks, raw = None, None
+            samples.take(b"")  # to refuse a rate
+            chunks = None
             settings = c_strings(assignments(options, None))
             handle = opened(c.sfe_extractor_open_file, self._engine, os.fsencode(audio), settings)
         else:
-            rest = map(Layout().arrange, chunks_of(audio))
-            first: Any = next(rest, b"" if rate is None else np.empty(0, np.int16))
-            chunks, raw = itertools.chain([first], rest), format_of(first, rate)
-            handle = opened(
-                c.sfe_extractor_open, self._engine, c_strings(assignments(options, raw))
-            )
+            rest = samples.read(audio)
+            chunks = itertools.chain([next(rest, b"")], rest)  # The first decides the format.
+            settings = c_strings(assignments(options, samples.raw))
+            handle = opened(c.sfe_extractor_open, self._engine, settings)
         try:
             extractor = Extractor(handle)
             if chunks is not None:
-                extractor.take(chunks, raw, rate)
+                extractor.take(chunks)
             extractor.pull()
         finally:
             c.sfe_extractor_close(handle)

@@ -39,5 +39,7 @@ def options_of(rate: int | None, keywords: dict[str, Any]) -> dict[str, str]:
 
 def assignments(options: dict[str, str], raw: str | None) -> list[bytes]:
     """`raw` is the format of arrays, if the audio is that."""
-    every = {**options, "raw": raw} if raw else options
+    every = {**options, "raw": raw} if raw else dict(options)
+    if every.get("channel") == "all":  # Their average is the protocol's default.
+        del every["channel"]
     return [f"{name}={value}".encode() for name, value in every.items()]

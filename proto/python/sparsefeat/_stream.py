@@ -8,18 +8,19 @@ import os
 import queue
 import threading
 import weakref
-from typing import Any, Iterator, Literal
+from typing import Any, Callable, Iterator, Literal, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _wire as wire
-from ._audio import Audio, chunks_of, copy_of
+from ._audio import Audio, Chunk, Inlet
 from ._exchange import Event, Replies, Requests
 from ._options import options_of
 from ._wire import Frames
 
 Form = Literal["split", "signed", "absolute"]
+Channel = Union[int, Literal["all"]]
 
 
 class Sender(threading.Thread):
@@ -37,9 +38,14 @@ class Sender(threading.Thread):
         self.sending = threading.Lock()
         self.has_sent = threading.Event()
 
+    def put(self, chunk: Chunk | None) -> None:
+        """Once this thread is over, the stream was abandoned or its reader gets the reason."""
+        if self.is_alive():
+            self.pushed.put(chunk)
+
     def messages(self) -> Iterator[bytes]:
         yield from self.requests.opening()
-        for chunk in chunks_of(self.audio):
+        for chunk in self.requests.samples.read(self.audio):
             yield from self.requests.audio(chunk)
         yield from self.requests.end()
 
@@ -58,6 +64,9 @@ class Sender(threading.Thread):
 
     def hang_up(self) -> None:
         """Closes the connection, though never under a send, whose descriptor could be reused."""
+        if os.getpid() != self.connection.pid:
+            self.connection.close()  # A forked child closes only its own copy of the socket.
+            return
         self.pushed.put(None)
         self.connection.interrupt()
         with self.sending:
@@ -74,7 +83,10 @@ class Stream(Iterator[Frames]):
     With phones among the stages, each is appended to `phones` as the blocks are read.
 
     A refusal by the daemon is raised as Error. Whatever `audio` raises is raised as it is.
+    Reading ends quietly only when the stream is complete, or the caller has closed it.
     """
+
+    _is_live = True
 
     def __init__(
         self,
@@ -87,18 +99,20 @@ class Stream(Iterator[Frames]):
         stage: str | None = None,
         form: Form | None = None,
         raw: str | None = None,
-        channel: int | None = None,
+        channel: Channel | None = None,
         strict_rate: bool = False,
         cmvn_stats: ArrayLike | None = None,
         **more: Any,
     ) -> None:
         more |= dict(model=model, model_id=model_id, stage=stage, form=form, raw=raw)
         more |= dict(channel=channel, strict_rate=strict_rate or None, cmvn_stats=cmvn_stats)
-        requests = Requests(rate, options_of(rate, more))
+        requests = Requests(rate, options_of(rate, more), self._is_live)
         self.phones: collections.deque[wire.Phone] = collections.deque()
         self._replies = Replies()
         self._connection = wire.Connection(socket)
         self._sender = Sender(self._connection, audio, requests)
+        self._inlet = Inlet(self._sender.put)
+        self._failure: BaseException | None = None
         self._hang_up = weakref.finalize(self, self._sender.hang_up)
         self._sender.start()
 
@@ -106,17 +120,16 @@ class Stream(Iterator[Frames]):
         """Queues a copy of the chunk. It never waits, so an audio callback may call it."""
         if self._sender.audio is not self._sender.pushed:
             raise ValueError("push is for a Stream that was given no audio")
-        if self._sender.is_alive():
-            self._sender.pushed.put(copy_of(chunk))
+        self._inlet.push(chunk)
 
     def end(self) -> None:
         """Marks the end of the pushed audio."""
-        self._sender.pushed.put(None)
+        self._inlet.end()
 
     @property
     def description(self) -> wire.Description:
         """It needs no audio. The look-ahead is final once frames come."""
-        if not self._sender.has_sent.wait(0.05):
+        if self._sender.requests.waits_for_audio and not self._sender.has_sent.wait(0.05):
             try:
                 with contextlib.closing(wire.Connection(self._connection.path)) as other:
                     other.send(self._sender.requests.empty_stream())
@@ -125,34 +138,54 @@ class Stream(Iterator[Frames]):
                 if failure.code != wire.OVER_LIMIT:
                     raise
         while self._replies.description is None:
-            self._receive()
+            self._receive(gathers_phones=True)
         return self._replies.description
 
-    def _receive(self) -> Event | None:
+    def _receive(self, gathers_phones: bool) -> Event | None:
+        """A signal handler's exception nearly always comes during the wait, which loses nothing.
+        Any later one may lose a message, so it ends the stream as a failure does."""
+        self._check_intact()
+        self._connection.wait()
         try:
             event = self._replies.take(*self._connection.receive())
+            if self._replies.is_done:
+                self.close()
+            if gathers_phones and isinstance(event, wire.Phone):
+                self.phones.append(event)
+                return None
+            return event
         except BaseException as failure:
-            cause = self._sender.failure if isinstance(failure, wire.Error) else None
+            self._failure = failure
+            if isinstance(failure, wire.Error) and self._sender.failure:
+                self._failure = self._sender.failure
             self.close()
-            if cause:
-                raise cause from None
-            raise
-        if self._replies.is_done:
-            self.close()
-        return event
+            if self._failure is failure:
+                raise
+            raise self._failure from None
+
+    def _check_intact(self) -> None:
+        if self._failure is not None:
+            code = self._failure.code if isinstance(self._failure, wire.Error) else 0
+            text = f"the stream is incomplete, since {self._failure!r} ended it"
+            raise wire.Error(text, code) from self._failure
+
+    def _next_event(self, gathers_phones: bool = False) -> Any:
+        """The next Block or Phone, or None at the end."""
+        while self._hang_up.alive:
+            if (event := self._receive(gathers_phones)) is not None:
+                return event
+        self._check_intact()
+        return None
 
     def events(self) -> Iterator[Event]:
         """In place of iterating: each Block, with its time, and each Phone, as they come."""
-        while self._hang_up.alive:
-            if (event := self._receive()) is not None:
-                yield event
+        return iter(self._next_event, None)  # A generator would end quietly after an exception.
 
     def __next__(self) -> Frames:
-        for event in self.events():
-            if isinstance(event, wire.Block):
-                return event.frames
-            self.phones.append(event)
-        raise StopIteration
+        block: wire.Block | None = self._next_event(gathers_phones=True)
+        if block is None:
+            raise StopIteration
+        return block.frames
 
     def close(self) -> None:
         """Abandons the stream. Reaching its end, or an error, closes it too."""
@@ -163,6 +196,31 @@ class Stream(Iterator[Frames]):
 
     def __exit__(self, *failure: object) -> None:
         self.close()
+
+
+class Recording(Stream):
+    """A stream whose caller gets nothing until all of its audio has been read."""
+
+    _is_live = False
+
+
+class Phones(Iterator[wire.Phone]):
+    """Opens its stream at the first read. Unlike a generator, it outlives an exception."""
+
+    def __init__(self, open_stream: Callable[[], Stream]) -> None:
+        self._open_stream = open_stream
+        self._stream: Stream | None = None
+
+    def __next__(self) -> wire.Phone:
+        self._stream = self._stream or self._open_stream()
+        phone: wire.Phone | None = self._stream._next_event()
+        if phone is None:
+            raise StopIteration
+        return phone
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
 
 
 def required(audio: Audio | None) -> Audio:
@@ -181,13 +239,13 @@ def features(
     stage: str | None = None,
     form: Form | None = None,
     raw: str | None = None,
-    channel: int | None = None,
+    channel: Channel | None = None,
     strict_rate: bool = False,
     cmvn_stats: ArrayLike | None = None,
     **more: Any,
 ) -> Frames:
     """The float32 (frames, width) matrix of a whole recording. The arguments are Stream's."""
-    with Stream(
+    with Recording(
         required(audio),
         rate,
         socket=socket,
@@ -211,5 +269,4 @@ def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wi
     another is named."""
     if not options.get("model") and not options.get("model_id"):
         options["model"] = "english-1"
-    with Stream(required(audio), rate, stage="phones", **options) as stream:
-        yield from (event for event in stream.events() if isinstance(event, wire.Phone))
+    return Phones(lambda: Stream(required(audio), rate, stage="phones", **options))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import math
 import os
 import socket
 import struct
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,6 +101,22 @@ def lost(path: str) -> Error:
     return Error(f"{path}: the connection was lost before the stream was done")
 
 
+def check_process(pid: int) -> None:
+    if os.getpid() != pid:
+        raise Error("a stream belongs to the process that opened it; open another after a fork")
+
+
+@contextlib.contextmanager
+def until_hang_up() -> Iterator[None]:
+    """Suppresses only the end of the connection, since a signal handler may raise an OSError too,
+    such as TimeoutError."""
+    try:
+        yield
+    except OSError as failure:
+        if failure.errno not in (errno.EPIPE, errno.ECONNRESET, errno.ENOTCONN, errno.EBADF):
+            raise
+
+
 def message(kind: int, payload: bytes | memoryview = b"") -> bytes:
     return HEAD.pack(b"SF", 1, kind, len(payload)) + payload
 
@@ -134,15 +151,21 @@ class Connection:
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
         self.path = socket_path(path)
+        self.pid = os.getpid()
         self._socket = connect(self.path)
 
     def send(self, messages: bytes) -> bool:
         """Returns False if the connection is over. The reason is left for `receive`."""
-        try:
+        with until_hang_up():
             self._socket.sendall(messages, getattr(socket, "MSG_NOSIGNAL", 0))
-        except OSError:
-            return False
-        return True
+            return True
+        return False
+
+    def wait(self) -> None:
+        """Waits for the next message, or the end of the connection, and takes none of it."""
+        check_process(self.pid)
+        with until_hang_up():
+            self._socket.recv(1, socket.MSG_PEEK)
 
     def receive(self) -> tuple[int, bytearray]:
         """The type and payload of the next message. An ERROR is raised."""
@@ -152,7 +175,7 @@ class Connection:
     def _read(self, size: int) -> bytearray:
         data = bytearray(size)
         rest = memoryview(data)
-        with contextlib.suppress(OSError):
+        with until_hang_up():
             while rest and (count := self._socket.recv_into(rest)):
                 rest = rest[count:]
         if rest:
@@ -161,7 +184,7 @@ class Connection:
 
     def interrupt(self) -> None:
         """Wakes whichever thread is waiting on the socket, and fails its later calls."""
-        with contextlib.suppress(OSError):
+        with until_hang_up():
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
