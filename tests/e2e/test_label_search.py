@@ -101,6 +101,13 @@ def test_kaldis_keys_and_the_audios_name_are_all_base_names():
     assert found("data", "--labels", "g")[0] == wanted
 
 
+def test_a_segment_named_like_its_audio_keeps_its_labels_to_itself():
+    lay_out("a.wav g/a.lab")
+    saved("data/wav.scp", "r a.wav\n")
+    saved("data/segments", "a r 0 0.1\nb r 0 0.1\n")
+    assert found("data", "--labels", "g", status=1)[0] == {"a": "g/a.lab"}
+
+
 def test_a_corpus_without_labels_says_what_was_sought():
     lay_out("c/a.wav g/b.lab")
     assert "c/a.wav: no labels: sought a.phn" in refusal("eval", "c", "--labels", "g")
@@ -188,3 +195,10 @@ def test_phones_may_label_what_has_only_a_transcript():
     saved("c/a.lab", "she had\n")
     run("phones", "c/a.wav", "-o", "c/")
     assert list(found("c")[0]) == ["a", "b"]
+
+
+def test_the_sister_of_each_of_many_folders_is_found_in_any_order():
+    pairs = [(s, u) for u in "uv" for s in "ABC"]
+    lay_out(" ".join(f"c/{s}/wav/{u}.wav c/{s}/grid/{u}.lab" for s, u in pairs))
+    saved("data/wav.scp", "".join(f"{s}{u} c/{s}/wav/{u}.wav\n" for s, u in pairs))
+    assert found("data")[0] == {s + u: f"c/{s}/grid/{u}.lab" for s, u in pairs}

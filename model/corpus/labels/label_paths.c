@@ -303,7 +303,7 @@ static bool find_at_key(sfe_label_search *s, const sfe_utterance *u, const char 
                         char path[PATH_MAX]) {
     char folder[2 * PATH_MAX];
     snprintf(folder, sizeof folder, "%s%.*s", s->root, (int)folder_length(key), key);
-    if (is_passed_over(s, folder))
+    if (kind_of(s, folder) == SFE_HOLDS_NEITHER || is_passed_over(s, folder))
         return false;
     if (sfe_label_file_named(path, folder, basename(key)))
         return true;
@@ -319,9 +319,15 @@ static bool find_under_root(sfe_label_search *s, const sfe_utterance *u, bool is
         return true;
     location at;
     locate(&at, u);
-    if (!s->has_paths_for_keys && !find_anywhere(s, u, &at, key, path, error))
+    if (s->has_paths_for_keys)
+        return find_anywhere(s, u, &at, at.name, path, error);
+    if (!find_anywhere(s, u, &at, key, path, error))
         return false;
-    return *path || is_for_segment || find_anywhere(s, u, &at, at.name, path, error);
+    /* A file that is named after some Kaldi key is for that key, whatever the audio is called. */
+    const bool is_name_a_key = clue_for(s, "", 0, at.name)->recordings[0] != NULL;
+    if (*path || is_for_segment || is_name_a_key)
+        return true;
+    return find_anywhere(s, u, &at, at.name, path, error);
 }
 
 /* Folders of speakers are sisters too, and one speaker's labels are not another's. So the name of
