@@ -1,5 +1,7 @@
 #include "common/text.h"
 
+#include "common/c_locale.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,9 @@ void sfe_text_sanitise(char *text) {
 }
 
 void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments) {
+    const locale_t previous = sfe_use_c_locale();
     vsnprintf(line, size, format, arguments);
+    sfe_restore_locale(previous);
     sfe_text_sanitise(line);
 }
 
