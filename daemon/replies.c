@@ -21,8 +21,6 @@ uint32_t fault_of(sfe_code code) {
         return SFE_FAULT_UPSAMPLED;
     case SFE_W_TRUNCATED:
         return SFE_FAULT_TRUNCATED;
-    case SFE_W_SUSPECT:
-        return SFE_FAULT_SUSPECT;
     default:
         return SFE_FAULT_RESOURCES;
     }

@@ -60,7 +60,9 @@ const char *sfe_engine_phone_name(const sfe_engine *engine, size_t index) {
 static bool open_source(sfe_extractor *extractor, const char *path, sfe_options *options,
                         sfe_error *error) {
     const sfe_source_options reading = {.is_headerless = options->audio.raw.encoding != 0};
-    extractor->source = sfe_source_open(path, reading, error);
+    do /* A signal that the host has handled interrupts the wait for a pipe, and means nothing. */
+        extractor->source = sfe_source_open(path, reading, error);
+    while (!extractor->source && error->code == SFE_E_STOPPED);
     if (!extractor->source)
         return sfe_fail_at(error, "%s", path);
     const char *raw = sfe_source_raw_format(extractor->source);
@@ -129,7 +131,7 @@ static bool read_more(sfe_extractor *extractor, sfe_error *error) {
     alignas(float) uint8_t bytes[32768];
     size_t size;
     if (!sfe_source_read(extractor->source, bytes, sizeof bytes, &size, error))
-        return false;
+        return error->code == SFE_E_STOPPED; /* The caller tries again. */
     if (size > 0)
         return sfe_stream_push(extractor->stream, bytes, size, error);
     sfe_source_warning(extractor->source, &extractor->file_warning);

@@ -49,7 +49,7 @@ enum {
     SFE_FAULT_DENIED = 8,
     SFE_FAULT_UPSAMPLED = 101,
     SFE_FAULT_TRUNCATED = 102,
-    SFE_FAULT_SUSPECT = 103
+    SFE_FAULT_SUSPECT = 103 /* sent only by a daemon of version 0.2 */
 };
 
 /* The client owns an event and all it points to, until the next sfe_client_next. Later releases

@@ -8,7 +8,7 @@ build_packages=(
     build-essential meson ninja-build pkg-config scdoc
     libfftw3-dev libjansson-dev liblbfgs-dev libopenblas-pthread-dev libsndfile1-dev libsoxr-dev
     libcairo2-dev liblapacke-dev liblinear-dev libsvm-dev libsystemd-dev libuv1-dev nettle-dev
-    libmpg123-dev libutf8proc-dev libcsv-dev
+    libmpg123-dev libogg-dev libopus-dev libutf8proc-dev libcsv-dev
 )
 
 # Debian's own Python, which sees Debian's packages whatever else is on the PATH.

@@ -1,7 +1,6 @@
 #include "dsp/audio/audio_header.h"
 
 #include "common/text.h"
-#include "dsp/audio/container.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -27,10 +26,7 @@ static bool starts_with(const uint8_t *bytes, const char *tag) {
 }
 
 static uint64_t read_number(const sfe_audio_header *header, const uint8_t *bytes, size_t size) {
-    uint64_t value = 0;
-    for (size_t i = 0; i < size; i++)
-        value = value << 8 | bytes[header->big_endian ? i : size - 1 - i];
-    return value;
+    return sfe_read_unsigned(bytes, size, header->big_endian);
 }
 
 static void write_length(const sfe_audio_header *header, uint8_t *bytes, size_t value) {
@@ -49,42 +45,20 @@ static progress refuse_size(uint64_t max_bytes, sfe_error *error) {
                   "the audio header is over the header size limit of %" PRIu64 " bytes", max_bytes);
 }
 
-/* NULL unless it is one that needs a whole file. */
-static const char *other_format(const uint8_t *magic) {
-    static const char *const others[][2] = {
-        {"fLaC", "FLAC"}, {"OggS", "Ogg"}, {"FORM", "AIFF"},
-        {"riff", "W64"},  {"caff", "CAF"}, {".snd", "AU"},
-    };
-    for (size_t i = 0; i < SFE_COUNT(others); i++)
-        if (starts_with(magic, others[i][0]))
-            return others[i][1];
-    return NULL;
-}
-
-static bool is_wave(const uint8_t *magic) {
-    return (starts_with(magic, "RIFF") || starts_with(magic, "RIFX") ||
-            starts_with(magic, "RF64") || starts_with(magic, "BW64")) &&
-           starts_with(magic + 8, "WAVE");
-}
-
-const char *sfe_audio_format_name(const uint8_t magic[static SFE_MAGIC_BYTES]) {
-    if (is_wave(magic))
-        return "WAV";
-    return starts_with(magic, "NIST_1A") ? "SPHERE" : other_format(magic);
-}
-
-static progress refuse_format(const sfe_audio_header *header, const uint8_t *magic,
+static progress refuse_format(const sfe_audio_header *header, const sfe_buffer *input,
                               sfe_error *error) {
-    const char *name = other_format(magic);
-    if (name || header->consumed > 0)
+    const uint8_t *start = sfe_buffer_data(input);
+    const sfe_audio_format *format = sfe_audio_format_of(start);
+    const bool follows_tag = header->consumed > 0;
+    if (format ? format->reader != SFE_STREAMS : follows_tag)
         return refuse(error, SFE_E_CODEC,
                       "%s cannot be streamed as bytes; give the file's path to the sparsefeat "
-                      "command, or convert it to WAV",
-                      name ? name : "MP3");
-    return refuse(error, SFE_E_CODEC,
-                  "not audio: no WAV, RF64 or SPHERE header (headerless PCM needs its format "
-                  "declared, as in --raw s16le:16000:1%s)",
-                  sfe_is_mpeg_sync(magic) ? "; an MP3 is read only from its path" : "");
+                      "command, or pipe it through `ffmpeg -i - -f wav -`",
+                      format ? format->name : "MP3");
+    sfe_explain_not_audio(start, sfe_buffer_size(input), SFE_E_CODEC, error);
+    if (sfe_is_mpeg_sync(start))
+        sfe_text_append(error->text, sizeof error->text, "; an MP3 is read only from its path");
+    return FAILED;
 }
 
 /* libsndfile looks only at the first 1,024 bytes, so it gets just the fields that it needs. */
@@ -150,8 +124,8 @@ static progress parse_magic(sfe_audio_header *header, sfe_buffer *input, uint64_
     if (header->to_skip)
         return header->consumed + header->to_skip > max_bytes ? refuse_size(max_bytes, error)
                                                               : ADVANCED;
-    if (!is_wave(bytes))
-        return refuse_format(header, bytes, error);
+    if (!sfe_audio_format_of(bytes) || !starts_with(bytes + 8, "WAVE"))
+        return refuse_format(header, input, error);
     header->big_endian = starts_with(bytes, "RIFX");
     header->rf64 = starts_with(bytes + 2, "64");
     header->in_riff = true;

@@ -3,14 +3,10 @@
 #define SFE_DSP_AUDIO_AUDIO_HEADER_H
 
 #include "common/buffer.h"
+#include "dsp/audio/magic.h"
 #include "dsp/audio/pcm.h"
 
 #define SFE_LENGTH_UNKNOWN UINT64_MAX
-
-enum { SFE_MAGIC_BYTES = 12 };
-
-/* The format of a file that starts so, such as "WAV" or "FLAC"; or NULL. */
-const char *sfe_audio_format_name(const uint8_t magic[static SFE_MAGIC_BYTES]);
 
 /* All zero is a parser at the start of a file. It owns no memory. */
 typedef struct {

@@ -2,15 +2,6 @@
 
 enum { SAMPLES_AT_ONCE = 2048 };
 
-/* One that has not been taken yet goes before it. */
-static void add_warning(sfe_audio_stream *stream, sfe_error *warning) {
-    if (warning->code == SFE_OK)
-        return;
-    if (stream->warning.code)
-        sfe_error_locate(warning, "%s; also", stream->warning.text);
-    stream->warning = *warning;
-}
-
 static bool start_resampler(sfe_audio_stream *stream, sfe_error *error) {
     const int from = sfe_decoder_rate(stream->decoder), to = stream->rate;
     if (stream->is_rate_known || from == 0)
@@ -52,11 +43,8 @@ bool sfe_audio_stream_push(sfe_audio_stream *stream, const void *bytes, size_t s
                            sfe_error *error) {
     if (stream->is_finished)
         return sfe_fail(error, SFE_E_OPTION, "audio after the end of the stream");
-    sfe_error warning;
-    warning.code = SFE_OK;
-    if (!sfe_decoder_push(stream->decoder, bytes, size, &warning, error))
+    if (!sfe_decoder_push(stream->decoder, bytes, size, error))
         return false;
-    add_warning(stream, &warning);
     return start_resampler(stream, error);
 }
 
@@ -64,7 +52,10 @@ bool sfe_audio_stream_finish(sfe_audio_stream *stream, sfe_error *error) {
     sfe_error cut = {0};
     if (!sfe_decoder_finish(stream->decoder, &cut, error))
         return false;
-    add_warning(stream, &cut);
+    if (cut.code && stream->warning.code)
+        sfe_error_locate(&cut, "%s; also", stream->warning.text);
+    if (cut.code)
+        stream->warning = cut;
     stream->is_finished = true;
     return true;
 }
@@ -80,11 +71,8 @@ bool sfe_audio_stream_fill(sfe_audio_stream *stream, size_t wanted, sfe_error *e
     while (!stream->is_complete && sfe_audio_stream_held(stream) < wanted) {
         float samples[SAMPLES_AT_ONCE];
         size_t count;
-        sfe_error warning;
-        warning.code = SFE_OK;
-        if (!sfe_decoder_read(stream->decoder, samples, SAMPLES_AT_ONCE, &count, &warning, error))
+        if (!sfe_decoder_read(stream->decoder, samples, SAMPLES_AT_ONCE, &count, error))
             return false;
-        add_warning(stream, &warning);
         if (count == 0 && !stream->is_finished)
             return true;
         stream->is_complete = count == 0;

@@ -1,25 +1,26 @@
-/* Checks an audio file's framing against its size, since decoders stop early without a word. Safe
- * on any thread. */
+/* What a file's framing says of its audio, since decoders lose audio without a word. All of this is
+ * safe on any thread, and leaves the descriptor's position alone. */
 #ifndef SFE_DSP_AUDIO_CONTAINER_H
 #define SFE_DSP_AUDIO_CONTAINER_H
 
-#include "common/error.h"
-
+#include <stdbool.h>
 #include <stdint.h>
 
-enum { SFE_ID3_HEAD = 10 };
+/* All zero is a whole file. */
+typedef struct {
+    bool is_cut;          /* it merely ends too soon */
+    bool is_damaged;      /* audio is missing before its end */
+    uint64_t stray_bytes; /* that are not decoded, and are not metadata either */
+} sfe_losses;
 
-/* The size of the ID3v2 tag that starts with these bytes, or 0 if none does. */
-uint64_t sfe_id3_size(const uint8_t bytes[static SFE_ID3_HEAD]);
+/* For WAV, W64, AIFF, AU or CAF of `size` bytes, whose decoder has stopped at byte `stop`. */
+sfe_losses sfe_losses_by_size(int fd, uint64_t size, uint64_t stop);
 
-/* Whether an ID3, APE or Lyrics3 tag starts with these bytes. */
-bool sfe_is_tag(const uint8_t bytes[static 3]);
+/* For an AMR file, whose frames have no other check than the padding in their first bytes. */
+sfe_losses sfe_losses_of_amr(int fd, uint64_t size);
 
-/* Whether an MPEG audio frame could. */
-bool sfe_is_mpeg_sync(const uint8_t bytes[static 3]);
-
-/* Whether the open file is cut short or holds more than is decoded, with a warning that says so.
- * It knows Ogg, WAV, W64, AIFF, AU and CAF. */
-bool sfe_container_warning(int fd, sfe_error *warning);
+/* The bytes of a second file of the same kind, which is sought from byte `from`; or 0. The first
+ * file's magic number is at `magic_at`. */
+uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at, uint64_t from);
 
 #endif

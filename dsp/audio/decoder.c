@@ -1,15 +1,16 @@
 #include "dsp/audio/decoder.h"
 
 #include "dsp/audio/trailer.h"
-#include "dsp/simd.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { BLOCK = 2 * SFE_MAX_CHANNELS };
+/* Stray bytes are counted to the end, but live audio may have none. */
+enum { MAX_STRAY_SECONDS = 10 };
 
-static const float full_scale = 32768;
 /* Mixes overshoot 1.0 by a few decibels; integers stored as floats overshoot by far more. */
 static const float loudest = 16;
 /* 240 dB down. Anything quieter would only make denormal numbers, which are slow. */
@@ -20,13 +21,12 @@ struct sfe_decoder {
     sfe_audio_header header;
     sfe_buffer input;
     sfe_pcm *pcm; /* NULL until the format is known */
+    sfe_downmix *downmix;
     size_t stride;
-    uint64_t bytes_received;        /* of samples, so without the header */
-    uint64_t position;              /* samples decoded */
-    uint8_t magic[SFE_MAGIC_BYTES]; /* the first bytes of audio that is declared raw */
+    uint64_t bytes_received; /* of samples, so without the header */
+    uint64_t position;       /* samples decoded */
     sfe_trailer trailer;
-    double channel_energy, mixed_energy; /* when channels are averaged */
-    bool has_warned_of_mix, is_finished;
+    bool is_start_known, is_finished;
 };
 
 sfe_audio_options sfe_audio_defaults(void) {
@@ -50,6 +50,10 @@ static bool begin_samples(sfe_decoder *decoder, sfe_error *error) {
                         "there is no channel %ld: the audio has %d, numbered from 0",
                         options->channel, format->channels);
     decoder->stride = sfe_pcm_stride(format);
+    decoder->downmix =
+        sfe_downmix_open((size_t)format->channels, options->channel, format->rate, error);
+    if (!decoder->downmix)
+        return false;
     decoder->pcm = sfe_pcm_open(format, error);
     return decoder->pcm != NULL;
 }
@@ -61,8 +65,7 @@ sfe_decoder *sfe_decoder_open(const sfe_audio_options *options, sfe_error *error
     decoder->options = *options;
     if (!options->raw.encoding)
         return decoder;
-    decoder->header = (sfe_audio_header){
-        .complete = true, .format = options->raw, .data_bytes = SFE_LENGTH_UNKNOWN};
+    decoder->header.format = options->raw;
     if (begin_samples(decoder, error))
         return decoder;
     sfe_decoder_close(decoder);
@@ -73,54 +76,78 @@ void sfe_decoder_close(sfe_decoder *decoder) {
     if (!decoder)
         return;
     sfe_pcm_close(decoder->pcm);
+    sfe_downmix_close(decoder->downmix);
     sfe_buffer_free(&decoder->input);
     free(decoder);
 }
 
-static void check_raw_start(sfe_decoder *decoder, const void *bytes, size_t size,
-                            sfe_error *warning) {
-    const size_t known = sfe_min(decoder->bytes_received, SFE_MAGIC_BYTES),
-                 more = sfe_min(size, SFE_MAGIC_BYTES - known);
-    if (more == 0)
-        return;
-    memcpy(decoder->magic + known, bytes, more);
-    const char *name =
-        known + more == SFE_MAGIC_BYTES ? sfe_audio_format_name(decoder->magic) : NULL;
-    if (name)
-        sfe_error_set(warning, SFE_W_SUSPECT,
-                      "it is declared raw, but starts with a %s header, which is read as samples",
-                      name);
+static bool check_header_agrees(const sfe_decoder *decoder, sfe_error *error) {
+    char declared[SFE_PCM_NAME_SIZE], found[SFE_PCM_NAME_SIZE];
+    sfe_pcm_describe(&decoder->options.raw, declared, sizeof declared);
+    sfe_pcm_describe(&decoder->header.format, found, sizeof found);
+    if (strcmp(declared, found) != 0)
+        return sfe_fail(error, SFE_E_AUDIO,
+                        "it is declared raw, as %s, but has a header that says %s; leave --raw out",
+                        declared, found);
+    return true;
 }
 
-bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *warning,
-                      sfe_error *error) {
+/* Audio that is declared raw is read as such, unless it starts with a magic number. */
+static bool find_samples(sfe_decoder *decoder, sfe_error *error) {
     sfe_audio_header *header = &decoder->header;
-    if (!sfe_buffer_append(&decoder->input, bytes, size, error))
+    const bool is_declared = decoder->options.raw.encoding != 0;
+    if (is_declared && !decoder->is_start_known) {
+        const bool has_start = sfe_buffer_size(&decoder->input) >= SFE_MAGIC_BYTES;
+        if (!has_start && !decoder->is_finished)
+            return true;
+        decoder->is_start_known = true;
+        header->complete = !has_start || !sfe_audio_format_of(sfe_buffer_data(&decoder->input));
+        header->data_bytes = SFE_LENGTH_UNKNOWN;
+    }
+    if (!sfe_audio_header_parse(header, &decoder->input, decoder->options.max_header_bytes, error))
         return false;
-    if (decoder->options.raw.encoding)
-        check_raw_start(decoder, bytes, size, warning);
+    if (!header->complete)
+        return true;
+    return is_declared ? check_header_agrees(decoder, error) : begin_samples(decoder, error);
+}
+
+static bool check_trailer(const sfe_decoder *decoder, sfe_error *error) {
+    const uint64_t stray = sfe_trailer_stray_bytes(&decoder->trailer);
+    const double byte_rate = sfe_decoder_byte_rate(decoder);
+    const bool is_long =
+        decoder->trailer.is_astray && (double)stray > MAX_STRAY_SECONDS * byte_rate;
+    if (stray == 0 || !(decoder->is_finished || is_long))
+        return true;
+    sfe_explain_stray_bytes(stray, byte_rate, error);
+    return decoder->is_finished ? false : sfe_fail_at(error, "so far");
+}
+
+bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error) {
+    const sfe_audio_header *header = &decoder->header;
+    sfe_buffer *input = &decoder->input;
+    if (!sfe_buffer_append(input, bytes, size, error))
+        return false;
     if (!header->complete) {
-        if (!sfe_audio_header_parse(header, &decoder->input, decoder->options.max_header_bytes,
-                                    error))
+        if (!find_samples(decoder, error))
             return false;
         if (!header->complete)
             return true;
-        if (!begin_samples(decoder, error))
-            return false;
-        size = sfe_buffer_size(&decoder->input);
+        size = sfe_buffer_size(input);
+        decoder->trailer.is_big_endian = header->big_endian;
     }
-    size_t audio = sfe_min(size, header->data_bytes - decoder->bytes_received);
-    decoder->input.tail -= size - audio;
-    decoder->trailer.is_big_endian = header->big_endian;
-    if (audio < size)
-        sfe_trailer_push(&decoder->trailer, decoder->input.bytes + decoder->input.tail,
-                         size - audio);
+    const size_t audio = sfe_min(size, header->data_bytes - decoder->bytes_received);
     decoder->bytes_received += audio;
-    return true;
+    input->tail -= size - audio;
+    if (audio < size)
+        sfe_trailer_push(&decoder->trailer, input->bytes + input->tail, size - audio);
+    return check_trailer(decoder, error);
 }
 
 bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *error) {
     const sfe_audio_header *header = &decoder->header;
+    decoder->is_finished = true;
+    if (!sfe_decoder_push(decoder, NULL, 0, error))
+        return false;
     if (!header->complete) {
         sfe_audio_header_explain_end(header, &decoder->input, error);
         return false;
@@ -133,16 +160,12 @@ bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *err
     else if (decoder->options.raw.encoding && decoder->bytes_received % decoder->stride)
         sfe_error_set(warning, SFE_W_TRUNCATED,
                       "truncated in the middle of a sample; is the raw format right?");
-    else if (sfe_trailer_stray_bytes(&decoder->trailer) > 0)
-        sfe_error_set(warning, SFE_W_SUSPECT,
-                      "%" PRIu64 " bytes follow the audio that its header states, and are no "
-                      "chunk; they are left unread",
-                      sfe_trailer_stray_bytes(&decoder->trailer));
-    decoder->is_finished = true;
     return true;
 }
 
 int sfe_decoder_rate(const sfe_decoder *decoder) {
+    if (decoder->options.raw.encoding)
+        return decoder->options.raw.rate;
     return decoder->pcm ? decoder->header.format.rate : 0;
 }
 
@@ -171,52 +194,14 @@ static bool check_floats(const sfe_decoder *decoder, float *block, size_t count,
     return true;
 }
 
-SFE_VECTORISED static void mix_down(const float *restrict block, size_t count, size_t channels,
-                                    long channel, float *restrict samples) {
-    if (channels == 1) {
-        for (size_t i = 0; i < count; i++)
-            samples[i] = block[i] * full_scale;
-    } else if (channel != SFE_ALL_CHANNELS) {
-        for (size_t i = 0; i < count; i++)
-            samples[i] = block[i * channels + (size_t)channel] * full_scale;
-    } else {
-        for (size_t i = 0; i < count; i++) {
-            float sum = 0;
-            for (size_t c = 0; c < channels; c++)
-                sum += block[i * channels + c];
-            samples[i] = sum * full_scale / (float)channels;
-        }
-    }
-}
-
-/* Warns once, when there is enough sound or no more. Unrelated channels would keep 1 / n of their
- * energy in the average. */
-static void check_mix(sfe_decoder *decoder, const float *block, const float *samples, size_t count,
-                      sfe_error *warning) {
-    enum { SECONDS = 5 };
-    const size_t channels = (size_t)decoder->header.format.channels;
-    if (channels == 1 || decoder->options.channel != SFE_ALL_CHANNELS || decoder->has_warned_of_mix)
-        return;
-    decoder->channel_energy += sfe_dot_floats(block, block, count * channels) / (float)channels;
-    decoder->mixed_energy += sfe_dot_floats(samples, samples, count) / (full_scale * full_scale);
-    const bool cancels = decoder->mixed_energy < 0.05 / (double)channels * decoder->channel_energy;
-    const bool is_due = count == 0
-                            ? decoder->is_finished
-                            : decoder->position > SECONDS * (uint64_t)decoder->header.format.rate;
-    decoder->has_warned_of_mix = is_due && cancels;
-    if (decoder->has_warned_of_mix)
-        sfe_error_set(warning, SFE_W_SUSPECT,
-                      "the channels cancel when they are averaged; take one with --channel 0");
-}
-
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
-                      sfe_error *warning, sfe_error *error) {
+                      sfe_error *error) {
     *count = 0;
-    if (!decoder->pcm || sfe_buffer_size(&decoder->input) < decoder->stride) {
-        sfe_buffer_trim(&decoder->input);
-        if (decoder->pcm)
-            check_mix(decoder, samples, samples, 0, warning);
+    if (!decoder->header.complete)
         return true;
+    if (sfe_buffer_size(&decoder->input) < decoder->stride) {
+        sfe_buffer_trim(&decoder->input);
+        return !decoder->is_finished || sfe_downmix_finish(decoder->downmix, error);
     }
     const size_t channels = (size_t)decoder->header.format.channels;
     const size_t held = sfe_buffer_size(&decoder->input) / decoder->stride;
@@ -226,9 +211,9 @@ bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t 
     sfe_buffer_drop(&decoder->input, n * decoder->stride);
     if (sfe_pcm_is_float(&decoder->header.format) && !check_floats(decoder, block, n, error))
         return false;
-    mix_down(block, n, channels, decoder->options.channel, samples);
+    if (!sfe_downmix_run(decoder->downmix, block, n, samples, error))
+        return false;
     decoder->position += n;
-    check_mix(decoder, block, samples, n, warning);
     *count = n;
     return true;
 }

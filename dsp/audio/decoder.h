@@ -4,9 +4,9 @@
 #define SFE_DSP_AUDIO_DECODER_H
 
 #include "dsp/audio/audio_header.h"
+#include "dsp/audio/downmix.h"
 
 enum {
-    SFE_ALL_CHANNELS = -1,
     SFE_MIN_RATE = 4000,
     SFE_MAX_RATE = 768000,
     SFE_MAX_CHANNELS = 1024,
@@ -29,13 +29,11 @@ typedef struct sfe_decoder sfe_decoder;
 sfe_decoder *sfe_decoder_open(const sfe_audio_options *options, sfe_error *error);
 void sfe_decoder_close(sfe_decoder *decoder);
 
-/* The next three fill in `warning` when they have one, and otherwise leave it alone. */
-
 /* Copies the bytes; they are held until read. */
-bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *warning,
-                      sfe_error *error);
+bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error);
 
-/* Marks the end of the input. */
+/* Marks the end of the input. Fills in `warning` if that came too soon, and fails if audio follows
+ * the length that the header states. */
 bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *error);
 
 /* The sample rate in Hz, or 0 until the header is in. */
@@ -46,6 +44,6 @@ double sfe_decoder_byte_rate(const sfe_decoder *decoder);
 
 /* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
-                      sfe_error *warning, sfe_error *error);
+                      sfe_error *error);
 
 #endif

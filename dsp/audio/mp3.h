@@ -4,23 +4,26 @@
 #define SFE_DSP_AUDIO_MP3_H
 
 #include "common/error.h"
-
-#include <stdint.h>
+#include "dsp/audio/container.h"
 
 typedef struct sfe_mp3 sfe_mp3;
 
-/* Whether the open file starts with a frame, after any tags. */
-bool sfe_mp3_is_in(int fd);
-
-/* Borrows the descriptor, and sets the rate in Hz and the channels. */
+/* Borrows the descriptor, and sets the rate in Hz and the channels. Fails with SFE_E_CODEC
+ * if there is no frame. */
 sfe_mp3 *sfe_mp3_open(int fd, int *rate, int *channels, sfe_error *error);
 void sfe_mp3_close(sfe_mp3 *mp3);
 
-/* Counts are of samples of every channel, and 0 is the end. */
+/* Counts are of samples of every channel. Fewer than `room` mean the end, or the first bytes that
+ * are not a frame of the same rate and channels. */
 size_t sfe_mp3_read(sfe_mp3 *mp3, float *samples, size_t room);
-bool sfe_mp3_seek(sfe_mp3 *mp3, int64_t position);
 
-/* Whether what has been read had a fault, or ended too soon, with a warning that says so. */
-bool sfe_mp3_warning(const sfe_mp3 *mp3, sfe_error *warning);
+/* Goes to `position`, or to a little before it, and returns where that is; or -1 if it cannot. */
+int64_t sfe_mp3_seek(sfe_mp3 *mp3, int64_t position);
+
+/* The samples that a Xing or Info frame promises, or 0. */
+int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3);
+
+/* Once reading has stopped, in a file of `size` bytes. */
+sfe_losses sfe_mp3_losses(const sfe_mp3 *mp3, uint64_t size);
 
 #endif

@@ -16,6 +16,7 @@ typedef struct {
 bool sfe_pcm_parse(const char *text, sfe_pcm_format *format, sfe_error *error);
 
 /* Writes the format as sfe_pcm_parse reads it. */
+enum { SFE_PCM_NAME_SIZE = 48 };
 void sfe_pcm_describe(const sfe_pcm_format *format, char *text, size_t size);
 
 /* Reads the format from a whole WAV or SPHERE header. Compressed audio fails with SFE_E_CODEC. */
@@ -23,6 +24,10 @@ bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format
 
 /* Bytes for one sample of every channel. */
 size_t sfe_pcm_stride(const sfe_pcm_format *format);
+
+static inline double sfe_pcm_byte_rate(const sfe_pcm_format *format) {
+    return (double)sfe_pcm_stride(format) * format->rate;
+}
 
 /* Whether samples can lie outside [-1, 1], or be no number at all. */
 bool sfe_pcm_is_float(const sfe_pcm_format *format);

@@ -1,4 +1,6 @@
-/* A file that cannot be decoded as a stream of bytes, such as FLAC, Ogg or MP3, as floats. */
+/* A file that cannot be decoded as a stream of bytes, such as FLAC, Ogg, MP3 or M4A, as floats. It
+ * gives all of its audio, in place, or fails; unless it merely ends too soon. One thread at a time.
+ */
 #ifndef SFE_DSP_AUDIO_SOUND_FILE_H
 #define SFE_DSP_AUDIO_SOUND_FILE_H
 
@@ -6,29 +8,29 @@
 
 #include <stdint.h>
 
-/* One thread at a time. */
 typedef struct sfe_sound_file sfe_sound_file;
 
-/* Keeps open the files in which a seek is slow, so that reading many segments of one takes linear
- * time. Any number of threads may share it. */
-typedef struct sfe_sound_file_cache sfe_sound_file_cache;
-
-sfe_sound_file_cache *sfe_sound_file_cache_open(sfe_error *error);
-void sfe_sound_file_cache_close(sfe_sound_file_cache *cache);
-
-/* Copies the descriptor. `cache` may be NULL; otherwise a seek must come before the first read. */
-sfe_sound_file *sfe_sound_file_open(int fd, sfe_sound_file_cache *cache, sfe_error *error);
-void sfe_sound_file_close(sfe_sound_file *file, sfe_sound_file_cache *cache);
+/* Copies the descriptor of a regular file. The extension of `path` decides the format where no
+ * magic number does. */
+sfe_sound_file *sfe_sound_file_open(int fd, const char *path, sfe_error *error);
+void sfe_sound_file_close(sfe_sound_file *file);
 
 int sfe_sound_file_rate(const sfe_sound_file *file); /* Hz */
 int sfe_sound_file_channels(const sfe_sound_file *file);
 
-/* Counts are of samples of every channel, and 0 is the end. A seek is false past the end. */
-size_t sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room);
-bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position);
+/* Counts are of samples of every channel, and 0 is the end. */
+bool sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room, size_t *count,
+                         sfe_error *error);
 
-/* Whether what has been read had a fault or, if that reached the end, whether the file is cut short
- * or holds more; with a warning that says so. */
+/* The earliest time, in seconds, that a seek can go to: some formats are only read forwards. It is
+ * INFINITY after a failure. */
+double sfe_sound_file_earliest(const sfe_sound_file *file);
+
+/* Sets `is_reached` to whether there are that many samples. */
+bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position, bool *is_reached,
+                         sfe_error *error);
+
+/* Whether reading has reached an end that came too soon, with a warning that says so. */
 bool sfe_sound_file_warning(const sfe_sound_file *file, sfe_error *warning);
 
 #endif

@@ -1,7 +1,7 @@
 #include "dsp/audio/source.h"
 
 #include "dsp/audio/audio_header.h"
-#include "dsp/simd.h"
+#include "dsp/audio/trailer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,14 +16,14 @@ static const double allowed_overshoot = 0.5; /* seconds, as in Kaldi */
 
 struct sfe_source {
     int fd;
-    bool is_file;
+    struct stat status; /* zero for a command */
     FILE *command;
     uint64_t bytes_left, bytes_read;
     double seconds_selected, bytes_a_second; /* 0 unless a selection has an end */
     sfe_sound_file *decoded;                 /* NULL when the bytes pass through */
     sfe_sound_file_cache *cache;
     int rate;
-    char raw_format[48];
+    char raw_format[SFE_PCM_NAME_SIZE];
 };
 
 static bool fail_reading(sfe_error *error) {
@@ -52,13 +51,31 @@ static bool needs_whole_file(int fd, off_t at, sfe_audio_header *header) {
     return error.code == SFE_E_CODEC;
 }
 
-static bool look_at_file(sfe_source *source, off_t offset, sfe_error *error) {
-    sfe_audio_header header = {0};
-    if (!needs_whole_file(source->fd, offset, &header) || offset > 0) {
-        source->rate = header.format.rate;
+/* The decoder checks this too, but only once it has come that far, which a segment never does. */
+static bool check_trailer(const sfe_source *source, const sfe_audio_header *header,
+                          sfe_error *error) {
+    const uint64_t size = (uint64_t)source->status.st_size;
+    if (!header->complete || header->data_bytes >= size)
         return true;
+    const uint64_t stray =
+        sfe_stray_bytes_in(source->fd, header->consumed + header->data_bytes, size);
+    if (stray > 0)
+        sfe_explain_stray_bytes(stray, sfe_pcm_byte_rate(&header->format), error);
+    return stray == 0;
+}
+
+static bool look_at_file(sfe_source *source, const char *path, sfe_source_options options,
+                         sfe_error *error) {
+    sfe_audio_header header = {0};
+    const bool is_in_archive = options.offset > 0;
+    if (!needs_whole_file(source->fd, options.offset, &header) || is_in_archive) {
+        source->rate = header.format.rate;
+        return is_in_archive || check_trailer(source, &header, error);
     }
-    source->decoded = sfe_sound_file_open(source->fd, source->cache, error);
+    if (source->cache)
+        source->decoded = sfe_sound_file_cache_take(source->cache, &source->status, options.start);
+    if (!source->decoded)
+        source->decoded = sfe_sound_file_open(source->fd, path, error);
     if (!source->decoded && header.codec)
         return sfe_fail_at(error, "WAV compressed with %s, which ffmpeg can convert", header.codec);
     if (!source->decoded)
@@ -69,22 +86,24 @@ static bool look_at_file(sfe_source *source, off_t offset, sfe_error *error) {
     return true;
 }
 
+static bool is_file(const sfe_source *source) {
+    return S_ISREG(source->status.st_mode);
+}
+
 static bool open_path(sfe_source *source, const char *path, sfe_source_options options,
                       sfe_error *error) {
     const bool is_stdin = strcmp(path, "-") == 0;
-    struct stat status;
     source->cache = options.cache;
     source->fd =
         is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
-    if (source->fd < 0 || fstat(source->fd, &status) != 0)
+    if (source->fd < 0 || fstat(source->fd, &source->status) != 0)
         return fail_reading(error);
-    if (S_ISDIR(status.st_mode))
+    if (S_ISDIR(source->status.st_mode))
         return sfe_fail(error, SFE_E_AUDIO, "a folder, where one recording was expected");
     if (options.offset > 0 && lseek(source->fd, options.offset, SEEK_SET) < 0)
         return fail_reading(error);
-    source->is_file = S_ISREG(status.st_mode);
-    if (source->is_file && !is_stdin && !options.is_headerless)
-        return look_at_file(source, options.offset, error);
+    if (is_file(source) && !is_stdin && !options.is_headerless)
+        return look_at_file(source, path, options, error);
     return true;
 }
 
@@ -120,7 +139,10 @@ sfe_source *sfe_source_run(const char *command, sfe_error *error) {
 void sfe_source_close(sfe_source *source) {
     if (!source)
         return;
-    sfe_sound_file_close(source->decoded, source->cache);
+    if (source->cache && source->decoded)
+        sfe_sound_file_cache_put(source->cache, &source->status, source->decoded);
+    else
+        sfe_sound_file_close(source->decoded);
     if (source->command)
         pclose(source->command);
     else if (source->fd >= 0)
@@ -133,7 +155,7 @@ const char *sfe_source_raw_format(const sfe_source *source) {
 }
 
 int sfe_source_descriptor(const sfe_source *source) {
-    return source->is_file ? -1 : source->fd;
+    return is_file(source) ? -1 : source->fd;
 }
 
 int sfe_source_rate(const sfe_source *source) {
@@ -161,7 +183,10 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
     *size = 0;
     if (source->decoded) {
         const size_t stride = decoded_stride(source);
-        *size = stride * sfe_sound_file_read(source->decoded, bytes, room / stride);
+        size_t count;
+        if (!sfe_sound_file_read(source->decoded, bytes, room / stride, &count, error))
+            return false;
+        *size = count * stride;
     } else if (room > 0) {
         ssize_t count = read(source->fd, bytes, room);
         if (count < 0)
@@ -201,13 +226,11 @@ done:
 
 /* Sets `reached` to whether there were that many bytes. */
 static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *error) {
-    struct stat status;
-    if (source->decoded) {
-        *reached = sfe_sound_file_seek(source->decoded, (int64_t)(bytes / decoded_stride(source)));
-        return true;
-    }
-    if (source->is_file && fstat(source->fd, &status) == 0) {
-        *reached = lseek(source->fd, (off_t)bytes, SEEK_CUR) <= status.st_size;
+    if (source->decoded)
+        return sfe_sound_file_seek(source->decoded, (int64_t)(bytes / decoded_stride(source)),
+                                   reached, error);
+    if (is_file(source)) {
+        *reached = lseek(source->fd, (off_t)bytes, SEEK_CUR) <= source->status.st_size;
         return true;
     }
     uint8_t block[16384];
@@ -237,7 +260,8 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     source->bytes_a_second = rate * stride;
     source->seconds_selected = isinf(end) ? 0 : end - start;
     if (!reached)
-        return sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
+        return sfe_fail(error, SFE_E_AUDIO, "the recording ends, or is damaged, before %.2f s",
+                        start);
     return true;
 }
 

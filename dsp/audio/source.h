@@ -3,7 +3,7 @@
 #ifndef SFE_DSP_AUDIO_SOURCE_H
 #define SFE_DSP_AUDIO_SOURCE_H
 
-#include "dsp/audio/sound_file.h"
+#include "dsp/audio/sound_cache.h"
 
 #include <stddef.h>
 
@@ -13,7 +13,8 @@ typedef struct sfe_source sfe_source;
 typedef struct {
     bool is_headerless;          /* the caller knows the format, so the bytes are not looked at */
     int64_t offset;              /* bytes, of a WAV inside an archive */
-    sfe_sound_file_cache *cache; /* may be NULL; otherwise a selection must follow */
+    sfe_sound_file_cache *cache; /* may be NULL; otherwise a selection from `start` must follow */
+    double start;                /* seconds */
 } sfe_source_options;
 
 /* "-" is standard input. */
@@ -40,8 +41,8 @@ int sfe_source_descriptor(const sfe_source *source);
  * A signal that interrupts the wait gives SFE_E_STOPPED. */
 bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error);
 
-/* At the end: whether a selection, or a file decoded here, was cut short, with a warning that says
- * so. */
+/* At the end: whether a selection, or a file decoded here, ended too soon, with a warning that says
+ * so. Any other loss of audio has failed a read. */
 bool sfe_source_warning(const sfe_source *source, sfe_error *warning);
 
 #endif

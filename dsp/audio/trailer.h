@@ -1,25 +1,33 @@
-/* What follows the stated length of a WAV or SPHERE file, cut anywhere. Chunks, tags and padding
- * belong there; anything else may be audio that a stale header leaves out. */
+/* What follows the audio in a file, cut anywhere. Chunks, tags and zeros belong there. Any other
+ * byte is a stray one, and may be audio that a stale header leaves out or that was joined on. */
 #ifndef SFE_DSP_AUDIO_TRAILER_H
 #define SFE_DSP_AUDIO_TRAILER_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "common/error.h"
+
 #include <stdint.h>
 
-/* All zero is at the end of the audio. It owns no memory. */
+/* All zero is at the end of the audio. It owns no memory. Places are in bytes from that end. */
 typedef struct {
     bool is_big_endian; /* set by the caller */
-    uint64_t size;      /* of all that has come */
-    uint64_t chunk_start, chunk_end;
-    uint8_t head[8];
+    bool is_astray;     /* all that comes from now on is stray */
+    uint64_t size;
+    uint64_t piece_start, piece_end; /* of the latest chunk or tag */
+    uint8_t head[16];
     size_t held;
-    enum { SFE_IN_CHUNKS, SFE_IN_TAG, SFE_ASTRAY } state;
+    bool has_skipped_pad;
 } sfe_trailer;
 
 void sfe_trailer_push(sfe_trailer *trailer, const uint8_t *bytes, size_t size);
 
-/* At the end: how many of its bytes are no chunk. */
+/* The stray bytes, if the input ends here. */
 uint64_t sfe_trailer_stray_bytes(const sfe_trailer *trailer);
+
+/* The same for the bytes of an open file from `start` up to `end`. Safe on any thread. */
+uint64_t sfe_stray_bytes_in(int fd, uint64_t start, uint64_t end);
+
+/* Says that stray bytes make the audio unusable, and how much of it they would be if
+ * `bytes_a_second` is over 0. */
+void sfe_explain_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 import io
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,7 +118,8 @@ def test_same_samples_give_same_features(daemon, base, kind):
 def test_bad_audio_is_named_with_its_cause(daemon, kind):
     make, cause = REFUSED[kind]
     for arguments, stdin in routes(daemon, saved("bad.wav", make())):
-        said = refusal(*arguments, "-o", "out.npy", stdin=stdin)
+        said = run(*arguments, "-o", "out.npy", stdin=stdin, status=1).stderr
+        assert not Path("out.npy").exists()
         assert cause in said and ("standard input" if "-" in arguments else "bad.wav") in said
 
 

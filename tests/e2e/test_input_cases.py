@@ -19,8 +19,6 @@ def extract(case, *arguments):
     "case, name, counts, warning",
     [
         ("mp3-vbr-no-xing", "a.mp3", [506], ""),
-        ("ogg-chained", "a.ogg", [98], "unread"),
-        ("ogg-chained", "a.opus", [98], "unread"),
         ("gsm-segments", ".", [48, 98], "upsampling"),
         ("mp3-segments", ".", [48, 48], ""),
         ("segments-channel", ".", [48, 98], "upsampling"),

@@ -1,4 +1,4 @@
-"""Audio that a decoder would lose or misread is read, or else gets a warning."""
+"""Audio that a decoder would lose or misread is read, or else is an error."""
 
 import struct
 import subprocess
@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sparsefeat
 
-from audio import BOOK, chunk, converted, fmt, riff, samples_of, saved, sphere, sweep, wav
+from audio import BOOK, chunk, converted, encoded, fmt, riff, samples_of, saved, sphere, sweep, wav
 from programs import matrix, refusal, run
 from tables import read_ark
 
@@ -15,6 +16,8 @@ BASE = sweep()
 FMT, PCM = chunk(b"fmt ", fmt()), BASE.tobytes()
 SENTENCE = samples_of(next(BOOK.glob("*0880.wav")))
 ID3 = b"ID3\3\0\0\0\0\1\0" + bytes(128)
+ID3V1 = b"TAG" + b"x" * 125
+APE = 2 * (b"APETAGEX" + struct.pack("<IIIIQ", 2000, 32, 0, 0, 0))
 
 
 def mp3(samples, *options, rate=16000, to_pipe=False):
@@ -56,38 +59,144 @@ def test_half_a_file_gets_a_warning(kind):
     assert "truncated" in said and said.count("\n") == 1
 
 
-def test_what_is_left_unread_gets_a_warning():
-    ogg, piped = converted(wav(BASE), "-t", "ogg"), mp3(SENTENCE, to_pipe=True)
-    assert "left unread" in outcome(ogg + ogg)[1]
-    assert "left unread" in outcome(piped + mp3(SENTENCE, rate=8000, to_pipe=True))[1]
+def failure(data, name="a"):
+    return refusal("extract", saved(name, data), "--stage", "mfcc", "-o", "out.npy")
+
+
+def test_a_failure_says_how_much_is_missing():
+    ogg, piped = converted(wav(BASE), "-t", "ogg"), mp3(SENTENCE, "-b", "32", to_pipe=True)
+    assert f"{len(ogg)} bytes, or about 1.00 s" in failure(ogg + ogg)
+    other_rate = mp3(SENTENCE, "-b", "32", rate=8000, to_pipe=True)
+    assert f"{len(other_rate)} bytes, or about 6." in failure(piped + other_rate)
     for damage in (b"x" * 600, bytes(1500)):
-        rows, said = outcome(piped[:4000] + damage + piped[4000 + len(damage) :])
-        assert len(rows) > 230 and "warning" in said
-    assert "32000 bytes" in outcome(converted(wav(BASE), "-t", "aiff") + PCM)[1]
+        assert "or about 2.0" in failure(piped[:4000] + damage + piped[4000 + len(damage) :])
+    assert "32000 bytes, or about 1.00 s" in failure(converted(wav(BASE), "-t", "aiff") + PCM)
+    flac = bytearray(converted(wav(SENTENCE), "-t", "flac"))
+    flac[len(flac) // 2] ^= 1
+    assert "it holds 2.99 s, and 1." in failure(flac)
 
 
-SUSPECT = {
-    "stale length": (riff(FMT, chunk(b"data", PCM, 8000)), [], 23, "24000 bytes follow"),
-    "two files": (2 * wav(BASE), [], 98, "32044 bytes follow"),
-    "sphere with a tail": (sphere(BASE) + b"x" * 999, [], 98, "999 bytes follow"),
-    "antiphase": (wav(np.stack([BASE, -BASE], 1)), [], 98, "--channel"),
-    "not raw": (wav(BASE), ["--raw", "s16le:16000:1"], 98, "WAV header"),
+def ogg_pages(data):
+    return [b"OggS" + page for page in data.split(b"OggS")[1:]]
+
+
+def with_clock_moved(page, samples):
+    """Ogg's checksum is the CRC-32 of POSIX, with no length and no final inversion."""
+    moved = bytearray(page)
+    moved[6:14] = struct.pack("<q", struct.unpack_from("<q", page, 6)[0] + samples)
+    moved[22:26], crc = bytes(4), 0
+    for byte in moved:
+        crc ^= byte << 24
+        for _ in range(8):
+            crc = (crc << 1 ^ (0x104C11DB7 if crc >> 31 else 0)) & 0xFFFFFFFF
+    moved[22:26] = struct.pack("<I", crc)
+    return bytes(moved)
+
+
+def test_a_hole_in_an_ogg_file_fails_the_whole_and_its_segments():
+    pages = ogg_pages(encoded(wav(SENTENCE), "a.opus", "-page_duration", "500000"))
+    bad_byte = pages[4][:-1] + bytes([pages[4][-1] ^ 1])
+    late = [with_clock_moved(page, 24000) for page in pages[4:]]
+    saved("data/wav.scp", "r a\n")
+    saved("data/segments", "u r 0.2 1.8\n")
+    for rest, holds, decoded in [
+        (pages[5:], 2.99, 2.49),
+        ([bad_byte, *pages[5:]], 2.99, 2.49),
+        (late, 3.49, 2.99),
+    ]:
+        said = failure(b"".join(pages[:4] + rest))
+        assert f"it holds {holds} s, and {decoded} s" in said
+        assert "damaged" in refusal("extract", "data", "-o", "ark:a.ark")
+
+
+def test_an_mp3_may_start_late_or_lie_in_a_wav():
+    piped = mp3(SENTENCE, "-b", "32", to_pipe=True)
+    wanted = outcome(piped)[0]
+    form = fmt(bits=0, tag=0x55) + struct.pack("<HHIHHH", 12, 1, 2, 144, 1, 1393)
+    in_wav = riff(chunk(b"fmt ", form), chunk(b"data", piped), chunk(b"LIST", b"INFO" * 9))
+    for data in (bytes(500) + piped, piped[-100:] + piped, in_wav, piped + APE + ID3V1):
+        result = run("extract", saved("a.mp3", data), "--stage", "mfcc", "-o", "ark:-")
+        assert np.array_equal(read_ark(result.stdout)["a"], wanted) and result.stderr == ""
+    assert "9000 bytes" in failure(b"\1" * 9000 + piped, "a.mp3")
+
+
+def antiphase(offset=0, noise=0):
+    hiss = np.random.default_rng(0).normal(offset, noise, (len(SENTENCE), 2))
+    return wav((np.stack([SENTENCE, -SENTENCE], 1) + hiss).astype("<i2"))
+
+
+LOST = {
+    "stale length": (riff(FMT, chunk(b"data", PCM, 8000)), [], "24000 bytes, or about 0.75 s"),
+    "two files": (2 * wav(BASE), [], "32044 bytes"),
+    "two tagged files": (2 * (wav(BASE) + ID3V1), [], "32172 bytes"),
+    "sphere with a tail": (sphere(BASE) + b"x" * 999, [], "999 bytes"),
+    "antiphase": (antiphase(), [], "--channel"),
+    "antiphase with an offset": (antiphase(offset=3000), [], "--channel"),
+    "antiphase in noise": (antiphase(noise=SENTENCE.std() / 3), [], "--channel"),
+    "not that raw": (wav(BASE), ["--raw", "s16be:16000:1"], "header that says s16le:16000:1"),
+    "not raw at all": (b"\x1a\x45\xdf\xa3" + PCM, ["--raw", "s16le:16000:1"], "through `ffmpeg"),
 }
 
 
-@pytest.mark.parametrize("kind", SUSPECT)
-def test_a_warning_comes_by_every_route(daemon, kind):
-    data, options, count, warning = SUSPECT[kind]
-    for way in (["extract"], ["stream", "--socket", daemon.socket, "--chunk-bytes", 7]):
-        said = run(*way, "-", *options, "-o", "a.npy", stdin=data).stderr
-        assert len(np.load("a.npy")) == count and said.count(warning) == 1
+@pytest.mark.parametrize("kind", LOST)
+def test_a_loss_is_a_failure_by_every_route(daemon, kind):
+    data, options, cause = LOST[kind]
+    path = saved("a.wav", data)
+    for way in (["extract"], ["stream", "--socket", daemon.socket, "--chunk-bytes", 77]):
+        assert cause in run(*way, "-", *options, "-o", "a.npy", stdin=data, status=1).stderr
+    assert cause in refusal("extract", path, *options, "-o", "b.npy")
+    with pytest.raises(sparsefeat.Error, match=cause) as raised:
+        sparsefeat.features(data, socket=daemon.socket, raw=options[1] if options else None)
+    assert raised.value.code == 3
+
+
+def test_a_segment_past_a_stale_length_fails():
+    saved("a.wav", LOST["stale length"][0])
+    saved("data/wav.scp", "r a.wav\n")
+    saved("data/segments", "u r 0 0.6\n")
+    assert "24000 bytes" in refusal("extract", "data", "-o", "ark:a.ark")
+
+
+ENDLESS = {
+    "so far": wav(BASE) + 11 * PCM,
+    "--channel": riff(chunk(b"fmt ", fmt(channels=2)), chunk(b"data", 2 * antiphase()[44:], 0)),
+}
+
+
+@pytest.mark.parametrize("cause", ENDLESS)
+def test_live_audio_fails_without_waiting_for_its_end(daemon, cause):
+    with sparsefeat.Stream(socket=daemon.socket, stage="mfcc") as stream:
+        stream.push(ENDLESS[cause])
+        with pytest.raises(sparsefeat.Error, match=cause):
+            list(stream)
+
+
+def test_channels_that_do_not_cancel_are_averaged():
+    noise = np.random.default_rng(0).normal(0, 300, len(SENTENCE)).astype("<i2")
+    others = [np.roll(SENTENCE, delay) for delay in (4, 8, 16, 24, 40)] + [noise, 0 * noise]
+    for i, other in enumerate(others):
+        saved(f"c/{i}.wav", wav(np.stack([SENTENCE, other], 1)))
+    assert run("extract", "c", "--stage", "mfcc", "-o", "ark:a.ark").stderr == ""
+    rows = outcome(antiphase(), "--channel", 0)[0]
+    assert np.array_equal(rows, outcome(wav(SENTENCE))[0])
+
+
+def test_a_header_that_agrees_with_raw_is_no_samples():
+    rows, said = outcome(wav(BASE), "--raw", "s16le:16000:1")
+    assert np.array_equal(rows, outcome(wav(BASE))[0]) and said == ""
+
+
+def test_what_is_not_audio_is_quoted():
+    said = failure(b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "a.wav")
+    assert '"version https://git-lfs' in said and "--raw" in said
 
 
 def test_harmless_extras_change_nothing():
     header = sphere(BASE, size=2048)[:2048]
     late = header[:16] + b"note -s4 abcd\n" * 80 + header[16:]
     wanted = outcome(wav(BASE))[0]
-    for data in (ID3 + wav(BASE), wav(BASE) + ID3, wav(BASE) + bytes(999), late[:2048] + PCM):
+    tails = [ID3, bytes(999), APE + ID3V1, chunk(b"note", b"odd", pad=False) + b"\xff" + ID3]
+    for data in (ID3 + wav(BASE), late[:2048] + PCM, *(wav(BASE) + tail for tail in tails)):
         result = run("extract", "-", "--stage", "mfcc", "-o", "ark:-", stdin=data)
         assert np.array_equal(read_ark(result.stdout)["stdin"], wanted) and result.stderr == ""
 
@@ -112,8 +221,10 @@ def test_headerless_audio_is_no_list(encoding, silence):
         lambda: mp3(SENTENCE, "-b", "8", "--resample", "16"),
         lambda: mp3(SENTENCE, "-V2"),
         lambda: converted(wav(SENTENCE), "-t", "wav", "-e", "gsm-full-rate"),
+        lambda: mp3(SENTENCE[:20000]) + mp3(SENTENCE[20000:]),
+        lambda: encoded(wav(SENTENCE), "a.m4a"),
     ],
-    ids=["thin mp3", "mp3", "gsm"],
+    ids=["thin mp3", "mp3", "gsm", "joined mp3", "m4a"],
 )
 def test_segments_in_any_order_are_cuts_of_the_whole(make):
     whole, starts = outcome(make())[0], [210, 30, 0, 150, 160]

@@ -4,6 +4,7 @@ import locale
 import multiprocessing
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 import sparsefeat
 
-from audio import SPEECH, converted, samples_of, saved, wav
+from audio import SPEECH, converted, encoded, samples_of, saved, wav
 from programs import ROOT, matrix
 from reference import random_model, read_model, write_model
 
@@ -118,6 +119,8 @@ def test_the_programs_locale_changes_no_number(decimal_comma):
     )
     with pytest.raises(sparsefeat.Error, match="not '20,5'"):
         model.features(SPEECH, stage="fbank", low_freq="20,5")
+    with pytest.raises(sparsefeat.Error, match=r"low-freq of 9000\.5 Hz"):
+        model.features(SPEECH, stage="fbank", low_freq=9000.5)
 
     own = sparsefeat.Model(write_model("m", *random_model(cmvn="speaker")))
     mfcc = matrix("extract", SPEECH, "--stage=mfcc").astype(float)
@@ -133,3 +136,32 @@ def test_without_the_library_the_error_says_how_to_get_it():
     assert (
         "meson install" in subprocess.run(command, env=env, capture_output=True, text=True).stderr
     )
+
+
+@needs_library
+def test_a_path_gives_all_of_its_audio_or_an_error():
+    model, m4a = sparsefeat.Model(), encoded(SPEECH.read_bytes(), "a.m4a")
+    assert np.array_equal(model.features("a.m4a"), matrix("extract", "a.m4a"))
+    for data in (2 * m4a, 2 * SPEECH.read_bytes(), 2 * converted(wav(SAMPLES), "-t", "flac")):
+        with pytest.raises(sparsefeat.Error, match="would be missing"):
+            model.features(saved("joined", data))
+    with pytest.raises(sparsefeat.Error, match="--channel"):
+        model.features(np.stack([SAMPLES, -SAMPLES], 1), 16000)
+
+
+@needs_library
+@pytest.mark.parametrize("is_direct", [False, True])
+def test_a_harmless_signal_does_not_fail_the_wait_for_a_pipe(monkeypatch, is_direct):
+    """Python reads a pipe itself. Taken for a file, it goes to the library, as a C program's does."""
+    os.mkfifo("pipe")
+    monkeypatch.setattr(os.path, "isfile", lambda path: is_direct)
+    previous = signal.signal(signal.SIGALRM, lambda *_: None)
+    script = f"sleep 0.2; (head -c 9000 {SPEECH}; sleep 0.2; tail -c +9001 {SPEECH}) > pipe"
+    with subprocess.Popen(script, shell=True):
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        try:
+            rows = sparsefeat.Model().features("pipe")
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, previous)
+    assert np.array_equal(rows, matrix("extract", SPEECH))

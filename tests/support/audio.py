@@ -77,6 +77,13 @@ def converted(data, *options):
     return result
 
 
+def encoded(data, name, *options):
+    """WAV bytes as ffmpeg writes them to a file of this name, or to a pipe for "-"."""
+    command = ["ffmpeg", "-v", "error", "-y", "-i", "-", *options, name]
+    piped = subprocess.run(command, input=data, check=True, stdout=subprocess.PIPE).stdout
+    return piped if name == "-" else Path(name).read_bytes()
+
+
 def saved(name, data):
     path = Path(name)
     path.parent.mkdir(parents=True, exist_ok=True)

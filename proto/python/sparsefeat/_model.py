@@ -142,8 +142,8 @@ class Model:
             raise TypeError("the model is the one that Model was given")
         options, c = options_of(rate, keywords), library()
         samples = Samples(rate, options, is_live=False)
-        if isinstance(audio, (str, os.PathLike)):
-            os.stat(audio)  # for the usual exception
+        # Python reads a pipe itself, so that Ctrl-C can interrupt the wait.
+        if isinstance(audio, (str, os.PathLike)) and os.path.isfile(audio):
             samples.take(b"")  # to refuse a rate
             chunks = None
             settings = c_strings(assignments(options, None))

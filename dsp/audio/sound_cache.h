@@ -1,0 +1,23 @@
+/* Keeps sound files open between their segments, so that reading many segments of one takes linear
+ * time. Any number of threads may share it. */
+#ifndef SFE_DSP_AUDIO_SOUND_CACHE_H
+#define SFE_DSP_AUDIO_SOUND_CACHE_H
+
+#include "dsp/audio/sound_file.h"
+
+#include <sys/stat.h>
+
+typedef struct sfe_sound_file_cache sfe_sound_file_cache;
+
+sfe_sound_file_cache *sfe_sound_file_cache_open(sfe_error *error);
+void sfe_sound_file_cache_close(sfe_sound_file_cache *cache);
+
+/* Hands over an open copy of that file which can seek to `start` seconds, or gives NULL. */
+sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status,
+                                          double start);
+
+/* Takes the file over, and may close an older one. */
+void sfe_sound_file_cache_put(sfe_sound_file_cache *cache, const struct stat *status,
+                              sfe_sound_file *file);
+
+#endif
