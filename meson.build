@@ -1,7 +1,7 @@
 project(
   'sparsefeat',
   'c',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'buildtype=release', 'warning_level=3'],
