@@ -152,7 +152,7 @@ def test_a_path_gives_all_of_its_audio_or_an_error():
 @needs_library
 @pytest.mark.parametrize("is_direct", [False, True])
 def test_a_harmless_signal_does_not_fail_the_wait_for_a_pipe(monkeypatch, is_direct):
-    """Python reads a pipe itself. Taken for a file, it goes to the library, as a C program's does."""
+    """Python reads a pipe itself. Taken for a file, it goes to the library, as from C."""
     os.mkfifo("pipe")
     monkeypatch.setattr(os.path, "isfile", lambda path: is_direct)
     previous = signal.signal(signal.SIGALRM, lambda *_: None)
