@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/output/folder.h"
+#include "cli/output/guesses.h"
 #include "cli/output/partial.h"
 #include "common/parallel.h"
 #include "model/corpus/labels/label_source.h"
@@ -17,21 +18,28 @@ static bool open_for_recording(const label_batch *b, const char *key, sfe_output
     return folder_open_member(output, b->output, key, b->format->extensions[0], b->kind, error);
 }
 
+/* The writer holds all of a file that goes to a folder. */
+static bool commit(const label_batch *b, label_writer *w, sfe_output *output, sfe_error *error) {
+    const bool is_guess = b->is_folder && b->kind == WRITES_LABELS && output->is_temporary;
+    const bool is_whole = partial_check_whole(&(sfe_error){0});
+    if (is_guess && is_whole && !guesses_make_way(output->target, &w->file.bytes, error))
+        return false;
+    return label_writer_flush(w, output, error) && guard_commit(output, error);
+}
+
 bool label_batch_run_recording(const label_batch *b, const sfe_utterance *recording,
                                sfe_error *error) {
     sfe_output output;
     if (!open_for_recording(b, recording->key, &output, error))
         return false;
-    label_writer w = label_writer_make(b->format, recording, &output);
+    label_writer w = label_writer_make(b->format, recording, b->is_folder ? NULL : &output);
     const bool is_whole = b->produce(b->user, recording, &w, error);
     bool ok = false;
     if (!partial_should_finish(is_whole, w.file.count > 0, error))
         goto done;
     if (!label_writer_end(&w, error))
         goto done;
-    if (!label_writer_flush(&w, &output, error))
-        goto done;
-    ok = guard_commit(&output, error);
+    ok = commit(b, &w, &output, error);
 done:
     label_writer_free(&w);
     sfe_output_discard(&output);
@@ -72,7 +80,7 @@ static bool write_member(corpus_run *run, label_writer *w, sfe_error *error) {
     if (!folder_open_member(&output, run->batch->output, w->file.key, w->format->extensions[0],
                             run->batch->kind, error))
         return skip(run, error);
-    const bool ok = label_writer_flush(w, &output, error) && guard_commit(&output, error);
+    const bool ok = commit(run->batch, w, &output, error);
     sfe_output_discard(&output);
     return ok;
 }

@@ -44,14 +44,24 @@ bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe
     return ok;
 }
 
+int sfe_folder_length(const char *path) {
+    return (int)(basename(path) - path);
+}
+
 static bool stat_folder_of(const char *path, struct stat *status) {
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    snprintf(folder, sizeof folder, "%.*s.", sfe_folder_length(path), path);
     return stat(folder, status) == 0;
 }
 
 static bool is_same_inode(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+bool sfe_is_in_same_folder(const char *a, const char *b) {
+    struct stat first, second;
+    return stat_folder_of(a, &first) && stat_folder_of(b, &second) &&
+           is_same_inode(&first, &second);
 }
 
 bool sfe_is_same_file(const char *a, const char *b) {
@@ -60,8 +70,7 @@ bool sfe_is_same_file(const char *a, const char *b) {
         return S_ISREG(first.st_mode) && stat(b, &second) == 0 && is_same_inode(&first, &second);
     if (strcmp(a, "-") == 0 || strcmp(basename(a), basename(b)) != 0)
         return false;
-    return stat_folder_of(a, &first) && stat_folder_of(b, &second) &&
-           is_same_inode(&first, &second);
+    return sfe_is_in_same_folder(a, b);
 }
 
 bool sfe_is_folder(const char *path) {

@@ -14,6 +14,12 @@ bool sfe_file_read(const char *path, size_t max_bytes, sfe_buffer *contents, sfe
 /* Whether both name one regular file: the same that exists, or the same place for one to come. */
 bool sfe_is_same_file(const char *a, const char *b);
 
+/* Whether the two paths, which need not exist, lie in one folder that does. */
+bool sfe_is_in_same_folder(const char *a, const char *b);
+
+/* The length of a path without its last part, but with the slash before that. */
+int sfe_folder_length(const char *path);
+
 /* Each follows links. "-" is neither. */
 bool sfe_is_folder(const char *path);
 bool sfe_is_regular_file(const char *path);

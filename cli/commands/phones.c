@@ -38,13 +38,10 @@ static bool recognise(void *user, const sfe_utterance *utterance, label_writer *
     return sfe_extraction_recognise(&r->extraction, utterance, (sfe_sink){0}, remote.phones, error);
 }
 
-static bool claim_output(const label_batch *b, const sfe_corpus *corpus, sfe_error *error) {
-    return !b->is_folder || guesses_claim(b->output, b->format->extensions[0], corpus, error);
-}
-
 static bool run_recording(request *r, sfe_error *error) {
     sfe_utterance recording = recording_at(r->input, &r->extraction.options);
-    if (!claim_output(&r->batch, &(sfe_corpus){.utterances = &recording, .count = 1}, error))
+    const sfe_corpus only = {.utterances = &recording, .count = 1};
+    if (r->batch.is_folder && !guesses_check_place(&only, r->batch.output, error))
         return false;
     console_expect_live_audio(r->input);
     if (!r->remote.socket && sfe_is_regular_file(r->input) &&
@@ -76,9 +73,7 @@ static bool run_corpus(request *r, sfe_error *error) {
     guard_corpus(&corpus, r->input);
     if (r->remote.socket && !check_daemon(r, error))
         goto done;
-    if (!r->batch.is_folder && !guard_labels(&corpus, error))
-        goto done;
-    if (!claim_output(&r->batch, &corpus, error))
+    if (!guesses_check_place(&corpus, r->batch.is_folder ? r->batch.output : NULL, error))
         goto done;
     if (!r->remote.socket && !sfe_extraction_measure(&r->extraction, &corpus, r->batch.jobs, error))
         goto done;

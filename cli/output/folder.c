@@ -1,5 +1,6 @@
 #include "cli/output/folder.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,18 +34,13 @@ static bool check_stays_below(const char *key, const char *folder, size_t extens
     }
 }
 
-bool folder_name_member(char path[PATH_MAX], const char *folder, const char *key,
-                        const char *extension, sfe_error *error) {
-    const char *slash = sfe_text_ends_with(folder, "/") ? "" : "/";
-    if (snprintf(path, PATH_MAX, "%s%s%s%s", folder, slash, key, extension) >= PATH_MAX)
-        return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a path", key);
-    return check_stays_below(key, folder, strlen(extension), error);
-}
-
 bool folder_open_member(sfe_output *output, const char *folder, const char *key,
                         const char *extension, output_kind kind, sfe_error *error) {
     char path[PATH_MAX];
-    if (!folder_name_member(path, folder, key, extension, error))
+    const char *slash = sfe_text_ends_with(folder, "/") ? "" : "/";
+    if (snprintf(path, sizeof path, "%s%s%s%s", folder, slash, key, extension) >= PATH_MAX)
+        return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a path", key);
+    if (!check_stays_below(key, folder, strlen(extension), error))
         return false;
     if (!sfe_file_make_parents(path, error))
         return false;

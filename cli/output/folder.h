@@ -4,16 +4,9 @@
 
 #include "cli/output/guard.h"
 
-#include <limits.h>
-
 bool folder_make(const char *path, sfe_error *error);
 
-/* The path of a key's file. A key with slashes gets folders of its own, and may not lead outside.
- */
-bool folder_name_member(char path[PATH_MAX], const char *folder, const char *key,
-                        const char *extension, sfe_error *error);
-
-/* As guard_open, for that path. */
+/* As guard_open. A key with slashes gets folders of its own, and may not lead outside. */
 bool folder_open_member(sfe_output *output, const char *folder, const char *key,
                         const char *extension, output_kind kind, sfe_error *error);
 

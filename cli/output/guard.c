@@ -6,7 +6,7 @@
 #include "common/file_set.h"
 #include "dsp/audio/audio_header.h"
 #include "model/corpus/file_kinds.h"
-#include "model/corpus/labels/label_paths.h"
+#include "model/corpus/labels/label_names.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -50,21 +50,6 @@ void guard_corpus(const sfe_corpus *corpus, const char *path) {
         add_input(corpus->utterances[i].path);
 }
 
-bool guard_labels(const sfe_corpus *corpus, sfe_error *error) {
-    sfe_label_search *search = sfe_label_search_open(NULL, corpus, error);
-    if (!search)
-        return false;
-    for (size_t i = 0; i < corpus->count; i++) {
-        for (sfe_label_place place = 0; place < SFE_LABEL_PLACES; place++) {
-            char path[PATH_MAX];
-            sfe_label_search_find(search, &corpus->utterances[i], place, path, &(sfe_error){0});
-            add_input(path);
-        }
-    }
-    sfe_label_search_close(search);
-    return true;
-}
-
 static bool is_recording(const char *path) {
     uint8_t magic[SFE_MAGIC_BYTES] = {0};
     FILE *file = fopen(path, "re");
@@ -78,7 +63,7 @@ static bool is_recording(const char *path) {
     return size > 0 && (sfe_audio_stem(path) || (has_header && !is_key));
 }
 
-bool guard_check(const char *path, sfe_error *error) {
+static bool check_is_no_input(const char *path, sfe_error *error) {
     struct stat status;
     if (look_at(path, STDOUT_FILENO, &status) && sfe_file_set_has(&inputs, &status))
         return sfe_fail(error, SFE_E_OPTION, "%s is both an input and the output",
@@ -100,13 +85,13 @@ static bool check_may_be_replaced(const char *path, output_kind kind, sfe_error 
 
 void guard_require(const char *path) {
     sfe_error error;
-    if (path && !guard_check(path, &error))
+    if (path && !check_is_no_input(path, &error))
         usage_error("%s", error.text);
 }
 
 bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_error *error) {
     *output = (sfe_output){0};
-    return guard_check(path, error) && check_may_be_replaced(path, kind, error) &&
+    return check_is_no_input(path, error) && check_may_be_replaced(path, kind, error) &&
            sfe_output_open(output, path, error);
 }
 

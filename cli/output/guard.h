@@ -14,13 +14,7 @@ void guard_input(const char *path);
 /* Its lists and its audio. */
 void guard_corpus(const sfe_corpus *corpus, const char *path);
 
-/* The label files near its audio. */
-bool guard_labels(const sfe_corpus *corpus, sfe_error *error);
-
-/* Fails if the path is one of those inputs. */
-bool guard_check(const char *path, sfe_error *error);
-
-/* Exits, as for wrong usage, where that would fail. NULL is nothing. */
+/* Exits, as for wrong usage, if the path is one of those inputs. NULL is nothing. */
 void guard_require(const char *path);
 
 /* sfe_output_open, unless that would destroy an input, any recording, or a label file where labels

@@ -1,101 +1,78 @@
 #include "cli/output/guesses.h"
 
-#include "cli/output/folder.h"
-#include "model/corpus/labels/label_paths.h"
-#include "model/corpus/labels/label_source.h"
+#include "cli/console.h"
+#include "cli/output/guard.h"
+#include "model/corpus/labels/label_file.h"
+#include "model/corpus/labels/label_search.h"
 
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static const char mark_text[] =
-    "sparsefeat phones wrote the labels in this folder, and may replace them. They are read only\n"
-    "where --labels names the folder. Remove this file to make them a corpus's own.\n";
-
-typedef struct {
-    sfe_label_search *search; /* remembers what each folder holds */
-    sfe_label_source *source;
-} claim;
-
-static void folder_of(char folder[PATH_MAX], const char *path) {
-    snprintf(folder, PATH_MAX, "%.*s", (int)(basename(path) - path), path);
+static bool is_transcript(const char *path) {
+    sfe_label_file file = {.path = path, .sample_rate = 1, .monitor = &(sfe_monitor){0}};
+    sfe_label_file_read(&file, &(sfe_error){0});
+    sfe_label_file_free(&file);
+    return file.is_transcript;
 }
 
-/* Asks what labels a recording beside the new file would have, in the corpus or not. */
-static bool check_hides_nothing(const claim *c, const char *path, sfe_error *error) {
-    char audio[PATH_MAX];
-    snprintf(audio, sizeof audio, "%.*s.wav", (int)sfe_label_stem(path), path);
-    const sfe_utterance recording = {.key = audio, .recording = audio, .path = audio};
-    sfe_labels labels = {0};
-    const bool is_read = sfe_label_source_find(c->source, &recording, &labels, error);
-    const bool has_labels = labels.path != NULL;
-    if (!is_read)
-        sfe_error_locate(error, "%s would hide labels, so give another folder", path);
-    else if (has_labels)
-        sfe_error_set(error, SFE_E_OPTION, "%s would hide the labels in %s; give another folder",
-                      path, labels.path);
-    sfe_labels_free(&labels);
-    return is_read && !has_labels;
-}
-
-static bool check_member(const claim *c, const char *member, sfe_error *error) {
-    char target[PATH_MAX], folder[PATH_MAX];
-    struct stat status;
-    const bool is_link = lstat(member, &status) == 0 && S_ISLNK(status.st_mode);
-    if (is_link && !realpath(member, target))
-        return sfe_fail_system(error, member, "follow the link");
-    const char *path = is_link ? target : member;
-    if (!sfe_label_stem(path))
-        return guard_check(member, error);
-    folder_of(folder, path);
-    const sfe_folder_kind kind = sfe_label_search_kind(c->search, folder);
-    if (kind == SFE_HOLDS_LABELS)
+static bool check_hides_nothing(const sfe_utterance *utterance, const char *labels,
+                                const char *folder, sfe_error *error) {
+    char member[2 * PATH_MAX];
+    snprintf(member, sizeof member, "%s/%s", folder, utterance->key);
+    const bool is_near =
+        sfe_is_in_same_folder(member, labels) || sfe_is_in_same_folder(member, utterance->path);
+    if (is_near && !is_transcript(labels))
         return sfe_fail(error, SFE_E_OPTION,
-                        "%s would replace or join the labels in its folder; give another folder "
-                        "or, if those are only guesses, create %s" SFE_GUESSES_MARK,
-                        path, folder);
-    if (kind != SFE_HOLDS_AUDIO)
-        return guard_check(member, error);
-    if (access(path, F_OK) == 0)
-        return sfe_fail(error, SFE_E_OPTION,
-                        "%s lies beside audio, and is not replaced; give another folder", path);
-    return check_hides_nothing(c, path, error);
+                        "output to %s would replace or hide the labels in %s; give another folder",
+                        folder, labels);
+    return true;
 }
 
-static bool mark_folder(const claim *c, const char *member, sfe_error *error) {
-    char folder[PATH_MAX], mark[PATH_MAX + sizeof SFE_GUESSES_MARK];
-    folder_of(folder, member);
-    snprintf(mark, sizeof mark, "%s" SFE_GUESSES_MARK, folder);
-    const bool is_vacant = sfe_label_search_kind(c->search, folder) == SFE_HOLDS_NEITHER;
-    if (!sfe_label_stem(member) || !is_vacant || access(mark, F_OK) == 0)
-        return true;
-    sfe_output output;
-    if (!sfe_file_make_parents(mark, error) || !sfe_output_open(&output, mark, error))
-        return false;
-    if (sfe_output_write(&output, mark_text, strlen(mark_text), error))
-        return sfe_output_commit(&output, false, error);
-    sfe_output_discard(&output);
-    return false;
-}
-
-bool guesses_claim(const char *folder, const char *extension, const sfe_corpus *corpus,
-                   sfe_error *error) {
-    bool (*const steps[])(const claim *, const char *, sfe_error *) = {check_member, mark_folder};
-    const sfe_corpus none = {0};
-    const sfe_monitor quiet = {0};
-    claim c = {.search = sfe_label_search_open(NULL, &none, error),
-               .source = sfe_label_source_open((sfe_label_options){0}, &none, &quiet, error)};
-    bool ok = c.search && c.source && guard_labels(corpus, error);
-    for (size_t step = 0; step < SFE_COUNT(steps); step++) {
-        for (size_t i = 0; ok && i < corpus->count; i++) {
-            char member[PATH_MAX];
-            /* A key that is no path is reported when its turn comes to be written. */
-            if (folder_name_member(member, folder, corpus->utterances[i].key, extension, error))
-                ok = steps[step](&c, member, error);
+bool guesses_check_place(const sfe_corpus *corpus, const char *folder, sfe_error *error) {
+    sfe_label_search *search = sfe_label_search_open(NULL, corpus, error);
+    bool ok = search != NULL;
+    for (size_t i = 0; ok && i < corpus->count; i++) {
+        sfe_buffer found = {0};
+        ok = sfe_label_search_list(search, &corpus->utterances[i], &found, error);
+        const sfe_label_candidate *files = sfe_buffer_data(&found);
+        for (size_t k = 0; ok && k < sfe_buffer_size(&found) / sizeof *files; k++) {
+            guard_input(files[k].path);
+            ok = !folder ||
+                 check_hides_nothing(&corpus->utterances[i], files[k].path, folder, error);
         }
+        sfe_buffer_free(&found);
     }
-    sfe_label_source_close(c.source);
-    sfe_label_search_close(c.search);
+    sfe_label_search_close(search);
     return ok;
+}
+
+/* The name is that of a numbered backup, as GNU's tools make them. */
+static bool move_aside(const char *path, sfe_error *error) {
+    char backup[PATH_MAX];
+    int number = 0;
+    do
+        snprintf(backup, sizeof backup, "%s.~%d~", path, ++number);
+    while (access(backup, F_OK) == 0);
+    if (rename(path, backup) != 0)
+        return sfe_fail_system(error, path, "keep the older file");
+    sfe_error warning;
+    sfe_error_set(&warning, SFE_W_SUSPECT,
+                  "%s: the older file is not one that phones wrote, so it is kept with ~%d~ after "
+                  "its name",
+                  path, number);
+    sfe_monitor_warn(&console, &warning);
+    return true;
+}
+
+bool guesses_make_way(const char *path, const sfe_buffer *contents, sfe_error *error) {
+    char stamp[PATH_MAX];
+    sfe_guess_stamp(stamp, path, sfe_buffer_data(contents), sfe_buffer_size(contents));
+    if (!sfe_file_make_parents(stamp, error))
+        return false;
+    const int fd = open(stamp, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return sfe_fail_system(error, stamp, "create");
+    close(fd);
+    return !sfe_is_regular_file(path) || sfe_is_guess(path) || move_aside(path, error);
 }

@@ -1,13 +1,17 @@
-/* Keeps the labels that `phones` writes to a folder apart from a corpus's own. */
+/* Keeps what `phones` guesses apart from the labels that a corpus has. */
 #ifndef SFE_CLI_OUTPUT_GUESSES_H
 #define SFE_CLI_OUTPUT_GUESSES_H
 
-#include "cli/output/guard.h"
+#include "common/buffer.h"
+#include "model/corpus/corpus.h"
 
-/* Call it before any work, and before any thread starts. It fails, with nothing written, if the
- * file of some key would replace or hide labels, or be mixed with them. Otherwise it marks each
- * folder that will hold only guesses, so that the search for labels passes over it. */
-bool guesses_claim(const char *folder, const char *extension, const sfe_corpus *corpus,
-                   sfe_error *error);
+/* Makes the label files that the corpus would read into inputs, which the guard keeps. If the
+ * output is a `folder`, fails where a new file would lie beside such a file, or beside its audio.
+ */
+bool guesses_check_place(const sfe_corpus *corpus, const char *folder, sfe_error *error);
+
+/* Before a file with these contents is committed: stamps it as a guess, and moves aside an older
+ * file there that is not one. */
+bool guesses_make_way(const char *path, const sfe_buffer *contents, sfe_error *error);
 
 #endif

@@ -260,7 +260,7 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     source->bytes_a_second = rate * stride;
     source->seconds_selected = isinf(end) ? 0 : end - start;
     if (!reached)
-        return sfe_fail(error, SFE_E_AUDIO, "the recording ends, or is damaged, before %.2f s",
+        return sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s",
                         start);
     return true;
 }

@@ -9,8 +9,8 @@
 
 static const char audio_extensions[] =
     ".wav .sph .flac .aiff .aif .aifc .w64 .rf64 .caf .au .ogg .oga .opus .mp3 .wv1 .wv2 "
-    ".m4a .m4b .aac .qta .3gp .3gpp .3g2 .3ga .amr .awb .weba .mka .wma .spx .mp2 .ac3 .wv .ape "
-    ".mp4 .m4v .mov .webm .mkv .ogv .avi .wmv";
+    ".m4a .m4b .aac .qta .3gp .3gpp .3g2 .3ga .amr .awb .weba .mka .wma .mp2 "
+    ".mp4 .m4v .mov .webm .mkv .wmv";
 static const char list_extensions[] = ".txt .list .lst .flist .tsv .csv .scp";
 
 /* The length of the extension that ends the first `length` bytes, if it is one of those; or 0. */

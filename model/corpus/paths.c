@@ -5,8 +5,9 @@
 #include "common/lines.h"
 #include "common/text.h"
 #include "model/corpus/file_kinds.h"
-#include "model/corpus/labels/label_folder.h"
+#include "model/corpus/labels/label_names.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -65,16 +66,21 @@ static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
     return true;
 }
 
+static bool has_labels_beside(const char *audio) {
+    char stem[PATH_MAX], labels[PATH_MAX];
+    snprintf(stem, sizeof stem, "%.*s", (int)sfe_audio_stem(audio), audio);
+    return sfe_next_label_file(labels, stem, &(size_t){0});
+}
+
 static bool add_unseen(sfe_corpus *distinct, const sfe_corpus *files, bool only_labelled,
                        sfe_file_set *seen, sfe_error *error) {
     for (const sfe_utterance *file = files->utterances; file < files->utterances + files->count;
          file++) {
         struct stat status;
-        char labels[PATH_MAX];
         const bool exists = stat(file->path, &status) == 0;
         if (exists && sfe_file_set_has(seen, &status))
             continue;
-        if (only_labelled && !(exists && sfe_label_file_for(labels, "", file->path)))
+        if (only_labelled && !(exists && has_labels_beside(file->path)))
             continue;
         if (!sfe_corpus_add(distinct, file, error) ||
             (exists && !sfe_file_set_add(seen, &status, error)))

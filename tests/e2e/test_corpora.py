@@ -124,7 +124,7 @@ def test_a_kaldi_segment_takes_its_recordings_labels_and_warns_if_cut_short():
 def test_nothing_in_a_corpus_is_passed_over_in_silence():
     good = saved("in/a.wav", wav(SAMPLES))
     saved("in/b.m4a", b"\0\0\0 ftypM4A " + bytes(99))
-    assert "b.m4a: not audio" in run("extract", "in", "-o", "out", status=1).stderr
+    assert "b.m4a: ffmpeg cannot decode it" in run("extract", "in", "-o", "out", status=1).stderr
     for first in ["in", "title\ngone", "in/gone"]:
         saved("list.txt", f"{first}\n{good}\n")
         assert "skipped 1 of 2" in run("extract", "list.txt", "-o", "out", status=1).stderr

@@ -2,13 +2,12 @@
 
 import os
 import random
-import shutil
 from pathlib import Path
 
 import pytest
 
 import corpora
-from audio import saved, sweep, wav
+from audio import SPEECH, saved, sweep, wav
 from programs import refusal, run
 
 AUDIO = wav(sweep()[:1600])
@@ -37,7 +36,7 @@ def found(*arguments, status=0):
     "arguments, others, wanted",
     [
         ("c", "c/a.lab", {"c/a.wav": "c/a.phn"}),
-        ("c", "", {"c/sa1.wav": "c/SA1.PHN", "c/b.mp4.wav": "c/b.mp4.lab"}),
+        ("c", "", {"c/sa1.wav": "c/SA1.PHN", "c/b.WAV.wav": "c/b.lab"}),
         ("v/wav", "v/prompt-wav/a.wav v/prompt-lab/a.lab", {"v/wav/a.wav": "v/lab/a.lab"}),
         ("v", "", {"v/wav/a.wav": "v/lab/a.lab", "v/flac/a.flac": "v/lab/a.lab"}),
         ("c", "", {"c/s1/a.wav": "c/lab/a.lab", "c/s2/b.wav": "c/lab/b.lab"}),
@@ -61,14 +60,15 @@ def test_the_nearest_file_is_read(arguments, others, wanted):
     [
         ("c --labels g", "c/A/u.wav g/A/u.lab", "no labels: sought B/u.phn, "),
         ("c --labels g", "c/A/u.wav g/all/A/u.lab", "like under g, beside"),
-        ("c/B --labels g", "c/A/v.wav g/A/u.lab", "no labels"),
         ("c --labels c", "c/u.wav c/u.lab", "no labels"),
         ("c", "c/A/v.wav c/C/u.lab", "no labels"),
         ("c", "c/lab/u.wav c/lab/u.lab", "no labels"),
         ("c/B", "c/A/u.lab", "no labels"),
-        ("c --labels g", "c/A/u.wav g/u.lab", "g/u.lab could be the labels of c/A/u.wav or of c/B"),
-        ("c", "c/A/u.wav c/lab/u.lab", "could be the labels of"),
-        ("c --labels g", "g/x/u.lab g/y/u.phn", "both g/x/u.* and g/y/u.*"),
+        ("c --labels g", "c/A/u.wav g/u.lab", "no labels"),
+        ("c", "c/A/u.wav c/lab/u.lab", "no labels"),
+        ("c --labels g", "c/B/v.wav c/C/v.wav g/A/u.lab", "no labels"),
+        ("c --labels g", "g/A/u.lab g/A/v.lab g/C/v.lab", "no labels"),
+        ("c --labels g", "g/x/B/u.lab g/y/B/u.phn", "both g/"),
     ],
 )
 def test_a_file_that_may_be_anothers_is_not_taken(arguments, files, cause):
@@ -93,12 +93,27 @@ def test_speakers_who_read_the_same_sentences_keep_their_own_labels(seed):
     assert found("c", "--labels", "g", status=1)[0] == wanted
 
 
-def test_kaldis_keys_and_the_audios_name_are_all_base_names():
-    lay_out("x.wav y.wav z.wav g/1/own.lab g/2/r2.lab g/3/z.lab")
-    saved("data/wav.scp", "r1 x.wav\nr2 y.wav\nr3 z.wav\n")
-    saved("data/segments", "own r1 0 0.1\nb r2 0 0.1\nc r3 0 0.1\nd r3 0 0.1\n")
-    wanted = {"own": "g/1/own.lab", "b": "g/2/r2.lab", "c": "g/3/z.lab", "d": "g/3/z.lab"}
+def test_a_kaldi_recording_is_found_by_its_keys_or_its_base_name():
+    lay_out("x.wav y.wav z.wav g/own.lab g/r2.lab g/3/z.lab")
+    saved("data/wav.scp", "r1 x.wav\nr2 y.wav\nz z.wav\n")
+    saved("data/segments", "own r1 0 0.1\nb r2 0 0.1\nc z 0 0.1\nd z 0 0.1\n")
+    wanted = {"own": "g/own.lab", "b": "g/r2.lab", "c": "g/3/z.lab", "d": "g/3/z.lab"}
     assert found("data", "--labels", "g")[0] == wanted
+
+
+def test_one_key_of_a_ctm_does_not_label_two_recordings():
+    lay_out("c/A/u.wav c/B/u.wav c/B/v.wav")
+    saved("all.ctm", "u 1 0 0.1 x\nv 1 0 0.1 y\n")
+    assert found("c", "--labels", "all.ctm", status=1)[0] == {"B/v": "y"}
+
+
+def test_a_transcript_hides_no_labels():
+    lay_out("c/a.wav c/b.wav g/c/b.TextGrid")
+    saved("c/a.ctm", "a 1 0 0.1 timed\n")
+    for name in ("c/a.lab", "g/b.lab"):
+        saved(name, "she had\n")
+    assert found("c", "--labels", "g")[0] == {"a": "timed", "b": "g/c/b.TextGrid"}
+    assert "another folder" in refusal("phones", "c", "-o", "c")
 
 
 def test_a_segment_named_like_its_audio_keeps_its_labels_to_itself():
@@ -127,12 +142,10 @@ def contents():
         ("c/wav -o c/lab/", "c/wav/a.wav c/lab/a.phn"),
         ("c/wav -o c/lab/", "c/wav/a.wav c/lab/a.lab"),
         ("c/wav -o c/wav/", "c/wav/a.wav c/lab/a.lab"),
-        ("c/wav -o c/other/", "c/wav/a.wav c/marks/a.lab c/other/b.lab"),
-        ("c/takes/a.wav -o c/takes/", "c/takes/a.wav c/marks/a.lab"),
-        ("c -o aligned/", "c/s/a.wav aligned/s/a.TextGrid"),
+        ("c/wav -o c/marks/", "c/wav/a.wav c/marks/a.lab c/other/a.lab"),
         ("c/a.wav c/b.wav -o c/", "c/a.wav c/b.wav c/b.lab"),
         ("list.txt -o c/", "c/a.wav c/a.lab"),
-        ("data -o c/", "c/a.wav c/b.wav c/b.lab"),
+        ("data -o c/", "c/a.wav c/a.lab"),
         ("c/a.wav -o link/", "c/a.wav c/a.lab"),
         ("c/wav -o c/lab/a.ctm", "c/wav/a.wav c/lab/a.ctm"),
     ],
@@ -148,53 +161,57 @@ def test_phones_refuses_to_replace_or_hide_labels(arguments, files):
     assert contents() == before
 
 
-@pytest.mark.parametrize("link, target", [("g/a.phn", "c/a.lab"), ("c/a.phn", "g/a.phn")])
-def test_a_link_does_not_make_labels_into_guesses(link, target):
-    lay_out("c/a.wav")
-    run("phones", "c", "-o", "g")
-    lay_out(target)
-    Path(link).unlink(missing_ok=True)
-    Path(link).symlink_to(f"../{target}")
+def test_a_link_does_not_lead_guesses_over_labels():
+    lay_out("c/a.wav c/a.lab")
+    Path("g").mkdir()
+    Path("g/a.phn").symlink_to("../c/a.lab")
     before = contents()
-    assert "a." in refusal("phones", "c", "-o", "g") and contents() == before
+    assert "is both" in refusal("phones", "c", "-o", "g") and contents() == before
 
 
-@pytest.mark.parametrize("folder", ["guesses", "lab"])
+@pytest.mark.parametrize("folder", ["guesses", "lab", "wav"])
 def test_guesses_are_written_again_and_read_only_when_named(folder):
-    lay_out("wav/a.wav wav/b.wav marks/a.lab")
-    saved(f"{folder}/log.txt", "")
-    run("phones", "wav", "-o", folder)
-    saved(f"{folder}/a.phn", "0 1600 stale\n")
-    run("phones", "wav", "-o", folder)
-    labels, said = found("wav", status=1)
-    assert labels == {"a": "marks/a.lab"} and "b.wav: no labels" in said
-    guesses = {key: Path(f"{folder}/{key}.phn").read_text().split()[2] for key in "ab"}
-    assert found("wav", "--labels", folder)[0] == guesses and guesses["a"] != "stale"
+    saved("wav/a.wav", SPEECH.read_bytes())
+    for delay in (108, 300):
+        assert run("phones", "wav", "-o", folder, "--max-delay", delay).stderr == ""
+        wanted = run("phones", "wav/a.wav", "--max-delay", delay, "--format", "phn").stdout
+        assert Path(folder, "a.phn").read_bytes() == wanted
+    assert "no labels" in found("wav", status=1)[1]
+    lay_out("marks/a.lab")
+    assert found("wav")[0] == {"a": "marks/a.lab"}
+    assert found("wav", "--labels", folder)[0] == {"a": wanted.split()[2].decode()}
 
 
-def test_guesses_in_a_tree_of_labels_do_not_hide_them():
+@pytest.mark.parametrize("corpus", ["c", "c/s/day"])
+def test_guesses_in_a_tree_of_labels_do_not_hide_them(corpus):
     lay_out("c/s/day/a.wav g/s/a.lab")
-    run("phones", "c", "-o", "g")
-    assert Path("g/s/day/a.phn").exists()
-    assert found("c", "--labels", "g")[0] == {"s/day/a": "g/s/a.lab"}
+    run("phones", corpus, "-o", "g")
+    assert list(Path("g").rglob("a.phn"))
+    assert list(found(corpus, "--labels", "g")[0].values()) == ["g/s/a.lab"]
 
 
-def test_guesses_become_labels_without_the_mark_or_beside_audio():
+def test_a_corrected_guess_is_a_label_file():
     lay_out("wav/a.wav")
-    for folder in ("lab", "both"):
-        run("phones", "wav", "-o", folder)
-    Path("lab/.sparsefeat-guesses").unlink()
-    assert list(found("wav")[0]) == ["a"]
-    assert "create lab/.sparsefeat-guesses" in refusal("phones", "wav", "-o", "lab")
-    shutil.copy("wav/a.wav", "both")
-    assert "both/a.phn lies beside audio" in refusal("phones", "both", "-o", "both")
+    run("phones", "wav", "-o", "lab")
+    lay_out("lab/a.phn")
+    assert found("wav")[0] == {"a": "lab/a.phn"}
+    assert "another folder" in refusal("phones", "wav", "-o", "lab")
+
+
+@pytest.mark.parametrize("form", ["phn", "tsv"])
+def test_any_other_file_in_the_way_is_kept(form):
+    lay_out("c/a.wav")
+    for number in (1, 2):
+        saved(f"out/a.{form}", f"mine {number}")
+        assert "is kept" in run("phones", "c", "-o", "out", "--format", form).stderr
+    assert [Path(f"out/a.{form}.~{n}~").read_text() for n in (1, 2)] == ["mine 1", "mine 2"]
 
 
 def test_phones_may_label_what_has_only_a_transcript():
     lay_out("c/a.wav c/b.wav c/b.lab")
     saved("c/a.lab", "she had\n")
     run("phones", "c/a.wav", "-o", "c/")
-    assert list(found("c")[0]) == ["a", "b"]
+    assert list(found("c", "--labels", "c")[0]) == ["a", "b"]
 
 
 def test_the_sister_of_each_of_many_folders_is_found_in_any_order():

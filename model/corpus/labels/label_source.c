@@ -3,7 +3,7 @@
 #include "common/files.h"
 #include "model/corpus/file_kinds.h"
 #include "model/corpus/labels/label_file.h"
-#include "model/corpus/labels/label_paths.h"
+#include "model/corpus/labels/label_search.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -21,9 +21,8 @@ typedef struct {
 struct sfe_label_source {
     sfe_label_options options;
     const sfe_monitor *monitor;
-    loaded_file *master;      /* if the options name a file */
-    sfe_label_search *search; /* otherwise */
-    atomic_bool has_named_sister;
+    loaded_file *master; /* if the options name a file */
+    sfe_label_search *search;
 
     pthread_mutex_t lock; /* guards the rest */
     void *recordings;     /* a tree of the loaded files of recordings that have segments */
@@ -84,10 +83,11 @@ static bool load_master(sfe_label_source *source, sfe_error *error) {
 
 static bool prepare(sfe_label_source *source, const sfe_corpus *corpus, sfe_error *error) {
     const char *path = source->options.path;
-    if (path && !sfe_is_folder(path))
-        return load_master(source, error);
-    source->search = sfe_label_search_open(path, corpus, error);
-    return source->search != NULL;
+    const bool is_master = path && !sfe_is_folder(path);
+    source->search = sfe_label_search_open(is_master ? NULL : path, corpus, error);
+    if (!source->search)
+        return false;
+    return !is_master || load_master(source, error);
 }
 
 sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_corpus *corpus,
@@ -189,23 +189,40 @@ static bool read_found(sfe_label_source *source, const char *path, const sfe_utt
 }
 
 /* A transcript is no label file, so the search goes on past one. */
-static bool read_nearest(sfe_label_source *source, const sfe_utterance *utterance,
-                         sfe_labels *labels, sfe_error *error) {
-    for (sfe_label_place place = 0; place < SFE_LABEL_PLACES && !labels->path; place++) {
-        char path[PATH_MAX];
-        if (!sfe_label_search_find(source->search, utterance, place, path, error))
-            return false;
-        if (!*path)
+static bool read_first(sfe_label_source *source, const sfe_utterance *utterance,
+                       const sfe_label_candidate *files, size_t count, sfe_labels *labels,
+                       sfe_error *error) {
+    const sfe_label_candidate *chosen = NULL;
+    for (const sfe_label_candidate *file = files; count > 0; file++, count--) {
+        const bool is_rival = chosen && file->distance == chosen->distance &&
+                              !sfe_is_in_same_folder(file->path, chosen->path);
+        if (chosen && !is_rival)
             continue;
-        if (place == SFE_IN_OTHER_SISTER && !atomic_exchange(&source->has_named_sister, true))
-            sfe_monitor_inform(source->monitor, "taking labels from a sister folder, such as %s",
-                               path);
-        const sfe_segment part =
-            place == SFE_SEGMENT_UNDER_ROOT ? all_of_it : part_of_recording(utterance);
-        if (!read_found(source, path, utterance, part, labels, error))
+        sfe_labels rival = {0}, *to = is_rival ? &rival : labels;
+        const sfe_segment part = file->is_for_segment ? all_of_it : part_of_recording(utterance);
+        const bool is_read = read_found(source, file->path, utterance, part, to, error);
+        const bool has_labels = to->path != NULL;
+        sfe_labels_free(&rival);
+        if (!is_read)
             return false;
+        if (has_labels && is_rival)
+            return sfe_fail(error, SFE_E_DATA,
+                            "both %s and %s could be the labels of %s; say which with --labels",
+                            chosen->path, file->path, sfe_utterance_name(utterance));
+        chosen = has_labels ? file : chosen;
     }
     return true;
+}
+
+static bool read_nearest(sfe_label_source *source, const sfe_utterance *utterance,
+                         sfe_labels *labels, sfe_error *error) {
+    sfe_buffer found = {0};
+    bool ok = sfe_label_search_list(source->search, utterance, &found, error);
+    if (ok)
+        ok = read_first(source, utterance, sfe_buffer_data(&found),
+                        sfe_buffer_size(&found) / sizeof(sfe_label_candidate), labels, error);
+    sfe_buffer_free(&found);
+    return ok;
 }
 
 bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *utterance,
@@ -214,7 +231,13 @@ bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *uttera
         return read_nearest(source, utterance, labels, error);
     sfe_segment part;
     const sfe_label_entry *entry = find_entry(&source->master->file, utterance, &part);
-    return !entry || sfe_label_file_copy(&source->master->file, entry, part, labels, error);
+    if (!entry)
+        return true;
+    const bool has_whole_key =
+        strstr(entry->key, utterance->key) || strstr(entry->key, utterance->recording);
+    if (!has_whole_key && !sfe_label_search_fits(source->search, utterance, entry->key))
+        return true;
+    return sfe_label_file_copy(&source->master->file, entry, part, labels, error);
 }
 
 bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
@@ -243,5 +266,5 @@ bool sfe_fail_no_labels(sfe_label_options options, const sfe_utterance *utteranc
                     "audio and in its sister folders%s",
                     name, utterance->recording, root ? "under " : "", root ? root : "",
                     root ? ", " : "",
-                    root ? "" : "; give --labels for any other folder, or for one of guesses");
+                    root ? "" : "; give --labels for any other folder, or for guesses");
 }
