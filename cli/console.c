@@ -178,6 +178,7 @@ void console_catch_signals(void) {
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &(struct sigaction){.sa_handler = request_stop}, NULL);
     }
+    signal(SIGCHLD, SIG_DFL); /* If it were ignored, the status of a decoder would be lost. */
     signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
 }
 

@@ -87,3 +87,15 @@ void sfe_temporary_close(sfe_temporary *file) {
     free(file->name);
     close(file->fd);
 }
+
+int sfe_scratch_file(const char *action, sfe_error *error) {
+    const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s/sparsefeat-XXXXXX", folder);
+    const int fd = mkostemp(name, O_CLOEXEC);
+    if (fd < 0)
+        sfe_error_set_system(error, folder, action);
+    else
+        unlink(name);
+    return fd;
+}

@@ -5,7 +5,7 @@
 #ifndef SFE_COMMON_TEMPORARY_H
 #define SFE_COMMON_TEMPORARY_H
 
-#include <stdbool.h>
+#include "common/error.h"
 
 typedef struct {
     int fd;     /* open for writing */
@@ -20,5 +20,9 @@ bool sfe_temporary_rename(sfe_temporary *file, const char *target);
 
 /* Removes the file, unless it has been renamed. */
 void sfe_temporary_close(sfe_temporary *file);
+
+/* The descriptor of a file with no name in $TMPDIR, to write and read back; or -1, with an error
+ * that says that it cannot do `action`. */
+int sfe_scratch_file(const char *action, sfe_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "cli/output/matrix_writer.h"
 
-#include "common/text.h"
+#include "common/temporary.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,28 +10,23 @@
 /* 40 s of the default features. */
 enum { MAX_HELD_BYTES = 8 << 20, COPY_BYTES = 64 << 10 };
 
-static const char *spool_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : P_tmpdir;
-}
+static const char spool_action[] = "hold a long recording's features";
 
 static bool fail_spool(sfe_error *error) {
-    return sfe_fail_system(error, spool_folder(), "hold a long recording's features");
+    return sfe_fail_system(error, "$TMPDIR", spool_action);
 }
 
 static bool open_spool(matrix_writer *w, sfe_error *error) {
-    char *name = sfe_text_format("%s/sparsefeat-XXXXXX", spool_folder());
-    const int fd = name ? mkostemp(name, O_CLOEXEC) : -1;
-    if (fd >= 0 && unlink(name) == 0)
-        w->spool = fdopen(fd, "w+");
-    if (!w->spool)
-        fail_spool(error);
-    else
-        setbuf(w->spool, NULL);
-    if (!w->spool && fd >= 0)
+    const int fd = sfe_scratch_file(spool_action, error);
+    if (fd < 0)
+        return false;
+    w->spool = fdopen(fd, "w+");
+    if (!w->spool) {
         close(fd);
-    free(name);
-    return w->spool != NULL;
+        return sfe_fail_memory(error);
+    }
+    setbuf(w->spool, NULL);
+    return true;
 }
 
 static void discard_rows(matrix_writer *w) {

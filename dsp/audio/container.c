@@ -8,6 +8,7 @@
 
 /* Writers that cannot seek leave a length from here up. */
 static const uint64_t placeholder_length = 0x7F000000;
+enum { LARGEST_BARE_HEADER = 128 };
 
 /* Where the last chunk ends. A data chunk of length -1 runs to the end. */
 static uint64_t caf_size(int fd, uint64_t size) {
@@ -45,7 +46,9 @@ sfe_losses sfe_losses_by_size(int fd, uint64_t size, uint64_t stop) {
     const bool is_past_end = stated > size + 1;
     if (is_past_end && stated < placeholder_length)
         return (sfe_losses){.is_cut = true};
-    const uint64_t end = is_past_end ? stop : sfe_max(stated, stop);
+    /* libsndfile takes whatever follows a W64 file for more of its samples. */
+    const bool overreads = memcmp(head, "riff", 4) == 0 && stated > LARGEST_BARE_HEADER;
+    const uint64_t end = is_past_end ? stop : sfe_max(stated, overreads ? 0 : stop);
     return (sfe_losses){.stray_bytes = sfe_stray_bytes_in(fd, end, size)};
 }
 

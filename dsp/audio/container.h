@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* A compressed file may end in this many bytes of a tag that we do not know. */
+enum { SFE_MAX_UNKNOWN_TAG = 4096 };
+
 /* All zero is a whole file. */
 typedef struct {
     bool is_cut;          /* it merely ends too soon */

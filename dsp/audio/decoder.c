@@ -116,10 +116,11 @@ static bool check_trailer(const sfe_decoder *decoder, sfe_error *error) {
     const double byte_rate = sfe_decoder_byte_rate(decoder);
     const bool is_long =
         decoder->trailer.is_astray && (double)stray > MAX_STRAY_SECONDS * byte_rate;
-    if (stray == 0 || !(decoder->is_finished || is_long))
-        return true;
-    sfe_explain_stray_bytes(stray, byte_rate, error);
-    return decoder->is_finished ? false : sfe_fail_at(error, "so far");
+    if (decoder->is_finished)
+        return sfe_check_stray_bytes(stray, byte_rate, error);
+    if (is_long && !sfe_check_stray_bytes(stray, byte_rate, error))
+        return sfe_fail_at(error, "so far");
+    return true;
 }
 
 bool sfe_decoder_push(sfe_decoder *decoder, const void *bytes, size_t size, sfe_error *error) {

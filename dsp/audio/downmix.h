@@ -20,7 +20,7 @@ void sfe_downmix_close(sfe_downmix *downmix);
 bool sfe_downmix_run(sfe_downmix *downmix, const float *block, size_t count, float *samples,
                      sfe_error *error);
 
-/* At the end of the audio: fails if all that there was has cancelled. */
+/* At the end of the audio: fails if all of it, or its last seconds, cancelled. */
 bool sfe_downmix_finish(const sfe_downmix *downmix, sfe_error *error);
 
 #endif

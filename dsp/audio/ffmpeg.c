@@ -1,10 +1,6 @@
 #include "dsp/audio/ffmpeg.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <math.h>
-#include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,32 +9,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LINE_SIZE = 512 };
+/* Left alone, ffmpeg closes up each gap in the clock, and all later audio comes early. A browser's
+ * clock wavers, so audio moves only once it is 30 ms early, or where the clock jumps back. */
+static const char keep_in_place[] =
+    "asetpts='"
+    "st(0, T - N / SR - ld(1));" /* how early this frame would be */
+    "st(1, ld(1) + ld(0) * (gt(ld(0), 0.03) + lt(T, PREV_INT - 0.1)));"
+    "(N / SR + ld(1)) / TB',"
+    "aresample=async=1:min_hard_comp=0.01:first_pts=0";
 
-struct sfe_ffmpeg {
-    pid_t process; /* 0 once it has been waited for */
-    int status;
-    int output, log;
-
-    /* These hold what the log has said, up to byte `log_read`. */
-    off_t log_read;
-    bool is_amr, is_cut;
-    char complaint[LINE_SIZE]; /* the first one */
-    double gap_samples;
-};
-
-/* Left alone, ffmpeg closes up a gap in the clock, and all later audio comes early. A browser's
- * clock wavers, so only a jump of over 0.1 s counts. AMR's is exact, and its pauses are gaps. */
-static const char keep_in_place[] = "asetpts='"
-                                    "st(0, T - ld(1));" /* the jump before this frame */
-                                    "st(1, T + S / SR);"
-                                    "st(2, if(eq(SR, 50 * S) * lte(SR, 16000), 0.01, 0.1));"
-                                    "st(3, ld(3) + ld(0) * gt(abs(ld(0)), ld(2)));" /* all jumps */
-                                    "(N / SR + ld(3)) / TB',"
-                                    "aresample=async=1:min_hard_comp=0.01:first_pts=0";
-
-/* The lists keep it from following a playlist to other files, or to the network. */
-static int spawn(sfe_ffmpeg *ffmpeg, int input, int output) {
+/* The two lists keep it from following a playlist to other files, or to the network. */
+static int spawn(pid_t *process, int input, int output, int log) {
     /* clang-format off */
     const char *const arguments[] = {
         "ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-loglevel", "repeat+level+verbose",
@@ -50,65 +31,10 @@ static int spawn(sfe_ffmpeg *ffmpeg, int input, int output) {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ffmpeg->log, STDERR_FILENO);
-    const int cause =
-        posix_spawnp(&ffmpeg->process, "ffmpeg", &actions, NULL, (char **)arguments, environ);
+    posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
+    const int cause = posix_spawnp(process, "ffmpeg", &actions, NULL, (char **)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
-}
-
-static bool launch(sfe_ffmpeg *ffmpeg, int fd, const char *format, sfe_error *error) {
-    int ends[2];
-    ffmpeg->log = memfd_create("ffmpeg", MFD_CLOEXEC);
-    if (ffmpeg->log < 0 || pipe2(ends, O_CLOEXEC) != 0)
-        return sfe_fail_system(error, "ffmpeg", "run");
-    ffmpeg->output = ends[0];
-    const int cause = spawn(ffmpeg, fd, ends[1]);
-    close(ends[1]);
-    if (cause == ENOENT)
-        return sfe_fail(error, SFE_E_AUDIO, "%s is read by ffmpeg, which is not installed", format);
-    errno = cause;
-    if (cause != 0)
-        return sfe_fail_system(error, "ffmpeg", "run");
-    struct pollfd output = {.fd = ffmpeg->output, .events = POLLIN};
-    TEMP_FAILURE_RETRY(poll(&output, 1, -1));
-    return (output.revents & POLLIN) || sfe_ffmpeg_finish(ffmpeg, 1, &(bool){false}, error);
-}
-
-sfe_ffmpeg *sfe_ffmpeg_start(int fd, const char *format, sfe_error *error) {
-    sfe_ffmpeg *ffmpeg = sfe_allocated(malloc(sizeof *ffmpeg), error);
-    if (!ffmpeg)
-        return NULL;
-    *ffmpeg = (sfe_ffmpeg){.status = -1, .output = -1, .log = -1};
-    if (launch(ffmpeg, fd, format, error))
-        return ffmpeg;
-    sfe_ffmpeg_close(ffmpeg);
-    return NULL;
-}
-
-static void wait_for_exit(sfe_ffmpeg *ffmpeg) {
-    if (ffmpeg->process > 0)
-        TEMP_FAILURE_RETRY(waitpid(ffmpeg->process, &ffmpeg->status, 0));
-    ffmpeg->process = 0;
-}
-
-void sfe_ffmpeg_close(sfe_ffmpeg *ffmpeg) {
-    if (!ffmpeg)
-        return;
-    /* In a forked child the wait fails, so the parent's program is left alone. */
-    if (ffmpeg->process > 0 && waitpid(ffmpeg->process, NULL, WNOHANG) == 0) {
-        kill(ffmpeg->process, SIGKILL);
-        wait_for_exit(ffmpeg);
-    }
-    if (ffmpeg->output >= 0)
-        close(ffmpeg->output);
-    if (ffmpeg->log >= 0)
-        close(ffmpeg->log);
-    free(ffmpeg);
-}
-
-int sfe_ffmpeg_output(const sfe_ffmpeg *ffmpeg) {
-    return ffmpeg->output;
 }
 
 /* The text of a line that tells of lost audio, or NULL. Samples are discarded where the clock jumps
@@ -121,45 +47,50 @@ static const char *complaint_in(const char *line, bool is_amr) {
     return strstr(line, "discarding ");
 }
 
-static void take_line(sfe_ffmpeg *ffmpeg, const char *line) {
-    const char *gap = strstr(line, "] adding ");
-    if (gap)
-        ffmpeg->gap_samples += (double)strtol(gap + strlen("] adding "), NULL, 10);
-    ffmpeg->is_amr |= strstr(line, "[amr") != NULL;
-    ffmpeg->is_cut |= strstr(line, "Packet corrupt") || strstr(line, "ended prematurely") ||
-                      strstr(line, "partial file");
+static void read_log(FILE *log, sfe_ffmpeg_report *report) {
+    char *line = NULL;
+    bool is_amr = false;
+    rewind(log);
     /* After an early end, it complains only of the last, partial packet. */
-    const char *complaint = ffmpeg->is_cut ? NULL : complaint_in(line, ffmpeg->is_amr);
-    if (complaint && !*ffmpeg->complaint)
-        snprintf(ffmpeg->complaint, sizeof ffmpeg->complaint, "%s", complaint);
-}
-
-bool sfe_ffmpeg_has_complained(sfe_ffmpeg *ffmpeg) {
-    for (;;) {
-        char line[LINE_SIZE] = "";
-        const ssize_t size = pread(ffmpeg->log, line, sizeof line - 1, ffmpeg->log_read);
-        char *end = strchr(line, '\n');
-        if (!end && size < LINE_SIZE - 1)
-            return *ffmpeg->complaint != '\0';
-        if (end)
-            *end = '\0';
-        ffmpeg->log_read += end ? end + 1 - line : size;
-        take_line(ffmpeg, line);
+    for (size_t room = 0; !report->is_cut && getline(&line, &room, log) > 0;) {
+        if (strstr(line, "[info] ")) /* Such a line quotes the file's own tags. */
+            continue;
+        const char *gap = strstr(line, "] adding ");
+        if (gap)
+            report->gap_samples += (double)strtol(gap + strlen("] adding "), NULL, 10);
+        is_amr |= strstr(line, "[amr") != NULL;
+        report->is_cut = strstr(line, "Packet corrupt") || strstr(line, "ended prematurely") ||
+                         strstr(line, "partial file");
+        const char *complaint = complaint_in(sfe_text_trim(line), is_amr);
+        if (complaint && !report->is_cut && !*report->complaint)
+            snprintf(report->complaint, sizeof report->complaint, "%s", complaint);
     }
+    free(line);
 }
 
-bool sfe_ffmpeg_finish(sfe_ffmpeg *ffmpeg, int rate, bool *is_cut, sfe_error *error) {
-    const double shortest_packet = 0.01; /* seconds */
-    wait_for_exit(ffmpeg);
-    const bool has_complained = sfe_ffmpeg_has_complained(ffmpeg);
-    *is_cut |= ffmpeg->is_cut;
-    if (ffmpeg->status != 0)
+static bool run(int input, const char *format, int output, FILE *log, sfe_ffmpeg_report *report,
+                sfe_error *error) {
+    pid_t process;
+    int status;
+    errno = spawn(&process, input, output, fileno(log));
+    if (errno == ENOENT)
+        return sfe_fail(error, SFE_E_AUDIO, "%s is read by ffmpeg, which is not installed", format);
+    if (errno != 0 || TEMP_FAILURE_RETRY(waitpid(process, &status, 0)) < 0)
+        return sfe_fail_system(error, "ffmpeg", "run");
+    read_log(log, report);
+    if (status != 0)
         return sfe_fail(error, SFE_E_AUDIO, "ffmpeg cannot decode it: %s",
-                        has_complained ? ffmpeg->complaint
-                                       : "it has no audio track, or ffmpeg was stopped");
-    if (has_complained)
-        return sfe_fail(error, SFE_E_AUDIO,
-                        "damaged: at least %.2f s would be missing (ffmpeg says: %s)",
-                        fmax(ffmpeg->gap_samples / rate, shortest_packet), ffmpeg->complaint);
+                        *report->complaint ? report->complaint
+                                           : "it has no audio track, or ffmpeg was stopped");
     return true;
+}
+
+bool sfe_ffmpeg_decode(int input, const char *format, int output, sfe_ffmpeg_report *report,
+                       sfe_error *error) {
+    FILE *log = fdopen(memfd_create("ffmpeg", MFD_CLOEXEC), "r");
+    if (!log)
+        return sfe_fail_system(error, "ffmpeg", "run");
+    const bool ok = run(input, format, output, log, report, error);
+    fclose(log);
+    return ok;
 }

@@ -1,27 +1,19 @@
 /* The ffmpeg program, as the decoder of what phones and browsers record. It is given an open file,
- * so it sees no name and no shell is involved. One thread at a time. */
+ * so it sees no name and no shell is involved. Safe on any thread. */
 #ifndef SFE_DSP_AUDIO_FFMPEG_H
 #define SFE_DSP_AUDIO_FFMPEG_H
 
 #include "common/error.h"
 
-typedef struct sfe_ffmpeg sfe_ffmpeg;
+typedef struct {
+    bool is_cut;         /* the file merely ends too soon */
+    double gap_samples;  /* of silence, put where the recording's clock jumps */
+    char complaint[256]; /* the first report of damage; or "" */
+} sfe_ffmpeg_report;
 
-/* Decodes the first audio track of a regular file, whose `format` is named if ffmpeg is missing.
- * Returns once there is some output, or will be none. */
-sfe_ffmpeg *sfe_ffmpeg_start(int fd, const char *format, sfe_error *error);
-
-/* Ends the program if it is still running. NULL is allowed. */
-void sfe_ffmpeg_close(sfe_ffmpeg *ffmpeg);
-
-/* A pipe of AU audio, which lasts until the close. A gap in the recording's clock is silence. */
-int sfe_ffmpeg_output(const sfe_ffmpeg *ffmpeg);
-
-/* Whether it has reported damage in what it has decoded so far. */
-bool sfe_ffmpeg_has_complained(sfe_ffmpeg *ffmpeg);
-
-/* Once the pipe has ended: fails unless all the audio was decoded, or the file merely ends too
- * soon, which sets `is_cut`. `rate` is the audio's, in Hz. */
-bool sfe_ffmpeg_finish(sfe_ffmpeg *ffmpeg, int rate, bool *is_cut, sfe_error *error);
+/* Decodes the first audio track of a regular file, as AU, into the file `output`. `format` is named
+ * if ffmpeg is missing. Fills in a zeroed report. */
+bool sfe_ffmpeg_decode(int input, const char *format, int output, sfe_ffmpeg_report *report,
+                       sfe_error *error);
 
 #endif

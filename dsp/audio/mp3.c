@@ -15,11 +15,10 @@ struct sfe_mp3 {
     int fd;
     long rate;
     int channels;
-    off_t stated_length;        /* samples */
-    off_t first_frame, decoded; /* bytes: where the frames start, and where they end so far */
-    const float *ready;         /* decoded, and not yet read */
+    off_t stated_length; /* samples */
+    const float *ready;  /* decoded, and not yet read */
     size_t ready_count;
-    int status; /* the library's, for the latest frame */
+    bool is_over;
 };
 
 /* The library seeks the first frame however far that is, but then stops at any damage. */
@@ -36,7 +35,6 @@ static bool begin(sfe_mp3 *mp3) {
         return false;
     mpg123_set_filesize(handle, -1); /* With no size, it cannot estimate a length. */
     mp3->stated_length = mpg123_length(handle);
-    mp3->first_frame = mp3->decoded = mpg123_framepos(handle);
     return encoding == MPG123_ENC_FLOAT_32;
 }
 
@@ -61,27 +59,24 @@ void sfe_mp3_close(sfe_mp3 *mp3) {
     free(mp3);
 }
 
-static bool has_same_format(const sfe_mp3 *mp3) {
+/* Whether the library has gone on to a frame of the same rate and channels. */
+static bool is_frame(const sfe_mp3 *mp3, int status) {
     long rate;
     int channels;
+    if (status != MPG123_NEW_FORMAT)
+        return status == MPG123_OK;
     return mpg123_getformat(mp3->handle, &rate, &channels, NULL) == MPG123_OK &&
            rate == mp3->rate && channels == mp3->channels;
 }
 
 /* False once there are no more samples. */
 static bool fill(sfe_mp3 *mp3) {
-    while (mp3->ready_count == 0 && mp3->status == MPG123_OK) {
-        struct mpg123_frameinfo frame;
-        unsigned char *bytes;
-        size_t size;
-        mp3->status = mpg123_decode_frame(mp3->handle, NULL, &bytes, &size);
-        if (mp3->status == MPG123_NEW_FORMAT && has_same_format(mp3)) {
-            mp3->status = MPG123_OK;
-        } else if (mp3->status == MPG123_OK && mpg123_info(mp3->handle, &frame) == MPG123_OK) {
-            mp3->decoded = mpg123_framepos(mp3->handle) + frame.framesize;
-            mp3->ready = (const float *)bytes;
-            mp3->ready_count = size / sizeof(float) / (size_t)mp3->channels;
-        }
+    while (mp3->ready_count == 0 && !mp3->is_over) {
+        unsigned char *bytes = NULL;
+        size_t size = 0;
+        mp3->is_over = !is_frame(mp3, mpg123_decode_frame(mp3->handle, NULL, &bytes, &size));
+        mp3->ready = (const float *)bytes;
+        mp3->ready_count = size / sizeof(float) / (size_t)mp3->channels;
     }
     return mp3->ready_count > 0;
 }
@@ -121,14 +116,20 @@ int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3) {
     return mp3->stated_length > 0 ? mp3->stated_length : 0;
 }
 
-sfe_losses sfe_mp3_losses(const sfe_mp3 *mp3, uint64_t size) {
-    const uint64_t before = sfe_stray_bytes_in(mp3->fd, 0, (uint64_t)mp3->first_frame);
-    const uint64_t after = sfe_stray_bytes_in(mp3->fd, (uint64_t)mp3->decoded, size);
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size) {
+    const off_t start = mpg123_framepos(mp3->handle);
+    off_t end = start;
+    struct mpg123_frameinfo frame;
+    while (is_frame(mp3, mpg123_framebyframe_next(mp3->handle)) &&
+           mpg123_info(mp3->handle, &frame) == MPG123_OK)
+        end = mpg123_framepos(mp3->handle) + frame.framesize;
+    sfe_mp3_seek(mp3, 0);
+    const uint64_t before = sfe_stray_bytes_in(mp3->fd, 0, (uint64_t)start);
+    const uint64_t after = sfe_stray_bytes_in(mp3->fd, (uint64_t)end, size);
     /* A WAV header, an Info frame or a part of a frame may come first. */
     if (before > 2 * (uint64_t)LARGEST_FRAME)
         return (sfe_losses){.stray_bytes = before + after};
-    const bool has_met_end = (uint64_t)mpg123_tell_stream(mp3->handle) >= size;
-    if (!has_met_end || after > LARGEST_FRAME)
+    if (after > SFE_MAX_UNKNOWN_TAG)
         return (sfe_losses){.stray_bytes = after};
-    return (sfe_losses){.is_cut = after > 0 || mpg123_tell(mp3->handle) < mp3->stated_length};
+    return (sfe_losses){.is_cut = after > 0};
 }

@@ -23,7 +23,8 @@ int64_t sfe_mp3_seek(sfe_mp3 *mp3, int64_t position);
 /* The samples that a Xing or Info frame promises, or 0. */
 int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3);
 
-/* Once reading has stopped, in a file of `size` bytes. */
-sfe_losses sfe_mp3_losses(const sfe_mp3 *mp3, uint64_t size);
+/* Before the first read: walks the frames of a file of `size` bytes, and goes back to its start. It
+ * counts as cut if it ends in anything but a frame or a known tag. */
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <ogg/ogg.h>
 #include <opus.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -19,17 +20,15 @@ typedef struct {
     sfe_losses losses;
 } page_reader;
 
-/* Bytes that are not in a page with a good checksum are counted as stray. False at the end. */
+/* Passes over bytes that are in no page with a good checksum. False at the end. */
 static bool next_page(page_reader *reader, int fd, ogg_page *page) {
     for (;;) {
         const long size = ogg_sync_pageseek(&reader->sync, page);
-        reader->at += (uint64_t)(size < 0 ? -size : size);
+        reader->at += (uint64_t)labs(size);
         if (size > 0)
             return true;
-        if (size < 0) {
-            reader->losses.stray_bytes += (uint64_t)-size;
+        if (size < 0)
             continue;
-        }
         char *room = ogg_sync_buffer(&reader->sync, READ_BYTES);
         const ssize_t count = room ? pread(fd, room, READ_BYTES, (off_t)reader->bytes_read) : 0;
         if (count <= 0)
@@ -59,25 +58,33 @@ static void check_continuity(page_reader *reader, ogg_page *page) {
     reader->clock = clock;
 }
 
+/* Streams that start together, as audio and its cover do, are mixed. A later start is a chain. */
 static void check_first_stream(page_reader *reader, int fd, uint64_t size) {
+    sfe_losses *losses = &reader->losses;
     ogg_page page;
     if (!next_page(reader, fd, &page))
         return;
     ogg_stream_init(&reader->stream, ogg_page_serialno(&page));
     reader->is_opus = page.body_len >= 8 && memcmp(page.body, "OpusHead", 8) == 0;
     check_continuity(reader, &page);
-    while (!ogg_stream_eos(&reader->stream)) {
-        if (!next_page(reader, fd, &page)) {
-            reader->losses.is_cut = true;
+    uint64_t end = reader->at;
+    for (bool has_data = false; next_page(reader, fd, &page); end = reader->at) {
+        const bool is_ours = ogg_page_serialno(&page) == reader->stream.serialno;
+        const bool is_over = ogg_stream_eos(&reader->stream);
+        if ((has_data && ogg_page_bos(&page)) || (is_ours && is_over)) {
+            losses->stray_bytes += size - end;
             return;
         }
-        if (ogg_page_bos(&page) || ogg_page_serialno(&page) != reader->stream.serialno) {
-            reader->losses.stray_bytes += size - reader->at;
-            return;
-        }
-        check_continuity(reader, &page);
+        has_data |= !ogg_page_bos(&page);
+        losses->stray_bytes += reader->at - end - (uint64_t)(page.header_len + page.body_len);
+        if (is_ours)
+            check_continuity(reader, &page);
     }
-    reader->losses.stray_bytes += sfe_stray_bytes_in(fd, reader->at, size);
+    losses->is_cut = !ogg_stream_eos(&reader->stream);
+    if (losses->is_cut)
+        losses->stray_bytes += reader->at - end;
+    else if (sfe_stray_bytes_in(fd, end, size) > SFE_MAX_UNKNOWN_TAG)
+        losses->stray_bytes += size - end;
 }
 
 sfe_losses sfe_losses_of_ogg(int fd, uint64_t size) {

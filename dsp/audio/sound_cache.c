@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { CACHED_FILES = 64 };
+enum { CACHED_FILES = 32 };
 
 typedef struct {
     sfe_sound_file *file; /* NULL once it has been taken */
@@ -30,24 +30,15 @@ void sfe_sound_file_cache_close(sfe_sound_file_cache *cache) {
     free(cache);
 }
 
-/* The copy that is furthest on has the least to decode, and leaves the others for earlier starts.
- */
-sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status,
-                                          double start) {
-    entry none = {0}, *best = &none;
-    double best_time = -1;
+sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status) {
+    sfe_sound_file *file = NULL;
     pthread_mutex_lock(&cache->lock);
-    for (entry *e = cache->entries; e < cache->entries + CACHED_FILES; e++) {
-        if (!e->file || e->device != status->st_dev || e->inode != status->st_ino)
-            continue;
-        const double time = sfe_sound_file_earliest(e->file);
-        if (time <= start && time > best_time) {
-            best = e;
-            best_time = time;
+    for (entry *e = cache->entries; !file && e < cache->entries + CACHED_FILES; e++) {
+        if (e->device == status->st_dev && e->inode == status->st_ino) {
+            file = e->file;
+            e->file = NULL;
         }
     }
-    sfe_sound_file *file = best->file;
-    best->file = NULL;
     pthread_mutex_unlock(&cache->lock);
     return file;
 }

@@ -12,9 +12,8 @@ typedef struct sfe_sound_file_cache sfe_sound_file_cache;
 sfe_sound_file_cache *sfe_sound_file_cache_open(sfe_error *error);
 void sfe_sound_file_cache_close(sfe_sound_file_cache *cache);
 
-/* Hands over an open copy of that file which can seek to `start` seconds, or gives NULL. */
-sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status,
-                                          double start);
+/* Hands over an open copy of that file, which must seek before it reads; or gives NULL. */
+sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status);
 
 /* Takes the file over, and may close an older one. */
 void sfe_sound_file_cache_put(sfe_sound_file_cache *cache, const struct stat *status,

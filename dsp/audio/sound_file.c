@@ -1,6 +1,7 @@
 #include "dsp/audio/sound_file.h"
 
 #include "common/lock.h"
+#include "common/temporary.h"
 #include "dsp/audio/ffmpeg.h"
 #include "dsp/audio/magic.h"
 #include "dsp/audio/mp3.h"
@@ -21,13 +22,16 @@ enum { READ_AHEAD_BYTES = 65536 };
 struct sfe_sound_file {
     int fd;
     uint64_t size, magic_at; /* bytes */
-    sfe_mp3 *mp3;            /* if set, `sndfile` is not used */
-    sfe_ffmpeg *ffmpeg;      /* if set, `sndfile` reads its output */
+    bool has_magic;
+    sfe_mp3 *mp3; /* if set, `sndfile` is not used */
     SNDFILE *sndfile;
     SF_INFO info;
     int64_t position;
     sfe_losses losses;
-    bool has_magic, is_over, has_decoder_failed, has_failed;
+    sfe_ffmpeg_report ffmpeg;
+    bool is_checked; /* its losses were found before any audio was decoded */
+    bool is_over, has_decoder_failed;
+    sfe_error failure; /* of the whole file */
 };
 
 void sfe_sound_file_close(sfe_sound_file *file) {
@@ -36,7 +40,6 @@ void sfe_sound_file_close(sfe_sound_file *file) {
     sfe_mp3_close(file->mp3);
     if (file->sndfile)
         sf_close(file->sndfile);
-    sfe_ffmpeg_close(file->ffmpeg);
     if (file->fd >= 0)
         close(file->fd);
     free(file);
@@ -54,7 +57,8 @@ static size_t decode(sfe_sound_file *file, float *samples, size_t room) {
     } else {
         room = sfe_min(room, (size_t)(file->info.frames - file->position));
         count = (size_t)sf_readf_float(file->sndfile, samples, (sf_count_t)room);
-        file->has_decoder_failed |= room > 0 && sf_error(file->sndfile) != SF_ERR_NO_ERROR;
+        const bool has_failed = room > 0 && sf_error(file->sndfile) != SF_ERR_NO_ERROR;
+        file->has_decoder_failed |= has_failed && !file->is_checked;
     }
     file->position += (int64_t)count;
     return count;
@@ -77,12 +81,18 @@ static int64_t stated_length(const sfe_sound_file *file) {
     return is_framed && file->info.frames != SF_COUNT_MAX ? file->info.frames : 0;
 }
 
+static uint64_t joined_bytes(const sfe_sound_file *file, uint64_t from) {
+    return file->has_magic ? sfe_joined_bytes(file->fd, file->size, file->magic_at, from) : 0;
+}
+
 /* The decoder stops alike at damage and at an early end. After damage, more of the file follows. */
 static sfe_losses losses_of_flac(sfe_sound_file *file, uint64_t stop) {
     const int64_t stated = stated_length(file);
-    const uint64_t unread = file->size - stop;
-    if (!file->has_decoder_failed && file->position >= stated)
-        return (sfe_losses){.stray_bytes = unread > READ_AHEAD_BYTES ? unread : 0};
+    const uint64_t unread = sfe_stray_bytes_in(file->fd, stop, file->size);
+    if (!file->has_decoder_failed)
+        return (sfe_losses){
+            .is_cut =
+                file->position<stated, .stray_bytes = unread> SFE_MAX_UNKNOWN_TAG ? unread : 0};
     const bool has_last_sample = stated > 0 && sf_seek(file->sndfile, stated - 1, SEEK_SET) >= 0;
     return (sfe_losses){.is_cut = true, .is_damaged = has_last_sample, .stray_bytes = unread};
 }
@@ -90,58 +100,58 @@ static sfe_losses losses_of_flac(sfe_sound_file *file, uint64_t stop) {
 /* Adds what shows only once the decoder has stopped. */
 static void find_losses(sfe_sound_file *file) {
     const bool goes_on = decode_the_rest(file) > 0;
-    const uint64_t stop = file->ffmpeg ? 0 : (uint64_t)lseek(file->fd, 0, SEEK_CUR);
-    if (file->mp3) {
-        file->losses = sfe_mp3_losses(file->mp3, file->size);
-        return;
+    const int64_t stated = stated_length(file);
+    if (file->mp3 && file->position <= stated)
+        file->losses.is_cut = file->position < stated;
+    if (!file->is_checked) {
+        const uint64_t stop = (uint64_t)lseek(file->fd, 0, SEEK_CUR);
+        const uint64_t joined = joined_bytes(file, stop - sfe_min(stop, READ_AHEAD_BYTES));
+        file->losses = is_type(file, SF_FORMAT_FLAC)
+                           ? losses_of_flac(file, stop)
+                           : sfe_losses_by_size(file->fd, file->size, stop);
+        file->losses.stray_bytes = sfe_max(file->losses.stray_bytes, joined);
     }
-    if (is_type(file, SF_FORMAT_OGG))
-        return;
-    if (is_type(file, SF_FORMAT_FLAC))
-        file->losses = losses_of_flac(file, stop);
-    else if (!file->ffmpeg)
-        file->losses = sfe_losses_by_size(file->fd, file->size, stop);
-    file->losses.is_damaged |= goes_on && file->has_decoder_failed;
-    if (!file->has_magic)
-        return;
-    const uint64_t from = stop - sfe_min(stop, READ_AHEAD_BYTES);
-    const uint64_t joined = sfe_joined_bytes(file->fd, file->size, file->magic_at, from);
-    file->losses.stray_bytes = sfe_max(file->losses.stray_bytes, joined);
+    file->losses.is_damaged |= goes_on;
 }
 
 /* The one rule: any loss is a failure, unless the file merely ends too soon. */
-static bool check_losses(sfe_sound_file *file, sfe_error *error) {
-    const double longest_waver = 0.02; /* seconds, between a stated length and the true one */
+static bool check_losses(const sfe_sound_file *file, sfe_error *error) {
+    const double shortest_packet = 0.02, longest_waver = 0.05; /* seconds */
     const sfe_losses *losses = &file->losses;
-    const double stated = (double)stated_length(file) / file->info.samplerate;
-    const double decoded = (double)file->position / file->info.samplerate;
-    const bool is_short = decoded + longest_waver < stated;
+    const double rate = file->info.samplerate;
+    const double stated = (double)stated_length(file) / rate,
+                 decoded = (double)file->position / rate;
     const bool is_only_cut = losses->is_cut && !losses->is_damaged && losses->stray_bytes == 0;
-    if (is_short && !is_only_cut)
+    if (decoded + longest_waver < stated && !is_only_cut)
         return sfe_fail(error, SFE_E_AUDIO, "damaged: it holds %.2f s, and %.2f s could be decoded",
                         stated, decoded);
-    if (losses->stray_bytes > 0) {
-        const double used = (double)(file->size - losses->stray_bytes);
-        const double byte_rate = decoded > 0 ? used / decoded : sf_current_byterate(file->sndfile);
-        sfe_explain_stray_bytes(losses->stray_bytes, byte_rate, error);
+    const double used = (double)(file->size - losses->stray_bytes);
+    const double byte_rate = decoded > 0 ? used / decoded : sf_current_byterate(file->sndfile);
+    if (!sfe_check_stray_bytes(losses->stray_bytes, byte_rate, error))
         return false;
-    }
+    if (*file->ffmpeg.complaint)
+        return sfe_fail(
+            error, SFE_E_AUDIO, "damaged: at least %.2f s would be missing (ffmpeg says: %s)",
+            fmax(file->ffmpeg.gap_samples / rate, shortest_packet), file->ffmpeg.complaint);
     if (losses->is_damaged)
         return sfe_fail(error, SFE_E_AUDIO, "damaged: a part of its %.2f s cannot be decoded",
                         decoded);
-    return !file->ffmpeg ||
-           sfe_ffmpeg_finish(file->ffmpeg, file->info.samplerate, &file->losses.is_cut, error);
+    return true;
 }
 
 static bool finish(sfe_sound_file *file, sfe_error *error) {
     file->is_over = true;
     find_losses(file);
-    file->has_failed = !check_losses(file, error);
-    return !file->has_failed;
+    return check_losses(file, error);
 }
 
 /* libsndfile closes the descriptor of a failed open whatever it is told, so it gets its own. */
 static bool open_sndfile(sfe_sound_file *file, int fd, sfe_error *error) {
+    if (file->sndfile)
+        sf_close(file->sndfile);
+    file->info = (SF_INFO){0};
+    file->position = 0;
+    lseek(fd, 0, SEEK_SET);
     sfe_lock();
     file->sndfile = sf_open_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), SFM_READ, &file->info, SF_TRUE);
     const bool is_unknown = sf_error(NULL) == SF_ERR_UNRECOGNISED_FORMAT;
@@ -154,17 +164,28 @@ static bool open_sndfile(sfe_sound_file *file, int fd, sfe_error *error) {
 
 static bool open_mp3(sfe_sound_file *file, sfe_error *error) {
     file->mp3 = sfe_mp3_open(file->fd, &file->info.samplerate, &file->info.channels, error);
-    file->info.seekable = true;
-    return file->mp3 != NULL;
+    if (!file->mp3)
+        return false;
+    file->info.seekable = file->is_checked = true;
+    file->losses = sfe_mp3_losses(file->mp3, file->size);
+    return true;
 }
 
 static bool open_ffmpeg(sfe_sound_file *file, const char *format, sfe_error *error) {
-    file->ffmpeg = sfe_ffmpeg_start(file->fd, format, error);
-    if (!file->ffmpeg)
+    const int decoded = sfe_scratch_file("decode a recording", error);
+    if (decoded < 0)
         return false;
+    const bool is_decoded = sfe_ffmpeg_decode(file->fd, format, decoded, &file->ffmpeg, error);
+    const bool is_open = is_decoded && open_sndfile(file, decoded, error);
+    close(decoded);
     if (strcmp(format, "AMR") == 0)
         file->losses = sfe_losses_of_amr(file->fd, file->size);
-    return open_sndfile(file, sfe_ffmpeg_output(file->ffmpeg), error);
+    else
+        file->losses =
+            (sfe_losses){.is_cut = file->ffmpeg.is_cut, .stray_bytes = joined_bytes(file, 0)};
+    file->losses.is_damaged = *file->ffmpeg.complaint != '\0';
+    file->is_checked = true;
+    return is_open;
 }
 
 static bool open_decoder(sfe_sound_file *file, const char *path, sfe_error *error) {
@@ -183,13 +204,14 @@ static bool open_decoder(sfe_sound_file *file, const char *path, sfe_error *erro
         return open_ffmpeg(file, "AAC", error);
     if (!format && may_be_mp3)
         return open_mp3(file, error);
-    lseek(file->fd, 0, SEEK_SET);
     if (!open_sndfile(file, file->fd, error))
         return false;
-    if (is_type(file, SF_FORMAT_OGG))
+    if ((file->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_MPEG_LAYER_III)
+        return open_mp3(file, error);
+    file->is_checked = is_type(file, SF_FORMAT_OGG);
+    if (file->is_checked)
         file->losses = sfe_losses_of_ogg(file->fd, file->size);
-    return (file->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_MPEG_LAYER_III ||
-           open_mp3(file, error);
+    return true;
 }
 
 static bool open_file(sfe_sound_file *file, const char *path, sfe_error *error) {
@@ -205,8 +227,9 @@ static bool open_file(sfe_sound_file *file, const char *path, sfe_error *error) 
         return false;
     }
     /* A segment would not reach the end, where losses are otherwise reported. */
-    const bool has_losses = file->losses.is_damaged || file->losses.stray_bytes > 0;
-    return !has_losses || finish(file, error);
+    if (file->losses.is_damaged || file->losses.stray_bytes > 0)
+        finish(file, &file->failure);
+    return true;
 }
 
 sfe_sound_file *sfe_sound_file_open(int fd, const char *path, sfe_error *error) {
@@ -228,21 +251,19 @@ int sfe_sound_file_channels(const sfe_sound_file *file) {
     return file->info.channels;
 }
 
+static bool check_has_no_failure(const sfe_sound_file *file, sfe_error *error) {
+    if (file->failure.code != SFE_OK)
+        *error = file->failure;
+    return file->failure.code == SFE_OK;
+}
+
 bool sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room, size_t *count,
                          sfe_error *error) {
     *count = 0;
-    if (file->is_over)
-        return true;
+    if (file->is_over || room == 0)
+        return check_has_no_failure(file, error);
     *count = decode(file, samples, room);
-    const bool is_at_fault =
-        file->has_decoder_failed || (file->ffmpeg && sfe_ffmpeg_has_complained(file->ffmpeg));
-    return (*count == room && !is_at_fault) || finish(file, error);
-}
-
-double sfe_sound_file_earliest(const sfe_sound_file *file) {
-    if (file->has_failed || file->has_decoder_failed)
-        return INFINITY;
-    return file->info.seekable ? 0 : (double)file->position / file->info.samplerate;
+    return (*count > 0 && !file->has_decoder_failed) || finish(file, error);
 }
 
 static bool decode_up_to(sfe_sound_file *file, int64_t position, sfe_error *error) {
@@ -258,13 +279,17 @@ static bool decode_up_to(sfe_sound_file *file, int64_t position, sfe_error *erro
 
 bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position, bool *is_reached,
                          sfe_error *error) {
-    if (file->info.seekable) {
-        file->is_over = false;
+    if (!check_has_no_failure(file, error))
+        return false;
+    const bool is_lost = file->has_decoder_failed || file->position < 0;
+    const bool must_restart = is_lost || (!file->info.seekable && position < file->position);
+    if (must_restart && !file->is_checked && !open_sndfile(file, file->fd, error))
+        return false;
+    file->is_over = file->has_decoder_failed = false;
+    if (file->info.seekable)
         file->position = file->mp3 ? sfe_mp3_seek(file->mp3, position)
                                    : sf_seek(file->sndfile, position, SEEK_SET);
-        file->has_failed = file->position < 0;
-    }
-    if (!file->has_failed && !decode_up_to(file, position, error))
+    if (file->position >= 0 && !decode_up_to(file, position, error))
         return false;
     *is_reached = file->position == position;
     return true;

@@ -11,7 +11,8 @@
 typedef struct sfe_sound_file sfe_sound_file;
 
 /* Copies the descriptor of a regular file. The extension of `path` decides the format where no
- * magic number does. */
+ * magic number does. A loss that shows at once fails every read and seek, and not the open, so that
+ * a cache can keep the file. */
 sfe_sound_file *sfe_sound_file_open(int fd, const char *path, sfe_error *error);
 void sfe_sound_file_close(sfe_sound_file *file);
 
@@ -21,10 +22,6 @@ int sfe_sound_file_channels(const sfe_sound_file *file);
 /* Counts are of samples of every channel, and 0 is the end. */
 bool sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room, size_t *count,
                          sfe_error *error);
-
-/* The earliest time, in seconds, that a seek can go to: some formats are only read forwards. It is
- * INFINITY after a failure. */
-double sfe_sound_file_earliest(const sfe_sound_file *file);
 
 /* Sets `is_reached` to whether there are that many samples. */
 bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position, bool *is_reached,

@@ -59,9 +59,7 @@ static bool check_trailer(const sfe_source *source, const sfe_audio_header *head
         return true;
     const uint64_t stray =
         sfe_stray_bytes_in(source->fd, header->consumed + header->data_bytes, size);
-    if (stray > 0)
-        sfe_explain_stray_bytes(stray, sfe_pcm_byte_rate(&header->format), error);
-    return stray == 0;
+    return sfe_check_stray_bytes(stray, sfe_pcm_byte_rate(&header->format), error);
 }
 
 static bool look_at_file(sfe_source *source, const char *path, sfe_source_options options,
@@ -73,7 +71,7 @@ static bool look_at_file(sfe_source *source, const char *path, sfe_source_option
         return is_in_archive || check_trailer(source, &header, error);
     }
     if (source->cache)
-        source->decoded = sfe_sound_file_cache_take(source->cache, &source->status, options.start);
+        source->decoded = sfe_sound_file_cache_take(source->cache, &source->status);
     if (!source->decoded)
         source->decoded = sfe_sound_file_open(source->fd, path, error);
     if (!source->decoded && header.codec)
@@ -260,8 +258,7 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
     source->bytes_a_second = rate * stride;
     source->seconds_selected = isinf(end) ? 0 : end - start;
     if (!reached)
-        return sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s",
-                        start);
+        return sfe_fail(error, SFE_E_AUDIO, "the recording ends before %.2f s", start);
     return true;
 }
 

@@ -13,8 +13,7 @@ typedef struct sfe_source sfe_source;
 typedef struct {
     bool is_headerless;          /* the caller knows the format, so the bytes are not looked at */
     int64_t offset;              /* bytes, of a WAV inside an archive */
-    sfe_sound_file_cache *cache; /* may be NULL; otherwise a selection from `start` must follow */
-    double start;                /* seconds */
+    sfe_sound_file_cache *cache; /* may be NULL; otherwise a selection must follow */
 } sfe_source_options;
 
 /* "-" is standard input. */

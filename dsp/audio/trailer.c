@@ -89,12 +89,14 @@ uint64_t sfe_stray_bytes_in(int fd, uint64_t start, uint64_t end) {
     return sfe_trailer_stray_bytes(&trailer) + (end - at);
 }
 
-void sfe_explain_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error) {
+bool sfe_check_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error) {
     char seconds[48] = "";
+    if (bytes == 0 || (double)bytes < 0.01 * bytes_a_second)
+        return true;
     if (bytes_a_second > 0)
         snprintf(seconds, sizeof seconds, ", or about %.2f s,", (double)bytes / bytes_a_second);
-    sfe_error_set(error, SFE_E_AUDIO,
-                  "%" PRIu64 " bytes%s would be missing: the file is damaged, several files are "
-                  "joined in it, or its header's length is stale",
-                  bytes, seconds);
+    return sfe_fail(error, SFE_E_AUDIO,
+                    "%" PRIu64 " bytes%s would be missing: the file is damaged, several files are "
+                    "joined in it, or its header's length is stale",
+                    bytes, seconds);
 }

@@ -26,8 +26,8 @@ uint64_t sfe_trailer_stray_bytes(const sfe_trailer *trailer);
 /* The same for the bytes of an open file from `start` up to `end`. Safe on any thread. */
 uint64_t sfe_stray_bytes_in(int fd, uint64_t start, uint64_t end);
 
-/* Says that stray bytes make the audio unusable, and how much of it they would be if
- * `bytes_a_second` is over 0. */
-void sfe_explain_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error);
+/* Fails, and says how much is missing, unless stray bytes are too few for 10 ms of audio.
+ * `bytes_a_second` is not over 0 if it is unknown. */
+bool sfe_check_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error);
 
 #endif

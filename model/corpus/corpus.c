@@ -14,8 +14,7 @@ sfe_source *sfe_utterance_open(const sfe_utterance *utterance, bool headerless, 
     const bool is_part = utterance->end > 0 || utterance->offset > 0;
     const sfe_source_options options = {.is_headerless = headerless,
                                         .offset = utterance->offset,
-                                        .cache = is_part ? utterance->cache : NULL,
-                                        .start = utterance->start};
+                                        .cache = is_part ? utterance->cache : NULL};
     sfe_source *source = utterance->is_command ? sfe_source_run(utterance->path, error)
                                                : sfe_source_open(utterance->path, options, error);
     if (!is_part)

@@ -57,8 +57,8 @@ def accuracy(options, name="clean", trained_on=None, kernel="linear"):
 @cache
 def model(flags, seed, count):
     name = f"{flags}-{seed}-{count}.safetensors".replace(" ", "").lstrip("-")
-    Path("list").write_text("\n".join(map(str, RUSSIAN[:count])))
-    run("train", "list", "--seed", seed, *flags.split(), "-o", name)
+    Path("list.txt").write_text("\n".join(map(str, RUSSIAN[:count])))
+    run("train", "list.txt", "--seed", seed, *flags.split(), "-o", name)
     return "--model", name
 
 

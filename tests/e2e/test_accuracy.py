@@ -30,7 +30,7 @@ def test_the_bundled_model_beats_mfcc(sentences, bundled):
 
 
 def test_a_newly_trained_model_does_as_well(sentences):
-    corpus = saved("list", "\n".join(map(str, sorted(VOICE.glob("wav/*.wav"))[:6])))
+    corpus = saved("list.txt", "\n".join(map(str, sorted(VOICE.glob("wav/*.wav"))[:6])))
     run("train", corpus, "-o", "m")
     assert accuracy(sentences, "--model", "m") > 73.3
 

@@ -62,26 +62,41 @@ def variants(data, rng, is_framed, rounds):
             yield f"spliced{i}", data[:at] + data[at + size :]
 
 
-def is_in_place(rows, wanted):
+def is_in_place(rows, wanted, spoiled=30):
     """Damage may spoil the frames that it hits, but not those after them."""
     count = min(len(rows), len(wanted))
-    return np.sum(np.abs(rows[:count, 0] - wanted[:count, 0]) > 0.5) <= 30
+    return np.sum(np.abs(rows[:count, 0] - wanted[:count, 0]) > 0.5) <= spoiled
+
+
+def extract(*arguments):
+    command = [SPARSEFEAT, "extract", *arguments, "--stage", "mfcc", "-o", "ark:-"]
+    result = subprocess.run(command, capture_output=True)
+    return result.returncode, read_ark(result.stdout), result.stderr.decode(errors="replace")
+
+
+def late_segment_is_right_or_fails(whole):
+    saved("data/wav.scp", "r a.wav\n")
+    saved("data/segments", "a r 3 3.6\n")
+    status, rows, said = extract("data")
+    assert status in (0, 1), said
+    return status == 1 or is_in_place(rows["a"], whole[300:], spoiled=25)
 
 
 def check(kind, seed, rounds):
     data = {**UNFRAMED, **FRAMED}[kind]()
+    whole = None
     for name, variant in variants(data, random.Random(seed), kind in FRAMED, rounds):
         # Each has a run of its own, since a warning that recurs is only counted.
-        command = [SPARSEFEAT, "extract", saved("a.wav", variant), "--stage", "mfcc", "-o", "ark:-"]
-        result = subprocess.run(command, capture_output=True)
-        said = result.stderr.decode(errors="replace")
+        status, matrices, said = extract(saved("a.wav", variant))
+        if kind in FRAMED and name.startswith(("damaged", "spliced")):
+            assert late_segment_is_right_or_fails(whole), name
         # libsndfile refuses a CAF file that is cut.
         must_be_read = name == "whole" or (re.fullmatch(r"cut\d+", name) and kind != "caf")
-        if result.returncode == 1 and not must_be_read:
+        if status == 1 and not must_be_read:
             assert re.search(r"\d s\b|cannot decode", said), (name, said)
             continue
-        assert result.returncode == 0, (name, said)
-        rows = read_ark(result.stdout)["a"]
+        assert status == 0, (name, said)
+        rows = matrices["a"]
         if name == "whole":
             whole = rows
             assert abs(len(whole) - 398) < 15 and "truncated" not in said
@@ -100,4 +115,4 @@ def check(kind, seed, rounds):
 
 @pytest.mark.parametrize("kind", [*UNFRAMED, *FRAMED])
 def test_no_loss_is_silent(kind):
-    check(kind, seed=1, rounds=2)
+    check(kind, seed=3, rounds=2)

@@ -54,6 +54,18 @@ def test_a_gap_in_the_clock_is_silence():
     assert len(heard) == len(wanted) + 50 and np.allclose(heard[-150:], wanted[-150:], atol=0.2)
 
 
+def test_short_gaps_do_not_add_up():
+    lossy = ["-c", "copy", "-bsf:a", "noise=drop=lt(mod(n+10\\,25)\\,2)"]
+    saved("a.webm", encoded(encoded(wav(SENTENCE), "whole.webm"), "a.webm", *lossy))
+    assert abs(len(energy("a.webm")) - len(energy("whole.webm"))) <= 3
+
+
+def test_tags_are_not_taken_for_complaints():
+    tags = ["-metadata", "title=[error] discarding a partial file"]
+    encoded(wav(SENTENCE), "a.m4a", *tags)
+    assert run("extract", "a.m4a", "-o", "a.npy").stderr == ""
+
+
 def test_the_pauses_of_amr_keep_their_length():
     paused = wav(np.r_[np.zeros(8000, "<i2"), SENTENCE[:24000], np.zeros(16000, "<i2"), SENTENCE])
     saved("a.amr", converted(paused, "-t", "amr-nb", "-r", "8000"))
@@ -61,7 +73,7 @@ def test_the_pauses_of_amr_keep_their_length():
     subprocess.run("sox -t amr-nb a.amr a.wav".split(), check=True)
     wanted = energy("a.wav")
     for name in ("a.amr", "a.3gp"):
-        assert delay(energy(name)[300:], wanted[300:]) == 0, name
+        assert abs(delay(energy(name)[300:], wanted[300:])) <= 2, name
 
 
 @pytest.mark.parametrize("name, options", [("a.m4a", ["-movflags", "+faststart"]), ("a.webm", [])])

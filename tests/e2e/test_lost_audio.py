@@ -120,6 +120,36 @@ def test_an_mp3_may_start_late_or_lie_in_a_wav():
     assert "9000 bytes" in failure(b"\1" * 9000 + piped, "a.mp3")
 
 
+def test_a_tag_that_is_not_known_loses_nothing():
+    lyrics = b"LYRICSBEGIN" + b"la " * 500 + b"001511LYRICS200" + ID3V1
+    flac, ogg = (converted(wav(BASE), "-t", kind) for kind in ("flac", "ogg"))
+    for data, tail in [
+        (mp3(BASE, "-V2"), lyrics),
+        (ogg, lyrics),
+        (flac, bytes(100000)),
+        (wav(BASE), b"\r\n--a-form-boundary--\r\n"),
+    ]:
+        rows, said = outcome(data + tail)
+        assert np.array_equal(rows, outcome(data)[0]) and said == ""
+
+
+def test_an_ogg_file_may_have_seams_or_a_cover():
+    encoded(wav(SENTENCE), "part.opus")
+    saved("parts", "file part.opus\n" * 3)
+    subprocess.run("ffmpeg -v error -f concat -i parts -c copy all.opus".split(), check=True)
+    rows, said = outcome(Path("all.opus").read_bytes())
+    assert abs(len(rows) - 895) <= 3 and said == ""
+    cover = "-f lavfi -i color=s=64x64:d=1 -map 0 -map 1 -c:a libvorbis".split()
+    rows, said = outcome(encoded(wav(SENTENCE), "a.ogg", *cover))
+    assert len(rows) >= 297 and said == ""
+
+
+def test_a_flac_that_holds_more_than_it_states_fails():
+    data = bytearray(converted(wav(SENTENCE), "-t", "flac"))
+    data[22:26] = struct.pack(">I", 16384)
+    assert "would be missing" in failure(data)
+
+
 def antiphase(offset=0, noise=0):
     hiss = np.random.default_rng(0).normal(offset, noise, (len(SENTENCE), 2))
     return wav((np.stack([SENTENCE, -SENTENCE], 1) + hiss).astype("<i2"))
@@ -133,6 +163,11 @@ LOST = {
     "antiphase": (antiphase(), [], "--channel"),
     "antiphase with an offset": (antiphase(offset=3000), [], "--channel"),
     "antiphase in noise": (antiphase(noise=SENTENCE.std() / 3), [], "--channel"),
+    "antiphase later": (
+        wav(np.stack([np.tile(SENTENCE, 4), np.r_[SENTENCE, np.tile(-SENTENCE, 3)]], 1)),
+        [],
+        "--channel",
+    ),
     "not that raw": (wav(BASE), ["--raw", "s16be:16000:1"], "header that says s16le:16000:1"),
     "not raw at all": (b"\x1a\x45\xdf\xa3" + PCM, ["--raw", "s16le:16000:1"], "through `ffmpeg"),
 }

@@ -113,7 +113,7 @@ def test_a_program_can_end_while_its_input_waits():
     [
         (SPEECH, {"stage": "plp"}, 2, "plp"),
         (SPEECH, {"model": "absent"}, 5, "absent"),
-        (b"no audio here" * 200000, {}, 3, "WAV"),
+        (b"no audio here" * 200000, {}, 3, "not audio"),
         (wav(SAMPLES, 8000), {"strict_rate": True}, 3, "8000 Hz"),
         (SPEECH, {"socket": "absent"}, 0, "absent: cannot reach"),
     ],
