@@ -66,7 +66,13 @@ WHOLE, LIVE = [features, phones, stream, *MODEL], [pushed, under_asyncio]
 @pytest.mark.parametrize("entry", WHOLE)
 def test_int32_that_holds_16_bit_samples_is_refused(entry):
     narrow = SAMPLES.astype("i4")
-    for audio in [narrow, np.array_split(narrow, 5), np.array([-32768, 32767], ">i4")]:
+    for audio in [
+        narrow,
+        narrow * 8,
+        narrow * 10,
+        np.array_split(narrow, 5),
+        np.array([-32768, 32767], ">i4"),
+    ]:
         with pytest.raises(ValueError, match="16-bit range"):
             entry(audio)
 
@@ -87,6 +93,15 @@ def test_live_it_is_warned_of_once(entry, length):
     with pytest.warns(sparsefeat.AudioWarning, match="16-bit range") as given:
         entry(SAMPLES[:length].astype("i4"))
     assert len(given) == 1
+
+
+@pytest.mark.parametrize("entry", WHOLE + LIVE)
+def test_quiet_int32_is_used_with_a_warning_of_24_bit_samples(entry):
+    for low_bits in [0, np.arange(len(SAMPLES), dtype="i4") % 256]:
+        quiet = SAMPLES.astype("i4") << 8 | low_bits
+        with pytest.warns(sparsefeat.AudioWarning, match="samples << 8") as given:
+            assert entry(quiet) == entry(quiet / 2**31)
+        assert len(given) == 1
 
 
 def test_the_warning_does_not_wait_for_the_end():

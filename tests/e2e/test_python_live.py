@@ -165,6 +165,30 @@ def test_push_after_end_is_refused_before_and_after_the_last_frame():
     check(asyncio.run(listen()))
 
 
+def test_push_after_close_is_refused():
+    async def left():
+        async with sparsefeat.AsyncStream(rate=16000) as stream:
+            return stream
+
+    closed = sparsefeat.Stream(rate=16000)
+    closed.close()
+    for stream in [closed, asyncio.run(left())]:
+        stream.end()
+        with pytest.raises(ValueError, match="push after close"):
+            stream.push(SAMPLES)
+    with pytest.raises(sparsefeat.Error, match="closed"):
+        closed.description
+
+
+def test_closing_ends_reading_quietly():
+    unread = sparsefeat.phones(SPEECH)
+    unread.close()
+    assert list(unread) == []
+    for reader in [sparsefeat.Stream(rate=16000), sparsefeat.phones(queue.Queue(), 16000)]:
+        threading.Timer(0.1, reader.close).start()
+        assert list(reader) == [] and list(reader) == []
+
+
 @contextlib.contextmanager
 def interrupted_by(kind):
     """A signal handler raises `kind` while the body waits."""

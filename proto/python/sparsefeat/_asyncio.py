@@ -101,6 +101,7 @@ class AsyncStream(AsyncIterator[Event]):
         return self
 
     async def __aexit__(self, *failure: object) -> None:
+        self._inlet.close()
         tasks = [task for task in (self._sender, self._reply) if task]
         for task in tasks:
             task.cancel()

@@ -122,7 +122,8 @@ class Inlet:
     """Passes pushed chunks, and then None, to `put`. Any thread may call it."""
 
     def __init__(self, put: Callable[[Chunk | None], None]) -> None:
-        self.put, self.has_ended = put, False
+        self.put = put
+        self.ended_by: str | None = None
         self.pid = os.getpid()
         self.order = threading.RLock()  # A signal handler may end the audio during a push.
 
@@ -132,13 +133,16 @@ class Inlet:
     def end(self) -> None:
         self.pass_on(None)
 
+    def close(self) -> None:
+        self.ended_by = self.ended_by or "close"
+
     def pass_on(self, chunk: Chunk | None) -> None:
         check_process(self.pid)
         with self.order:
             if chunk is None:
-                self.has_ended = True
-            elif self.has_ended:
-                raise ValueError("push after end: more audio needs a new stream")
+                self.ended_by = self.ended_by or "end"
+            elif self.ended_by:
+                raise ValueError(f"push after {self.ended_by}: more audio needs a new stream")
             self.put(chunk)
 
 

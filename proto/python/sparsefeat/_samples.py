@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from typing import Any, Iterator
 
@@ -22,9 +23,14 @@ ENCODINGS = {
     "float32": "f32le",
     "float64": "f64le",
 }
-TOO_QUIET = (
-    "the int32 samples never leave the 16-bit range, which is silence at a full scale of 2**31; "
-    "if they are 16-bit samples, give samples.astype('int16')"
+RANGE_16, RANGE_24 = 1 << 15, 1 << 23
+HOLDS_16_BITS = (
+    "the int32 samples never leave the 16-bit range, or a small multiple of it, which is nearly "
+    "silence at a full scale of 2**31; if they are 16-bit samples, give samples / 32768"
+)
+MAY_HOLD_24_BITS = (
+    "the int32 samples never leave the 24-bit range, which is 48 dB below their full scale of "
+    "2**31; if they are 24-bit samples, give samples << 8"
 )
 
 
@@ -42,7 +48,8 @@ class Samples:
         self.has_begun = False
         self.has_channels_first: bool | None = None
         self.watches_level = True
-        self.quiet_samples = 0  # of int32 audio in the 16-bit range, since it was first not zero
+        self.quiet_samples = 0  # of int32 audio in the 24-bit range, since it was first not zero
+        self.peak = self.step = 0  # their greatest magnitude, and greatest common divisor
 
     def _empty_format(self) -> str | None:
         """A format that suits the options, for audio that has no chunk at all."""
@@ -82,8 +89,12 @@ class Samples:
         return chunk
 
     def finish(self) -> None:
-        if self.watches_level and self.quiet_samples:
+        if not self.watches_level or not self.quiet_samples:
+            return
+        if self._holds_16_bits():
             self._report_quiet()
+        elif self.step % (1 << 16):  # Nothing tells quiet audio from unshifted 24-bit samples.
+            warnings.warn(MAY_HOLD_24_BITS, AudioWarning)
 
     def _arrange(self, given: NDArray[Any]) -> NDArray[Any]:
         """The first matrix says how all are laid out."""
@@ -115,17 +126,23 @@ class Samples:
     def _watch_level(self, array: NDArray[Any]) -> None:
         if not self.watches_level or array.dtype.name != "int32":
             return
-        lowest, highest = array.min(initial=0), array.max(initial=0)
-        if lowest < -32768 or highest > 32767:
+        self.peak = max(self.peak, -int(array.min(initial=0)), int(array.max(initial=0)))
+        if self.peak > RANGE_24:
             self.watches_level = False
-        elif lowest or highest or self.quiet_samples:
+        elif self.peak:
+            self.step = math.gcd(self.step, int(np.gcd.reduce(array.ravel())))
             self.quiet_samples += len(array)
             has_lasted_a_second = self.quiet_samples >= (self.rate or 0)
-            if self.is_live and has_lasted_a_second:
+            if self.is_live and has_lasted_a_second and self._holds_16_bits():
                 self._report_quiet()
+
+    def _holds_16_bits(self) -> bool:
+        """A gain divides every sample. A 24-bit converter's step of 256 is no gain."""
+        gain = self.step if self.step % 256 else 1
+        return self.peak <= RANGE_16 * gain
 
     def _report_quiet(self) -> None:
         self.watches_level = False
         if not self.is_live:
-            raise ValueError(TOO_QUIET)
-        warnings.warn(TOO_QUIET, AudioWarning)
+            raise ValueError(HOLDS_16_BITS)
+        warnings.warn(HOLDS_16_BITS, AudioWarning)

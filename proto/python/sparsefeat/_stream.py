@@ -138,6 +138,9 @@ class Stream(Iterator[Frames]):
                 if failure.code != wire.OVER_LIMIT:
                     raise
         while self._replies.description is None:
+            if not self._hang_up.alive:
+                self._check_intact()
+                raise wire.Error("the stream was closed before its description came")
             self._receive(gathers_phones=True)
         return self._replies.description
 
@@ -155,6 +158,8 @@ class Stream(Iterator[Frames]):
                 return None
             return event
         except BaseException as failure:
+            if isinstance(failure, wire.Error) and not self._hang_up.alive:
+                return None  # The caller closed the stream during this read.
             self._failure = failure
             if isinstance(failure, wire.Error) and self._sender.failure:
                 self._failure = self._sender.failure
@@ -189,6 +194,7 @@ class Stream(Iterator[Frames]):
 
     def close(self) -> None:
         """Abandons the stream. Reaching its end, or an error, closes it too."""
+        self._inlet.close()
         self._hang_up()
 
     def __enter__(self) -> Stream:
@@ -210,15 +216,21 @@ class Phones(Iterator[wire.Phone]):
     def __init__(self, open_stream: Callable[[], Stream]) -> None:
         self._open_stream = open_stream
         self._stream: Stream | None = None
+        self._is_closed = False
 
     def __next__(self) -> wire.Phone:
+        if self._is_closed:
+            raise StopIteration
         self._stream = self._stream or self._open_stream()
+        if self._is_closed:  # Another thread did that while the stream was opening.
+            self._stream.close()
         phone: wire.Phone | None = self._stream._next_event()
         if phone is None:
             raise StopIteration
         return phone
 
     def close(self) -> None:
+        self._is_closed = True
         if self._stream:
             self._stream.close()
 
@@ -229,36 +241,9 @@ def required(audio: Audio | None) -> Audio:
     return audio
 
 
-def features(
-    audio: Audio,
-    rate: int | None = None,
-    *,
-    socket: str | os.PathLike[str] | None = None,
-    model: str | None = None,
-    model_id: str | None = None,
-    stage: str | None = None,
-    form: Form | None = None,
-    raw: str | None = None,
-    channel: Channel | None = None,
-    strict_rate: bool = False,
-    cmvn_stats: ArrayLike | None = None,
-    **more: Any,
-) -> Frames:
+def features(audio: Audio, rate: int | None = None, **options: Any) -> Frames:
     """The float32 (frames, width) matrix of a whole recording. The arguments are Stream's."""
-    with Recording(
-        required(audio),
-        rate,
-        socket=socket,
-        model=model,
-        model_id=model_id,
-        stage=stage,
-        form=form,
-        raw=raw,
-        channel=channel,
-        strict_rate=strict_rate,
-        cmvn_stats=cmvn_stats,
-        **more,
-    ) as stream:
+    with Recording(required(audio), rate, **options) as stream:
         blocks = list(stream)
         wire.check_has_rows(stream.description.width)
         return np.concatenate([np.empty((0, stream.description.width), np.float32), *blocks])
