@@ -67,8 +67,7 @@ static bool produce(void *user, const sfe_utterance *utterance, label_writer *w,
     if (!sfe_count_frames(model, &b->extraction.options, utterance, &frames, b->extraction.monitor,
                           error))
         goto done;
-    if (!sfe_labels_check_length(&labels, (double)frames * sfe_frontend_period(&framing),
-                                 b->extraction.monitor, error))
+    if (!sfe_labels_check_length(&labels, (double)frames * sfe_frontend_period(&framing), error))
         goto done;
     ok = write_classes(&labels, &framing, frames, w, error);
 done:

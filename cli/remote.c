@@ -87,7 +87,9 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
         x->done = true;
         if (!x->pool)
             return true;
-        return sfe_labels_finish_pool(x->job->labels, x->pool, &console, error);
+        if (!sfe_labels_check_length(x->job->labels, sfe_segment_pool_seconds(x->pool), error))
+            return false;
+        return sfe_segment_pool_finish(x->pool, error);
     default:
         return sfe_fail(
             error, SFE_E_SYSTEM, "%s: %s",

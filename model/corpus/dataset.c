@@ -2,11 +2,12 @@
 
 #include "common/parallel.h"
 #include "common/text.h"
+#include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 void sfe_dataset_free(sfe_dataset *dataset) {
     for (size_t i = 0; i < dataset->label_room; i++)
@@ -32,12 +33,9 @@ typedef struct {
 static bool check_names(const sfe_labels *labels, bool are_timits, sfe_error *error) {
     for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
         const char *trained, *scored;
-        json_t *text = json_string(label->name);
-        const bool is_utf8 = text != NULL;
-        json_decref(text);
         if (!*label->name)
             return fail_at_label(labels, label, error, "the segment has no label");
-        if (!is_utf8)
+        if (utf8proc_decompose((const uint8_t *)label->name, 0, NULL, 0, UTF8PROC_NULLTERM) < 0)
             return fail_at_label(labels, label, error, "the label is not UTF-8");
         if (are_timits && !sfe_timit_fold(label->name, &trained, &scored))
             return fail_at_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
@@ -48,13 +46,12 @@ static bool check_names(const sfe_labels *labels, bool are_timits, sfe_error *er
 
 static bool check_audio(const sfe_dataset_options *options, const sfe_utterance *utterance,
                         const sfe_labels *labels, sfe_error *error) {
-    const sfe_monitor quiet = {.stop =
-                                   options->monitor->stop}; /* its warnings come when it is used */
+    const sfe_monitor quiet = {.stop = options->monitor->stop}; /* It warns when it is used. */
     size_t frames;
     if (!sfe_count_frames(options->model, &options->audio, utterance, &frames, &quiet, error))
         return false;
     return sfe_labels_check_length(
-        labels, (double)frames * sfe_frontend_period(&options->model->frontend), &quiet, error);
+        labels, (double)frames * sfe_frontend_period(&options->model->frontend), error);
 }
 
 static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -114,16 +111,15 @@ static bool pack(reading *job, sfe_error *error) {
     sfe_dataset *dataset = job->dataset;
     const size_t count = job->corpus->count;
     bool *keep = sfe_allocated(calloc(count + 1, sizeof *keep), error), ok = keep != NULL;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && i < count; i++)
         keep[i] = dataset->labels[i].path && !is_copy(job, i);
-        if (keep[i] && !check_names(&dataset->labels[i], dataset->folds_phones, error)) {
-            keep[i] = false;
-            ok = sfe_monitor_skip(job->options->monitor, error);
-        }
-    }
     for (size_t i = 0, kept = 0; ok && i < count; i++) {
         sfe_labels labels = dataset->labels[i];
         dataset->labels[i] = (sfe_labels){0};
+        if (keep[i] && !check_names(&labels, dataset->folds_phones, error)) {
+            keep[i] = false;
+            ok = sfe_monitor_skip(job->options->monitor, error);
+        }
         if (keep[i])
             dataset->labels[kept++] = labels;
         else
@@ -137,7 +133,8 @@ static bool pack(reading *job, sfe_error *error) {
 static bool gather(reading *job, sfe_error *error) {
     sfe_dataset *dataset = job->dataset;
     dataset->labels = calloc(job->corpus->count + 1, sizeof *dataset->labels);
-    if (!dataset->labels)
+    dataset->first_row = calloc(job->corpus->count + 1, sizeof *dataset->first_row);
+    if (!dataset->labels || !dataset->first_row)
         return sfe_fail_memory(error);
     dataset->label_room = job->corpus->count;
     job->source =
@@ -151,40 +148,18 @@ static bool gather(reading *job, sfe_error *error) {
     return pack(job, error);
 }
 
-/* Among the labels of those utterances: one that only its letter case tells from another; or NULL.
- */
-static const char *find_both_cases(const sfe_labels *first, size_t utterances) {
-    const sfe_label *distinct[SFE_MAX_CLASSES];
-    size_t count = 0;
-    for (const sfe_labels *labels = first; labels < first + utterances; labels++) {
-        for (const sfe_label *label = labels->labels; label < labels->labels + labels->count;
-             label++) {
-            size_t i = 0;
-            while (i < count && strcmp(distinct[i]->name, label->name) != 0)
-                i++;
-            if (i < count && strcmp(distinct[i]->given, label->given) != 0)
-                return label->given;
-            if (i == count && count < SFE_MAX_CLASSES)
-                distinct[count++] = label;
-        }
+/* Whether lowering a file's labels is safe. Capitals are only a habit if no phone has a small
+ * letter, and some have two capitals, as SH has. SAMPA's S is not s. */
+static bool may_be_lowered(const sfe_labels *labels) {
+    bool is_changed = false, has_small = false, has_pair = false;
+    for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
+        if (sfe_is_silence(label->name) || sfe_is_unknown_word(label->name))
+            continue;
+        is_changed |= strcmp(label->name, label->given) != 0;
+        has_small |= strpbrk(label->given, "abcdefghijklmnopqrstuvwxyz") != NULL;
+        has_pair |= strspn(label->given, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") >= 2;
     }
-    return NULL;
-}
-
-/* Both cases in one file are meant, as in SAMPA. In different files they may only be a habit. */
-static void keep_case_if_it_matters(sfe_dataset *dataset, const sfe_monitor *monitor) {
-    const char *example =
-        dataset->folds_phones ? NULL : find_both_cases(dataset->labels, dataset->corpus.count);
-    bool matters = false;
-    for (size_t i = 0; example && !matters && i < dataset->corpus.count; i++)
-        matters = find_both_cases(&dataset->labels[i], 1) != NULL;
-    if (example && !matters)
-        sfe_monitor_inform(
-            monitor, "warning: labels that differ only in case, such as '%.40s', are taken as one",
-            example);
-    for (size_t i = 0; matters && i < dataset->corpus.count; i++)
-        for (size_t j = 0; j < dataset->labels[i].count; j++)
-            dataset->labels[i].labels[j].name = dataset->labels[i].labels[j].given;
+    return !is_changed || (has_pair && !has_small);
 }
 
 /* The index of the name, or of the place where it belongs. */
@@ -209,21 +184,21 @@ static bool add_name(sfe_names *names, const char *name, sfe_error *error) {
 }
 
 /* Gives each label its trained name, and drops those that have none. */
-static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *error) {
+static bool take_names(sfe_dataset *dataset, sfe_labels *labels, bool keeps_case,
+                       sfe_error *error) {
     size_t kept = 0;
     for (size_t j = 0; j < labels->count; j++) {
         const sfe_label *label = &labels->labels[j];
-        const char *trained = label->name, *scored = label->name;
+        const char *own = keeps_case ? label->given : label->name, *trained = own, *scored = own;
         if (dataset->folds_phones)
-            sfe_timit_fold(label->name, &trained, &scored);
+            sfe_timit_fold(own, &trained, &scored);
         if (!trained)
             continue;
         if (!add_name(&dataset->trained, trained, error) ||
             !add_name(&dataset->scored, scored, error))
             return sfe_fail_at(error, "%s:%zu", labels->path, label->line);
         labels->segments[kept] = labels->segments[j];
-        labels->labels[kept++] =
-            (sfe_label){.name = trained, .given = label->name, .line = label->line};
+        labels->labels[kept++] = (sfe_label){.name = trained, .given = own, .line = label->line};
     }
     labels->count = kept;
     return true;
@@ -231,11 +206,11 @@ static bool take_names(sfe_dataset *dataset, sfe_labels *labels, sfe_error *erro
 
 static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
     const size_t count = dataset->corpus.count;
-    dataset->first_row = sfe_allocated(calloc(count + 1, sizeof(size_t)), error);
-    if (!dataset->first_row)
-        return false;
+    bool keeps_case = false;
+    for (size_t i = 0; !dataset->folds_phones && i < count; i++)
+        keeps_case |= !may_be_lowered(&dataset->labels[i]);
     for (size_t i = 0; i < count; i++) {
-        if (!take_names(dataset, &dataset->labels[i], error))
+        if (!take_names(dataset, &dataset->labels[i], keeps_case, error))
             return false;
         dataset->first_row[i + 1] = dataset->first_row[i] + dataset->labels[i].count;
     }
@@ -271,6 +246,5 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
     }
     if (dataset->corpus.count == 0)
         return sfe_fail(error, SFE_E_DATA, "0 recordings have labels that can be used");
-    keep_case_if_it_matters(dataset, options->monitor);
     return number_classes(dataset, error);
 }

@@ -124,7 +124,9 @@ bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *u
     bool ok = false;
     if (!sfe_extract(model, &options, utterance, sfe_segment_pool_sink(pool), monitor, error))
         goto done;
-    ok = sfe_labels_finish_pool(labels, pool, monitor, error);
+    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), error))
+        goto done;
+    ok = sfe_segment_pool_finish(pool, error);
 done:
     sfe_segment_pool_close(pool);
     return ok;

@@ -8,7 +8,7 @@
 /* What a set of names writes. */
 typedef struct {
     bool positions; /* in the word, as Kaldi's _B, _I, _E and _S */
-    bool stress, tones;
+    bool tones;
     bool both_cases;
 } notation;
 
@@ -37,7 +37,6 @@ static bool shows_both_cases(const char *a, const char *b, notation set) {
 
 static notation notation_of(const char *const *names, size_t count) {
     notation set = {.positions = has_any(names, count, "?*_b") && has_any(names, count, "?*_e"),
-                    .stress = has_any(names, count, stressed_vowel),
                     .tones = has_any(names, count, "*[a-z][3-9]?(_[bies])")};
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < i; j++)
@@ -58,7 +57,7 @@ void sfe_match_phones(const sfe_head *head, const char *const *labels, size_t co
                       size_t *phone_of) {
     const notation given = notation_of(labels, count), own = notation_of(head->names, head->phones);
     const bool folds_case = !given.both_cases && !own.both_cases;
-    const bool drops_stress = !given.tones && !own.tones && !own.stress;
+    const bool drops_stress = !given.tones && !own.tones;
     for (size_t i = 0; i < count; i++) {
         size_t length = length_without_position(labels[i], given);
         length -= drops_stress && sfe_is_like(labels[i], stressed_vowel);

@@ -3,7 +3,6 @@
 #include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Phones that are aligned at once, which keeps the time linear on a long recording. */
@@ -26,23 +25,12 @@ typedef struct {
     sfe_recognition_score *score;
 } scoring;
 
-static bool is_same(const char *a, const char *b) {
-    return strcmp(a, b) == 0;
-}
-
-static bool has_phone(const sfe_head *head, const char *name) {
-    for (size_t p = 0; p < head->phones; p++)
-        if (is_same(head->names[p], name))
-            return true;
-    return false;
-}
-
 /* A dictionary writes a flap as t. */
 static const char *folded(const scoring *job, const char *name) {
     const char *trained, *scored;
     if (!job->dataset->folds_phones || !sfe_timit_fold(name, &trained, &scored) || !scored)
         return sfe_is_silence(name) ? "sil" : name;
-    return !job->has_closures && is_same(scored, "dx") ? "t" : scored;
+    return !job->has_closures && strcmp(scored, "dx") == 0 ? "t" : scored;
 }
 
 /* A dictionary has no closures: they are part of their stops. Returns NULL for any other label. */
@@ -75,6 +63,8 @@ static void name_truths(scoring *job) {
     const sfe_head *head = &job->model->head;
     size_t phone_of[SFE_MAX_CLASSES];
     sfe_match_phones(head, dataset->scored.names, dataset->scored.count, phone_of);
+    for (size_t p = 0; p < head->phones; p++)
+        job->has_closures |= strcmp(head->names[p], "cl") == 0;
     for (size_t c = 0; c < dataset->trained.count; c++) {
         const char *name = dataset->scored.names[dataset->scored_as[c]];
         const size_t p = phone_of[dataset->scored_as[c]];
@@ -106,7 +96,7 @@ static bool score_frames(void *user, const float *rows, size_t count, size_t wid
             best = row[p] > row[best] ? p : best;
         job->score->frames += truth != NULL;
         job->score->frames_right +=
-            truth && is_same(truth, folded(job, job->model->head.names[best]));
+            truth && strcmp(truth, folded(job, job->model->head.names[best])) == 0;
     }
     return true;
 }
@@ -130,7 +120,7 @@ static size_t edit_distance(const char *const *truth, size_t count, const phone 
     for (size_t j = 0; j < heard_count; j++) {
         size_t diagonal = row[0]++;
         for (size_t i = 1; i <= count; i++) {
-            const size_t replaced = diagonal + !is_same(truth[i - 1], heard[j].name);
+            const size_t replaced = diagonal + (strcmp(truth[i - 1], heard[j].name) != 0);
             diagonal = row[i];
             row[i] = sfe_min(replaced, sfe_min(row[i], row[i - 1]) + 1);
         }
@@ -181,7 +171,6 @@ bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dat
                    .labels = &dataset->labels[utterance],
                    .classes = dataset->classes + dataset->first_row[utterance],
                    .model = extraction.model,
-                   .has_closures = has_phone(&extraction.model->head, "cl"),
                    .score = score};
     name_truths(&job);
     *score = (sfe_recognition_score){0};

@@ -71,8 +71,13 @@ SAME = {
     "first.csv": "segment,start,end,duration\n" + rows("{2},{0},{1},{3}\n"),
     "gaps.tsv": "\tstart\tend\tword\tphone\n" + rows("7\t{}\t{}\t\t{}\n"),
     "scored.phn": rows("{}\t{}\t{} 0.9\n", 16000),
-    "timed context.lab": rows("{} {} ax-h-{}+y\n"),
-    "late triphone.lab": "0.0 0.2 sil\n" + rows("{} {} x-{}+y\n", of=ROWS[1:]),
+    "timit context.lab": rows("{} {} ax-h-{}+y\n", 1e7),
+    "late triphone.lab": "0.0 0.2 sil\n0.2 0.35 sil-sh+iy SHE\n0.35 0.6 sh-iy+sil\n0.6 1.0 sil\n",
+    "scores and words.lab": rows("{} {} {} -3.5 WORD\n"),
+    "bare words.lab": rows("{} {} {} WORD\n", 1e7),
+    "titled notes.txt": "start end label note\n" + rows("{} {} {} ok\n"),
+    "transcription.TextGrid": textgrid({"phonetic transcription": ROWS}),
+    "lone note.tsv": "tmin\ttmax\ttier\ttext\n0.1\t0.3\tnotes\tx\n" + rows("{}\t{}\tphones\t{}\n"),
     "late states.lab": "0 2000000 sil\n"
     + states("{0} {1} {3}[2]\n{1} {2} {3}[3]\n").split("\n", 2)[2],
     "tabs and states.lab": states("{0}\t{1}\ts2 -6.1 {3}\n{1}\t{2}\ts3 -6.4\n"),
@@ -128,7 +133,7 @@ def test_htks_escapes_are_undone(name, layout):
 def test_a_tables_tier_can_be_chosen():
     assert read(saved("a.csv", MONTREAL), "--tier", "words") == ([0.4], ["<none>", "she", "<none>"])
     said = refusal("extract", "a.wav", "--labels", "a.csv", "--tier", "tones", "-o", "a.npy")
-    assert "only: 'words', 'phones'" in said
+    assert "among: 'words', 'phones'" in said
 
 
 @pytest.mark.parametrize("text", ["start\tend\n" + rows("{}\t{}\n"), rows("{} {}\n")])
@@ -148,15 +153,71 @@ def test_frame_labels_stay_text_in_a_spreadsheet():
     assert list(dict.fromkeys(cells)) == ["'=1+1", "a,b", '"a', "'@", "''@", "'-", "t"]
 
 
-def said_of(name, text, *options):
-    return run("extract", "a.wav", "--labels", saved(name, text), *options, "-o", "a.npy").stderr
+def test_words_are_labels_only_when_asked_for():
+    words = saved("a.TextGrid", textgrid({"words": ROWS}))
+    assert "--tier among: 'words'" in refusal("extract", "a.wav", "--labels", words, "-o", "a.npy")
+    assert read(words, "--tier", "words")[1] == ["sil", "sh", "iy", "sil"]
 
 
-def test_a_doubtful_reading_gets_a_warning():
-    assert "a.lab:1: only the first word" in said_of("a.lab", "0.0 0.5 t closure\n")
-    words = textgrid({"words": ROWS})
-    assert "the tier 'words'" in said_of("a.TextGrid", words)
-    assert said_of("a.TextGrid", words, "--tier", "words") == ""
+def thirds(names, layout="{}\t{}\t{}\n", unit=None):
+    return rows(layout, unit, [(i / 3, (i + 1) / 3, name) for i, name in enumerate(names)])
+
+
+@pytest.mark.parametrize("kind", ["phone", "phones", "word"])
+def test_types_are_not_tiers_unless_asked_for(kind):
+    typed = thirds([f"a,{kind}", "sil,silence", f"b,{kind}"], "{},{},{}\n")
+    assert read(saved("a.csv", "start,end,label,type\n" + typed))[1] == ["a", "sil", "b"]
+    assert read("a.csv", "--tier", "silence")[1] == ["<none>", "sil", "<none>"]
+
+
+def test_types_may_be_the_labels():
+    names = ["word", "noise", "phone"]
+    assert read(saved("a.csv", "start,end,type\n" + thirds(names, "{},{},{}\n")))[1] == names
+
+
+@pytest.mark.parametrize("unit", [None, 1e7])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["t-shirt", "non-speech+noise", "uh-huh"],
+        ["uh-huh", "non-speech+noise", "noise"],
+        ["s1", "s2 x", "s3"],
+        ["a[1]", "a[2]", "a[3]"],
+    ],
+    ids=str,
+)
+def test_labels_that_only_resemble_htks_are_kept(names, unit):
+    assert read(saved("a.lab", thirds(names, unit=unit)))[1] == names
+
+
+def test_names_that_resemble_states_are_not_joined():
+    spaced = thirds(["s1", "s2 x", "s3"], "{} {} {}\n", 1e7)
+    assert read(saved("a.lab", spaced))[1] == ["s1", "s2", "s3"]
+
+
+@pytest.mark.parametrize("unit", [None, 1e7])
+@pytest.mark.parametrize("odd", [0, 2])
+def test_a_row_of_spaces_leaves_the_rows_of_tabs_whole(odd, unit):
+    names = ["t burst", "t closure"]
+    names.insert(odd, "sil")
+    lines = thirds(names, unit=unit).splitlines(keepends=True)
+    lines[odd] = lines[odd].replace("\t", " ")
+    assert read(saved("a.lab", "".join(lines)))[1] == names
+    saved("a.lab", "".join(lines).replace("sil", "k burst"))
+    assert f"a.lab:{odd + 1}: more words" in refusal(
+        "extract", "a.wav", "--labels", "a.lab", "-o", "a.npy"
+    )
+
+
+@pytest.mark.parametrize("rate, counted", [(44100, 16000), (16000, 8000), (44100, 48000)])
+def test_samples_at_another_rate_are_refused_but_a_part_is_not(rate, counted):
+    saved("a.wav", wav(sweep(rate), rate))
+    saved("a.phn", rows("{} {} {}\n", counted))
+    for options in ([], ["--frame-labels"]):
+        said = refusal("extract", "a.wav", "--labels", "a.phn", *options, "-o", "a.npy")
+        assert f"samples at {counted} Hz" in said
+    saved("a.phn", rows("{} {} {}\n", rate, ROWS[:3]))
+    assert read("a.phn")[1] == ["sil", "sh", "iy", "<none>"]
 
 
 def test_a_tier_can_be_chosen():
@@ -192,6 +253,11 @@ def test_a_segment_of_no_length_survives_rounding():
         ("a.csv", "Labels\n;;a\n0,3;0,6;b\n", "a.csv:2: expected two numbers"),
         ("a.txt", "0.2 0.04 a\n0.3 0.004 b\n", "a.txt:1: the segment ends before it starts"),
         ("a.csv", "Begin,End,Type,Speaker\n0.0,0.2,phones,s\n", "a.csv:2: expected both"),
+        ("a.csv", MONTREAL.replace("iy,phones", "iy,phnes"), "a.csv:5: no other row has the tier"),
+        ("a.tsv", SAME["praat.tsv"].replace("phones\tsil", "fones\tsil", 1), "a.tsv:3: no other"),
+        ("a.txt", "0.0\t0.2\t\tnote\n", "a.txt:1: the label's column is empty"),
+        ("a.lab", "0.0 0.5 t closure\n", "a.lab:1: more words"),
+        ("a.phn", "0 900 h#\n900 16000 t burst\n", "a.phn:2: more words"),
         ("a.csv", MONTREAL.replace("iy,phones", "iy,"), "a.csv:5: expected both"),
         ("a.TextGrid", GRID[: GRID.index("size = 4")] + "size = 0\n", "no segments"),
         ("a.csv", "a,b,start,end\nx,y,0.0,0.2\n", "several columns"),
@@ -228,14 +294,17 @@ def corpus(name, text, audio="c/{0}.wav"):
         saved(name.format(i), text)
 
 
-def test_letter_case_tells_labels_apart_only_where_a_file_has_both():
+def test_letter_case_tells_labels_apart_unless_capitals_are_a_habit():
     sampa = [(0, 0.3, "s"), (0.3, 0.6, "S"), (0.6, 1, "E")]
     corpus("c/{}.phn", rows("{} {} {}\n", 16000))
     saved("c/0.phn", rows("{} {} {}\n", 16000).upper())
-    found = report("c")
-    assert found["classes"] == ["iy", "sh", "sil"] and "taken as one" in found["said"]
+    assert report("c")["classes"] == ["iy", "sh", "sil"]
     corpus("c/{}.phn", rows("{} {} {}\n", 16000, sampa))
     assert report("c")["classes"] == ["E", "S", "s"]
+    corpus("c/{}.phn", thirds(["s", "a", "s"], unit=16000))
+    for other, classes in [("a", ["S", "a", "s"]), ("E", ["E", "S", "a", "s"])]:
+        saved("c/0.phn", thirds(["S", other, "S"], unit=16000))
+        assert report("c")["classes"] == classes
 
 
 def test_an_accent_is_one_class_however_it_is_encoded():

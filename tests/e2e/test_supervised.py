@@ -135,17 +135,21 @@ def test_init_takes_the_rows_of_phones_that_are_spelled_otherwise(trained):
     for path in list(tones(phones=tuple(spellings) * 2).rglob("*.phn")):
         rows = map(str.split, path.read_text().splitlines())
         labels = corpora.phn((int(a) * 625, int(b) * 625, spellings[name]) for a, b, name in rows)
+        if path.parent.name == "speaker0":  # These are too rare to be classes of their own.
+            labels = labels.replace("IY1", "IY0", 1).replace("IY1", "IY2", 1)
         saved(path.with_suffix(".lab"), labels)
         path.unlink()
     options = ["--init", trained[0] / "m", "--epochs", 1, "--learning-rate", 1e-6]
-    assert "knows 4 of the 4 phones" in run("train", "c", *options, "-o", "m").stderr
+    said = run("train", "c", *options, "-o", "m").stderr
+    assert "knows 4 of the 4 phones" in said and "left out" not in said
 
     def biases(model):
         metadata, tensors = reference.read_model(model)
         return dict(zip(json.loads(metadata["phones"]), tensors["head.bias"].reshape(-1, 3)))
 
     old, new = biases(trained[0] / "m"), biases("m")
-    for name, spelling in spellings.items():
+    assert list(new) == ["IH", "IY", "S", "sp"]
+    for name, spelling in zip(["ih", "iy", "s", "sil"], new):
         assert min(old, key=lambda phone: np.abs(old[phone] - new[spelling]).sum()) == name
 
 

@@ -1,9 +1,11 @@
 #include "model/corpus/labels/cells.h"
 
-#include "common/lines.h"
 #include "common/parse.h"
+#include "common/text.h"
 
 #include <csv.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -36,8 +38,9 @@ static bool parse(const char *line, char separator, char quote, cutting *job) {
     return is_whole;
 }
 
-bool sfe_cells_split(sfe_cells *cells, char *line, char separator, sfe_error *error) {
-    cutting job = {.cells = cells, .room = line, .keeps_empty = separator != ' '};
+bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_up,
+                     sfe_error *error) {
+    cutting job = {.cells = cells, .room = line, .keeps_empty = separator != ' ' && !closes_up};
     char *const end = strchr(line, '\0');
     cells->count = 0;
     for (size_t i = 0; i <= SFE_MAX_CELLS; i++)
@@ -45,46 +48,34 @@ bool sfe_cells_split(sfe_cells *cells, char *line, char separator, sfe_error *er
     for (char *tab = line; separator == ' ' && (tab = strchr(tab, '\t'));)
         *tab = ' ';
     /* A quote that nothing closes is text, since in SAMPA it marks stress. */
-    const char quote = parse(line, separator, '"', NULL) ? '"' : '\0';
-    return parse(line, separator, quote, &job) || sfe_fail_memory(error);
+    const bool has_quotes = strchr(line, '"') && parse(line, separator, '"', NULL);
+    return parse(line, separator, has_quotes ? '"' : '\0', &job) || sfe_fail_memory(error);
 }
 
-void sfe_cells_close_up(sfe_cells *cells) {
-    size_t kept = 0;
-    for (size_t i = 0; i < cells->count; i++)
-        if (*cells->texts[i])
-            cells->texts[kept++] = cells->texts[i];
-    while (cells->count > kept)
-        cells->texts[--cells->count] = cells->texts[SFE_MAX_CELLS];
+/* Whether the separator sets two numbers apart on the first line of the text. */
+static bool parts_times(const char *text, char separator) {
+    char line[4096];
+    sfe_cells cells;
+    size_t numbers = 0;
+    snprintf(line, sizeof line, "%.*s", (int)strcspn(text, "\r\n"), text);
+    if (!sfe_cells_split(&cells, line, separator, false, &(sfe_error){0}))
+        return false;
+    /* Spaces also part the words of a title or a note, so only the first two count. */
+    for (size_t i = 0; i < (separator == ' ' ? 2 : cells.count); i++)
+        numbers += sfe_parse_decimal(cells.texts[i], &(double){0});
+    return numbers >= 2;
 }
 
-static bool count_timed_rows(const char *text, char separator, size_t *rows, sfe_error *error) {
-    char *copy = sfe_allocated(strdup(text), error);
-    sfe_lines lines = {.rest = copy};
-    bool ok = copy != NULL;
-    for (char *line; ok && sfe_lines_next(&lines, &line);) {
-        sfe_cells cells;
-        size_t numbers = 0;
-        ok = sfe_cells_split(&cells, line, separator, error);
-        /* Spaces also part the words of a title or a note, so only the first two count. */
-        for (size_t i = 0; i < (separator == ' ' ? 2 : cells.count); i++)
-            numbers += sfe_parse_decimal(cells.texts[i], &(double){0});
-        *rows += numbers >= 2;
+char sfe_find_separator(const char *text) {
+    enum { ENOUGH_VOTES = 10 };
+    size_t votes[CHAR_MAX] = {0}, best = ' ';
+    for (; *text && votes[best] < ENOUGH_VOTES; text += strspn(text, "\r\n")) {
+        const char *tried = "\t;, ";
+        while (*tried && !parts_times(text, *tried))
+            tried++;
+        if (*tried && ++votes[(size_t)*tried] > votes[best])
+            best = (size_t)*tried;
+        text += strcspn(text, "\r\n");
     }
-    free(copy);
-    return ok;
-}
-
-bool sfe_find_separator(const char *text, char *separator, sfe_error *error) {
-    size_t most = 0;
-    *separator = ' ';
-    for (const char *tried = "\t;, "; *tried; tried++) {
-        size_t rows = 0;
-        if (strchr(text, *tried) && !count_timed_rows(text, *tried, &rows, error))
-            return false;
-        if (rows > most)
-            *separator = *tried;
-        most = sfe_max(most, rows);
-    }
-    return true;
+    return (char)best;
 }

@@ -12,13 +12,13 @@ typedef struct {
 } sfe_cells;
 
 /* Cuts a line up in place, with CSV's quoting. The separator ' ' stands for any run of spaces and
- * tabs. Cells past the limit are dropped. Fails only for lack of memory. */
-bool sfe_cells_split(sfe_cells *cells, char *line, char separator, sfe_error *error);
+ * tabs. Cells past the limit are dropped, and empty ones if it `closes_up`. Only memory can fail.
+ */
+bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_up,
+                     sfe_error *error);
 
-/* Moves the cells that are not empty to the front. */
-void sfe_cells_close_up(sfe_cells *cells);
-
-/* Finds the tab, semicolon, comma or ' ' that sets two numbers apart on the most lines. */
-bool sfe_find_separator(const char *text, char *separator, sfe_error *error);
+/* The tab, semicolon, comma or ' ' that sets two numbers apart on most of the first such lines. A
+ * line counts for the first of those that does so. */
+char sfe_find_separator(const char *text);
 
 #endif

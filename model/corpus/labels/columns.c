@@ -13,7 +13,8 @@ typedef struct {
     sfe_label_file *file;
     char separator;
     size_t start, end, duration, label, tier; /* columns */
-    bool has_titles, has_tiers, has_decimals, has_triphones;
+    size_t titles;                            /* how many; 0 if there is no title row */
+    bool has_tiers, has_decimals, has_tabs;
 } table;
 
 static size_t find_title(const sfe_cells *titles, const char *pattern) {
@@ -65,7 +66,7 @@ static bool find_times(table *t, const sfe_cells *titles) {
     t->has_tiers = t->tier != NO_COLUMN;
     if (!t->has_tiers)
         t->tier = find_title(titles, "type");
-    t->has_titles = true;
+    t->titles = titles->count;
     return true;
 }
 
@@ -89,7 +90,7 @@ static bool is_comment(const char *line) {
     return *line == '\\' || (*line == '#' && !sfe_is_like(line, "#@(N/A|+([A-Z/0])@(!|[?]))*"));
 }
 
-static bool add_row(table *t, const sfe_cells *cells, sfe_error *error) {
+static bool add_row(table *t, const sfe_cells *cells, bool has_levels, sfe_error *error) {
     const sfe_lines *lines = &t->file->lines;
     const char *start = cells->texts[t->start];
     const char *end = cells->texts[t->end == NO_COLUMN ? t->duration : t->end];
@@ -103,57 +104,63 @@ static bool add_row(table *t, const sfe_cells *cells, sfe_error *error) {
     if (row.time.end < row.time.start)
         return sfe_fail_line(
             lines, error, "the segment ends before it starts%s",
-            t->has_titles ? "" : "; for durations, add the titles start, duration and label");
+            t->titles ? "" : "; for durations, add the titles start, duration and label");
     const bool is_numbered = sfe_label_row_count(t->file) == 1 && strcmp(start, "1") == 0;
-    if (is_numbered && !t->has_titles && isdigit((unsigned char)*row.name))
-        return sfe_fail_line(
-            lines, error,
-            "the first column numbers the rows; save it without that, or with titles");
-    if (t->separator == ' ' && t->label + 1 < cells->count)
+    if (is_numbered && !t->titles && isdigit((unsigned char)*row.name))
+        return sfe_fail_line(lines, error, "the first column numbers the rows; add titles");
+    if (has_levels && t->label != NO_COLUMN)
         sfe_htk_take_levels(&row, cells, t->label);
     t->has_decimals |= strpbrk(start, ".,") || strpbrk(end, ".,");
-    t->has_triphones |= sfe_is_triphone(row.name);
-    /* The Montreal Forced Aligner's types are tiers. Other types, such as "vowel", are not. */
-    t->has_tiers |= *row.tier && (t->file->tier || sfe_is_like(row.tier, "@(phone|word)?(s)"));
-    if (t->has_tiers && (!*row.tier || t->tier == t->label))
+    /* The Montreal Forced Aligner's types are tiers, though its phones alone need no choosing. */
+    const bool is_montreals = *row.tier && sfe_is_like(row.tier, "@(phones|words)");
+    t->has_tiers |= is_montreals && (t->file->tier || sfe_is_like(row.tier, "words"));
+    if ((t->has_tiers && !*row.tier) || (is_montreals && t->tier == t->label))
         return sfe_fail_line(lines, error, "expected both a tier and a label");
     return sfe_label_row_add(t->file, row, error);
 }
 
-static bool read_row(table *t, char *line, sfe_error *error) {
-    sfe_cells cells;
-    if (!sfe_cells_split(&cells, line, t->separator, error))
-        return false;
-    const bool may_be_title = sfe_label_row_count(t->file) == 0 && !t->has_titles;
-    if (may_be_title && !resembles_number(cells.texts[0]) && find_times(t, &cells))
-        return find_labels(t, &cells, error);
-    if (t->separator == '\t' && !t->has_titles) /* Several tabs may only line the columns up. */
-        sfe_cells_close_up(&cells);
-    return (may_be_title && is_heading(&cells)) || add_row(t, &cells, error);
+/* Moves past a word and the blanks after it, and counts the tabs among those. */
+static size_t tabs_after_word(const char **text) {
+    size_t tabs = 0;
+    for (*text += strcspn(*text, " \t"); isblank((unsigned char)**text); ++*text)
+        tabs += **text == '\t';
+    return tabs;
 }
 
-static bool name_rows(const table *t, bool is_htk, sfe_error *error) {
+static bool read_row(table *t, const char *line, sfe_error *error) {
+    char separator = t->separator;
+    /* With no titles, each row shows for itself whether tabs or spaces part it, in any number. */
+    const bool is_plain = !t->titles && isblank(separator) && strspn(line, "0123456789.");
+    if (is_plain) {
+        const size_t between = tabs_after_word(&line), after = tabs_after_word(&line);
+        if (between == 1 && after > 1)
+            return sfe_fail_line(&t->file->lines, error,
+                                 "the label's column is empty; use one tab, or add titles");
+        separator = between && after ? '\t' : ' ';
+    }
+    t->has_tabs |= separator == '\t';
+    sfe_cells cells;
+    if (!sfe_cells_split(&cells, t->file->lines.indented, separator, is_plain, error))
+        return false;
+    const bool may_be_title = sfe_label_row_count(t->file) == 0 && !t->titles;
+    if (may_be_title && !resembles_number(cells.texts[0]) && find_times(t, &cells))
+        return find_labels(t, &cells, error);
+    const bool has_levels = separator == ' ' && cells.count > t->titles;
+    return (may_be_title && is_heading(&cells)) || add_row(t, &cells, has_levels, error);
+}
+
+static void name_rows(const table *t, bool is_htk) {
     sfe_label_file *file = t->file;
     sfe_label_row *rows = sfe_label_rows(file);
-    const bool has_levels = is_htk || t->has_triphones;
-    const sfe_label_row *doubtful = NULL;
+    const bool has_levels = is_htk || sfe_htk_has_contexts(file, 0, false);
     for (size_t i = 0; i < sfe_label_row_count(file); i++) {
-        if ((has_levels || file->sample_rate > 0) && !sfe_htk_drop_score(&rows[i], error))
-            return false;
-        if (!doubtful && *rows[i].above)
-            doubtful = &rows[i];
+        if (has_levels || file->sample_rate > 0)
+            sfe_htk_drop_score(&rows[i]);
+        if (*rows[i].above && !rows[i].has_score && (!has_levels || t->has_tabs))
+            rows[i].fault = "more words follow the label; part the columns with tabs, or quote it";
     }
-    if (has_levels) {
+    if (has_levels)
         sfe_htk_name_rows(file, 0, is_htk);
-    } else if (doubtful) {
-        sfe_error warning;
-        sfe_error_set(&warning, SFE_W_SUSPECT,
-                      "%s:%zu: only the first word after the times is the label; for labels with "
-                      "spaces, part the columns with tabs",
-                      file->path, doubtful->line);
-        sfe_monitor_warn(file->monitor, &warning);
-    }
-    return true;
 }
 
 static bool convert_times(sfe_label_file *file, double per_second, sfe_error *error) {
@@ -166,11 +173,10 @@ static bool convert_times(sfe_label_file *file, double per_second, sfe_error *er
     const sfe_label_row *last = &rows[count - 1];
     if (last->time.end >= 0.005 * (double)count)
         return true;
-    return sfe_fail(
-        error, SFE_E_DATA,
-        "%s:%zu: %zu segments end by %g s, so the unit must be wrong: whole numbers are "
-        "samples in a .PHN, and 100 ns in any other file",
-        file->path, last->line, count, last->time.end);
+    return sfe_fail(error, SFE_E_DATA,
+                    "%s:%zu: %zu segments end by %g s, so the unit must be wrong: whole numbers "
+                    "are samples in a .PHN, and 100 ns in any other file",
+                    file->path, last->line, count, last->time.end);
 }
 
 /* A transcript has no digits, or is one line that starts with a word. */
@@ -187,18 +193,17 @@ bool sfe_parse_columns(sfe_label_file *file, sfe_error *error) {
     file->is_transcript = is_transcript(file->lines.rest);
     if (file->is_transcript)
         return true;
-    if (!sfe_find_separator(file->lines.rest, &t.separator, error))
-        return false;
+    t.separator = sfe_find_separator(file->lines.rest);
     for (char *line; sfe_lines_next(&file->lines, &line) && strcmp(line, "///") != 0;)
-        if (!is_comment(line) && !read_row(&t, file->lines.indented, error))
+        if (!is_comment(line) && !read_row(&t, line, error))
             return false;
     if (sfe_label_row_count(file) == 0)
         return true;
-    if (t.has_tiers && !sfe_keep_one_tier(file, error))
+    const bool is_asked = file->tier && t.tier != NO_COLUMN && t.tier != t.label;
+    if ((t.has_tiers || is_asked) && !sfe_keep_one_tier(file, t.has_tiers, error))
         return false;
     const bool is_htk = file->sample_rate == 0 && !t.has_decimals;
-    if (!name_rows(&t, is_htk, error))
-        return false;
+    name_rows(&t, is_htk);
     const double per_second = is_htk ? SFE_HTK_UNITS : 1;
     return convert_times(file, file->sample_rate > 0 ? file->sample_rate : per_second, error);
 }

@@ -8,7 +8,6 @@
 #include <string.h>
 
 static const double longest_seconds = 1e7;
-static const double rounding_seconds = 1e-7;
 
 /* From their ends, so that paths which end alike are neighbours. */
 static int compare_keys(const char *a, const char *b) {
@@ -28,9 +27,8 @@ static int compare_rows(const void *first, const void *second) {
 static const char *fault_in_times(sfe_segment time, const sfe_label_row *before) {
     if (time.start < 0 || time.end < time.start || time.end > longest_seconds)
         return "the segment ends before it starts, or its times are out of range";
-    if (before &&
-        (time.start < before->time.start - rounding_seconds ||
-         (time.start < before->time.end - rounding_seconds && time.end <= before->time.end)))
+    if (before && (time.start < before->time.start - SFE_ROUNDING ||
+                   (time.start < before->time.end - SFE_ROUNDING && time.end <= before->time.end)))
         return "the segment does not come after the one before";
     return NULL;
 }

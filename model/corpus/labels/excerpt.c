@@ -21,30 +21,22 @@ static size_t rows_before(const sfe_label_entry *entry, double seconds) {
     return low;
 }
 
-/* Appends the name as it is given, and again as it is used. One that is not UTF-8 is left so. */
-static bool append_name(sfe_buffer *names, const char *name, bool lowers, sfe_error *error) {
-    char *composed = (char *)utf8proc_NFC((const uint8_t *)name);
-    const char *text = composed ? composed : name;
-    const size_t size = strlen(text) + 1;
-    char *room = sfe_buffer_room(names, 2 * size, error);
-    for (size_t i = 0; room && i < size; i++) {
-        room[i] = text[i];
-        room[size + i] = (char)(lowers ? tolower((unsigned char)text[i]) : text[i]);
-    }
-    sfe_buffer_keep(names, room ? 2 * size : 0);
-    free(composed);
-    return room != NULL;
-}
-
+/* Keeps each name as it is given, and again as it is used. One that is not UTF-8 is left so. */
 static bool copy_names(const sfe_label_row *rows, bool lowers, sfe_labels *labels,
                        sfe_error *error) {
     sfe_buffer names = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < labels->count; i++)
-        ok = append_name(&names, rows[i].name, lowers, error);
-    const char *given = labels->names = (char *)names.bytes;
+    for (size_t i = 0; ok && i < labels->count; i++) {
+        char *composed = (char *)utf8proc_NFC((const uint8_t *)rows[i].name);
+        const char *text = composed ? composed : rows[i].name;
+        ok = sfe_buffer_print(&names, error, "%s%c%s%c", text, '\0', text, '\0');
+        free(composed);
+    }
+    char *given = labels->names = (char *)names.bytes;
     for (size_t i = 0; ok && i < labels->count; i++) {
         const size_t size = strlen(given) + 1;
+        for (size_t j = 0; lowers && j < size; j++)
+            given[size + j] = (char)tolower((unsigned char)given[j]);
         labels->labels[i] = (sfe_label){.given = given, .name = given + size, .line = rows[i].line};
         given += 2 * size;
     }
@@ -59,6 +51,7 @@ bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entr
     const size_t first = rows_before(entry, part.start);
     const sfe_label_row *rows = entry->rows + first;
     labels->count = sfe_max(rows_before(entry, part.end), first) - first;
+    labels->sample_rate = labels->count == entry->count ? file->sample_rate : 0;
     labels->path = strdup(file->path);
     labels->segments = calloc(labels->count + 1, sizeof *labels->segments);
     labels->labels = calloc(labels->count + 1, sizeof *labels->labels);

@@ -2,26 +2,27 @@
 #include "model/corpus/labels/parsers.h"
 
 #include "common/parse.h"
+#include "model/head.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 void sfe_htk_take_levels(sfe_label_row *row, const sfe_cells *cells, size_t first) {
-    const bool has_score = sfe_parse_decimal(cells->texts[first + 1], &(double){0});
+    row->has_score = sfe_parse_decimal(cells->texts[first + 1], &(double){0});
     row->name = cells->texts[first];
-    row->above = cells->texts[sfe_min(first + 1 + has_score, cells->count)];
+    row->above = cells->texts[sfe_min(first + 1 + row->has_score, cells->count)];
 }
 
-bool sfe_htk_drop_score(sfe_label_row *row, sfe_error *error) {
-    char *space = strchrnul(row->name, ' '), *after_score;
-    strtod(space, &after_score);
-    if (after_score == space || (*after_score && *after_score != ' '))
-        return true;
-    sfe_cells words;
-    if (!sfe_cells_split(&words, (char *)row->name, ' ', error))
-        return false;
-    sfe_htk_take_levels(row, &words, 0);
-    return true;
+void sfe_htk_drop_score(sfe_label_row *row) {
+    char *space = strchrnul(row->name, ' '), *rest;
+    strtod(space, &rest);
+    if (rest == space || (*rest && *rest != ' '))
+        return;
+    *space = '\0';
+    rest += strspn(rest, " ");
+    row->above = sfe_next_field(&rest);
+    row->has_score = true;
 }
 
 /* HVite -f names each state, as s2 or a[2], from 2 on. Gives 0 for any other name. */
@@ -34,28 +35,26 @@ static long state_number(const char *name) {
     return strcmp(end, bracket ? "]" : "") == 0 ? number : 0;
 }
 
-/* A first state has its phone's name, before the bracket or at the next level. */
-static bool starts_phone(const sfe_label_row *row) {
-    return state_number(row->name) == 2 && (*row->above || strchr(row->name, '['));
-}
-
+/* Rows are states only if all are, but for silence. A phone's first state has its name, before the
+ * bracket or at the next level. */
 static void join_states(sfe_label_file *file, size_t first) {
     sfe_label_row *rows = sfe_label_rows(file);
+    for (size_t i = first; i < sfe_label_row_count(file); i++)
+        if (rows[i].fault || (state_number(rows[i].name) < 2 && sfe_find_silence(&rows[i].name, 1)))
+            return;
     size_t kept = first;
     bool is_in_phone = false;
     for (size_t i = first; i < sfe_label_row_count(file); i++) {
         sfe_label_row row = rows[i];
-        const bool is_state = state_number(row.name) >= 2;
-        const bool is_later_state = state_number(row.name) > 2 && !*row.above;
-        if (is_in_phone && is_later_state && !row.fault) {
+        if (is_in_phone && state_number(row.name) > 2 && !*row.above) {
             rows[kept - 1].time.end = row.time.end;
             continue;
         }
-        is_in_phone = starts_phone(&row) || (is_in_phone && is_state);
         char *bracket = strrchr(row.name, '[');
-        if (is_in_phone && bracket)
+        is_in_phone = state_number(row.name) && (bracket || *row.above);
+        if (bracket)
             *bracket = '\0';
-        else if (is_in_phone && *row.above)
+        else if (is_in_phone)
             row.name = row.above;
         rows[kept++] = row;
     }
@@ -69,6 +68,31 @@ static char *without_context(char *name) {
     name[strcspn(name, "+")] = '\0';
     char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-'); /* TIMIT's */
     return dash ? dash + 1 : name;
+}
+
+/* Whether the name holds the phones of two successive rows, with the sign between them. */
+static bool holds_pair(const char *name, const sfe_label_row pair[2], char sign) {
+    char left[100], right[100], both[200];
+    snprintf(left, sizeof left, "%s", pair[0].name);
+    snprintf(right, sizeof right, "%s", pair[1].name);
+    snprintf(both, sizeof both, "%s%c%s", without_context(left), sign, without_context(right));
+    return *left && *right && strstr(name, both);
+}
+
+/* Any label may have that shape, as non-speech+noise has, but triphones name their neighbours. */
+bool sfe_htk_has_contexts(const sfe_label_file *file, size_t first, bool is_htk) {
+    const sfe_label_row *rows = sfe_label_rows(file);
+    const size_t count = sfe_label_row_count(file);
+    size_t triphones = 0;
+    bool names_left = false, names_right = false;
+    for (size_t i = first; i < count; i++) {
+        if (!sfe_is_triphone(rows[i].name))
+            continue;
+        triphones++;
+        names_left = names_left || (i > first && holds_pair(rows[i].name, &rows[i - 1], '-'));
+        names_right = names_right || (i + 1 < count && holds_pair(rows[i].name, &rows[i], '+'));
+    }
+    return (names_left && names_right) || (is_htk && 2 * triphones > count - first);
 }
 
 /* HTK puts a backslash before a quote or a backslash, and writes a byte past ASCII as a backslash
@@ -89,15 +113,13 @@ static char *unescaped(char *text) {
     return text;
 }
 
-void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool has_escapes) {
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool is_htk) {
     join_states(file, first);
     sfe_label_row *rows = sfe_label_rows(file);
-    bool has_contexts = false;
-    for (size_t i = first; i < sfe_label_row_count(file); i++)
-        has_contexts |= sfe_is_triphone(rows[i].name);
+    const bool has_contexts = sfe_htk_has_contexts(file, first, is_htk);
     for (size_t i = first; i < sfe_label_row_count(file); i++) {
         char *name = has_contexts ? without_context((char *)rows[i].name) : (char *)rows[i].name;
-        rows[i].name = has_escapes ? unescaped(name) : name;
+        rows[i].name = is_htk ? unescaped(name) : name;
     }
 }
 
@@ -116,7 +138,7 @@ static bool add_line(sfe_label_file *file, const char *key, char *line, sfe_erro
     sfe_label_row row = {.key = key};
     sfe_cells cells;
     double start, end;
-    if (!sfe_cells_split(&cells, line, ' ', error))
+    if (!sfe_cells_split(&cells, line, ' ', true, error))
         return false;
     if (sfe_parse_number(cells.texts[0], &start) && sfe_parse_number(cells.texts[1], &end))
         row.time = (sfe_segment){.start = start / SFE_HTK_UNITS, .end = end / SFE_HTK_UNITS};

@@ -9,6 +9,7 @@
 typedef struct {
     const char *key, *tier, *name;
     const char *above; /* the word after the name, which to HTK is the label of the next level */
+    bool has_score;    /* between those two */
     sfe_segment time;
     size_t line;
     const char *fault; /* why the line cannot be used; or NULL */

@@ -1,8 +1,10 @@
 #include "model/corpus/labels/labels.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 void sfe_labels_free(sfe_labels *labels) {
     free(labels->path);
@@ -18,11 +20,15 @@ bool sfe_is_like(const char *text, const char *pattern) {
 
 bool sfe_is_triphone(const char *name) {
     char right[2];
-    return sscanf(name, "%*[^- ]-%*[^+ ]+%1[^ ]", right) == 1;
+    return strchr(name, '+') && sscanf(name, "%*[^- ]-%*[^+ ]+%1[^ ]", right) == 1;
 }
 
-bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
-                             sfe_error *error) {
+/* Frames stop a little short of the audio, and labels may too. */
+static bool ends_with_audio(double end, double seconds) {
+    return fabs(end - seconds) < fmin(0.03 + 0.02 * seconds, 0.25);
+}
+
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, sfe_error *error) {
     const double overrun_seconds = 0.5; /* labels often run a little past the last whole frame */
     if (labels->count == 0)
         return true;
@@ -33,22 +39,16 @@ bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe
             "%s:%zu: a segment ends at %.2f s, but the audio has only %.2f s of frames; "
             "are the labels for this recording, and at its sample rate?",
             labels->path, labels->labels[labels->count - 1].line, last->end, seconds);
-    /* As when TIMIT's audio has been upsampled, and its labels have not. */
-    if (sfe_text_ends_with(labels->path, ".phn") && labels->segments->start == 0 &&
-        last->end < 0.75 * seconds - 0.1) {
-        sfe_error warning;
-        sfe_error_set(
-            &warning, SFE_W_SUSPECT,
-            "%s: the labels end at %.2f s of %.2f; do they count samples at this recording's rate?",
-            labels->path, last->end, seconds);
-        sfe_monitor_warn(monitor, &warning);
-    }
+    /* As when TIMIT's audio has been resampled, and its labels have not. */
+    static const double rates[] = {8000, 16000, 22050, 24000, 44100, 48000};
+    if (ends_with_audio(last->end, seconds) || labels->segments->start > last->end / 4)
+        return true;
+    for (size_t i = 0; labels->sample_rate > 0 && i < SFE_COUNT(rates); i++)
+        if (ends_with_audio(last->end * labels->sample_rate / rates[i], seconds))
+            return sfe_fail(
+                error, SFE_E_DATA,
+                "%s: its times fit the recording as samples at %g Hz, not at its %g Hz; "
+                "rescale them, or give seconds in a .lab",
+                labels->path, rates[i], labels->sample_rate);
     return true;
-}
-
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
-                            const sfe_monitor *monitor, sfe_error *error) {
-    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), monitor, error))
-        return false;
-    return sfe_segment_pool_finish(pool, error);
 }

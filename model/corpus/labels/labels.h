@@ -3,7 +3,6 @@
 #define SFE_MODEL_CORPUS_LABELS_LABELS_H
 
 #include "common/buffer.h"
-#include "common/monitor.h"
 #include "dsp/segment_pool.h"
 
 typedef struct {
@@ -18,7 +17,8 @@ typedef struct {
     size_t count;
     sfe_segment *segments;
     sfe_label *labels;
-    char *names; /* what those point into */
+    char *names;        /* what those point into */
+    double sample_rate; /* Hz, if they are the whole of a file that counts samples; or 0 */
 } sfe_labels;
 
 void sfe_labels_free(sfe_labels *labels);
@@ -26,16 +26,11 @@ void sfe_labels_free(sfe_labels *labels);
 /* Whether the text matches an extended pattern of the shell, in any letter case. */
 bool sfe_is_like(const char *text, const char *pattern);
 
-/* Whether the first word is of the form a-b+c, of which a file of columns gives only the b. */
+/* Whether the first word is of the form a-b+c, which a file of columns may read as b. */
 bool sfe_is_triphone(const char *name);
 
-/* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, and warns if they end
- * suspiciously early. */
-bool sfe_labels_check_length(const sfe_labels *labels, double seconds, const sfe_monitor *monitor,
-                             sfe_error *error);
-
-/* That check, and then sfe_segment_pool_finish. */
-bool sfe_labels_finish_pool(const sfe_labels *labels, sfe_segment_pool *pool,
-                            const sfe_monitor *monitor, sfe_error *error);
+/* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, or would fit them at
+ * another sample rate. */
+bool sfe_labels_check_length(const sfe_labels *labels, double seconds, sfe_error *error);
 
 #endif

@@ -19,18 +19,23 @@ bool sfe_parse_xlabel(sfe_label_file *file, sfe_error *error);
 /* Groups the rows into entries, and marks those whose times are out of order or range. */
 bool sfe_label_file_index(sfe_label_file *file, sfe_error *error);
 
-/* Keeps the rows of the tier that the file is asked for, or else of the one that has the phones. */
-bool sfe_keep_one_tier(sfe_label_file *file, sfe_error *error);
+/* Keeps the rows of the tier that the file is asked for, or else of the one that has the phones.
+ * Where each row names its tier, `checks_spelling` refuses one that seems to be misspelt. */
+bool sfe_keep_one_tier(sfe_label_file *file, bool checks_spelling, sfe_error *error);
 
 /* Names the row from NAME [SCORE] [NAME], which start at the cell `first`. */
 void sfe_htk_take_levels(sfe_label_row *row, const sfe_cells *cells, size_t first);
 
 /* The same from the words of the row's name, if the second of them is a score. */
-bool sfe_htk_drop_score(sfe_label_row *row, sfe_error *error);
+void sfe_htk_drop_score(sfe_label_row *row);
+
+/* Whether the labels of the rows from `first` are triphones. */
+bool sfe_htk_has_contexts(const sfe_label_file *file, size_t first, bool is_htk);
 
 /* Joins each phone's states and drops its contexts, in the rows from `first`. */
-void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool has_escapes);
+void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool is_htk);
 
 #define SFE_HTK_UNITS 1e7 /* in a second */
+#define SFE_ROUNDING 1e-7 /* seconds by which two writings of one time may differ */
 
 #endif

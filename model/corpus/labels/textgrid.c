@@ -118,25 +118,21 @@ static bool read_tier(reader *r, sfe_error *error) {
     return !has_intervals || count > 0 || sfe_label_row_add(r->file, nothing, error);
 }
 
-static bool read_tiers(reader *r, sfe_error *error) {
-    char *type, *name;
-    double stated;
-    size_t count = 0;
-    if (!read_heading(r, &type, &name, &stated, error))
-        return false;
-    for (; r->kind != END; count++)
-        if (!read_tier(r, error))
-            return false;
-    if ((double)count != stated)
-        return sfe_fail_line(&r->file->lines, error,
-                             "the TextGrid says that it has %g tiers, and holds %zu", stated,
-                             count);
-    return true;
-}
-
 bool sfe_parse_textgrid(sfe_label_file *file, sfe_error *error) {
     reader r = {.file = file};
     file->lines.number = 1;
     r.kind = scan(&r);
-    return read_tiers(&r, error) && sfe_keep_one_tier(file, error);
+    char *type, *name;
+    double stated;
+    size_t count = 0;
+    if (!read_heading(&r, &type, &name, &stated, error))
+        return false;
+    for (; r.kind != END; count++)
+        if (!read_tier(&r, error))
+            return false;
+    if ((double)count != stated)
+        return sfe_fail_line(&file->lines, error,
+                             "the TextGrid says that it has %g tiers, and holds %zu", stated,
+                             count);
+    return sfe_keep_one_tier(file, false, error);
 }

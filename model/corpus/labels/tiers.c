@@ -1,6 +1,7 @@
 /* The choice of the phones among the tiers of a TextGrid or a table. */
 #include "model/corpus/labels/parsers.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,37 +29,52 @@ static const char *choose_tier(const sfe_label_file *file, sfe_error *error) {
             highest = score;
             is_tied = false;
         }
-        is_tied |= score > 0 && score == highest && strcmp(rows[i].tier, best) != 0;
+        is_tied |= score == highest && strcmp(rows[i].tier, best) != 0;
         snprintf(quoted, sizeof quoted, "'%s'", rows[i].tier);
         if (!strstr(names, quoted))
             sfe_text_append(names, sizeof names, "%s%s", i ? ", " : "", quoted);
     }
-    if (is_tied)
-        sfe_error_set(error, SFE_E_DATA,
-                      "%s: several tiers could be the phones; choose with --tier among %s",
-                      file->path, names);
-    else if (highest == 0)
-        sfe_error_set(error, SFE_E_DATA, "%s: it has no interval tier '%s', only: %s", file->path,
-                      file->tier ? file->tier : "phones", *names ? names : "none");
-    return is_tied || highest == 0 ? NULL : best;
+    /* A "phonetic transcription" has phones, but "phonological words" has not. */
+    const char *larger_units =
+        highest > 1 ? "*@(word|syllable)?(s)" : "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*";
+    if (highest > 0 && !is_tied && (file->tier || !sfe_is_like(best, larger_units)))
+        return best;
+    sfe_error_set(error, SFE_E_DATA,
+                  "%s: no one interval tier is '%s'; choose with --tier among: %s", file->path,
+                  file->tier ? file->tier : "phones", *names ? names : "none");
+    return NULL;
 }
 
-bool sfe_keep_one_tier(sfe_label_file *file, sfe_error *error) {
+/* Whether the row is alone in its tier, and adjoins the chosen tier where that has a gap. */
+static bool is_stray(const sfe_label_row *rows, size_t count, size_t at, const char *chosen) {
+    const sfe_segment own = rows[at].time;
+    bool adjoins = false;
+    for (size_t i = (at + 1) % count; i != at; i = (i + 1) % count) {
+        const sfe_segment other = rows[i].time;
+        const double shared = fmin(own.end, other.end) - fmax(own.start, other.start);
+        const bool is_chosen = strcmp(rows[i].tier, chosen) == 0;
+        if ((is_chosen && shared > SFE_ROUNDING) || strcmp(rows[i].tier, rows[at].tier) == 0)
+            return false;
+        adjoins |= is_chosen && shared > -SFE_ROUNDING;
+    }
+    return adjoins;
+}
+
+bool sfe_keep_one_tier(sfe_label_file *file, bool checks_spelling, sfe_error *error) {
     const char *chosen = choose_tier(file, error);
     if (!chosen)
         return false;
     sfe_label_row *rows = sfe_label_rows(file);
+    const size_t count = sfe_label_row_count(file);
+    for (size_t i = 0; checks_spelling && i < count; i++)
+        if (strcmp(rows[i].tier, chosen) != 0 && is_stray(rows, count, i, chosen))
+            return sfe_fail(error, SFE_E_DATA,
+                            "%s:%zu: no other row has the tier '%.40s'; is it '%.40s'?", file->path,
+                            rows[i].line, rows[i].tier, chosen);
     size_t kept = 0;
-    for (size_t i = 0; i < sfe_label_row_count(file); i++)
+    for (size_t i = 0; i < count; i++)
         if (strcmp(rows[i].tier, chosen) == 0)
             rows[kept++] = rows[i];
     file->rows.tail = kept * sizeof *rows;
-    if (file->tier || !sfe_is_like(chosen, "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*"))
-        return true;
-    sfe_error warning;
-    sfe_error_set(&warning, SFE_W_SUSPECT,
-                  "%s: the tier '%s' is taken for the phones; if that is meant, say so with --tier",
-                  file->path, chosen);
-    sfe_monitor_warn(file->monitor, &warning);
     return true;
 }

@@ -74,7 +74,8 @@ static bool read_speech(training_run *run, const sfe_corpus *corpus, sfe_error *
     if (run->dataset.unlabelled > 0)
         sfe_monitor_inform(monitor, "warning: left out %zu of %zu recordings, which have no labels",
                            run->dataset.unlabelled, corpus->count);
-    if (!sfe_targets_choose(&run->targets, &run->dataset, &recipe->frontend, monitor, error))
+    const sfe_head *start = recipe->init ? &recipe->init->head : &(sfe_head){0};
+    if (!sfe_targets_choose(&run->targets, &run->dataset, start, &recipe->frontend, monitor, error))
         return false;
     run->front = sfe_model_make_frontend_only(&recipe->frontend, error);
     if (!run->front)

@@ -140,7 +140,7 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     sfe_monitor_progress(monitor, "reading", index + 1, dataset->corpus.count);
     if (job->is_unread[worker])
         return true;
-    if (!sfe_labels_check_length(&dataset->labels[index], seconds, monitor, error)) {
+    if (!sfe_labels_check_length(&dataset->labels[index], seconds, error)) {
         job->misfits++;
         return sfe_monitor_skip(monitor, error);
     }

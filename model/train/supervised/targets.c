@@ -9,40 +9,58 @@ static_assert((int)SFE_MAX_CLASSES <= (int)SFE_MAX_PHONES, "every class may beco
 
 enum { MIN_PHONE_FRAMES = 30, MIN_SECONDS = 10 };
 
-static void count_frames(const sfe_targets *targets, size_t frames[SFE_MAX_CLASSES]) {
+/* Counts the frames of each class under the one that it is joined to. */
+static void count_frames(const sfe_targets *targets, const size_t *joined_to, size_t *frames) {
     const sfe_dataset *dataset = targets->dataset;
     const uint8_t *class = dataset->classes;
     for (size_t i = 0; i < dataset->corpus.count; i++) {
         for (size_t j = 0; j < dataset->labels[i].count; j++) {
             const sfe_segment segment = dataset->labels[i].segments[j];
-            frames[*class ++] += sfe_frontend_frames_before(targets->frontend, segment.end) -
-                                 sfe_frontend_frames_before(targets->frontend, segment.start);
+            frames[joined_to[*class ++]] +=
+                sfe_frontend_frames_before(targets->frontend, segment.end) -
+                sfe_frontend_frames_before(targets->frontend, segment.start);
         }
     }
 }
 
-bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset,
+/* A label loses the stress or position that the starting head's phone lacks. */
+static void add_phone(sfe_targets *targets, const char *label, const sfe_head *start,
+                      size_t match) {
+    const char *own = match < start->phones ? start->names[match] : label;
+    const size_t length = strlen(strncasecmp(label, own, strlen(own)) == 0 ? own : label);
+    targets->names[targets->phones] = memcpy(targets->spellings[targets->phones], label, length);
+    targets->known_as[targets->phones++] = match;
+}
+
+bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset, const sfe_head *start,
                         const sfe_frontend *frontend, const sfe_monitor *monitor,
                         sfe_error *error) {
     *targets = (sfe_targets){.dataset = dataset, .frontend = frontend};
+    size_t matches[SFE_MAX_CLASSES], joined_to[SFE_MAX_CLASSES] = {0};
+    sfe_match_phones(start, dataset->trained.names, dataset->trained.count, matches);
+    for (size_t c = 0; c < dataset->trained.count; c++)
+        while (joined_to[c] < c &&
+               (matches[c] == start->phones || matches[joined_to[c]] != matches[c]))
+            joined_to[c]++;
     size_t frames[SFE_MAX_CLASSES] = {0}, total = 0;
     char rare[800] = "";
-    count_frames(targets, frames);
+    count_frames(targets, joined_to, frames);
     for (size_t c = 0; c < dataset->trained.count; c++) {
         const char *name = dataset->trained.names[c];
-        targets->phone_of[c] = SFE_NO_STATE;
+        targets->phone_of[c] = joined_to[c] < c ? targets->phone_of[joined_to[c]] : SFE_NO_STATE;
         if (strlen(name) > SFE_MAX_PHONE_BYTES)
             return sfe_fail(error, SFE_E_DATA,
                             "the label '%.40s...' is over the limit of %d bytes; is it a phone?",
                             name, SFE_MAX_PHONE_BYTES);
-        if (sfe_is_unknown_word(name))
+        if (joined_to[c] < c || sfe_is_unknown_word(name))
             continue;
         if (frames[c] < MIN_PHONE_FRAMES) {
             sfe_text_append(rare, sizeof rare, "%s%s (%zu)", *rare ? ", " : "", name, frames[c]);
             continue;
         }
         targets->phone_of[c] = (uint16_t)targets->phones;
-        targets->names[targets->phones++] = name;
+        targets->frames[targets->phones] = frames[c];
+        add_phone(targets, name, start, matches[c]);
         total += frames[c];
     }
     const double seconds = (double)total * sfe_frontend_period(frontend);
@@ -86,17 +104,6 @@ static void smooth(float *counts, size_t size) {
         counts[i] = (float)((counts[i] + 0.5) / total);
 }
 
-static void estimate_priors(const sfe_targets *targets, float *priors) {
-    size_t frames[SFE_MAX_CLASSES] = {0};
-    count_frames(targets, frames);
-    for (size_t c = 0; c < targets->dataset->trained.count; c++) {
-        const size_t phone = targets->phone_of[c];
-        for (size_t s = 0; phone != SFE_NO_STATE && s < SFE_PHONE_STATES; s++)
-            priors[SFE_PHONE_STATES * phone + s] = (float)frames[c] / SFE_PHONE_STATES;
-    }
-    smooth(priors, SFE_PHONE_STATES * targets->phones);
-}
-
 static void estimate_bigram(const sfe_targets *targets, float *bigram) {
     const sfe_dataset *dataset = targets->dataset;
     for (size_t i = 0; i < dataset->corpus.count; i++) {
@@ -117,7 +124,10 @@ bool sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model, sfe_e
         sfe_tensor_file_add(model, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * phones, error);
     if (!priors)
         return false;
-    estimate_priors(targets, priors);
+    for (size_t p = 0; p < phones; p++)
+        for (size_t s = 0; s < SFE_PHONE_STATES; s++)
+            priors[SFE_PHONE_STATES * p + s] = (float)targets->frames[p] / SFE_PHONE_STATES;
+    smooth(priors, SFE_PHONE_STATES * phones);
     float *bigram = sfe_tensor_file_add(model, "head.bigram", phones, phones, error);
     if (!bigram)
         return false;

@@ -13,13 +13,17 @@ typedef struct {
     const sfe_frontend *frontend;
     size_t phones;
     const char *names[SFE_MAX_PHONES];
+    char spellings[SFE_MAX_PHONES][SFE_MAX_PHONE_BYTES + 1]; /* what those point to */
+    size_t known_as[SFE_MAX_PHONES]; /* in the starting head; its `phones` if it has none such */
+    size_t frames[SFE_MAX_PHONES];
     size_t silence;                     /* `phones` if no phone is that */
     uint16_t phone_of[SFE_MAX_CLASSES]; /* each of the dataset's classes, or SFE_NO_STATE */
 } sfe_targets;
 
-/* Leaves out `spn`, and with a warning the classes that are too rare to learn. The targets borrow
- * the dataset and the front end. */
-bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset,
+/* Classes that match one phone of the head `start`, which may be empty, become one phone. Leaves
+ * out `spn`, and with a warning what is too rare to learn. Borrows the dataset and the front end.
+ */
+bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset, const sfe_head *start,
                         const sfe_frontend *frontend, const sfe_monitor *monitor, sfe_error *error);
 
 /* Writes the state of each of an utterance's frames: its phone's first, middle or last third. */

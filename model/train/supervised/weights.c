@@ -1,7 +1,5 @@
 #include "model/train/supervised/weights.h"
 
-#include "model/corpus/phone_match.h"
-
 /* A layer's output ignores the size of its weights, so that size only sets how far a step turns
  * them. Those of a trained model are all made large, to turn little. */
 static const double first_rms = 0.15, upper_rms = 0.06, taken_rms = 0.15;
@@ -98,12 +96,10 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
             take_output(&job, m, j, j);
         resize_layer(network, m);
     }
-    const sfe_names *labels = &targets->dataset->trained;
-    size_t phone_of[SFE_MAX_CLASSES], known = 0;
-    sfe_match_phones(&model->head, labels->names, labels->count, phone_of);
-    for (size_t c = 0; c < labels->count; c++) {
-        const size_t from = phone_of[c], to = targets->phone_of[c];
-        if (from == model->head.phones || to == SFE_NO_STATE)
+    size_t known = 0;
+    for (size_t to = 0; to < targets->phones; to++) {
+        const size_t from = targets->known_as[to];
+        if (from == model->head.phones)
             continue;
         for (size_t s = 0; s < SFE_PHONE_STATES; s++)
             take_output(&job, network->layers, SFE_PHONE_STATES * from + s,
