@@ -318,7 +318,7 @@ def test_labels_are_found_in_a_sister_folder(folder):
     corpus("c/{}/marks/u.TextGrid", GRID, f"c/{{}}/{folder}/u.wav")
     assert report("c")["sets"]["all"] == {"speakers": 3, "utterances": 3, "segments": 12}
     saved("c/1/other/u.TextGrid", GRID)
-    assert "could be its labels" in refusal("eval", "c")
+    assert "say which with --labels" in refusal("eval", "c")
 
 
 def test_a_speaker_does_not_take_the_labels_of_another():
