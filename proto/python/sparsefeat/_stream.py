@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import inspect
 import os
 import queue
 import threading
 import weakref
-from typing import Any, Callable, Iterator, Literal, Union
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Literal, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,11 @@ from ._audio import Audio, Chunk, Inlet
 from ._exchange import Event, Replies, Requests
 from ._options import options_of
 from ._wire import Frames
+
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec
+
+    Arguments = ParamSpec("Arguments")
 
 Form = Literal["split", "signed", "absolute"]
 Channel = Union[int, Literal["all"]]
@@ -241,6 +247,20 @@ def required(audio: Audio | None) -> Audio:
     return audio
 
 
+def with_arguments_of(
+    source: Callable[Arguments, object]
+) -> Callable[[Callable[..., Frames]], Callable[Arguments, Frames]]:
+    """Shows the source's keywords to help() and to type checkers."""
+
+    def sign(function: Callable[..., Frames]) -> Callable[Arguments, Frames]:
+        signature = inspect.signature(source).replace(return_annotation="Frames")
+        setattr(function, "__signature__", signature)
+        return function
+
+    return sign
+
+
+@with_arguments_of(Stream)
 def features(audio: Audio, rate: int | None = None, **options: Any) -> Frames:
     """The float32 (frames, width) matrix of a whole recording. The arguments are Stream's."""
     with Recording(required(audio), rate, **options) as stream:
