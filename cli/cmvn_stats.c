@@ -1,7 +1,7 @@
 #include "cli/cmvn_stats.h"
 
 #include "cli/console.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 #include "model/corpus/corpus.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 
 /* One of sfe_option_settings, which is added to the list. */
 option stream_option(const char *name, string_list *settings);

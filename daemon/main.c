@@ -1,7 +1,7 @@
 #include "common/files.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "model/kernel/blas.h"
+#include "model/encoder/kernel/blas.h"
 
 #include <assert.h>
 #include <getopt.h>

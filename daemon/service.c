@@ -1,6 +1,6 @@
 #include "daemon/service.h"
 
-#include "model/encoder.h"
+#include "model/encoder/encoder.h"
 
 #include <inttypes.h>
 #include <jansson.h>

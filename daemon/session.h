@@ -5,7 +5,7 @@
 
 #include "daemon/replies.h"
 #include "daemon/service.h"
-#include "model/stream.h"
+#include "model/stream/stream.h"
 
 enum { SESSION_REPLY_ROOM = 140000 };
 

@@ -1,16 +1,16 @@
 model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
 
-kernels = files('kernel/blas.c', 'kernel/kernel.c', 'kernel/plain.c')
+kernels = files('encoder/kernel/blas.c', 'encoder/kernel/kernel.c', 'encoder/kernel/plain.c')
 flagged_kernels = []
 if host_machine.cpu_family() == 'x86_64'
-  kernels += files('kernel/avx2.c', 'kernel/avx512.c', 'kernel/avx512_vnni.c')
+  kernels += files('encoder/kernel/avx2.c', 'encoder/kernel/avx512.c', 'encoder/kernel/avx512_vnni.c')
 elif host_machine.cpu_family() == 'aarch64'
-  kernels += files('kernel/neon.c')
+  kernels += files('encoder/kernel/neon.c')
   # Only this file may have the flag, since the others run on processors without the dot product.
   neon_dot_flag = '-march=armv8.2-a+dotprod'
   flagged_kernels += static_library(
     'neon_dot',
-    'kernel/neon_dot.c',
+    'encoder/kernel/neon_dot.c',
     c_args: neon_dot_flag,
     dependencies: model_needs,
     gnu_symbol_visibility: 'hidden',
@@ -28,28 +28,28 @@ endforeach
 model = declare_dependency(
   link_with: static_library(
     'model',
-    'affine.c',
     'bundled/bundled.c',
-    'encoder.c',
-    'head.c',
-    'layer/layer.c',
-    'layer/normalised.c',
-    'layer/sigmoid.c',
-    'layer/sparse_code.c',
-    'layer/triangle.c',
+    'encoder/affine.c',
+    'encoder/encoder.c',
+    'encoder/layer/layer.c',
+    'encoder/layer/normalised.c',
+    'encoder/layer/sigmoid.c',
+    'encoder/layer/sparse_code.c',
+    'encoder/layer/triangle.c',
+    'encoder/split_affine.c',
+    'file/safetensors.c',
+    'file/tensor_file.c',
     'model.c',
-    'options.c',
-    'phone_decoder.c',
-    'safetensors.c',
-    'split_affine.c',
-    'stage/deltas.c',
-    'stage/fbank.c',
-    'stage/features.c',
-    'stage/mfcc.c',
-    'stage/posteriors.c',
-    'stream.c',
-    'stream_front.c',
-    'tensor_file.c',
+    'phones/head.c',
+    'phones/phone_decoder.c',
+    'stream/options.c',
+    'stream/stage/deltas.c',
+    'stream/stage/fbank.c',
+    'stream/stage/features.c',
+    'stream/stage/mfcc.c',
+    'stream/stage/posteriors.c',
+    'stream/stream.c',
+    'stream/stream_front.c',
     kernels,
     c_args: bundled_args,
     link_whole: flagged_kernels,
@@ -61,13 +61,13 @@ model = declare_dependency(
 
 libsparsefeat = shared_library(
   'sparsefeat',
-  'sparsefeat.c',
+  'stream/sparsefeat.c',
   dependencies: model,
   link_args: '-Wl,--exclude-libs,ALL',
   version: meson.project_version(),
   install: true,
 )
-install_headers('sparsefeat.h')
+install_headers('stream/sparsefeat.h')
 import('pkgconfig').generate(libsparsefeat, description: 'Learned sparse speech features, in-process')
 
 subdir('corpus')

@@ -2,7 +2,7 @@
 
 #include "common/text.h"
 #include "model/bundled/bundled.h"
-#include "model/sha256.h"
+#include "model/file/sha256.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #define SFE_MODEL_MODEL_H
 
 #include "dsp/mfcc.h"
-#include "model/head.h"
+#include "model/phones/head.h"
 
 enum { SFE_MAX_LAYERS = 8, SFE_ID_LENGTH = 64 };
 

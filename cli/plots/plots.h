@@ -4,7 +4,7 @@
 
 #include "cli/plots/canvas.h"
 #include "model/corpus/labels/label_source.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 
 typedef struct {
     const char *input; /* a recording or a report */

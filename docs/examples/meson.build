@@ -5,4 +5,4 @@ executable(
   include_directories: '../../proto',
   link_with: libsparsefeat_client,
 )
-executable('in_process', 'in_process.c', include_directories: '../../model', link_with: libsparsefeat)
+executable('in_process', 'in_process.c', include_directories: '../../model/stream', link_with: libsparsefeat)

@@ -5,8 +5,8 @@
 #include "common/monitor.h"
 #include "common/sink.h"
 #include "model/corpus/corpus.h"
-#include "model/sha256.h"
-#include "model/stream.h"
+#include "model/file/sha256.h"
+#include "model/stream/stream.h"
 
 /* Warnings and errors about the audio name it; the sink's own errors pass as they are. */
 bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,

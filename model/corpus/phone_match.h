@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_CORPUS_PHONE_MATCH_H
 #define SFE_MODEL_CORPUS_PHONE_MATCH_H
 
-#include "model/head.h"
+#include "model/phones/head.h"
 
 /* Gives each label the index of its phone, or `head->phones` if it has none. `labels` must be the
  * whole set, of a corpus or a dictionary, since that shows whether case and digits are distinctive.

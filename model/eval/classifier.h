@@ -4,7 +4,7 @@
 #define SFE_MODEL_EVAL_CLASSIFIER_H
 
 #include "model/corpus/dataset.h"
-#include "model/tensor_file.h"
+#include "model/file/tensor_file.h"
 
 /* All zero is empty. The pointers are into the tensor file. */
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef SFE_MODEL_TRAIN_EXAMPLES_H
 #define SFE_MODEL_TRAIN_EXAMPLES_H
 
-#include "model/encoder.h"
+#include "model/encoder/encoder.h"
 
 /* Consecutive examples: few enough to stay in the cache through one step of a pass. */
 enum { SFE_TILE_ROWS = 120 };

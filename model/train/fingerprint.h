@@ -5,7 +5,7 @@
 #define SFE_MODEL_TRAIN_FINGERPRINT_H
 
 #include "model/corpus/corpus.h"
-#include "model/sha256.h"
+#include "model/file/sha256.h"
 #include "model/train/parallel_context.h"
 
 /* All zero is empty. */

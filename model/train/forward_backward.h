@@ -6,7 +6,7 @@
 #define SFE_MODEL_TRAIN_FORWARD_BACKWARD_H
 
 #include "dsp/simd.h"
-#include "model/affine.h"
+#include "model/encoder/affine.h"
 #include "model/train/preprocess.h"
 
 /* What a learner learns from. */

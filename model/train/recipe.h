@@ -4,7 +4,7 @@
 #define SFE_MODEL_TRAIN_RECIPE_H
 
 #include "model/corpus/labels/label_source.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 #include "model/train/learner.h"
 #include "model/train/preprocess.h"
 

@@ -3,7 +3,7 @@
 #define SFE_MODEL_TRAIN_SPEECH_H
 
 #include "model/corpus/corpus.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 #include "model/train/examples.h"
 #include "model/train/fingerprint.h"
 

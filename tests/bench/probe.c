@@ -6,7 +6,7 @@
  * design: a core's rate of multiply-adds from its first-level cache, and the FFT. */
 #include "common/files.h"
 #include "common/random.h"
-#include "model/kernel/blas.h"
+#include "model/encoder/kernel/blas.h"
 #include "model/train/layer_trainer.h"
 
 #include <fftw3.h>

@@ -2,7 +2,7 @@
 #ifndef SFE_TESTS_FUZZ_H
 #define SFE_TESTS_FUZZ_H
 
-#include "model/stream.h"
+#include "model/stream/stream.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  * on an emulator. */
 #include "common/random.h"
 #include "common/sizes.h"
-#include "model/kernel/kernel.h"
+#include "model/encoder/kernel/kernel.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Every kernel that this processor runs, against the plain sum in double precision. */
 #include "dsp/simd.h"
-#include "model/kernel/kernel.h"
+#include "model/encoder/kernel/kernel.h"
 #include "tests/support/check.h"
 
 static sfe_gemm_args random_job(sfe_random *random, bool packed) {

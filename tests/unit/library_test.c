@@ -1,5 +1,5 @@
 /* The in-process library, through its public header and shared object alone. */
-#include "model/sparsefeat.h"
+#include "model/stream/sparsefeat.h"
 #include "tests/support/check.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 #include "dsp/simd.h"
-#include "model/stream.h"
+#include "model/stream/stream.h"
 #include "tests/support/check.h"
 
 enum { SAMPLES = 12000, MAX_ROWS = 160, MAX_WIDTH = 600 };

@@ -2,7 +2,7 @@
 #include "model/corpus/labels/parsers.h"
 
 #include "common/parse.h"
-#include "model/head.h"
+#include "model/phones/head.h"
 
 #include <stdio.h>
 #include <stdlib.h>

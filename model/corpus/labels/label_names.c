@@ -2,7 +2,7 @@
 
 #include "common/files.h"
 #include "common/lines.h"
-#include "model/sha256.h"
+#include "model/file/sha256.h"
 
 #include <ctype.h>
 #include <string.h>

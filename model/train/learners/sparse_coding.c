@@ -2,7 +2,7 @@
  * in turn to its best place for those codes (Mairal and others, 2009). */
 #include "model/train/layer_trainer.h"
 
-#include "model/layer/sparse_code.h"
+#include "model/encoder/layer/sparse_code.h"
 
 #include <math.h>
 

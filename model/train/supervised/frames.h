@@ -4,7 +4,7 @@
 #define SFE_MODEL_TRAIN_SUPERVISED_FRAMES_H
 
 #include "model/model.h"
-#include "model/options.h"
+#include "model/stream/options.h"
 #include "model/train/fingerprint.h"
 #include "model/train/supervised/targets.h"
 

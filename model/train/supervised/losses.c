@@ -1,6 +1,6 @@
 #include "model/train/supervised/losses.h"
 
-#include "model/head.h"
+#include "model/phones/head.h"
 
 #include <math.h>
 

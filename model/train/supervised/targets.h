@@ -4,7 +4,7 @@
 #define SFE_MODEL_TRAIN_SUPERVISED_TARGETS_H
 
 #include "model/corpus/dataset.h"
-#include "model/head.h"
+#include "model/phones/head.h"
 
 enum { SFE_NO_STATE = UINT16_MAX }; /* of a frame that is not learned from */
 

@@ -1,6 +1,6 @@
 /* What programs built against the .so.0 libraries rely on. A declaration that the headers
  * contradict does not compile. Lines are only ever added. */
-#include "model/sparsefeat.h"
+#include "model/stream/sparsefeat.h"
 #include "proto/sparsefeat-client.h"
 
 /* NOLINTBEGIN(readability-redundant-declaration) */

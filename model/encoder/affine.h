@@ -1,0 +1,45 @@
+/* An affine map, out = weights x + bias, with its weights packed once for a kernel. */
+#ifndef SFE_MODEL_AFFINE_H
+#define SFE_MODEL_AFFINE_H
+
+#include "model/encoder/kernel/kernel.h"
+
+/* Consecutive rows on their way through the encoder. Strides count floats. */
+typedef struct {
+    uint64_t first; /* index in its stream of the first row */
+    size_t count;
+    const float *in;
+    size_t in_stride; /* may be less than a row's width */
+    float *out;
+    size_t out_stride;
+} sfe_batch;
+
+/* Up to `count` rows of a batch, from `row` on. */
+static inline sfe_batch sfe_batch_part(const sfe_batch *batch, size_t row, size_t count) {
+    sfe_batch part = *batch;
+    part.first += row;
+    part.count = sfe_min(count, batch->count - row);
+    part.in += row * batch->in_stride;
+    part.out += row * batch->out_stride;
+    return part;
+}
+
+/* Once its outputs are set, any number of threads may run it. */
+typedef struct sfe_affine sfe_affine;
+
+/* All weights start at zero. */
+sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
+                            sfe_error *error);
+void sfe_affine_close(sfe_affine *affine);
+
+/* Sets one output's weights, each multiplied by `gain`, and its bias, which is not. */
+void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
+                    double bias);
+
+/* The same, from floats. */
+void sfe_affine_set_floats(sfe_affine *affine, size_t output, const float *weights, double gain,
+                           double bias);
+
+void sfe_affine_run(const sfe_affine *affine, const sfe_batch *batch);
+
+#endif

@@ -1,0 +1,42 @@
+#include <immintrin.h>
+
+typedef __m256 vector;
+typedef __m256i int_vector;
+
+#define TARGET __attribute__((target("avx2,fma")))
+#define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
+#define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
+#define SPARSE_PANELS 5
+
+#define load _mm256_loadu_ps
+#define store _mm256_storeu_ps
+#define repeat _mm256_set1_ps
+#define multiply_add _mm256_fmadd_ps
+#define int_load _mm256_loadu_si256
+#define int_store _mm256_storeu_si256
+#define int_repeat _mm256_set1_epi32
+
+/* For the intrinsic, GCC adds a comparison and runs out of registers, which costs a third more. */
+TARGET static inline int_vector int_select(int_vector mask, int_vector set, int_vector clear) {
+    int_vector chosen;
+    __asm__("vpblendvb %1, %2, %3, %0" : "=x"(chosen) : "x"(mask), "x"(set), "x"(clear));
+    return chosen;
+}
+
+TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
+    const int_vector pairs = _mm256_maddubs_epi16(a, b);
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+
+#include "model/encoder/kernel/tiles.h"
+
+static bool is_supported(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+
+const sfe_kernel sfe_kernel_avx2 = {
+    .name = "avx2",
+    .packs = true,
+    .is_supported = is_supported,
+    TILED_PRODUCTS,
+};

@@ -1,0 +1,20 @@
+/* What the Arm kernels share: all that model/encoder/kernel/tiles.h needs but TARGET and dot_add.
+ */
+#include <arm_neon.h>
+
+typedef float32x4_t vector;
+typedef int32x4_t int_vector;
+
+#define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
+#define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
+#define SPARSE_PANELS 4
+
+#define load vld1q_f32
+#define store vst1q_f32
+#define repeat vdupq_n_f32
+#define multiply_add(a, b, sums) vfmaq_f32(sums, a, b)
+#define int_load vld1q_s32
+#define int_store vst1q_s32
+#define int_repeat vdupq_n_s32
+#define int_select(mask, set, clear) vbslq_s32(vreinterpretq_u32_s32(mask), set, clear)
+#define bytes_of vreinterpretq_s8_s32

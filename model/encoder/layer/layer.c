@@ -1,0 +1,125 @@
+#include "model/encoder/layer/layer.h"
+
+#include "common/text.h"
+#include "dsp/deltas.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_log,
+                                              &sfe_layer_split,      &sfe_layer_sigmoid,
+                                              &sfe_layer_triangle,   &sfe_layer_sparse_code};
+
+/* With statics in the hundreds, larger weights could overflow a sum of squares. */
+static const double largest_weight = 1e9;
+
+const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part) {
+    snprintf(key, SFE_NAME_SIZE, "layer%zu.%s", index, part);
+    return key;
+}
+
+static const sfe_tensor *find(const sfe_layer_source *source, const char *part, size_t rows,
+                              size_t columns, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    return sfe_tensor_file_find(source->file, sfe_layer_key(key, source->index, part), rows,
+                                columns, error);
+}
+
+const float *sfe_layer_weights(const sfe_layer_source *source) {
+    return find(source, "weights", SFE_ANY, SFE_ANY, &(sfe_error){0})->values;
+}
+
+bool sfe_layer_has(const sfe_layer_source *source, const char *part) {
+    char key[SFE_NAME_SIZE];
+    return sfe_tensor_file_lookup(source->file, sfe_layer_key(key, source->index, part)) != NULL;
+}
+
+const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
+                                   size_t columns, sfe_error *error) {
+    source->tensors_used++;
+    return find(source, part, rows, columns, error);
+}
+
+/* `row` has room for a row of the weights, and then for the same row folded. */
+static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                        const float *bias, double *row, sfe_error *error) {
+    const float *mean = find(source, "mean", SFE_VECTOR, SFE_ANY, error)->values;
+    const float *weights = sfe_layer_weights(source);
+    const size_t inputs = layer->inputs;
+    for (size_t j = 0; j < layer->features; j++, weights += inputs) {
+        const double gain = scale ? 1.0 / scale[j] : 1;
+        double offset = bias ? bias[j] : 0, size = 0;
+        for (size_t i = 0; i < inputs; i++) {
+            row[i] = weights[i];
+            offset -= gain * row[i] * mean[i];
+            size += gain * fabs(row[i]);
+        }
+        if (size + fabs(offset) > largest_weight)
+            return sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
+                            source->index);
+        if (source->frontend)
+            sfe_deltas_fold(source->frontend, row, row + inputs);
+        sfe_affine_set(layer->affine, j, source->frontend ? row + inputs : row, gain, offset);
+    }
+    return true;
+}
+
+bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                       const float *bias, sfe_error *error) {
+    const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : layer->inputs;
+    layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
+    if (!layer->affine)
+        return false;
+    double *row = sfe_allocated(malloc((layer->inputs + depth) * sizeof *row), error);
+    if (!row)
+        return false;
+    const bool ok = set_weights(layer, source, scale, bias, row, error);
+    free(row);
+    return ok;
+}
+
+bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error) {
+    char key[SFE_NAME_SIZE];
+    const char *name = sfe_tensor_file_get(source->file, sfe_layer_key(key, source->index, "kind"));
+    for (size_t i = 0; name && i < SFE_COUNT(kinds); i++)
+        if (strcmp(name, kinds[i]->name) == 0)
+            layer->kind = kinds[i];
+    if (!layer->kind)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is of an unknown kind, '%.60s'; it may need a newer sparsefeat",
+                        source->index, name ? name : "");
+
+    if (layer->kind->reads_split && !source->is_above_signed)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is of the kind %s, which needs signed features below it",
+                        source->index, name);
+    if (layer->kind->reads_split) {
+        inputs *= 2;
+    } else {
+        const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
+        if (!mean)
+            return false;
+        inputs = mean->columns;
+    }
+    const sfe_tensor *weights = sfe_layer_tensor(source, "weights", SFE_ANY, inputs, error);
+    if (!weights)
+        return false;
+    if (weights->rows > SFE_MAX_FEATURES || weights->columns > SFE_MAX_INPUTS)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "layer %zu is over the limit of %d features or %d inputs", source->index,
+                        SFE_MAX_FEATURES, SFE_MAX_INPUTS);
+    layer->inputs = weights->columns;
+    layer->features = weights->rows;
+    layer->state = sfe_allocated(calloc(1, sfe_max(layer->kind->state_size, 1)), error);
+    if (!layer->state)
+        return false;
+    return layer->kind->load(layer, source, error);
+}
+
+void sfe_layer_free(sfe_layer *layer) {
+    sfe_affine_close(layer->affine);
+    if (layer->state && layer->kind->release)
+        layer->kind->release(layer->state);
+    free(layer->state);
+}

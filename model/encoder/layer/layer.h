@@ -1,0 +1,73 @@
+/* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
+#ifndef SFE_MODEL_LAYER_LAYER_H
+#define SFE_MODEL_LAYER_LAYER_H
+
+#include "dsp/frontend.h"
+#include "model/encoder/affine.h"
+#include "model/file/tensor_file.h"
+
+enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
+
+typedef struct sfe_layer_kind sfe_layer_kind;
+
+/* It borrows from the tensor file it was loaded from. Any number of threads may apply it. */
+typedef struct {
+    const sfe_layer_kind *kind;
+    size_t inputs;   /* as the file counts them: a whole window, for audio */
+    size_t features; /* outputs, before any split */
+    sfe_affine *affine;
+    void *state; /* the kind's own */
+} sfe_layer;
+
+/* Where a layer's tensors come from. */
+typedef struct {
+    const sfe_tensor_file *file;
+    size_t index;
+    const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
+    const sfe_kernel *kernel;
+    bool is_above_signed; /* there is a layer below, with signed features */
+    size_t tensors_used;
+    bool needs_version_2; /* set by a kind that reads what version 1 of the file does not have */
+} sfe_layer_source;
+
+struct sfe_layer_kind {
+    const char *name;
+    bool is_signed;
+    /* It takes the signed features below and splits them itself, and has no mean. Other kinds are
+     * given their absolute values. */
+    bool reads_split;
+    size_t state_size; /* bytes, which start as zeros */
+    /* Sets `features` and whatever `apply` needs. */
+    bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
+    /* Writes `features` values a row. Fails only for lack of memory. */
+    bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
+    /* Frees what the state owns, even after a failed load. May be NULL. */
+    void (*release)(void *state);
+};
+
+extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split, sfe_layer_sigmoid,
+    sfe_layer_triangle, sfe_layer_sparse_code;
+
+/* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
+bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
+void sfe_layer_free(sfe_layer *layer);
+
+/* Writes "layer<index>.<part>" and returns it. */
+const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part);
+
+/* For the kinds: the layer's tensor of that shape, or NULL. */
+const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
+                                   size_t columns, sfe_error *error);
+
+/* For the kinds: the weights, whose shape has been checked. */
+const float *sfe_layer_weights(const sfe_layer_source *source);
+
+/* For the kinds: whether the layer has a tensor of that name. */
+bool sfe_layer_has(const sfe_layer_source *source, const char *part);
+
+/* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
+ * `bias` may be NULL. Before the call, `features` is the row count of the weights. */
+bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
+                       const float *bias, sfe_error *error);
+
+#endif

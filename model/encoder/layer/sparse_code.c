@@ -1,0 +1,99 @@
+#include "model/encoder/layer/sparse_code.h"
+
+#include "dsp/simd.h"
+#include "model/encoder/layer/layer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A gradient step from `ahead`, a soft threshold, and the next point ahead. */
+SFE_VECTORISED static void step_row(const sfe_fista *fista, float momentum,
+                                    const float *restrict target, const float *restrict rebuilt,
+                                    float *restrict ahead, float *restrict code) {
+    const float size = fista->step_size, threshold = size * fista->penalty;
+    for (size_t j = 0; j < fista->features; j++) {
+        const float moved = ahead[j] + size * (target[j] - rebuilt[j]);
+        const float capped = moved < threshold ? moved : threshold;
+        const float shrunk = moved - (capped > -threshold ? capped : -threshold);
+        ahead[j] = shrunk + momentum * (shrunk - code[j]);
+        code[j] = shrunk;
+    }
+}
+
+void sfe_fista_run(const sfe_fista *fista, const sfe_batch *batch, float *scratch) {
+    const size_t features = fista->features, size = batch->count * features;
+    float *ahead = scratch, *rebuilt = scratch + size, *codes = scratch + 2 * size;
+    const sfe_batch rebuild = {.first = batch->first,
+                               .count = batch->count,
+                               .in = ahead,
+                               .in_stride = features,
+                               .out = rebuilt,
+                               .out_stride = features};
+    memset(scratch, 0, SFE_FISTA_SCRATCH * size * sizeof *scratch);
+    double t = 1;
+    for (size_t step = 0; step < fista->steps; step++) {
+        const double next = (1 + sqrt(1 + 4 * t * t)) / 2;
+        if (step > 0)
+            sfe_affine_run(fista->gram, &rebuild);
+        for (size_t i = 0; i < batch->count; i++)
+            step_row(fista, (float)((t - 1) / next), batch->in + i * batch->in_stride,
+                     rebuilt + i * features, ahead + i * features, codes + i * features);
+        t = next;
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        memcpy(batch->out + i * batch->out_stride, codes + i * features, features * sizeof *codes);
+}
+
+enum { PENALTY, STEP_SIZE, STEPS, SETTINGS };
+
+static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    const size_t features = layer->features;
+    const sfe_tensor *gram = sfe_layer_tensor(source, "gram", features, features, error);
+    if (!gram)
+        return false;
+    const sfe_tensor *stored = sfe_layer_tensor(source, "fista", SFE_VECTOR, SETTINGS, error);
+    if (!stored)
+        return false;
+    const float *settings = stored->values;
+    if (settings[PENALTY] < 0 || settings[STEP_SIZE] <= 0 || settings[STEPS] < 1 ||
+        settings[STEPS] > SFE_MAX_FISTA_STEPS)
+        return sfe_fail(error, SFE_E_MODEL, "%s is not a penalty, a step size, and 1 to %d steps",
+                        stored->name, SFE_MAX_FISTA_STEPS);
+    sfe_fista *fista = layer->state;
+    *fista = (sfe_fista){.gram = sfe_affine_open(source->kernel, features, features, error),
+                         .features = features,
+                         .steps = (size_t)settings[STEPS],
+                         .penalty = settings[PENALTY],
+                         .step_size = settings[STEP_SIZE]};
+    if (!fista->gram)
+        return false;
+    for (size_t j = 0; j < features; j++)
+        sfe_affine_set_floats(fista->gram, j, gram->values + j * features, 1, 0);
+    return sfe_layer_project(layer, source, NULL, NULL, error);
+}
+
+static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+    float *scratch = malloc(SFE_FISTA_SCRATCH * batch->count * layer->features * sizeof *scratch);
+    if (!scratch)
+        return sfe_fail_memory(error);
+    sfe_batch in_place = *batch;
+    in_place.in = batch->out;
+    in_place.in_stride = batch->out_stride;
+    sfe_affine_run(layer->affine, batch);
+    sfe_fista_run(layer->state, &in_place, scratch);
+    free(scratch);
+    return true;
+}
+
+static void release(void *fista) {
+    sfe_affine_close(((sfe_fista *)fista)->gram);
+}
+
+const sfe_layer_kind sfe_layer_sparse_code = {
+    .name = "sparse-code",
+    .is_signed = true,
+    .state_size = sizeof(sfe_fista),
+    .load = load,
+    .apply = apply,
+    .release = release,
+};

@@ -1,0 +1,186 @@
+/* A tensor file's bytes: the header's length, the header in JSON, then the values of each tensor.
+ */
+#include "model/file/tensor_file.h"
+
+#include "dsp/simd.h"
+
+#include <jansson.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LENGTH_BYTES = 8, MAX_HEADER = 4 << 20, MAX_SIDE = 1 << 24 };
+
+static const char metadata_key[] = "__metadata__";
+
+typedef struct {
+    json_int_t begin, end;
+} extent;
+
+static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
+                         const uint8_t *data, size_t size, extent *place, sfe_error *error) {
+    const char *type;
+    json_t *shape;
+    json_int_t rows = 1, columns;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets",
+                    &place->begin, &place->end) != 0)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: a malformed entry in the header");
+    if (strcmp(type, "F32") != 0)
+        return sfe_fail(error, SFE_E_MODEL, "holds %.20s values, where F32 is needed", type);
+    const bool is_matrix = json_unpack(shape, "[I!]", &columns) != 0;
+    if ((is_matrix && json_unpack(shape, "[II!]", &rows, &columns) != 0) || rows < 1 ||
+        rows > MAX_SIDE || columns < 1 || columns > MAX_SIDE)
+        return sfe_fail(error, SFE_E_MODEL, "is not a vector or a matrix of a usable size");
+    if (place->begin < 0 || place->end < place->begin ||
+        place->end - place->begin != rows * columns * (json_int_t)sizeof(float))
+        return sfe_fail(error, SFE_E_MODEL, "damaged: its offsets do not match its shape");
+    if ((size_t)place->end > size)
+        return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends before its values do");
+
+    float *values = sfe_tensor_file_add(file, name, is_matrix ? (size_t)rows : SFE_VECTOR,
+                                        (size_t)columns, error);
+    if (!values)
+        return false;
+    memcpy(values, data + place->begin, (size_t)(place->end - place->begin));
+    for (json_int_t i = 0; i < rows * columns; i++)
+        if (!isfinite(values[i]))
+            return sfe_fail(error, SFE_E_MODEL, "damaged: value %lld is not finite", i);
+    return true;
+}
+
+static bool parse_tensors(sfe_tensor_file *file, json_t *header, const uint8_t *data, size_t size,
+                          sfe_error *error) {
+    extent places[SFE_MAX_TENSORS + 1];
+    size_t covered = 0;
+    const char *name;
+    json_t *entry;
+    json_object_foreach(header, name, entry) {
+        if (strcmp(name, metadata_key) == 0)
+            continue;
+        const size_t index = file->count;
+        if (!parse_tensor(file, name, entry, data, size, &places[index], error))
+            return sfe_fail_at(error, "tensor %.60s", name);
+        for (size_t i = 0; i < index; i++)
+            if (places[i].begin < places[index].end && places[index].begin < places[i].end)
+                return sfe_fail(error, SFE_E_MODEL, "damaged: tensor %s overlaps another", name);
+        covered += (size_t)(places[index].end - places[index].begin);
+    }
+    if (covered != size)
+        return sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor",
+                        size - covered);
+    return true;
+}
+
+static bool parse_metadata(sfe_tensor_file *file, json_t *header, sfe_error *error) {
+    const char *key;
+    json_t *value;
+    file->metadata = json_incref(json_object_get(header, metadata_key));
+    json_object_foreach(file->metadata, key, value) {
+        if (!json_is_string(value))
+            return sfe_fail(error, SFE_E_MODEL, "damaged: metadata '%.60s' is not text", key);
+    }
+    return true;
+}
+
+bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size,
+                           sfe_error *error) {
+    const char *text = bytes;
+    uint64_t length = UINT64_MAX;
+    if (size > LENGTH_BYTES && text[LENGTH_BYTES] == '{')
+        memcpy(&length, bytes, LENGTH_BYTES);
+    if (length > MAX_HEADER)
+        return sfe_fail(error, SFE_E_MODEL, "not a safetensors file");
+    if (length > size - LENGTH_BYTES)
+        return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends inside its header");
+    json_error_t cause;
+    json_t *header = json_loadb(text + LENGTH_BYTES, length, JSON_REJECT_DUPLICATES, &cause);
+    if (!header)
+        return sfe_fail(error, SFE_E_MODEL, "damaged header: %s", cause.text);
+    const size_t data_at = LENGTH_BYTES + length;
+    bool ok = false;
+    if (!parse_metadata(file, header, error))
+        goto done;
+    ok = parse_tensors(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
+done:
+    json_decref(header);
+    return ok;
+}
+
+bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe could wait for ever */
+        return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
+    sfe_buffer bytes = {0};
+    bool ok = false;
+    if (!sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error))
+        goto done;
+    ok = sfe_tensor_file_parse(file, sfe_buffer_data(&bytes), sfe_buffer_size(&bytes), error);
+    if (!ok)
+        sfe_error_locate(error, "%s", path);
+done:
+    sfe_buffer_free(&bytes);
+    return ok;
+}
+
+static json_t *describe_tensor(const sfe_tensor *tensor, size_t begin) {
+    const json_int_t rows = (json_int_t)tensor->rows, columns = (json_int_t)tensor->columns;
+    json_t *shape =
+        tensor->is_matrix ? json_pack("[II]", rows, columns) : json_pack("[I]", columns);
+    return json_pack("{s:s, s:o, s:[II]}", "dtype", "F32", "shape", shape, "data_offsets",
+                     (json_int_t)begin, (json_int_t)begin + (json_int_t)sfe_tensor_bytes(tensor));
+}
+
+static char *format_header(const sfe_tensor_file *file) {
+    json_t *header = json_pack("{s:O}", metadata_key, file->metadata);
+    char *text = NULL;
+    size_t begin = 0;
+    for (size_t i = 0; i < file->count; i++) {
+        const sfe_tensor *tensor = &file->tensors[i];
+        if (json_object_set_new(header, tensor->name, describe_tensor(tensor, begin)) != 0)
+            goto done;
+        begin += sfe_tensor_bytes(tensor);
+    }
+    text = json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS);
+done:
+    json_decref(header);
+    return text;
+}
+
+static bool write_header(const char *header, sfe_output *output, sfe_error *error) {
+    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
+    if (!sfe_output_write(output, &padded, LENGTH_BYTES, error))
+        return false;
+    if (!sfe_output_write(output, header, strlen(header), error))
+        return false;
+    return sfe_output_write(output, "        ", padded - strlen(header), error);
+}
+
+bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error) {
+    char *header = sfe_allocated(format_header(file), error);
+    if (!header)
+        return false;
+    const bool has_header = write_header(header, output, error);
+    free(header);
+    if (!has_header)
+        return false;
+    for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
+        if (!sfe_output_write(output, tensor->values, sfe_tensor_bytes(tensor), error))
+            return false;
+    return sfe_output_commit(output, true, error);
+}
+
+bool sfe_tensor_file_checksum(const sfe_tensor_file *file, char checksum[SFE_SHA256_TEXT_SIZE],
+                              sfe_error *error) {
+    char *header = sfe_allocated(format_header(file), error);
+    if (!header)
+        return false;
+    sfe_sha256 hash;
+    sha256_init(&hash);
+    sha256_update(&hash, strlen(header), (const uint8_t *)header);
+    free(header);
+    for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
+        sha256_update(&hash, sfe_tensor_bytes(tensor), (const uint8_t *)tensor->values);
+    sfe_sha256_text(&hash, checksum);
+    return true;
+}

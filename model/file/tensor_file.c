@@ -1,0 +1,164 @@
+#include "model/file/tensor_file.h"
+
+#include "common/text.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+void sfe_tensor_file_free(sfe_tensor_file *file) {
+    json_decref(file->metadata);
+    for (size_t i = 0; i < file->count; i++)
+        free(file->tensors[i].values);
+    file->metadata = NULL;
+    file->count = 0;
+}
+
+bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
+                          sfe_error *error) {
+    file->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
+    if (!file->metadata)
+        return false;
+    for (size_t i = 0; i < original->count; i++)
+        if (!sfe_tensor_file_add_copy(file, &original->tensors[i], error))
+            return false;
+    return true;
+}
+
+const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key) {
+    return json_string_value(json_object_get(file->metadata, key));
+}
+
+bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value,
+                         sfe_error *error) {
+    if (!file->metadata)
+        file->metadata = json_object();
+    if (json_object_set_new(file->metadata, key, json_string(value)) != 0)
+        return sfe_fail(error, SFE_E_OPTION, "cannot store the %s: out of memory, or not UTF-8",
+                        key);
+    return true;
+}
+
+bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
+                                sfe_error *error) {
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    return sfe_tensor_file_set(file, key, text, error);
+}
+
+bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
+                              size_t count, sfe_error *error) {
+    enum { DIGITS = 18 };
+    char *text = calloc(count + 1, DIGITS), *end = text;
+    if (!text)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < count; i++)
+        end += snprintf(end, DIGITS, "%s%.7g", i ? "," : "", values[i]);
+    const bool ok = sfe_tensor_file_set(file, key, text, error);
+    free(text);
+    return ok;
+}
+
+bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
+                                  const void *object, sfe_error *error) {
+    for (const sfe_setting *row = table; row && row->name; row++) {
+        if (row->type == SFE_SETTING_CUSTOM || sfe_setting_is_unset(row, object))
+            continue;
+        char text[SFE_SETTING_SIZE];
+        if (!sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text), error))
+            return false;
+    }
+    return true;
+}
+
+bool sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version,
+                                sfe_error *error) {
+    if (!sfe_tensor_file_set(file, "format", format, error))
+        return false;
+    return sfe_tensor_file_set_number(file, "format_version", (uint64_t)version, error);
+}
+
+bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
+                                  sfe_error *error) {
+    const char *found = sfe_tensor_file_get(file, "format");
+    const char *text = sfe_tensor_file_get(file, "format_version");
+    long version;
+    if (!found || !text || strcmp(found, format) != 0)
+        return sfe_fail(error, SFE_E_MODEL, "a safetensors file, but not a %s", format);
+    if (!sfe_parse_integer("format_version", text, 1, LONG_MAX, &version, error))
+        return false;
+    if (version > newest)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "format version %ld is newer than this sparsefeat reads (%ld); upgrade it",
+                        version, newest);
+    return true;
+}
+
+float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
+                           sfe_error *error) {
+    if (file->count == SFE_MAX_TENSORS || strlen(name) >= SFE_NAME_SIZE) {
+        sfe_error_set(error, SFE_E_MODEL, "tensor '%.60s' is one too many, or its name too long",
+                      name);
+        return NULL;
+    }
+    sfe_tensor tensor = {
+        .is_matrix = rows != SFE_VECTOR, .rows = rows ? rows : 1, .columns = columns};
+    memcpy(tensor.name, name, strlen(name) + 1);
+    tensor.values = sfe_allocated(calloc(tensor.rows * columns, sizeof(float)), error);
+    if (!tensor.values)
+        return NULL;
+    size_t at = file->count++;
+    for (; at > 0 && strcmp(file->tensors[at - 1].name, name) > 0; at--)
+        file->tensors[at] = file->tensors[at - 1];
+    file->tensors[at] = tensor;
+    return tensor.values;
+}
+
+bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error) {
+    const size_t rows = tensor->is_matrix ? tensor->rows : SFE_VECTOR;
+    float *values = sfe_tensor_file_add(file, tensor->name, rows, tensor->columns, error);
+    if (values)
+        memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
+    return values != NULL;
+}
+
+bool sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
+                                size_t count, sfe_error *error) {
+    float *copy = sfe_tensor_file_add(file, name, SFE_VECTOR, count, error);
+    if (copy)
+        memcpy(copy, values, count * sizeof *values);
+    return copy != NULL;
+}
+
+bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
+                                 size_t columns, const double *values, sfe_error *error) {
+    float *rounded = sfe_tensor_file_add(file, name, rows, columns, error);
+    for (size_t i = 0; rounded && i < (rows ? rows : 1) * columns; i++)
+        rounded[i] = (float)values[i];
+    return rounded != NULL;
+}
+
+const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char *name) {
+    for (size_t i = 0; i < file->count; i++)
+        if (strcmp(file->tensors[i].name, name) == 0)
+            return &file->tensors[i];
+    return NULL;
+}
+
+const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
+                                       size_t columns, sfe_error *error) {
+    const sfe_tensor *tensor = sfe_tensor_file_lookup(file, name);
+    if (!tensor) {
+        sfe_error_set(error, SFE_E_MODEL, "tensor %s is missing", name);
+        return NULL;
+    }
+    if (tensor->is_matrix == (rows != SFE_VECTOR) &&
+        (rows == SFE_VECTOR || rows == SFE_ANY || rows == tensor->rows) &&
+        (columns == SFE_ANY || columns == tensor->columns))
+        return tensor;
+    sfe_error_set(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit", name,
+                  tensor->rows, tensor->columns);
+    return NULL;
+}

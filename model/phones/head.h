@@ -1,0 +1,47 @@
+/* A phone head: scores for three states of each phone, from the top layer's features, and the
+ * statistics that a decoder needs. Any number of threads may use it. */
+#ifndef SFE_MODEL_HEAD_H
+#define SFE_MODEL_HEAD_H
+
+#include "model/encoder/layer/layer.h"
+#include "model/encoder/split_affine.h"
+
+enum { SFE_MAX_PHONES = 200, SFE_MAX_PHONE_BYTES = 63, SFE_PHONE_STATES = 3, SFE_HEAD_TENSORS = 4 };
+
+/* All zero is no head. State s of phone p is number SFE_PHONE_STATES p + s. */
+typedef struct {
+    size_t phones;
+    const char *names[SFE_MAX_PHONES]; /* UTF-8 */
+    size_t silence;                    /* `phones` if no phone is that */
+    sfe_split_affine *scores;
+    float *log_priors; /* of each state's share of the training frames */
+    float *log_bigram; /* row p: of the chance of each phone after phone p */
+    struct json_t *name_storage;
+} sfe_head;
+
+/* Fills a zeroed head, which the caller frees whatever the outcome. It stays zero if the file has
+ * none. `top` is the last layer, or NULL. */
+bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
+                   const sfe_kernel *kernel, sfe_error *error);
+void sfe_head_free(sfe_head *head);
+
+/* Writes each state's posterior, from rows of signed features. Fails only for lack of memory. */
+bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error);
+
+/* From a row of its states'. */
+static inline float sfe_phone_posterior(const float *states, size_t phone) {
+    states += SFE_PHONE_STATES * phone;
+    return states[0] + states[1] + states[2];
+}
+
+/* Turns scores into chances, and returns the logarithm of the sum of their exponentials. */
+float sfe_softmax(float *scores, size_t count);
+
+/* The index of the phone that stands for silence, or `count` if there is none. */
+size_t sfe_find_silence(const char *const *names, size_t count);
+
+/* For making a model: puts the phones' names in its metadata. */
+bool sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count,
+                          sfe_error *error);
+
+#endif

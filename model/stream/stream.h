@@ -1,0 +1,67 @@
+/* The feature stream: audio bytes are pushed in, cut anywhere, and rows are pulled out as soon as
+ * their look-ahead is in. The rows do not depend on the size of any push or pull.
+ *
+ * One thread at a time. After a failure it can only be freed. */
+#ifndef SFE_MODEL_STREAM_H
+#define SFE_MODEL_STREAM_H
+
+#include "dsp/segment_pool.h"
+#include "model/stream/options.h"
+
+typedef struct sfe_stream sfe_stream;
+
+typedef struct {
+    sfe_segment time;
+    size_t index;     /* among the head's */
+    const char *name; /* the model owns it */
+    float confidence;
+} sfe_recognised;
+
+/* The model must outlive the stream. The options are copied. */
+sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error);
+void sfe_stream_free(sfe_stream *stream);
+
+/* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
+size_t sfe_stream_width(const sfe_stream *stream);
+
+/* The model's, with any choices of the options. */
+const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream);
+
+/* About how many bytes of memory it holds. */
+size_t sfe_stream_memory(const sfe_stream *stream);
+
+/* Bytes in a second of its audio; 0 until the header is in. */
+double sfe_stream_byte_rate(const sfe_stream *stream);
+
+/* Whether the audio is known by now to need resampling. */
+bool sfe_stream_resamples(const sfe_stream *stream);
+
+/* The most audio, in seconds, that must follow a frame before its row is ready; INFINITY if rows
+ * wait for the end. It includes the resampler's lag once that is known. */
+bool sfe_stream_look_ahead(const sfe_stream *stream, double *seconds, sfe_error *error);
+
+/* Copies the bytes. The work is done by pulling, so pull between pushes to keep memory flat. */
+bool sfe_stream_push(sfe_stream *stream, const void *bytes, size_t size, sfe_error *error);
+
+/* Marks the end of the audio, which lets the last rows out. */
+bool sfe_stream_finish(sfe_stream *stream, sfe_error *error);
+
+/* Writes up to `room` rows. Fewer mean that more audio is needed or, after the end, that these
+ * are the last. */
+bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count, sfe_error *error);
+
+enum { SFE_STREAMS_AT_ONCE = 24 };
+
+/* These two let up to that many streams share a pass over their model's weights, which changes no
+ * bit. Prepare each, encode them, and then pull each with the same `room`, of at most 48 rows,
+ * with no push or finish in between. */
+bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
+void sfe_streams_encode(sfe_stream *const *streams, size_t count);
+
+/* Takes the next phone that a pull has decided, if there is one. */
+bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
+
+/* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
+bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
+
+#endif
