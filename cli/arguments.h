@@ -1,6 +1,5 @@
 /* A subcommand's arguments. One table gives the parser, the help and the shell's completion. */
-#ifndef SFE_CLI_ARGUMENTS_H
-#define SFE_CLI_ARGUMENTS_H
+#pragma once
 
 #include "common/settings.h"
 
@@ -61,5 +60,3 @@ void list_add(string_list *list, const char *item);
 char *lasting_text(const char *format, ...) SFE_PRINTF(1, 2);
 
 _Noreturn void usage_error(const char *format, ...) SFE_PRINTF(1, 2);
-
-#endif

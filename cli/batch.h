@@ -1,6 +1,5 @@
 /* Computes features in this process, for one recording or for a corpus. */
-#ifndef SFE_CLI_BATCH_H
-#define SFE_CLI_BATCH_H
+#pragma once
 
 #include "cli/output/destination.h"
 #include "model/corpus/extraction.h"
@@ -28,5 +27,3 @@ bool batch_run_recording(batch *b, const char *path, sfe_error *error);
 
 /* Names and skips each utterance that is at fault, and then fails, with the rest written. */
 bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error);
-
-#endif

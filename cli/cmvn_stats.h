@@ -1,6 +1,5 @@
 /* --cmvn-stats: a speaker's statistics, as Kaldi's compute-cmvn-stats writes them. */
-#ifndef SFE_CLI_CMVN_STATS_H
-#define SFE_CLI_CMVN_STATS_H
+#pragma once
 
 #include "cli/arguments.h"
 
@@ -9,5 +8,3 @@ option cmvn_stats_option(const char **path);
 /* Adds the cmvn-stats setting, from a binary or text matrix at FILE or, as a line of cmvn.scp gives
  * it, at FILE:OFFSET. Does nothing if `path` is NULL. Exits on failure. Call it at most once. */
 void add_cmvn_stats(string_list *settings, const char *path);
-
-#endif

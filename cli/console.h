@@ -1,6 +1,5 @@
 /* The command's messages on standard error, and Ctrl-C. Safe on any thread. */
-#ifndef SFE_CLI_CONSOLE_H
-#define SFE_CLI_CONSOLE_H
+#pragma once
 
 #include "common/monitor.h"
 
@@ -26,5 +25,3 @@ void console_clear(void);
 /* Ends a command: prints the error if it failed, and returns the exit status. If it failed after a
  * signal, that signal ends the process. */
 int exit_status(bool ok, const sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Asks the daemon for its status, or for a reload. */
-#ifndef SFE_CLI_CONTROL_H
-#define SFE_CLI_CONTROL_H
+#pragma once
 
 #include "common/error.h"
 #include "proto/wire.h"
@@ -21,5 +20,3 @@ void report_print_models(const json_t *report);
 
 /* Those that need a restart, as a list for a person; empty if none do. */
 const char *report_changed_settings(const json_t *report, char text[static 512]);
-
-#endif

@@ -1,6 +1,5 @@
 /* extract --frame-labels: the name of each row's class, in place of its features. */
-#ifndef SFE_CLI_FRAME_LABELS_H
-#define SFE_CLI_FRAME_LABELS_H
+#pragma once
 
 #include "cli/batch.h"
 #include "cli/label_batch.h"
@@ -8,5 +7,3 @@
 /* Writes where the batch would have put its matrices, and borrows it. Exits if that output cannot
  * hold names. */
 label_batch frame_labels_of(batch *b);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes labels for one recording, or for each of a corpus. */
-#ifndef SFE_CLI_LABEL_BATCH_H
-#define SFE_CLI_LABEL_BATCH_H
+#pragma once
 
 #include "cli/output/guard.h"
 #include "cli/output/label_writer.h"
@@ -23,5 +22,3 @@ bool label_batch_run_recording(const label_batch *b, const sfe_utterance *record
 /* Names and skips each utterance that is at fault, and then fails, with the rest written. */
 bool label_batch_run_corpus(const label_batch *b, const sfe_utterance *utterances, size_t count,
                             sfe_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* The other processes of a run under mpirun. Open MPI is slow to load, so only a second copy of the
  * command, sparsefeat-mpi, links it: ranks_mpi.c is in that one, and ranks_exec.c in the usual one.
  */
-#ifndef SFE_CLI_RANKS_H
-#define SFE_CLI_RANKS_H
+#pragma once
 
 #include "model/train/parallel_context.h"
 
@@ -12,5 +11,3 @@ bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error);
 
 /* After joining. A failure ends the other ranks too, which would otherwise wait for ever. */
 void ranks_leave(bool ok);
-
-#endif

@@ -1,10 +1,7 @@
 /* The options of `train` that the recipe, the front end and the learners declare. */
-#ifndef SFE_CLI_RECIPE_OPTIONS_H
-#define SFE_CLI_RECIPE_OPTIONS_H
+#pragma once
 
 #include "cli/arguments.h"
 
 /* Adds them after the last row of `options`. They gather in `settings`. */
 void add_recipe_options(option options[MAX_OPTIONS], string_list *settings);
-
-#endif

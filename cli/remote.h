@@ -1,6 +1,5 @@
 /* Runs one recording through the daemon. */
-#ifndef SFE_CLI_REMOTE_H
-#define SFE_CLI_REMOTE_H
+#pragma once
 
 #include "cli/arguments.h"
 #include "model/corpus/extract.h"
@@ -26,5 +25,3 @@ bool remote_run(const remote_job *job, sfe_error *error);
 
 /* NULL, with an error that says how to get a daemon, if none is at `path`. */
 sfe_client *remote_connect(const char *path, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Options that several subcommands share. */
-#ifndef SFE_CLI_SHARED_OPTIONS_H
-#define SFE_CLI_SHARED_OPTIONS_H
+#pragma once
 
 #include "cli/arguments.h"
 #include "model/corpus/corpus.h"
@@ -38,5 +37,3 @@ bool read_operands(sfe_corpus *corpus, char *const *paths, bool allow_commands,
 /* sfe_corpus_read, reporting to the console. */
 bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
                  const sfe_options *options, sfe_error *error);
-
-#endif

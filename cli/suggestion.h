@@ -1,6 +1,5 @@
 /* What a mistyped word was probably meant to be. */
-#ifndef SFE_CLI_SUGGESTION_H
-#define SFE_CLI_SUGGESTION_H
+#pragma once
 
 #include <stddef.h>
 
@@ -12,5 +11,3 @@ typedef struct {
 } suggestion;
 
 void suggestion_consider(suggestion *s, const char *candidate);
-
-#endif

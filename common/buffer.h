@@ -1,7 +1,6 @@
 /* A growable first-in, first-out run of bytes. All zero is an empty buffer. One thread at a time.
  * A buffer that only ever takes and drops whole values of one type keeps them aligned. */
-#ifndef SFE_COMMON_BUFFER_H
-#define SFE_COMMON_BUFFER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -43,5 +42,3 @@ void sfe_buffer_trim(sfe_buffer *buffer);
 
 /* Leaves an empty buffer, which may be used again. */
 void sfe_buffer_free(sfe_buffer *buffer);
-
-#endif

@@ -1,7 +1,6 @@
 /* A program that uses the library may have a locale with a decimal comma. Code that parses or
  * formats a real number does so between these two calls, which affect only their own thread. */
-#ifndef SFE_COMMON_C_LOCALE_H
-#define SFE_COMMON_C_LOCALE_H
+#pragma once
 
 #include <locale.h>
 
@@ -13,5 +12,3 @@ static inline locale_t sfe_use_c_locale(void) {
 static inline void sfe_restore_locale(locale_t previous) {
     freelocale(uselocale(previous));
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* How library code reports a failure or a warning: a code and one line for a person. */
-#ifndef SFE_COMMON_ERROR_H
-#define SFE_COMMON_ERROR_H
+#pragma once
 
 #include "common/text.h"
 
@@ -49,5 +48,3 @@ static inline void *sfe_allocated(void *memory, sfe_error *error) {
         sfe_error_set_memory(error);
     return memory;
 }
-
-#endif

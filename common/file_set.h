@@ -1,7 +1,6 @@
 /* A set of files, by device and inode, so whatever path leads to one. All zero is empty. Any number
  * of threads may search it while none adds. */
-#ifndef SFE_COMMON_FILE_SET_H
-#define SFE_COMMON_FILE_SET_H
+#pragma once
 
 #include "common/error.h"
 
@@ -14,5 +13,3 @@ typedef struct {
 bool sfe_file_set_add(sfe_file_set *set, const struct stat *file, sfe_error *error);
 bool sfe_file_set_has(const sfe_file_set *set, const struct stat *file);
 void sfe_file_set_free(sfe_file_set *set);
-
-#endif

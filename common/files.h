@@ -1,6 +1,5 @@
 /* Reading whole files, and writing files so that a failure leaves no half of one. */
-#ifndef SFE_COMMON_FILES_H
-#define SFE_COMMON_FILES_H
+#pragma once
 
 #include "common/buffer.h"
 #include "common/temporary.h"
@@ -58,5 +57,3 @@ bool sfe_output_commit_as(sfe_output *output, const char *path, sfe_error *error
 
 /* Closes the output and removes what was written, unless it has been committed. */
 void sfe_output_discard(sfe_output *output);
-
-#endif

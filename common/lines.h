@@ -1,7 +1,6 @@
 /* A text file, line by line, whatever its line ends. It is UTF-8, or UTF-16 with a byte order
  * mark. One thread at a time. */
-#ifndef SFE_COMMON_LINES_H
-#define SFE_COMMON_LINES_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -31,5 +30,3 @@ char *sfe_next_field(char **line);
 #define sfe_fail_line(lines, error, ...)                                                           \
     (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
      sfe_fail_at(error, "%s:%zu", (lines)->path, (lines)->number))
-
-#endif

@@ -1,6 +1,5 @@
 /* Progress, warnings and cancellation of a long job. */
-#ifndef SFE_COMMON_MONITOR_H
-#define SFE_COMMON_MONITOR_H
+#pragma once
 
 #include "common/error.h"
 
@@ -46,5 +45,3 @@ static inline bool sfe_monitor_check_cancel(const sfe_monitor *monitor, sfe_erro
         return sfe_fail(error, SFE_E_STOPPED, "interrupted");
     return true;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A loop whose steps run on several threads, and whose results are taken in order. */
-#ifndef SFE_COMMON_PARALLEL_H
-#define SFE_COMMON_PARALLEL_H
+#pragma once
 
 #include "common/error.h"
 
@@ -19,5 +18,3 @@ bool sfe_parallel(size_t threads, size_t count, sfe_step *work, sfe_step *collec
 
 /* The cores that this process may use. */
 size_t sfe_core_count(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Values that people type. `what` names the value in the error, which is SFE_E_OPTION. All are
  * safe on any thread. */
-#ifndef SFE_COMMON_PARSE_H
-#define SFE_COMMON_PARSE_H
+#pragma once
 
 #include "common/error.h"
 
@@ -18,5 +17,3 @@ bool sfe_parse_integer(const char *what, const char *text, long min, long max, l
  * lists them. */
 int sfe_parse_choice(const char *what, const char *text, const char *const *names,
                      sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Seeded random numbers (SplitMix64), the same on every machine. One thread at a time. */
-#ifndef SFE_COMMON_RANDOM_H
-#define SFE_COMMON_RANDOM_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -36,5 +35,3 @@ static inline double sfe_random_normal(sfe_random *random) {
     const double radius = sqrt(-2 * log(sfe_random_uniform(random)));
     return radius * cos(2 * M_PI * sfe_random_uniform(random));
 }
-
-#endif

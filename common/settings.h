@@ -1,7 +1,6 @@
 /* Named, typed members of a struct. One table gives their parsing, defaults, storing and help.
  * A table ends with a zeroed row. All of this is safe on any thread. */
-#ifndef SFE_COMMON_SETTINGS_H
-#define SFE_COMMON_SETTINGS_H
+#pragma once
 
 #include "common/parse.h"
 
@@ -57,5 +56,3 @@ bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *tex
 enum { SFE_SETTING_SIZE = 32 };
 const char *sfe_setting_format(const sfe_setting *setting, const void *object,
                                char text[SFE_SETTING_SIZE]);
-
-#endif

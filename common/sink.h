@@ -1,6 +1,5 @@
 /* Somewhere for rows of floats to go. */
-#ifndef SFE_COMMON_SINK_H
-#define SFE_COMMON_SINK_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -20,5 +19,3 @@ static inline bool sfe_sink_append(void *buffer, const float *rows, size_t count
 static inline sfe_sink sfe_sink_into(sfe_buffer *buffer) {
     return (sfe_sink){.take = sfe_sink_append, .user = buffer};
 }
-
-#endif

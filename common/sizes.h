@@ -1,6 +1,5 @@
 /* Arithmetic on counts and sizes. */
-#ifndef SFE_COMMON_SIZES_H
-#define SFE_COMMON_SIZES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -21,5 +20,3 @@ static inline size_t sfe_divide_up(size_t value, size_t unit) {
 static inline size_t sfe_round_up(size_t value, size_t unit) {
     return sfe_divide_up(value, unit) * unit;
 }
-
-#endif

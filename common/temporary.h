@@ -2,8 +2,7 @@
  * no name until it is complete. Where the file system cannot do that, as with NFS, it has a hidden
  * name and a lock, and the next one for the same target removes it if the lock is gone.
  * One thread at a time. */
-#ifndef SFE_COMMON_TEMPORARY_H
-#define SFE_COMMON_TEMPORARY_H
+#pragma once
 
 #include "common/error.h"
 
@@ -24,5 +23,3 @@ void sfe_temporary_close(sfe_temporary *file);
 /* The descriptor of a file with no name in $TMPDIR, to write and read back; or -1, with an error
  * that says that it cannot do `action`. */
 int sfe_scratch_file(const char *action, sfe_error *error);
-
-#endif

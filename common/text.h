@@ -1,6 +1,5 @@
 /* Small helpers for strings. All are safe on any thread. */
-#ifndef SFE_COMMON_TEXT_H
-#define SFE_COMMON_TEXT_H
+#pragma once
 
 #include "common/sizes.h"
 
@@ -35,5 +34,3 @@ char *sfe_text_unquote(char *text, const char *quotes);
  * on. False when there are no more. */
 enum { SFE_ITEM_SIZE = 32 };
 bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]);
-
-#endif

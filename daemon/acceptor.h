@@ -1,7 +1,6 @@
 /* Accepts clients, and hands each to the worker with the fewest. A client that cannot be served is
  * told why. Only the loop's thread may call these. */
-#ifndef SFE_DAEMON_ACCEPTOR_H
-#define SFE_DAEMON_ACCEPTOR_H
+#pragma once
 
 #include "daemon/worker.h"
 
@@ -31,5 +30,3 @@ void acceptor_close(acceptor *a);
 
 /* Gives the reason to each client that is waiting on a socket which will not be served. */
 void acceptor_reject_waiting(int listening, service *s, const sfe_error *reason);
-
-#endif

@@ -1,7 +1,6 @@
 /* One client's socket: its reads, its writes and its place among its worker's turns. But for the
  * last, these are for that worker's thread. */
-#ifndef SFE_DAEMON_CONNECTION_H
-#define SFE_DAEMON_CONNECTION_H
+#pragma once
 
 #include "daemon/session.h"
 
@@ -61,5 +60,3 @@ bool connection_asks_for_reload(const connection *c);
 
 /* Tells a client that no worker will serve why not, and takes over `fd`. */
 void connection_reject(service *s, int fd, const sfe_error *reason);
-
-#endif

@@ -2,8 +2,7 @@
  * next write, and some runtimes, such as Node.js, then drop the ERROR unread. So each stays open,
  * and its input is discarded, until the client closes it or a second has passed.
  * These are for the loop's thread, unless they say otherwise. */
-#ifndef SFE_DAEMON_LINGER_H
-#define SFE_DAEMON_LINGER_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -29,5 +28,3 @@ void linger_drop_oldest(lingerer *l);
 
 /* Waits until the last socket is closed. No other thread may be adding one. */
 void linger_close(lingerer *l);
-
-#endif

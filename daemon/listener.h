@@ -1,6 +1,5 @@
 /* The listening socket: the one that systemd passed, or else one of our own. */
-#ifndef SFE_DAEMON_LISTENER_H
-#define SFE_DAEMON_LISTENER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -23,5 +22,3 @@ bool listener_open(listener *l, const char *path, sfe_error *error);
 
 /* Removes the socket's file, if that is still the one we made. May be called again. */
 void listener_close(listener *l);
-
-#endif

@@ -1,6 +1,5 @@
 /* One line on standard error. Safe on any thread. */
-#ifndef SFE_DAEMON_LOG_H
-#define SFE_DAEMON_LOG_H
+#pragma once
 
 #include "common/error.h"
 
@@ -8,5 +7,3 @@
 
 /* `priority` is one of syslog's. The journal is told it; a person sees only "warning". */
 void log_line(int priority, const char *format, ...) SFE_PRINTF(2, 3);
-
-#endif

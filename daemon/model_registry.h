@@ -1,6 +1,5 @@
 /* The models being served, by name. Safe on any thread. */
-#ifndef SFE_DAEMON_MODEL_REGISTRY_H
-#define SFE_DAEMON_MODEL_REGISTRY_H
+#pragma once
 
 #include "daemon/settings.h"
 #include "model/model.h"
@@ -46,5 +45,3 @@ model_list registry_acquire_all(model_registry *registry);
 /* NULL is allowed. */
 void shared_model_release(shared_model *shared);
 void model_list_release(model_list *list);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs reloads on a thread of its own, so that no client waits for a file to be read. Requests
  * that come during one share the next. Any thread may request one, or ask for its outcome. */
-#ifndef SFE_DAEMON_RELOADER_H
-#define SFE_DAEMON_RELOADER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -33,5 +32,3 @@ uint64_t reloader_request(reloader *r);
 
 /* Whether that reload is over. If so, `outcome` is SFE_OK or says why it failed. */
 bool reloader_is_over(reloader *r, uint64_t ticket, sfe_error *outcome);
-
-#endif

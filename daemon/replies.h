@@ -1,6 +1,5 @@
 /* The daemon's messages, as bytes. */
-#ifndef SFE_DAEMON_REPLIES_H
-#define SFE_DAEMON_REPLIES_H
+#pragma once
 
 #include "common/buffer.h"
 #include "proto/sparsefeat-client.h"
@@ -25,5 +24,3 @@ static inline size_t refusal_size(const refusal *message) {
 }
 
 refusal refusal_of(uint32_t fault, const char *text);
-
-#endif

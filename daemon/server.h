@@ -1,6 +1,5 @@
 /* The daemon's main loop: start-up, signals, reloads, what it tells systemd, and the drain. */
-#ifndef SFE_DAEMON_SERVER_H
-#define SFE_DAEMON_SERVER_H
+#pragma once
 
 #include "daemon/settings.h"
 
@@ -9,5 +8,3 @@ bool server_run(const command_line *given, sfe_error *error);
 
 /* Loads the settings and the models, and touches no socket. */
 bool server_check(const command_line *given, sfe_error *error);
-
-#endif

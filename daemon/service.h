@@ -1,7 +1,6 @@
 /* What all sessions share, and the report of it. Safe on any thread: the plain members are set
  * before the workers start, and are read-only while they run. */
-#ifndef SFE_DAEMON_SERVICE_H
-#define SFE_DAEMON_SERVICE_H
+#pragma once
 
 #include "daemon/linger.h"
 #include "daemon/model_registry.h"
@@ -49,5 +48,3 @@ bool service_check_memory(const service *s, bool is_under_way, sfe_error *error)
 
 /* The JSON that docs/protocol.md defines, which the caller frees; or NULL. */
 char *service_report(service *s, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* One client's protocol state: request bytes in, reply bytes out, and no I/O of its own.
  * One thread at a time. */
-#ifndef SFE_DAEMON_SESSION_H
-#define SFE_DAEMON_SESSION_H
+#pragma once
 
 #include "daemon/replies.h"
 #include "daemon/service.h"
@@ -59,5 +58,3 @@ session_state session_take_turn(session *s, sfe_buffer *replies);
 refusal session_refuse(session *s, const sfe_error *reason);
 
 void session_explain_full(const service *s, sfe_error *reason);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the operator chooses. The command line and the configuration file use the same names. */
-#ifndef SFE_DAEMON_SETTINGS_H
-#define SFE_DAEMON_SETTINGS_H
+#pragma once
 
 #include "common/settings.h"
 
@@ -44,5 +43,3 @@ typedef struct {
 settings *settings_read(const command_line *given, sfe_error *error);
 
 extern const sfe_setting daemon_settings[];
-
-#endif

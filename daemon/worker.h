@@ -1,8 +1,7 @@
 /* A thread with one libuv loop and its connections. A frame costs microseconds, so it is computed
  * on the loop, at once for a live client. All other work waits in a queue, for bounded turns. These
  * are for other threads. */
-#ifndef SFE_DAEMON_WORKER_H
-#define SFE_DAEMON_WORKER_H
+#pragma once
 
 #include "daemon/connection.h"
 
@@ -36,5 +35,3 @@ void worker_wake(worker *w);
 
 /* Tells every client that the daemon is stopping, and waits for the thread to end. */
 void worker_stop(worker *w);
-
-#endif

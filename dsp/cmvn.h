@@ -1,6 +1,5 @@
 /* Cepstral mean and variance normalisation of rows of statics. Nothing here owns memory. */
-#ifndef SFE_DSP_CMVN_H
-#define SFE_DSP_CMVN_H
+#pragma once
 
 #include "dsp/pause.h"
 
@@ -37,5 +36,3 @@ sfe_cmvn sfe_cmvn_fixed(const sfe_cmvn_stats *stats, size_t cepstra);
 
 /* Normalises the next frames in place. */
 void sfe_cmvn_apply(sfe_cmvn *cmvn, float *statics, size_t frames);
-
-#endif

@@ -1,7 +1,6 @@
 /* Holds frames until the context on each side of them is there. The first and last frame of a
  * recording are repeated beyond its ends. One thread at a time. */
-#ifndef SFE_DSP_CONTEXT_BUFFER_H
-#define SFE_DSP_CONTEXT_BUFFER_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -41,5 +40,3 @@ static inline void sfe_context_drop(sfe_context_buffer *buffer, size_t count) {
 static inline void sfe_context_free(sfe_context_buffer *buffer) {
     sfe_buffer_free(&buffer->frames);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Deltas and windows, both of which are linear in a run of statics. Safe on any thread. */
-#ifndef SFE_DSP_DELTAS_H
-#define SFE_DSP_DELTAS_H
+#pragma once
 
 #include "dsp/frontend.h"
 
@@ -11,5 +10,3 @@ void sfe_deltas(const float *centre, size_t cepstra, float *row);
 /* Turns weights on a window into the weights on its run of statics that give the same sum:
  * sfe_frontend_window values in, sfe_frontend_span values out. */
 void sfe_deltas_fold(const sfe_frontend *frontend, const double *on_window, double *on_statics);
-
-#endif

@@ -1,6 +1,5 @@
 /* The settings that decide the numbers before the encoder. */
-#ifndef SFE_DSP_FRONTEND_H
-#define SFE_DSP_FRONTEND_H
+#pragma once
 
 #include "common/settings.h"
 #include "dsp/audio/resampler.h"
@@ -69,5 +68,3 @@ static inline size_t sfe_frontend_span(const sfe_frontend *frontend) {
 static inline size_t sfe_frontend_window(const sfe_frontend *frontend) {
     return (2 * frontend->context + 1) * 3 * frontend->cepstra;
 }
-
-#endif

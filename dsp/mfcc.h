@@ -1,6 +1,5 @@
 /* Mel-frequency cepstra, as Kaldi's compute-mfcc-feats --dither=0 gives them. */
-#ifndef SFE_DSP_MFCC_H
-#define SFE_DSP_MFCC_H
+#pragma once
 
 #include "dsp/frontend.h"
 #include "dsp/simd.h"
@@ -37,5 +36,3 @@ double sfe_mfcc_hz_to_band(const sfe_frontend *frontend, double hz);
 
 /* The weight of a band's log energy in cepstrum k: the DCT, times the lifter. */
 double sfe_mfcc_cosine(const sfe_frontend *frontend, size_t k, size_t band);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns one recording's statics into the encoder's input: a front end's CMVN, then the context of
  * its window. Serving and training both use it. One thread at a time. */
-#ifndef SFE_DSP_NORMALISER_H
-#define SFE_DSP_NORMALISER_H
+#pragma once
 
 #include "dsp/cmvn.h"
 #include "dsp/context_buffer.h"
@@ -21,5 +20,3 @@ sfe_normaliser sfe_normaliser_make(const sfe_frontend *frontend, const float *pr
 bool sfe_normaliser_push(sfe_normaliser *normaliser, float *statics, size_t frames,
                          sfe_error *error);
 bool sfe_normaliser_finish(sfe_normaliser *normaliser, sfe_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Finds long pauses in a stream of statics: seconds in which the spectrum varies too little
  * for speech of that level.
  * docs/features.md gives the rule. It owns no memory. One thread at a time. */
-#ifndef SFE_DSP_PAUSE_H
-#define SFE_DSP_PAUSE_H
+#pragma once
 
 #include "dsp/frontend.h"
 
@@ -39,5 +38,3 @@ static inline const float *sfe_pause_block(const sfe_pause_detector *detector, s
 static inline bool sfe_is_digital_silence(const float *statics) {
     return statics[0] < -1;
 }
-
-#endif

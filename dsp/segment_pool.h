@@ -1,7 +1,6 @@
 /* Pools frames into one vector for each segment: the means of five regions, then the logarithm of
  * the duration. docs/evaluation.md defines the regions. It holds only the frames still needed. */
-#ifndef SFE_DSP_SEGMENT_POOL_H
-#define SFE_DSP_SEGMENT_POOL_H
+#pragma once
 
 #include "common/sink.h"
 #include "dsp/frontend.h"
@@ -33,5 +32,3 @@ double sfe_segment_pool_seconds(const sfe_segment_pool *pool);
 
 /* Pools the segments that reach the last frame. If there are segments, there must be a frame. */
 bool sfe_segment_pool_finish(sfe_segment_pool *pool, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Eight floats at a time, in the compiler's portable vector type. Each lane rounds as plain C
  * would, so the instruction set changes no bit of a result. */
-#ifndef SFE_DSP_SIMD_H
-#define SFE_DSP_SIMD_H
+#pragma once
 
 #include "common/sizes.h"
 
@@ -125,5 +124,3 @@ SFE_INLINE void sfe_map(sfe_vec (*function)(sfe_vec), float *values, size_t coun
     for (; i < count; i++)
         values[i] = function((sfe_vec){0} + values[i])[0];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A wide-band spectrogram, for pictures. Safe on any thread. */
-#ifndef SFE_DSP_SPECTROGRAM_H
-#define SFE_DSP_SPECTROGRAM_H
+#pragma once
 
 #include "dsp/audio/decoder.h"
 #include "dsp/audio/source.h"
@@ -17,5 +16,3 @@ typedef struct {
  * whatever the outcome. */
 bool sfe_spectrogram_make(sfe_spectrogram *picture, sfe_source *source, sfe_audio_options audio,
                           int rate, sfe_error *error);
-
-#endif

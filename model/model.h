@@ -1,7 +1,6 @@
 /* A model: front-end settings, encoder layers and perhaps a phone head, checked in full and ready
  * to run. docs/model-file.md defines the file. A model never changes, so threads may share it. */
-#ifndef SFE_MODEL_MODEL_H
-#define SFE_MODEL_MODEL_H
+#pragma once
 
 #include "dsp/mfcc.h"
 #include "model/phones/head.h"
@@ -34,5 +33,3 @@ sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error);
 
 /* A model with no file, layers or CMVN, which can give only the stages before the encoder. */
 sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error);
-
-#endif

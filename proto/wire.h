@@ -1,6 +1,5 @@
 /* The bytes on the socket, shared by the daemon and the client. docs/protocol.md defines them. */
-#ifndef SFE_PROTO_WIRE_H
-#define SFE_PROTO_WIRE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -61,5 +60,3 @@ static inline sfe_wire_header sfe_wire_header_of(sfe_wire_type type, size_t leng
 static inline bool sfe_wire_has_magic(const sfe_wire_header *head) {
     return head->magic[0] == 'S' && head->magic[1] == 'F';
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
-#ifndef SFE_CLI_COMMANDS_COMMANDS_H
-#define SFE_CLI_COMMANDS_COMMANDS_H
+#pragma once
 
 int stream_command(int argc, char **argv);
 int extract_command(int argc, char **argv);
@@ -13,5 +12,3 @@ int plot_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int status_command(int argc, char **argv);
 int reload_command(int argc, char **argv);
-
-#endif

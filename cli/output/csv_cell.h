@@ -1,6 +1,5 @@
 /* Users' text as a cell of a delimited row. Safe on any thread. */
-#ifndef SFE_CLI_OUTPUT_CSV_CELL_H
-#define SFE_CLI_OUTPUT_CSV_CELL_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -10,5 +9,3 @@ bool append_quoted(sfe_buffer *bytes, const char *text, sfe_error *error);
 /* Quoted if it needs to be, and after an apostrophe if a spreadsheet would take it for a formula.
  */
 bool append_csv_cell(sfe_buffer *bytes, const char *text, sfe_error *error);
-
-#endif

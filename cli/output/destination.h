@@ -1,6 +1,5 @@
 /* What --output names: one file, a folder with a file for each key, or a Kaldi table. */
-#ifndef SFE_CLI_OUTPUT_DESTINATION_H
-#define SFE_CLI_OUTPUT_DESTINATION_H
+#pragma once
 
 #include "cli/output/kaldi_table.h"
 #include "cli/output/writer.h"
@@ -42,5 +41,3 @@ put_result destination_put(destination *d, size_t index, const char *key, produc
 /* Opens the destination, puts one matrix, and closes it. */
 bool destination_put_only(destination *d, const char *key, producer *produce, void *user,
                           sfe_error *error);
-
-#endif

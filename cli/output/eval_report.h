@@ -1,6 +1,5 @@
 /* The report of an evaluation: built as JSON, from which its other forms are made. */
-#ifndef SFE_CLI_OUTPUT_EVAL_REPORT_H
-#define SFE_CLI_OUTPUT_EVAL_REPORT_H
+#pragma once
 
 #include "model/eval/evaluate.h"
 
@@ -17,5 +16,3 @@ void report_print(const json_t *report);
 
 /* Writes one row's confusion matrix as CSV, and commits. */
 bool report_write_confusion(const json_t *report, size_t row, sfe_output *output, sfe_error *error);
-
-#endif

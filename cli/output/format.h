@@ -1,7 +1,6 @@
 /* The bytes of one matrix in a file format: a header, the rows and a trailer. To add a format,
  * define its format_NAME in a file of formats/, and give it a row in FILE_FORMATS. */
-#ifndef SFE_CLI_OUTPUT_FORMAT_H
-#define SFE_CLI_OUTPUT_FORMAT_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -46,5 +45,3 @@ bool append_text_row(const float *row, size_t width, const char *before, char se
 
 /* A `check` for formats that count rows in 31 bits. */
 bool check_row_count(const matrix_shape *shape, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The one place that decides whether a path may be written. A command names its inputs before it
  * starts any thread, and then opens and commits every output here. */
-#ifndef SFE_CLI_OUTPUT_GUARD_H
-#define SFE_CLI_OUTPUT_GUARD_H
+#pragma once
 
 #include "common/files.h"
 #include "model/corpus/corpus.h"
@@ -23,5 +22,3 @@ bool guard_open(sfe_output *output, const char *path, output_kind kind, sfe_erro
 
 /* sfe_output_commit; but if the input was cut short, partial_keep and a failure. */
 bool guard_commit(sfe_output *output, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Keeps what `phones` guesses apart from the labels that a corpus has. */
-#ifndef SFE_CLI_OUTPUT_GUESSES_H
-#define SFE_CLI_OUTPUT_GUESSES_H
+#pragma once
 
 #include "common/buffer.h"
 #include "model/corpus/corpus.h"
@@ -13,5 +12,3 @@ bool guesses_check_place(const sfe_corpus *corpus, const char *folder, sfe_error
 /* Before a file with these contents is committed: stamps it as a guess, and moves aside an older
  * file there that is not one. */
 bool guesses_make_way(const char *path, const sfe_buffer *contents, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a Kaldi archive, and perhaps its script file. Several threads may fill entries at once;
  * they reach the archive in order of index. */
-#ifndef SFE_CLI_OUTPUT_KALDI_TABLE_H
-#define SFE_CLI_OUTPUT_KALDI_TABLE_H
+#pragma once
 
 #include "cli/output/matrix_writer.h"
 
@@ -29,5 +28,3 @@ bool kaldi_table_close(kaldi_table *t, bool ok, sfe_error *error);
  * A failure of either is the table's, and final. */
 matrix_writer *kaldi_table_begin(kaldi_table *t, size_t index, const char *key, sfe_error *error);
 bool kaldi_table_end(kaldi_table *t, size_t index, bool keep, sfe_error *error);
-
-#endif

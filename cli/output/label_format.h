@@ -1,6 +1,5 @@
 /* The bytes of one recording's labels in a file format. docs/phones.md describes each. */
-#ifndef SFE_CLI_OUTPUT_LABEL_FORMAT_H
-#define SFE_CLI_OUTPUT_LABEL_FORMAT_H
+#pragma once
 
 #include "common/buffer.h"
 #include "dsp/segment_pool.h"
@@ -37,5 +36,3 @@ extern const label_format labels_tsv, labels_phn, labels_textgrid, labels_ctm, l
 /* A name for each frame, with no times: lines of text, a line of a Kaldi table, or NumPy strings.
  */
 extern const label_format frame_labels_text, frame_labels_kaldi, frame_labels_npy;
-
-#endif

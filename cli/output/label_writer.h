@@ -1,6 +1,5 @@
 /* One recording's labels on their way into an output. One thread at a time. */
-#ifndef SFE_CLI_OUTPUT_LABEL_WRITER_H
-#define SFE_CLI_OUTPUT_LABEL_WRITER_H
+#pragma once
 
 #include "cli/arguments.h"
 #include "cli/output/label_format.h"
@@ -29,5 +28,3 @@ bool label_writer_add(label_writer *w, label next, sfe_error *error);
 /* After the last label: leaves in the file's bytes all that the output still lacks. */
 bool label_writer_end(label_writer *w, sfe_error *error);
 bool label_writer_flush(label_writer *w, sfe_output *output, sfe_error *error);
-
-#endif

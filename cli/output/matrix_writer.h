@@ -1,8 +1,7 @@
 /* One matrix on its way into an output. Its row count comes first but is known last, so the rows
  * either are written at once and the header is rewritten, or are held until the end. One thread at
  * a time. */
-#ifndef SFE_CLI_OUTPUT_MATRIX_WRITER_H
-#define SFE_CLI_OUTPUT_MATRIX_WRITER_H
+#pragma once
 
 #include "cli/output/format.h"
 #include "common/files.h"
@@ -29,5 +28,3 @@ sfe_sink matrix_writer_sink(matrix_writer *w);
 bool matrix_writer_finish(matrix_writer *w, sfe_output *output, sfe_error *error);
 
 void matrix_writer_free(matrix_writer *w);
-
-#endif

@@ -1,8 +1,7 @@
 /* Live audio cannot be read again, so what was computed from it outlives a failure or a signal.
  * Such an output is finished as if it were whole, and then committed under a name of its own.
  * Live audio is one recording, on one thread; with any other input, these suit any thread. */
-#ifndef SFE_CLI_OUTPUT_PARTIAL_H
-#define SFE_CLI_OUTPUT_PARTIAL_H
+#pragma once
 
 #include "common/files.h"
 
@@ -20,5 +19,3 @@ bool partial_check_whole(sfe_error *error);
  * or the next free a.partial-N.npy, and the user is told. Returns whether `name` holds such a
  * path. */
 bool partial_keep(sfe_output *output, char name[PATH_MAX]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes one matrix to one file, as its rows arrive. One thread at a time. */
-#ifndef SFE_CLI_OUTPUT_WRITER_H
-#define SFE_CLI_OUTPUT_WRITER_H
+#pragma once
 
 #include "cli/arguments.h"
 #include "cli/output/matrix_writer.h"
@@ -38,5 +37,3 @@ sfe_sink writer_sink(writer *w);
 
 /* Commits the file only if `ok`, and returns whether it did. See partial.h for live audio. */
 bool writer_close(writer *w, bool ok, sfe_error *error);
-
-#endif

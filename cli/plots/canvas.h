@@ -1,6 +1,5 @@
 /* What every picture is drawn with. Lengths are pixels, from the top left. */
-#ifndef SFE_CLI_PLOTS_CANVAS_H
-#define SFE_CLI_PLOTS_CANVAS_H
+#pragma once
 
 #include "common/files.h"
 
@@ -54,5 +53,3 @@ void draw_image(cairo_t *cr, box b, image picture);
 
 /* To the right of the box. */
 void draw_colour_bar(cairo_t *cr, box beside, image picture, const char *label);
-
-#endif

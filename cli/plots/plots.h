@@ -1,6 +1,5 @@
 /* The pictures. Each begins the canvas at the size that it needs. */
-#ifndef SFE_CLI_PLOTS_PLOTS_H
-#define SFE_CLI_PLOTS_PLOTS_H
+#pragma once
 
 #include "cli/plots/canvas.h"
 #include "model/corpus/labels/label_source.h"
@@ -22,5 +21,3 @@ bool plot_features(const plot_request *request, canvas *c, sfe_error *error);
 bool plot_filters(const plot_request *request, canvas *c, sfe_error *error);
 bool plot_curve(const plot_request *request, canvas *c, sfe_error *error);
 bool plot_confusion(const plot_request *request, canvas *c, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds where the samples start in WAV, RF64 or NIST SPHERE bytes that arrive cut anywhere. */
-#ifndef SFE_DSP_AUDIO_AUDIO_HEADER_H
-#define SFE_DSP_AUDIO_AUDIO_HEADER_H
+#pragma once
 
 #include "common/buffer.h"
 #include "dsp/audio/magic.h"
@@ -27,5 +26,3 @@ bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_
 /* Says why input that ended here, with the header not complete, is not usable. */
 void sfe_audio_header_explain_end(const sfe_audio_header *header, const sfe_buffer *input,
                                   sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Audio bytes in, cut anywhere; mono samples out, at 16-bit scale and a given rate.
  * One thread at a time. After a failure it can only be freed. */
-#ifndef SFE_DSP_AUDIO_AUDIO_STREAM_H
-#define SFE_DSP_AUDIO_AUDIO_STREAM_H
+#pragma once
 
 #include "dsp/audio/decoder.h"
 #include "dsp/audio/resampler.h"
@@ -43,5 +42,3 @@ size_t sfe_audio_stream_memory(const sfe_audio_stream *stream);
 
 /* Takes the next warning, if there is one. */
 bool sfe_audio_stream_warning(sfe_audio_stream *stream, sfe_error *warning);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a file's framing says of its audio, since decoders lose audio without a word. All of this is
  * safe on any thread, and leaves the descriptor's position alone. */
-#ifndef SFE_DSP_AUDIO_CONTAINER_H
-#define SFE_DSP_AUDIO_CONTAINER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,5 +24,3 @@ sfe_losses sfe_losses_of_amr(int fd, uint64_t size);
 /* The bytes of a second file of the same kind, which is sought from byte `from`; or 0. The first
  * file's magic number is at `magic_at`. */
 uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at, uint64_t from);
-
-#endif

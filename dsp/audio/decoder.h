@@ -1,7 +1,6 @@
 /* Turns audio bytes, cut anywhere, into mono samples at 16-bit scale and at the audio's own rate.
  */
-#ifndef SFE_DSP_AUDIO_DECODER_H
-#define SFE_DSP_AUDIO_DECODER_H
+#pragma once
 
 #include "dsp/audio/audio_header.h"
 #include "dsp/audio/downmix.h"
@@ -45,5 +44,3 @@ double sfe_decoder_byte_rate(const sfe_decoder *decoder);
 /* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */
 bool sfe_decoder_read(sfe_decoder *decoder, float *samples, size_t room, size_t *count,
                       sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes one channel of several, and finds out if they cancel when they are averaged. Nothing here
  * depends on how the audio is cut. One thread at a time. */
-#ifndef SFE_DSP_AUDIO_DOWNMIX_H
-#define SFE_DSP_AUDIO_DOWNMIX_H
+#pragma once
 
 #include "common/error.h"
 
@@ -22,5 +21,3 @@ bool sfe_downmix_run(sfe_downmix *downmix, const float *block, size_t count, flo
 
 /* At the end of the audio: fails if all of it, or its last seconds, cancelled. */
 bool sfe_downmix_finish(const sfe_downmix *downmix, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The ffmpeg program, as the decoder of what phones and browsers record. It is given an open file,
  * so it sees no name and no shell is involved. Safe on any thread. */
-#ifndef SFE_DSP_AUDIO_FFMPEG_H
-#define SFE_DSP_AUDIO_FFMPEG_H
+#pragma once
 
 #include "common/error.h"
 
@@ -15,5 +14,3 @@ typedef struct {
  * if ffmpeg is missing. Fills in a zeroed report. */
 bool sfe_ffmpeg_decode(int input, const char *format, int output, sfe_ffmpeg_report *report,
                        sfe_error *error);
-
-#endif

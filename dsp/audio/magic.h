@@ -1,6 +1,5 @@
 /* What the first bytes of a file say that it is. All of this is safe on any thread. */
-#ifndef SFE_DSP_AUDIO_MAGIC_H
-#define SFE_DSP_AUDIO_MAGIC_H
+#pragma once
 
 #include "common/error.h"
 
@@ -30,5 +29,3 @@ void sfe_explain_not_audio(const uint8_t *start, size_t size, sfe_code code, sfe
 
 /* An unsigned integer of up to 8 bytes. */
 uint64_t sfe_read_unsigned(const uint8_t *bytes, size_t size, bool is_big_endian);
-
-#endif

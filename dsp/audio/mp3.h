@@ -1,7 +1,6 @@
 /* MPEG audio, straight from libmpg123: libsndfile would stop at its estimate of the length. One
  * thread at a time. */
-#ifndef SFE_DSP_AUDIO_MP3_H
-#define SFE_DSP_AUDIO_MP3_H
+#pragma once
 
 #include "common/error.h"
 #include "dsp/audio/container.h"
@@ -26,5 +25,3 @@ int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3);
 /* Before the first read: walks the frames of a file of `size` bytes, and goes back to its start. It
  * counts as cut if it ends in anything but a frame or a known tag. */
 sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size);
-
-#endif

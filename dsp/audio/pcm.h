@@ -1,6 +1,5 @@
 /* Sample formats that can be cut at any byte, and their conversion to float. */
-#ifndef SFE_DSP_AUDIO_PCM_H
-#define SFE_DSP_AUDIO_PCM_H
+#pragma once
 
 #include "common/error.h"
 
@@ -40,5 +39,3 @@ void sfe_pcm_close(sfe_pcm *pcm);
 
 /* Converts `count` samples of every channel to interleaved floats, full scale being 1. */
 void sfe_pcm_convert(sfe_pcm *pcm, const void *bytes, size_t count, float *samples);
-
-#endif

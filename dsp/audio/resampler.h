@@ -1,6 +1,5 @@
 /* Changes the sample rate of mono audio with soxr. The output does not depend on the chunking. */
-#ifndef SFE_DSP_AUDIO_RESAMPLER_H
-#define SFE_DSP_AUDIO_RESAMPLER_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -23,5 +22,3 @@ size_t sfe_resampler_memory(int from_hz, int to_hz, sfe_soxr_recipe recipe);
 /* Measures the most audio, in seconds, that such a resampler holds back. */
 bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *seconds,
                        sfe_error *error);
-
-#endif

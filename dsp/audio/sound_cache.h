@@ -1,7 +1,6 @@
 /* Keeps sound files open between their segments, so that reading many segments of one takes linear
  * time. Any number of threads may share it. */
-#ifndef SFE_DSP_AUDIO_SOUND_CACHE_H
-#define SFE_DSP_AUDIO_SOUND_CACHE_H
+#pragma once
 
 #include "dsp/audio/sound_file.h"
 
@@ -18,5 +17,3 @@ sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const str
 /* Takes the file over, and may close an older one. */
 void sfe_sound_file_cache_put(sfe_sound_file_cache *cache, const struct stat *status,
                               sfe_sound_file *file);
-
-#endif

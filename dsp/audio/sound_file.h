@@ -1,8 +1,7 @@
 /* A file that cannot be decoded as a stream of bytes, such as FLAC, Ogg, MP3 or M4A, as floats. It
  * gives all of its audio, in place, or fails; unless it merely ends too soon. One thread at a time.
  */
-#ifndef SFE_DSP_AUDIO_SOUND_FILE_H
-#define SFE_DSP_AUDIO_SOUND_FILE_H
+#pragma once
 
 #include "common/error.h"
 
@@ -29,5 +28,3 @@ bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position, bool *is_reache
 
 /* Whether reading has reached an end that came too soon, with a warning that says so. */
 bool sfe_sound_file_warning(const sfe_sound_file *file, sfe_error *warning);
-
-#endif

@@ -1,7 +1,6 @@
 /* A recording as bytes that the decoder, here or in the daemon, can take. WAV and SPHERE pass
  * through untouched. Any other file that can be decoded comes out as raw floats. */
-#ifndef SFE_DSP_AUDIO_SOURCE_H
-#define SFE_DSP_AUDIO_SOURCE_H
+#pragma once
 
 #include "dsp/audio/sound_cache.h"
 
@@ -43,5 +42,3 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
 /* At the end: whether a selection, or a file decoded here, ended too soon, with a warning that says
  * so. Any other loss of audio has failed a read. */
 bool sfe_source_warning(const sfe_source *source, sfe_error *warning);
-
-#endif

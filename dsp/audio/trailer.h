@@ -1,7 +1,6 @@
 /* What follows the audio in a file, cut anywhere. Chunks, tags and zeros belong there. Any other
  * byte is a stray one, and may be audio that a stale header leaves out or that was joined on. */
-#ifndef SFE_DSP_AUDIO_TRAILER_H
-#define SFE_DSP_AUDIO_TRAILER_H
+#pragma once
 
 #include "common/error.h"
 
@@ -29,5 +28,3 @@ uint64_t sfe_stray_bytes_in(int fd, uint64_t start, uint64_t end);
 /* Fails, and says how much is missing, unless stray bytes are too few for 10 ms of audio.
  * `bytes_a_second` is not over 0 if it is unknown. */
 bool sfe_check_stray_bytes(uint64_t bytes, double bytes_a_second, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The models inside the programs. A released one never changes; a better one gets a new name. */
-#ifndef SFE_MODEL_BUNDLED_BUNDLED_H
-#define SFE_MODEL_BUNDLED_BUNDLED_H
+#pragma once
 
 #include <stddef.h>
 
@@ -11,5 +10,3 @@ extern const char *const sfe_bundled_names[];
 
 /* The bytes of the model of that name, or of the default one if `name` is NULL; or NULL. */
 const void *sfe_bundled_model(const char *name, size_t *size);
-
-#endif

@@ -1,6 +1,5 @@
 /* A list of utterances, in a fixed order. Any number of threads may read one. */
-#ifndef SFE_MODEL_CORPUS_CORPUS_H
-#define SFE_MODEL_CORPUS_CORPUS_H
+#pragma once
 
 #include "common/buffer.h"
 #include "common/monitor.h"
@@ -55,5 +54,3 @@ void sfe_corpus_free(sfe_corpus *corpus);
 /* Fills a zeroed corpus with copies of the utterances for which `keep` is set. */
 bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool *keep,
                        sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a corpus in any of the layouts that docs/corpora.md lists. Nothing here writes into one. */
-#ifndef SFE_MODEL_CORPUS_CORPUS_FILE_H
-#define SFE_MODEL_CORPUS_CORPUS_FILE_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/file_kinds.h"
@@ -13,5 +12,3 @@ bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_corpus_options op
 /* The same for NULL-terminated paths of recordings, as if they were a list. */
 bool sfe_corpus_of_files(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
                          sfe_error *error);
-
-#endif

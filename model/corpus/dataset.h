@@ -1,7 +1,6 @@
 /* The labelled segments of a corpus, and their classes. Any number of threads may read a dataset.
  */
-#ifndef SFE_MODEL_CORPUS_DATASET_H
-#define SFE_MODEL_CORPUS_DATASET_H
+#pragma once
 
 #include "model/corpus/extraction.h"
 #include "model/corpus/labels/label_source.h"
@@ -45,5 +44,3 @@ void sfe_dataset_free(sfe_dataset *dataset);
 static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {
     return dataset->first_row[dataset->corpus.count];
 }
-
-#endif

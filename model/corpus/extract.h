@@ -1,6 +1,5 @@
 /* Runs a whole utterance through a feature stream. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_EXTRACT_H
-#define SFE_MODEL_CORPUS_EXTRACT_H
+#pragma once
 
 #include "common/monitor.h"
 #include "common/sink.h"
@@ -33,5 +32,3 @@ bool sfe_recognise(const sfe_model *model, const sfe_options *options,
 bool sfe_count_frames(const sfe_model *model, const sfe_options *options,
                       const sfe_utterance *utterance, size_t *frames, const sfe_monitor *monitor,
                       sfe_error *error);
-
-#endif

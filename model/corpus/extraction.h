@@ -1,6 +1,5 @@
 /* The features of a corpus's utterances, with the first pass that speaker CMVN needs. */
-#ifndef SFE_MODEL_CORPUS_EXTRACTION_H
-#define SFE_MODEL_CORPUS_EXTRACTION_H
+#pragma once
 
 #include "model/corpus/extract.h"
 #include "model/corpus/labels/label_source.h"
@@ -39,5 +38,3 @@ bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_uttera
 bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error);
 
 void sfe_extraction_free(sfe_extraction *extraction);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a path names: audio, or some kind of corpus. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_FILE_KINDS_H
-#define SFE_MODEL_CORPUS_FILE_KINDS_H
+#pragma once
 
 #include "common/text.h"
 
@@ -21,5 +20,3 @@ int64_t sfe_cut_offset(char *path);
 /* Whether `path` names a corpus (a folder, list:FILE, scp:FILE, or a file with the extension of a
  * list) rather than one recording. What a file holds plays no part. */
 bool sfe_is_corpus(const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* NumPy's .npy matrices, read and written. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_NPY_H
-#define SFE_MODEL_CORPUS_NPY_H
+#pragma once
 
 #include "common/buffer.h"
 
@@ -19,5 +18,3 @@ bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error);
 enum { SFE_NPY_HEADER_BYTES = 128 };
 void sfe_npy_header(const char *type, uint64_t rows, size_t columns,
                     char header[SFE_NPY_HEADER_BYTES]);
-
-#endif

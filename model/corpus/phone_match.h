@@ -1,7 +1,6 @@
 /* Which of a model's phones each label means. docs/evaluation.md gives the rule. Safe on any
  * thread. */
-#ifndef SFE_MODEL_CORPUS_PHONE_MATCH_H
-#define SFE_MODEL_CORPUS_PHONE_MATCH_H
+#pragma once
 
 #include "model/phones/head.h"
 
@@ -16,5 +15,3 @@ void sfe_match_phones(const sfe_head *head, const char *const *labels, size_t co
 bool sfe_is_unknown_word(const char *label);
 
 bool sfe_is_silence(const char *label);
-
-#endif

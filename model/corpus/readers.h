@@ -1,6 +1,5 @@
 /* The reader of each layout, which adds to a corpus. */
-#ifndef SFE_MODEL_CORPUS_READERS_H
-#define SFE_MODEL_CORPUS_READERS_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 
@@ -27,5 +26,3 @@ bool sfe_add_file(sfe_corpus *files, const char *path, const char *below, sfe_er
  * or else the first. */
 bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
                          sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* TIMIT's conventions: its speakers, its sets and its phones. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_TIMIT_H
-#define SFE_MODEL_CORPUS_TIMIT_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 
@@ -27,5 +26,3 @@ bool sfe_timit_keep_training(sfe_corpus *corpus, const char **choice, sfe_error 
 /* Folds one of the 61 phones to the 48 that are trained and the 39 that are scored. Both are NULL
  * for q, which is dropped. False if it is no TIMIT phone. */
 bool sfe_timit_fold(const char *phone, const char **trained, const char **scored);
-
-#endif

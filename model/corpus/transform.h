@@ -1,6 +1,5 @@
 /* Encodes each row of a .npy file, with a model that was trained on a matrix. */
-#ifndef SFE_MODEL_CORPUS_TRANSFORM_H
-#define SFE_MODEL_CORPUS_TRANSFORM_H
+#pragma once
 
 #include "common/monitor.h"
 #include "common/sink.h"
@@ -8,5 +7,3 @@
 
 bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,
                    const sfe_monitor *monitor, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* An affine map, out = weights x + bias, with its weights packed once for a kernel. */
-#ifndef SFE_MODEL_AFFINE_H
-#define SFE_MODEL_AFFINE_H
+#pragma once
 
 #include "model/encoder/kernel/kernel.h"
 
@@ -41,5 +40,3 @@ void sfe_affine_set_floats(sfe_affine *affine, size_t output, const float *weigh
                            double bias);
 
 void sfe_affine_run(const sfe_affine *affine, const sfe_batch *batch);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs rows through a model's layers. Safe on any thread. */
-#ifndef SFE_MODEL_ENCODER_H
-#define SFE_MODEL_ENCODER_H
+#pragma once
 
 #include "model/model.h"
 
@@ -16,5 +15,3 @@ bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, s
 
 /* Puts features that were encoded as SFE_FORM_SIGNED into another form. */
 void sfe_apply_form(const sfe_model *model, sfe_form form, const sfe_batch *batch);
-
-#endif

@@ -1,7 +1,6 @@
 /* An affine map of split features, out = weights split(x) + bias, in 8-bit integers. Each row of
  * the input, and each output's weights, are rounded to 127 steps of their largest value. */
-#ifndef SFE_MODEL_SPLIT_AFFINE_H
-#define SFE_MODEL_SPLIT_AFFINE_H
+#pragma once
 
 #include "model/encoder/affine.h"
 
@@ -19,5 +18,3 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
 
 /* Fails only for lack of memory. */
 bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch, sfe_error *error);
-
-#endif

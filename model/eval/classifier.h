@@ -1,7 +1,6 @@
 /* One-against-one support vector machines on segment vectors, kept as a tensor file that
  * docs/evaluation.md describes. Any number of threads may use one. */
-#ifndef SFE_MODEL_EVAL_CLASSIFIER_H
-#define SFE_MODEL_EVAL_CLASSIFIER_H
+#pragma once
 
 #include "model/corpus/dataset.h"
 #include "model/file/tensor_file.h"
@@ -52,5 +51,3 @@ bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset
 
 /* Fills an empty classifier, which the caller frees whatever the outcome. */
 bool sfe_classifier_read(sfe_classifier *classifier, const char *path, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Phone classification accuracy of one kind of features on a dataset. */
-#ifndef SFE_MODEL_EVAL_EVALUATE_H
-#define SFE_MODEL_EVAL_EVALUATE_H
+#pragma once
 
 #include "model/eval/recognition.h"
 #include "model/eval/split.h"
@@ -41,5 +40,3 @@ bool sfe_evaluate(const sfe_eval_config *config, const sfe_feature_set *feature_
 
 /* Wilson's 95% interval for the accuracy, as fractions. */
 void sfe_score_interval(const sfe_score *score, double *low, double *high);
-
-#endif

@@ -1,7 +1,6 @@
 /* How sparse and how varied a model's features are on some data. docs/training.md has the formulas.
  */
-#ifndef SFE_MODEL_EVAL_FEATURE_STATS_H
-#define SFE_MODEL_EVAL_FEATURE_STATS_H
+#pragma once
 
 #include "common/sink.h"
 #include "model/train/matrix.h"
@@ -24,5 +23,3 @@ typedef struct {
 
 bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *measures,
                                 sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* How well a model's own head recognises the phones of a dataset. docs/evaluation.md defines the
  * measures. Safe on any thread. */
-#ifndef SFE_MODEL_EVAL_RECOGNITION_H
-#define SFE_MODEL_EVAL_RECOGNITION_H
+#pragma once
 
 #include "model/corpus/dataset.h"
 #include "model/corpus/extraction.h"
@@ -17,5 +16,3 @@ bool sfe_recognition_suits(const sfe_head *head, const sfe_dataset *dataset);
 /* Scores one utterance. The extraction's stages are replaced. */
 bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dataset,
                                size_t utterance, sfe_recognition_score *score, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A dataset's division into training, development and test sets. Any number of threads may read
  * one. */
-#ifndef SFE_MODEL_EVAL_SPLIT_H
-#define SFE_MODEL_EVAL_SPLIT_H
+#pragma once
 
 #include "model/corpus/dataset.h"
 
@@ -38,5 +37,3 @@ sfe_role sfe_split_role(const sfe_split *split, size_t fold, size_t utterance);
 static inline unsigned sfe_split_fitted(const sfe_split *split) {
     return split->kind == SFE_SPLIT_STANDARD ? SFE_ROLE_TRAIN : SFE_ROLE_TRAIN | SFE_ROLE_DEV;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the SVM trainers are given. */
-#ifndef SFE_MODEL_EVAL_SVM_PROBLEM_H
-#define SFE_MODEL_EVAL_SVM_PROBLEM_H
+#pragma once
 
 #include "common/monitor.h"
 #include "model/eval/classifier.h"
@@ -26,5 +25,3 @@ typedef struct {
 bool sfe_svm_fit_linear(const sfe_svm_problem *problem, const size_t *starts,
                         sfe_classifier *classifiers, sfe_error *error);
 bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What Nettle's SHA-256 lacks: a digest as text, from any version of the library. */
-#ifndef SFE_MODEL_SHA256_H
-#define SFE_MODEL_SHA256_H
+#pragma once
 
 #include <nettle/base16.h>
 #include <nettle/sha2.h>
@@ -25,5 +24,3 @@ static inline void sfe_sha256_text(sfe_sha256 *hash, char text[SFE_SHA256_TEXT_S
     base16_encode_update(text, sizeof digest, digest);
     text[SFE_SHA256_TEXT_SIZE - 1] = '\0';
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* A safetensors file in memory: text metadata, and finite float32 vectors and matrices.
  * All zero is an empty tensor file. Any number of threads may read one that nobody changes. */
-#ifndef SFE_MODEL_TENSOR_FILE_H
-#define SFE_MODEL_TENSOR_FILE_H
+#pragma once
 
 #include "common/files.h"
 #include "common/settings.h"
@@ -85,5 +84,3 @@ const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *
 static inline size_t sfe_tensor_bytes(const sfe_tensor *tensor) {
     return tensor->rows * tensor->columns * sizeof(float);
 }
-
-#endif

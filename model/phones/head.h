@@ -1,7 +1,6 @@
 /* A phone head: scores for three states of each phone, from the top layer's features, and the
  * statistics that a decoder needs. Any number of threads may use it. */
-#ifndef SFE_MODEL_HEAD_H
-#define SFE_MODEL_HEAD_H
+#pragma once
 
 #include "model/encoder/layer/layer.h"
 #include "model/encoder/split_affine.h"
@@ -43,5 +42,3 @@ size_t sfe_find_silence(const char *const *names, size_t count);
 /* For making a model: puts the phones' names in its metadata. */
 bool sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count,
                           sfe_error *error);
-
-#endif

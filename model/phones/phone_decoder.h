@@ -1,8 +1,7 @@
 /* Turns a head's state posteriors into phones, frame by frame, by Viterbi search. A phone comes out
  * once all likely paths agree on it, or when it is overdue, and is then final. docs/phones.md gives
  * the method. One thread at a time. */
-#ifndef SFE_MODEL_PHONE_DECODER_H
-#define SFE_MODEL_PHONE_DECODER_H
+#pragma once
 
 #include "model/phones/head.h"
 
@@ -28,5 +27,3 @@ size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder);
 bool sfe_phone_decoder_push(sfe_phone_decoder *decoder, const float *posteriors,
                             sfe_buffer *decided, sfe_error *error);
 bool sfe_phone_decoder_finish(sfe_phone_decoder *decoder, sfe_buffer *decided, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a caller can ask of a feature stream. The command line, the protocol and the library all
  * give these as the same names and values, which docs/protocol.md lists. */
-#ifndef SFE_MODEL_OPTIONS_H
-#define SFE_MODEL_OPTIONS_H
+#pragma once
 
 #include "dsp/audio/decoder.h"
 #include "dsp/cmvn.h"
@@ -48,5 +47,3 @@ sfe_frontend sfe_options_frontend(const sfe_options *options, const sfe_model *m
 
 /* Floats in a row. */
 size_t sfe_options_width(const sfe_options *options, const sfe_model *model);
-
-#endif

@@ -2,8 +2,7 @@
  * their look-ahead is in. The rows do not depend on the size of any push or pull.
  *
  * One thread at a time. After a failure it can only be freed. */
-#ifndef SFE_MODEL_STREAM_H
-#define SFE_MODEL_STREAM_H
+#pragma once
 
 #include "dsp/segment_pool.h"
 #include "model/stream/options.h"
@@ -63,5 +62,3 @@ bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
 
 /* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
-
-#endif

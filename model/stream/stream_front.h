@@ -1,7 +1,6 @@
 /* The first half of a feature stream: audio bytes in, and out the frames that its stages and its
  * encoder read, each with its context. One thread at a time. */
-#ifndef SFE_MODEL_STREAM_FRONT_H
-#define SFE_MODEL_STREAM_FRONT_H
+#pragma once
 
 #include "dsp/audio/audio_stream.h"
 #include "dsp/normaliser.h"
@@ -32,5 +31,3 @@ void sfe_front_drop(sfe_stream_front *front, size_t count);
 
 /* As sfe_stream_look_ahead. */
 bool sfe_front_look_ahead(const sfe_stream_front *front, double *seconds, sfe_error *error);
-
-#endif

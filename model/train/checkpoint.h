@@ -1,8 +1,7 @@
 /* A run's state on disk: the model so far, with the weights and the curve of the layer in training.
  * L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
  */
-#ifndef SFE_MODEL_TRAIN_CHECKPOINT_H
-#define SFE_MODEL_TRAIN_CHECKPOINT_H
+#pragma once
 
 #include "model/train/layer_trainer.h"
 
@@ -21,5 +20,3 @@ bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
 /* Puts the weights and the curve into the trainer for that layer. */
 bool sfe_checkpoint_restore(const sfe_tensor_file *checkpoint, sfe_layer_trainer *trainer,
                             sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What every trainer's checkpoint has: a format, a checksum, a place, a pace, and the metadata of
  * its run. */
-#ifndef SFE_MODEL_TRAIN_CHECKPOINT_FILE_H
-#define SFE_MODEL_TRAIN_CHECKPOINT_FILE_H
+#pragma once
 
 #include "model/train/recipe.h"
 
@@ -18,5 +17,3 @@ bool sfe_checkpoint_file_write(sfe_tensor_file *checkpoint, const sfe_recipe *re
 bool sfe_checkpoint_file_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
                               const sfe_tensor_file *model, const char *fingerprint,
                               sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The training examples that this rank holds. Windows of audio overlap, so they are held as runs
  * of statics: 52 bytes a frame. All zero is empty. Any number of threads may read them. */
-#ifndef SFE_MODEL_TRAIN_EXAMPLES_H
-#define SFE_MODEL_TRAIN_EXAMPLES_H
+#pragma once
 
 #include "model/encoder/encoder.h"
 
@@ -40,5 +39,3 @@ static inline const float *sfe_examples_tile(const sfe_examples *examples, size_
     *count = tile.count;
     return (const float *)sfe_buffer_data(&examples->values) + tile.offset;
 }
-
-#endif

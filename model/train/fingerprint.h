@@ -1,8 +1,7 @@
 /* Tells one run's data from another's, so that a checkpoint resumes only on its own. Each utterance
  * is hashed with its place in the corpus, and the digests are summed, so the result depends on
  * their order but not on which rank read which. One thread at a time. */
-#ifndef SFE_MODEL_TRAIN_FINGERPRINT_H
-#define SFE_MODEL_TRAIN_FINGERPRINT_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/file/sha256.h"
@@ -20,5 +19,3 @@ void sfe_fingerprint_add(sfe_fingerprint *fingerprint, const sfe_corpus *corpus,
 
 /* Every rank must call it. */
 void sfe_fingerprint_finish(sfe_fingerprint *fingerprint, const sfe_parallel_context *parallel);
-
-#endif

@@ -2,8 +2,7 @@
  * example y it forms z = weights y, lets the learner turn z into r, the gradient with respect to z,
  * and averages r y'. The weights are folded first and the result unfolded after, so both products
  * are as narrow as an example is held, and no activations are stored. */
-#ifndef SFE_MODEL_TRAIN_FORWARD_BACKWARD_H
-#define SFE_MODEL_TRAIN_FORWARD_BACKWARD_H
+#pragma once
 
 #include "dsp/simd.h"
 #include "model/encoder/affine.h"
@@ -62,5 +61,3 @@ sfe_matrix sfe_means_gram(const sfe_means *result, size_t features);
 
 /* A matrix laid out for a `backward` to multiply by, which the caller closes; or NULL. */
 sfe_affine *sfe_affine_of(const sfe_training_data *data, sfe_matrix weights, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Where a layer's filters start, and how far training has taken them from there. */
-#ifndef SFE_MODEL_TRAIN_INIT_H
-#define SFE_MODEL_TRAIN_INIT_H
+#pragma once
 
 #include "model/train/recipe.h"
 
@@ -12,5 +11,3 @@ sfe_matrix sfe_init_filters(const sfe_recipe *recipe, size_t layer, size_t featu
  * the filters. `covariance` is the input's. */
 bool sfe_filter_drift(sfe_matrix start, sfe_matrix weights, sfe_matrix covariance, double *drift,
                       sfe_error *error);
-
-#endif

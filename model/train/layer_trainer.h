@@ -1,6 +1,5 @@
 /* The training of one layer, as a learner sees it. */
-#ifndef SFE_MODEL_TRAIN_LAYER_TRAINER_H
-#define SFE_MODEL_TRAIN_LAYER_TRAINER_H
+#pragma once
 
 #include "model/train/forward_backward.h"
 #include "model/train/recipe.h"
@@ -60,5 +59,3 @@ bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part
 /* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
  * offsets. */
 bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_error *error);
-
-#endif

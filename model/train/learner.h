@@ -1,7 +1,6 @@
 /* A learner is one way to train a layer, or a whole model. To add one, define its sfe_learner_NAME
  * in a file of learners/, and give it a row in SFE_LEARNERS. */
-#ifndef SFE_MODEL_TRAIN_LEARNER_H
-#define SFE_MODEL_TRAIN_LEARNER_H
+#pragma once
 
 #include "common/settings.h"
 #include "model/corpus/corpus.h"
@@ -55,5 +54,3 @@ SFE_LEARNERS(SFE_DECLARE_LEARNER)
 /* What sparse filtering gets on speech, and so its untrained baseline too. docs/accuracy.md
  * measures each part. */
 #define SFE_SPEECH_RECIPE "start=local offsets=1 drift=0.2"
-
-#endif

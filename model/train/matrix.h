@@ -2,8 +2,7 @@
  *
  * An operation that fails leaves the matrix without values, and so does any operation on such a
  * matrix. A formula can therefore be written straight through and checked once, at its end. */
-#ifndef SFE_MODEL_TRAIN_MATRIX_H
-#define SFE_MODEL_TRAIN_MATRIX_H
+#pragma once
 
 #include "common/error.h"
 
@@ -70,5 +69,3 @@ void sfe_normalise_rows(sfe_matrix a);
 
 /* A copy of the first columns of the first rows. */
 sfe_matrix sfe_matrix_corner(sfe_matrix a, size_t rows, size_t columns);
-
-#endif

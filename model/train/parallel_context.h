@@ -1,6 +1,5 @@
 /* What a training job runs on: this process's threads and, under MPI, the other ranks. */
-#ifndef SFE_MODEL_TRAIN_PARALLEL_CONTEXT_H
-#define SFE_MODEL_TRAIN_PARALLEL_CONTEXT_H
+#pragma once
 
 #include "common/monitor.h"
 
@@ -16,5 +15,3 @@ static inline void sfe_all_reduce(const sfe_parallel_context *parallel, double *
     if (parallel->sum)
         parallel->sum(values, count);
 }
-
-#endif

@@ -3,8 +3,7 @@
  * window made from s), a learner sees
  *
  *     y = prepare (x - input_mean) = basis (s - mean) */
-#ifndef SFE_MODEL_TRAIN_PREPROCESS_H
-#define SFE_MODEL_TRAIN_PREPROCESS_H
+#pragma once
 
 #include "dsp/frontend.h"
 #include "model/train/examples.h"
@@ -37,5 +36,3 @@ bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples
                         const sfe_frontend *frontend, sfe_preparation preparation,
                         const sfe_parallel_context *parallel, sfe_error *error);
 void sfe_preprocess_free(sfe_preprocess *preprocess);
-
-#endif

@@ -1,7 +1,6 @@
 /* Everything that decides what is learned. The command line and a model's metadata give the
  * settings as the same names and values, which docs/training.md lists. */
-#ifndef SFE_MODEL_TRAIN_RECIPE_H
-#define SFE_MODEL_TRAIN_RECIPE_H
+#pragma once
 
 #include "model/corpus/labels/label_source.h"
 #include "model/stream/options.h"
@@ -62,5 +61,3 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
 
 /* Puts the recipe, but for the front end, in a model's metadata. */
 bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A sum over all examples. Fixed blocks of tiles are added in a fixed order, so the
  * thread count changes no bit. */
-#ifndef SFE_MODEL_TRAIN_REDUCE_H
-#define SFE_MODEL_TRAIN_REDUCE_H
+#pragma once
 
 #include "model/train/examples.h"
 #include "model/train/parallel_context.h"
@@ -24,5 +23,3 @@ typedef struct {
 /* Returns the sums and then the float sums, over all ranks, for the caller to free; or NULL. */
 double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
                    const sfe_parallel_context *parallel, sfe_error *error);
-
-#endif

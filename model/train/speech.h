@@ -1,6 +1,5 @@
 /* Turns a corpus into training examples, normalised exactly as a stream would normalise them. */
-#ifndef SFE_MODEL_TRAIN_SPEECH_H
-#define SFE_MODEL_TRAIN_SPEECH_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/stream/options.h"
@@ -14,5 +13,3 @@ bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA],
                      sfe_fingerprint *fingerprint, const sfe_corpus *corpus,
                      const sfe_frontend *frontend, const sfe_options *audio,
                      const sfe_parallel_context *parallel, sfe_error *error);
-
-#endif

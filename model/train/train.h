@@ -1,7 +1,6 @@
 /* Learns a model, layer by layer. The same data and recipe give the same bytes, at any thread
  * count. Each function returns a model for the caller to free, or NULL. */
-#ifndef SFE_MODEL_TRAIN_TRAIN_H
-#define SFE_MODEL_TRAIN_TRAIN_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/npy.h"
@@ -13,5 +12,3 @@ sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
 /* From examples in rows. */
 sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
                             const sfe_parallel_context *parallel, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the fuzz targets share. Each is linked with libFuzzer, or with replay.c. */
-#ifndef SFE_TESTS_FUZZ_H
-#define SFE_TESTS_FUZZ_H
+#pragma once
 
 #include "model/stream/stream.h"
 
@@ -19,5 +18,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
  * they are finite, and that a failure is explained. */
 bool fuzz_stream(const sfe_model *model, const sfe_options *options, const uint8_t *audio,
                  size_t size, size_t chunk, sfe_buffer *rows);
-
-#endif

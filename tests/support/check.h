@@ -1,6 +1,5 @@
 /* cmocka, and what the unit tests share. */
-#ifndef SFE_TESTS_SUPPORT_CHECK_H
-#define SFE_TESTS_SUPPORT_CHECK_H
+#pragma once
 
 #include "common/random.h"
 
@@ -42,5 +41,3 @@ static inline float *random_floats(sfe_random *random, size_t count) {
         values[i] = (float)sfe_random_normal(random);
     return values;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The cells of a delimited row. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_LABELS_CELLS_H
-#define SFE_MODEL_CORPUS_LABELS_CELLS_H
+#pragma once
 
 #include "common/error.h"
 
@@ -20,5 +19,3 @@ bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_u
 /* The tab, semicolon, comma or ' ' that sets two numbers apart on most of the first such lines. A
  * line counts for the first of those that does so. */
 char sfe_find_separator(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* A label file of any format, in memory. It holds one recording's labels or, under keys, those of
  * many. docs/corpora.md describes the formats. Any number of threads may share one that is read. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
-#define SFE_MODEL_CORPUS_LABELS_LABEL_FILE_H
+#pragma once
 
 #include "model/corpus/labels/label_rows.h"
 #include "model/corpus/labels/labels.h"
@@ -24,5 +23,3 @@ const sfe_label_entry *sfe_label_file_only(const sfe_label_file *file);
  * are centred in `part`, cut to it and timed from its start. */
 bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entry, sfe_segment part,
                          sfe_labels *labels, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a label file is called, and whether it is only a guess. Safe on any thread. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_NAMES_H
-#define SFE_MODEL_CORPUS_LABELS_LABEL_NAMES_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -17,5 +16,3 @@ bool sfe_next_label_file(char path[PATH_MAX], const char *stem, size_t *next);
  * folder beside it, named after the hash of its contents. So a file that anyone edits loses it. */
 void sfe_guess_stamp(char stamp[PATH_MAX], const char *path, const void *contents, size_t size);
 bool sfe_is_guess(const char *path);
-
-#endif

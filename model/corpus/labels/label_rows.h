@@ -1,6 +1,5 @@
 /* A label file's rows, as its parser leaves them. One thread at a time adds to them. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_ROWS_H
-#define SFE_MODEL_CORPUS_LABELS_LABEL_ROWS_H
+#pragma once
 
 #include "common/lines.h"
 #include "common/monitor.h"
@@ -52,5 +51,3 @@ static inline bool sfe_label_row_add(sfe_label_file *file, sfe_label_row row, sf
     row.line = file->lines.number;
     return sfe_buffer_append(&file->rows, &row, sizeof row, error);
 }
-
-#endif

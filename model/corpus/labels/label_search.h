@@ -1,8 +1,7 @@
 /* Finds the files that may hold a recording's labels. They have its base name, and lie under the
  * folder that the user named, or beside the audio, or in a sister of its folder. Any number of
  * threads may share a search. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_SEARCH_H
-#define SFE_MODEL_CORPUS_LABELS_LABEL_SEARCH_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/labels/label_names.h"
@@ -29,5 +28,3 @@ bool sfe_label_search_list(sfe_label_search *search, const sfe_utterance *uttera
  */
 bool sfe_label_search_fits(const sfe_label_search *search, const sfe_utterance *utterance,
                            const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* Gives each utterance its labels. A file that serves many is read once. Any number of threads may
  * share a source. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABEL_SOURCE_H
-#define SFE_MODEL_CORPUS_LABELS_LABEL_SOURCE_H
+#pragma once
 
 #include "model/corpus/corpus.h"
 #include "model/corpus/labels/labels.h"
@@ -38,5 +37,3 @@ bool sfe_fail_no_labels(sfe_label_options options, const sfe_utterance *utteranc
 /* The rate, in Hz, at which a .phn counts samples: the file's or, where that cannot be known,
  * 16 kHz. */
 double sfe_labels_sample_rate(const sfe_utterance *utterance);
-
-#endif

@@ -1,6 +1,5 @@
 /* The labelled segments of one utterance. Any number of threads may read them. */
-#ifndef SFE_MODEL_CORPUS_LABELS_LABELS_H
-#define SFE_MODEL_CORPUS_LABELS_LABELS_H
+#pragma once
 
 #include "common/buffer.h"
 #include "dsp/segment_pool.h"
@@ -32,5 +31,3 @@ bool sfe_is_triphone(const char *name);
 /* Fails with SFE_E_DATA if the labels end well after `seconds` of frames, or would fit them at
  * another sample rate. */
 bool sfe_labels_check_length(const sfe_labels *labels, double seconds, sfe_error *error);
-
-#endif

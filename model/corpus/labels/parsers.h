@@ -1,7 +1,6 @@
 /* The parser of each label format, which adds rows from the file's open lines, and the steps that
  * the formats share. */
-#ifndef SFE_MODEL_CORPUS_LABELS_PARSERS_H
-#define SFE_MODEL_CORPUS_LABELS_PARSERS_H
+#pragma once
 
 #include "model/corpus/labels/cells.h"
 #include "model/corpus/labels/label_rows.h"
@@ -37,5 +36,3 @@ void sfe_htk_name_rows(sfe_label_file *file, size_t first, bool is_htk);
 
 #define SFE_HTK_UNITS 1e7 /* in a second */
 #define SFE_ROUNDING 1e-7 /* seconds by which two writings of one time may differ */
-
-#endif

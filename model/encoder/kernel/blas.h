@@ -1,6 +1,5 @@
 /* The terms on which OpenBLAS gives exact, repeatable results. */
-#ifndef SFE_MODEL_KERNEL_BLAS_H
-#define SFE_MODEL_KERNEL_BLAS_H
+#pragma once
 
 /* For the top of main: keeps OpenBLAS on the calling thread, since its own threads change bits. */
 void sfe_blas_use_one_thread(void);
@@ -9,5 +8,3 @@ void sfe_blas_use_one_thread(void);
  * build, which is not reentrant. */
 void sfe_blas_enter(void);
 void sfe_blas_leave(void);
-
-#endif

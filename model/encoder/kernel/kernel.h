@@ -1,7 +1,6 @@
 /* The matrix products behind the encoder and the trainer, in one version per kind of processor.
  * Within one kernel, a row's bits depend only on that row's values and its index. */
-#ifndef SFE_MODEL_KERNEL_KERNEL_H
-#define SFE_MODEL_KERNEL_KERNEL_H
+#pragma once
 
 #include "common/error.h"
 
@@ -106,5 +105,3 @@ extern const sfe_kernel *const sfe_kernels[];
 
 /* The one that SPARSEFEAT_KERNEL names, or else the fastest that this processor runs; or NULL. */
 const sfe_kernel *sfe_kernel_choose(sfe_error *error);
-
-#endif

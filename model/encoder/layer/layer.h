@@ -1,6 +1,5 @@
 /* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
-#ifndef SFE_MODEL_LAYER_LAYER_H
-#define SFE_MODEL_LAYER_LAYER_H
+#pragma once
 
 #include "dsp/frontend.h"
 #include "model/encoder/affine.h"
@@ -69,5 +68,3 @@ bool sfe_layer_has(const sfe_layer_source *source, const char *part);
  * `bias` may be NULL. Before the call, `features` is the row count of the weights. */
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                        const float *bias, sfe_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sparse codes by a fixed number of FISTA steps (Beck and Teboulle, 2009), for the encoder and for
  * the dictionary's trainer. With atoms D, a code a minimises |y - D'a|^2 / 2 + penalty |a|_1. */
-#ifndef SFE_MODEL_LAYER_SPARSE_CODE_H
-#define SFE_MODEL_LAYER_SPARSE_CODE_H
+#pragma once
 
 #include "model/encoder/affine.h"
 
@@ -17,5 +16,3 @@ typedef struct {
 /* The batch's input is D y, and its output the codes. `scratch` has room for SFE_FISTA_SCRATCH
  * floats for each of the batch's features. Safe on any thread. */
 void sfe_fista_run(const sfe_fista *fista, const sfe_batch *batch, float *scratch);
-
-#endif

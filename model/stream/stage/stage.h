@@ -1,7 +1,6 @@
 /* A stage is one kind of row that a stream can give. To add one, define its sfe_stage_NAME in a
  * file of this folder, and give it a row in SFE_STAGES. NAME is what users call it. */
-#ifndef SFE_MODEL_STAGE_STAGE_H
-#define SFE_MODEL_STAGE_STAGE_H
+#pragma once
 
 #include "model/encoder/encoder.h"
 
@@ -30,5 +29,3 @@ SFE_STAGES(SFE_DECLARE_STAGE)
 
 #define SFE_NUMBER_STAGE(name) SFE_STAGE_INDEX_##name,
 enum { SFE_STAGES(SFE_NUMBER_STAGE) SFE_STAGE_COUNT };
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes the steps of supervised training, scores each epoch and keeps the checkpoint. A resumed run
  * gives the bytes of an unbroken one. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
-#define SFE_MODEL_TRAIN_SUPERVISED_DESCENT_H
+#pragma once
 
 #include "model/train/recipe.h"
 #include "model/train/supervised/schedule.h"
@@ -26,5 +25,3 @@ typedef struct {
 
 /* Trains the optimiser's network, from its weights or from the recipe's checkpoint. */
 bool sfe_descent_run(sfe_descent *descent, sfe_error *error);
-
-#endif

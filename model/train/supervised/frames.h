@@ -1,7 +1,6 @@
 /* Labelled speech in memory, as log mel energies, which can still be perturbed. The recordings lie
  * end to end. Once loaded, any number of threads may read them. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_FRAMES_H
-#define SFE_MODEL_TRAIN_SUPERVISED_FRAMES_H
+#pragma once
 
 #include "model/model.h"
 #include "model/stream/options.h"
@@ -33,5 +32,3 @@ bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *ta
                               const sfe_model *model, const sfe_options *audio,
                               const sfe_parallel_context *parallel, sfe_error *error);
 void sfe_labelled_speech_free(sfe_labelled_speech *speech);
-
-#endif

@@ -1,6 +1,5 @@
 /* The two costs of supervised training, with their gradients. Safe on any thread. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_LOSSES_H
-#define SFE_MODEL_TRAIN_SUPERVISED_LOSSES_H
+#pragma once
 
 #include "dsp/simd.h"
 
@@ -22,5 +21,3 @@ double sfe_cross_entropy(sfe_block scores, const uint16_t *states, double *right
  * gradient, shaped as they are. `scratch` has room for two rows. */
 double sfe_sparse_filtering_cost(sfe_block responses, float weight, float *gradient,
                                  float *scratch);
-
-#endif

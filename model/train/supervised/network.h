@@ -3,8 +3,7 @@
  *     u = W x + b;  x' = sqrt(features) split(u / sqrt(|u|^2 + 1e-8));  scores = V x' + c
  *
  * Threads may run a network at once, each on a tile of its own. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_NETWORK_H
-#define SFE_MODEL_TRAIN_SUPERVISED_NETWORK_H
+#pragma once
 
 #include "model/model.h"
 #include "model/train/supervised/losses.h"
@@ -82,5 +81,3 @@ void sfe_network_gradient(const sfe_network *network, const sfe_batch_tile *tile
 
 /* Zeroed floats that start on a cache line, for the caller to free; or NULL. */
 float *sfe_aligned_floats(size_t count, sfe_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Minibatch AdamW (Loshchilov and Hutter, 2019) on a network. Threads share out a batch's tiles,
  * and then the rows of the weights; no sum crosses threads, so their number changes no bit. Each
  * rank brings a batch of its own. One thread at a time. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_OPTIMISER_H
-#define SFE_MODEL_TRAIN_SUPERVISED_OPTIMISER_H
+#pragma once
 
 #include "model/train/supervised/network.h"
 #include "model/train/supervised/sampler.h"
@@ -41,5 +40,3 @@ sfe_batch_sums sfe_optimiser_step(sfe_optimiser *optimiser, const sfe_descent_st
 
 /* Over all the windows of the sampler's round. */
 sfe_batch_sums sfe_optimiser_score(sfe_optimiser *optimiser, const sfe_sampler *sampler);
-
-#endif

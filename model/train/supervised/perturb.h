@@ -1,7 +1,6 @@
 /* Makes mel energies sound like another voice, room, channel and background. docs/supervised.md
  * lists the draws. Any number of threads may share a perturber. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_PERTURB_H
-#define SFE_MODEL_TRAIN_SUPERVISED_PERTURB_H
+#pragma once
 
 #include "common/random.h"
 #include "model/model.h"
@@ -21,5 +20,3 @@ bool sfe_perturber_open(sfe_perturber *perturber, const sfe_model *model, sfe_er
  * sound, and keep only the background. */
 void sfe_perturb(const sfe_perturber *perturber, sfe_random *random, float *rows, size_t frames,
                  size_t pause);
-
-#endif

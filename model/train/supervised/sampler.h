@@ -1,8 +1,7 @@
 /* Draws shuffled windows from labelled frames. A *round* is a set of chunks of a few seconds, each
  * perturbed and normalised as a recording of its own. It depends only on the seed and its number,
  * so a run can resume anywhere. One thread at a time, except where said. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_SAMPLER_H
-#define SFE_MODEL_TRAIN_SUPERVISED_SAMPLER_H
+#pragma once
 
 #include "model/train/supervised/frames.h"
 #include "model/train/supervised/perturb.h"
@@ -50,5 +49,3 @@ uint16_t sfe_sampler_window(const sfe_sampler *sampler, size_t index, float *win
  * `gain` whatever the outcome. */
 bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_input_scaling *scaling,
                              const sfe_parallel_context *parallel, sfe_error *error);
-
-#endif

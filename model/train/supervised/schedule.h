@@ -1,7 +1,6 @@
 /* What each step of supervised training changes, and how fast. There are three phases: a start for
  * each layer, or for the head of a given model; all maps together; and a refit of the head. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_SCHEDULE_H
-#define SFE_MODEL_TRAIN_SUPERVISED_SCHEDULE_H
+#pragma once
 
 #include "model/train/supervised/optimiser.h"
 
@@ -18,5 +17,3 @@ size_t sfe_schedule_total_steps(const sfe_schedule *schedule);
 
 /* `index` counts the start's steps too. The caller sets the step's windows. */
 sfe_descent_step sfe_schedule_step(const sfe_schedule *schedule, size_t index);
-
-#endif

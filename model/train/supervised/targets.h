@@ -1,7 +1,6 @@
 /* What the head learns to tell apart: a dataset's phones, each in three states. Any number of
  * threads may read them. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_TARGETS_H
-#define SFE_MODEL_TRAIN_SUPERVISED_TARGETS_H
+#pragma once
 
 #include "model/corpus/dataset.h"
 #include "model/phones/head.h"
@@ -32,5 +31,3 @@ void sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t fram
 
 /* Adds the phones' names, their priors and their bigram to a model. */
 bool sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model, sfe_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* A network's weights: how they start, and how a model file holds them. */
-#ifndef SFE_MODEL_TRAIN_SUPERVISED_WEIGHTS_H
-#define SFE_MODEL_TRAIN_SUPERVISED_WEIGHTS_H
+#pragma once
 
 #include "model/train/supervised/network.h"
 #include "model/train/supervised/sampler.h"
@@ -19,5 +18,3 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
 /* Adds the layers, and the head's weights and bias, to a model. */
 bool sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
                        sfe_tensor_file *model, sfe_error *error);
-
-#endif
