@@ -10,14 +10,12 @@ enum { READ_BYTES = 61440, BLOCK_BYTES = 96 * 2048, WAIT_MS = 500 };
 typedef struct {
     const char *name;
     const sfe_monitor *monitor;
-    sfe_sink sink;
-    sfe_phone_sink phones;
-    sfe_sha256 *hash; /* may be NULL */
+    sfe_extract_sinks sinks;
     bool sink_failed;
     sfe_source *source;
     sfe_stream *stream;
     float *rows;
-    size_t room;
+    size_t room; /* in rows */
 } extract_job;
 
 static void forward_warning(const extract_job *job, sfe_error *warning) {
@@ -26,11 +24,13 @@ static void forward_warning(const extract_job *job, sfe_error *warning) {
 }
 
 static bool deliver(const extract_job *job, size_t count, sfe_error *error) {
+    const sfe_sink rows = job->sinks.rows;
+    const sfe_phone_sink phones = job->sinks.phones;
     const size_t width = sfe_stream_width(job->stream);
-    if (width && !job->sink.take(job->sink.user, job->rows, count, width, error))
+    if (width && !rows.take(rows.user, job->rows, count, width, error))
         return false;
-    for (sfe_recognised phone; job->phones.take && sfe_stream_phone(job->stream, &phone);)
-        if (!job->phones.take(job->phones.user, &phone, error))
+    for (sfe_recognised phone; phones.take && sfe_stream_phone(job->stream, &phone);)
+        if (!phones.take(phones.user, &phone, error))
             return false;
     return true;
 }
@@ -75,13 +75,11 @@ static bool run(extract_job *job, sfe_error *error) {
     for (size_t size = 1; size > 0;) {
         if (!read_audio(job, bytes, &size, error))
             return false;
-        if (job->hash)
-            sha256_update(job->hash, size, bytes);
+        if (job->sinks.hash)
+            sha256_update(job->sinks.hash, size, bytes);
         const bool taken = size ? sfe_stream_push(job->stream, bytes, size, error)
                                 : sfe_stream_finish(job->stream, error);
-        if (!taken)
-            return false;
-        if (!drain(job, error))
+        if (!taken || !drain(job, error))
             return false;
     }
     sfe_error warning;
@@ -100,8 +98,11 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
         return false;
     if (utterance->channel_from_1)
         options.audio.channel = utterance->channel_from_1 - 1;
-    if (job->hash)
-        sha256_update(job->hash, sizeof options.audio.channel, (uint8_t *)&options.audio.channel);
+    if (job->sinks.hash) {
+        sha256_init(job->sinks.hash);
+        sha256_update(job->sinks.hash, sizeof options.audio.channel,
+                      (uint8_t *)&options.audio.channel);
+    }
     job->stream = sfe_stream_new(model, &options, error);
     if (!job->stream)
         return false;
@@ -110,41 +111,16 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     return job->rows != NULL;
 }
 
-static bool extract(extract_job job, const sfe_model *model, const sfe_options *options,
-                    const sfe_utterance *utterance, sfe_error *error) {
-    job.name = sfe_utterance_name(utterance);
-    bool ok = false;
-    if (!begin(&job, model, *options, utterance, error))
-        goto done;
-    ok = run(&job, error);
-done:
+bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
+                 sfe_extract_sinks sinks, const sfe_monitor *monitor, sfe_error *error) {
+    extract_job job = {.name = sfe_utterance_name(utterance), .monitor = monitor, .sinks = sinks};
+    const bool ok = begin(&job, model, *options, utterance, error) && run(&job, error);
     if (!ok && !job.sink_failed && error->code != SFE_E_STOPPED)
         sfe_error_locate(error, "%s", job.name);
     free(job.rows);
     sfe_stream_free(job.stream);
     sfe_source_close(job.source);
     return ok;
-}
-
-bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_utterance *utterance,
-                 sfe_sink sink, const sfe_monitor *monitor, sfe_error *error) {
-    const extract_job job = {.monitor = monitor, .sink = sink};
-    return extract(job, model, options, utterance, error);
-}
-
-bool sfe_extract_and_hash(const sfe_model *model, const sfe_options *options,
-                          const sfe_utterance *utterance, sfe_sink sink, sfe_sha256 *hash,
-                          const sfe_monitor *monitor, sfe_error *error) {
-    const extract_job job = {.monitor = monitor, .sink = sink, .hash = hash};
-    sha256_init(hash);
-    return extract(job, model, options, utterance, error);
-}
-
-bool sfe_recognise(const sfe_model *model, const sfe_options *options,
-                   const sfe_utterance *utterance, sfe_sink sink, sfe_phone_sink phones,
-                   const sfe_monitor *monitor, sfe_error *error) {
-    const extract_job job = {.monitor = monitor, .sink = sink, .phones = phones};
-    return extract(job, model, options, utterance, error);
 }
 
 static bool count_rows(void *total, const float *rows, size_t count, size_t width,
@@ -158,7 +134,7 @@ bool sfe_count_frames(const sfe_model *model, const sfe_options *options,
                       const sfe_utterance *utterance, size_t *frames, const sfe_monitor *monitor,
                       sfe_error *error) {
     const sfe_options cheapest = sfe_options_for(*options, &sfe_stage_fbank);
+    const sfe_extract_sinks sinks = {.rows = {.take = count_rows, .user = frames}};
     *frames = 0;
-    return sfe_extract(model, &cheapest, utterance, (sfe_sink){.take = count_rows, .user = frames},
-                       monitor, error);
+    return sfe_extract(model, &cheapest, utterance, sinks, monitor, error);
 }

@@ -22,15 +22,12 @@ static bool measure_utterance(void *user, size_t worker, size_t index, sfe_error
     const sfe_extraction *extraction = pass->extraction;
     const sfe_options options = sfe_options_for(extraction->options, &sfe_stage_mfcc);
     const sfe_monitor quiet = {.stop = extraction->monitor->stop};
+    const sfe_utterance *utterance = &pass->corpus->utterances[index];
     sfe_cmvn_stats stats = {0};
-    const bool ok = sfe_extract(extraction->model, &options, &pass->corpus->utterances[index],
-                                (sfe_sink){.take = count_rows, .user = &stats}, &quiet, error);
-    pass->utterances[worker] = ok ? stats : (sfe_cmvn_stats){0};
-    if (ok)
-        return true;
-    if (error->code == SFE_E_STOPPED)
-        return false;
-    return error->code != SFE_E_MEMORY;
+    const sfe_extract_sinks sinks = {.rows = {.take = count_rows, .user = &stats}};
+    const bool is_read = sfe_extract(extraction->model, &options, utterance, sinks, &quiet, error);
+    pass->utterances[worker] = is_read ? stats : (sfe_cmvn_stats){0};
+    return is_read || (error->code != SFE_E_STOPPED && error->code != SFE_E_MEMORY);
 }
 
 static bool add_to_speaker(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -68,25 +65,19 @@ bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance 
     return sfe_extraction_measure(extraction, &corpus, 1, error);
 }
 
-static sfe_options options_with(const sfe_extraction *extraction, const sfe_cmvn_stats *speaker) {
+static sfe_options options_with(const sfe_extraction *extraction, sfe_cmvn_stats speaker) {
     sfe_options options = extraction->options;
-    options.speaker = *speaker;
+    options.speaker = speaker;
     options.speaker_cepstra = extraction->model->frontend.cepstra;
-    if (speaker->frames == 0) /* without one whole frame, there is nothing to normalise */
+    if (speaker.frames == 0) /* Without one whole frame, there is nothing to normalise. */
         options.speaker.frames = 1;
     return options;
 }
 
-static sfe_options options_for(const sfe_extraction *extraction, const sfe_utterance *utterance) {
-    if (!extraction->speakers)
-        return extraction->options;
-    return options_with(extraction, &extraction->speakers[utterance->speaker_index]);
-}
-
 bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error) {
-    const sfe_options options = sfe_extraction_needs_speakers(extraction)
-                                    ? options_with(extraction, &(sfe_cmvn_stats){0})
-                                    : extraction->options;
+    sfe_options options = extraction->options;
+    if (sfe_extraction_needs_speakers(extraction))
+        options = options_with(extraction, (sfe_cmvn_stats){0});
     sfe_stream *probe = sfe_stream_new(extraction->model, &options, error);
     if (!probe)
         return false;
@@ -104,25 +95,26 @@ bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error) {
 
 bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
                               sfe_sink sink, sfe_phone_sink phones, sfe_error *error) {
-    const sfe_options options = options_for(extraction, utterance);
-    return sfe_recognise(extraction->model, &options, utterance, sink, phones, extraction->monitor,
-                         error);
+    sfe_options options = extraction->options;
+    if (extraction->speakers)
+        options = options_with(extraction, extraction->speakers[utterance->speaker_index]);
+    const sfe_extract_sinks sinks = {.rows = sink, .phones = phones};
+    return sfe_extract(extraction->model, &options, utterance, sinks, extraction->monitor, error);
 }
 
 bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
                         const sfe_labels *labels, sfe_sink sink, sfe_error *error) {
-    const sfe_model *model = extraction->model;
-    const sfe_monitor *monitor = extraction->monitor;
-    const sfe_options options = options_for(extraction, utterance);
+    const sfe_phone_sink no_phones = {0};
     if (!labels)
-        return sfe_extract(model, &options, utterance, sink, monitor, error);
-    const sfe_frontend framing = sfe_options_frontend(&options, model);
+        return sfe_extraction_recognise(extraction, utterance, sink, no_phones, error);
+    const sfe_frontend framing = sfe_options_frontend(&extraction->options, extraction->model);
     sfe_segment_pool *pool =
         sfe_segment_pool_open(&framing, labels->segments, labels->count, sink, error);
     if (!pool)
         return false;
     bool ok = false;
-    if (!sfe_extract(model, &options, utterance, sfe_segment_pool_sink(pool), monitor, error))
+    if (!sfe_extraction_recognise(extraction, utterance, sfe_segment_pool_sink(pool), no_phones,
+                                  error))
         goto done;
     if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), error))
         goto done;

@@ -9,7 +9,7 @@ typedef struct {
     const sfe_model *model;
     sfe_options options;
     const sfe_monitor *monitor;
-    sfe_model *own_model;     /* which `model` then is, once a chosen front end is prepared */
+    sfe_model *own_model;     /* NULL unless sfe_extraction_prepare has replaced `model` with it */
     sfe_cmvn_stats *speakers; /* by index; NULL unless they had to be measured */
 } sfe_extraction;
 
@@ -29,7 +29,7 @@ bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance 
 bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
                         const sfe_labels *labels, sfe_sink sink, sfe_error *error);
 
-/* As sfe_recognise. */
+/* The frames and the phones. If the options have no stage, `sink` is not used. */
 bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
                               sfe_sink sink, sfe_phone_sink phones, sfe_error *error);
 

@@ -37,9 +37,10 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
                              : index;
     if (share % job->parallel->ranks != job->parallel->rank)
         return true;
-    if (sfe_extract_and_hash(job->model, &job->options, &job->corpus->utterances[index],
-                             sfe_sink_into(&job->statics[worker]), &job->hashes[worker],
-                             &job->parallel->monitor, error))
+    const sfe_extract_sinks sinks = {.rows = sfe_sink_into(&job->statics[worker]),
+                                     .hash = &job->hashes[worker]};
+    if (sfe_extract(job->model, &job->options, &job->corpus->utterances[index], sinks,
+                    &job->parallel->monitor, error))
         return true;
     sfe_buffer_free(&job->statics[worker]);
     return sfe_monitor_skip(&job->parallel->monitor, error);

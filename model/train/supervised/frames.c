@@ -104,10 +104,10 @@ static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *e
     job->is_unread[worker] = !is_mine(job, index);
     if (job->is_unread[worker])
         return true;
-    if (sfe_extract_and_hash(job->model, &job->options,
-                             &job->targets->dataset->corpus.utterances[index],
-                             (sfe_sink){.take = pack_rows, .user = &to}, &job->hashes[worker],
-                             &job->parallel->monitor, error))
+    const sfe_extract_sinks sinks = {.rows = {.take = pack_rows, .user = &to},
+                                     .hash = &job->hashes[worker]};
+    if (sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
+                    sinks, &job->parallel->monitor, error))
         return true;
     job->is_unread[worker] = true;
     return sfe_monitor_skip(&job->parallel->monitor, error);
