@@ -34,12 +34,6 @@ void sfe_settings_init(const sfe_setting *table, void *object) {
     }
 }
 
-bool sfe_setting_is_unset(const sfe_setting *setting, const void *object) {
-    static const long zero;
-    return !setting->default_value &&
-           memcmp((const char *)object + setting->offset, &zero, sizeof zero) == 0;
-}
-
 static bool parse_real(const sfe_setting *setting, const char *text, double *value,
                        sfe_error *error) {
     if (!sfe_parse_number(text, value) || *value < (double)setting->min ||

@@ -44,10 +44,6 @@ const sfe_setting *sfe_settings_find(const sfe_setting *table, const char *assig
 /* Gives every member its default. `table` may be NULL. */
 void sfe_settings_init(const sfe_setting *table, void *object);
 
-/* Whether the member has no default and is zero, and so need not be stored. Not for a custom
- * setting. */
-bool sfe_setting_is_unset(const sfe_setting *setting, const void *object);
-
 /* Fails with SFE_E_OPTION. */
 bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *text,
                        sfe_error *error);

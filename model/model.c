@@ -8,8 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A model is written in the oldest version that can hold it, so that older programs read it too. */
-enum { FIRST_VERSION = 1, NEWEST_VERSION = 2 };
+enum { FORMAT_VERSION = 2 };
 static const char format_name[] = "sparsefeat model";
 
 void sfe_model_free(sfe_model *model) {
@@ -42,10 +41,15 @@ static bool load_cmvn_prior(sfe_model *model, sfe_error *error) {
     return true;
 }
 
+/* Version 1 has no noise floor. So a file may lack that key, and the id leaves out a floor of 0. */
+static bool is_noise_floor(const sfe_setting *setting) {
+    return strcmp(setting->name, "noise_floor") == 0;
+}
+
 static bool load_frontend(sfe_model *model, sfe_error *error) {
     model->frontend = sfe_frontend_defaults();
     for (const sfe_setting *setting = sfe_frontend_settings; setting->name; setting++) {
-        if (!setting->default_value && !sfe_tensor_file_get(&model->file, setting->name))
+        if (is_noise_floor(setting) && !sfe_tensor_file_get(&model->file, setting->name))
             continue;
         const char *value = required(&model->file, setting->name, error);
         if (!value)
@@ -85,8 +89,6 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
         return false;
     if (model->head.phones)
         source.tensors_used += SFE_HEAD_TENSORS;
-    model->needs_version_2 =
-        source.needs_version_2 || model->head.phones || model->frontend.noise_floor;
     if (source.tensors_used != model->file.count)
         return sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
     return true;
@@ -103,7 +105,7 @@ static void compute_id(sfe_model *model) {
     char text[SFE_NAME_SIZE];
     sha256_init(&hash);
     for (const sfe_setting *s = sfe_frontend_settings; model->mfcc && s->name; s++)
-        if (!sfe_setting_is_unset(s, &model->frontend))
+        if (!is_noise_floor(s) || model->frontend.noise_floor > 0)
             hash_line(&hash, s->name, sfe_setting_format(s, &model->frontend, text));
     for (size_t i = 0; i < model->layer_count; i++)
         hash_line(&hash, sfe_layer_key(text, i, "kind"), model->layers[i].kind->name);
@@ -120,7 +122,7 @@ static void compute_id(sfe_model *model) {
 
 static bool interpret(sfe_model *model, sfe_error *error) {
     static const char *const inputs[] = {"audio", "matrix", NULL};
-    if (!sfe_tensor_file_check_format(&model->file, format_name, NEWEST_VERSION, error))
+    if (!sfe_tensor_file_check_format(&model->file, format_name, FORMAT_VERSION, error))
         return false;
     const char *input = required(&model->file, "input", error);
     if (!input)
@@ -144,8 +146,6 @@ static bool interpret_stored(sfe_model *model, sfe_error *error) {
         return false;
     if (strcmp(id, model->id) != 0)
         return sfe_fail(error, SFE_E_MODEL, "damaged: its contents do not match its id");
-    if (model->needs_version_2 && !strcmp(sfe_tensor_file_get(&model->file, "format_version"), "1"))
-        return sfe_fail(error, SFE_E_MODEL, "damaged: it holds what version 1 does not have");
     if (model->layer_count == 0)
         return sfe_fail(error, SFE_E_MODEL, "it has no layers");
     return true;
@@ -196,7 +196,7 @@ sfe_model *sfe_model_load(const char *path, sfe_error *error) {
 }
 
 bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error) {
-    if (!sfe_tensor_file_set_format(file, format_name, FIRST_VERSION, error))
+    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
         return false;
     if (!sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix", error))
         return false;
@@ -212,9 +212,6 @@ sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error) {
     if (!sfe_tensor_file_copy(&model->file, file, error))
         goto fail;
     if (!interpret(model, error))
-        goto fail;
-    if (model->needs_version_2 &&
-        !sfe_tensor_file_set_format(&model->file, format_name, NEWEST_VERSION, error))
         goto fail;
     if (!sfe_tensor_file_set(&model->file, "id", model->id, error))
         goto fail;

@@ -14,7 +14,6 @@ typedef struct sfe_model {
     sfe_mfcc *mfcc;          /* NULL if the model takes rows of a matrix, not audio */
     const float *cmvn_prior; /* where the causal mean starts */
     const sfe_kernel *kernel;
-    bool needs_version_2; /* of the file format */
     size_t layer_count;
     sfe_layer layers[SFE_MAX_LAYERS];
     sfe_head head; /* has no phones unless the model learned from labels */

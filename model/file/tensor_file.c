@@ -64,7 +64,7 @@ bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const doub
 bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
                                   const void *object, sfe_error *error) {
     for (const sfe_setting *row = table; row && row->name; row++) {
-        if (row->type == SFE_SETTING_CUSTOM || sfe_setting_is_unset(row, object))
+        if (row->type == SFE_SETTING_CUSTOM)
             continue;
         char text[SFE_SETTING_SIZE];
         if (!sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text), error))

@@ -46,8 +46,7 @@ bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t
 bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
                               size_t count, sfe_error *error);
 
-/* Stores the settings of a table, which may be NULL. Custom ones are left out, and so are those
- * that have no default and are zero. */
+/* Stores the settings of a table, which may be NULL. Custom ones are left out. */
 bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
                                   const void *object, sfe_error *error);
 

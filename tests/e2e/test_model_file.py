@@ -23,11 +23,18 @@ def test_extra_metadata_and_tensor_order_do_not_matter():
     assert np.array_equal(matrix("extract", SPEECH, "--model", "m"), matrix("extract", SPEECH))
 
 
+def test_a_noise_floor_of_0_is_stored_and_changes_no_id():
+    run("train", SPEECH, "--features", 4, "--iterations", 1, "-o", "m")
+    metadata, tensors = reference.read_model("m")
+    assert metadata.pop("noise_floor") == "0"
+    reference.write_model("without", metadata, tensors)
+    assert metadata["id"].encode() in run("info", "without").stdout
+
+
 @pytest.mark.parametrize(
     "notes, values, cause",
     [
         ({"format_version": "3"}, {}, "newer"),
-        ({}, {"layer0.bias": np.zeros(24)}, "version 1 does not have"),
         ({"format_version": "2"}, {"layer0.bias": np.zeros(23)}, "does not fit"),
         ({"format": "pt"}, {}, "not a sparsefeat model"),
         ({"id": "0" * 64}, {}, "do not match its id"),

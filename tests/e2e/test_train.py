@@ -48,10 +48,10 @@ def test_offsets_add_a_bounded_constant_and_keep_unit_rms():
     assert -2 < offsets.min() < -1 and 1 < offsets.max() < 2
 
 
-def test_offsets_are_biases_and_only_they_need_version_2():
+def test_offsets_are_biases():
     plain, without = trained("--offsets", 0)
     metadata, tensors = trained()
-    assert (plain["format_version"], metadata["format_version"]) == ("1", "2")
+    assert plain["format_version"] == metadata["format_version"] == "2"
     assert set(tensors) - set(without) == {"layer0.bias"}
     assert np.array_equal(tensors["layer0.mean"], without["layer0.mean"])
     assert metadata["id"] == reference.model_id(metadata, tensors)

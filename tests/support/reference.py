@@ -35,7 +35,7 @@ def read_model(path):
 
 def model_id(metadata, tensors):
     keys = list(SETTINGS) if metadata["input"] == "audio" else []
-    keys += ["noise_floor"] * ("noise_floor" in metadata)
+    keys += ["noise_floor"] * (metadata.get("noise_floor", "0") != "0")
     keys += sorted(key for key in metadata if key.endswith(".kind"))
     lines = [f"{key}={metadata[key]}\n" for key in keys]
     lines += [f"phone={name}\n" for name in json.loads(metadata.get("phones", "[]"))]

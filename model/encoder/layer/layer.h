@@ -26,7 +26,6 @@ typedef struct {
     const sfe_kernel *kernel;
     bool is_above_signed; /* there is a layer below, with signed features */
     size_t tensors_used;
-    bool needs_version_2; /* set by a kind that reads what version 1 of the file does not have */
 } sfe_layer_source;
 
 struct sfe_layer_kind {

@@ -41,7 +41,6 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
     if (!bias)
         return false;
-    source->needs_version_2 = true;
     return sfe_layer_project(layer, source, scale, bias->values, error);
 }
 
@@ -95,7 +94,6 @@ static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *er
     const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
     if (!bias)
         return false;
-    source->needs_version_2 = true;
     state->affine =
         sfe_split_affine_open(source->kernel, layer->inputs / 2, layer->features, error);
     if (!state->affine)
