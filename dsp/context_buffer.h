@@ -4,7 +4,7 @@
 
 #include "common/buffer.h"
 
-/* All zero but for the first two is empty. */
+/* To make an empty one, set its width and context, and zero the rest. */
 typedef struct {
     size_t width;   /* floats in a frame */
     size_t context; /* frames on each side */

@@ -26,10 +26,10 @@ typedef struct {
     size_t noise_floor;  /* RMS, at 16-bit scale, of white noise added to the encoder's bands */
 
     /* A stream may choose these too, and a model always has the defaults. */
-    double low_hz,
-        high_hz;   /* of the mel filters; a high one of 0 or less counts from half the rate */
-    size_t has_c0; /* the first static is the DCT's own, and not the log energy */
-    size_t fbank_has_energy; /* as its first value */
+    double low_hz;           /* where the mel filters start */
+    double high_hz;          /* where they end; 0 or less counts from half the rate */
+    size_t has_c0;           /* the first static is the DCT's own, and not the log energy */
+    size_t fbank_has_energy; /* the log energy comes before the bands */
 } sfe_frontend;
 
 /* Kaldi's defaults at 16 kHz, and 11-frame windows. */

@@ -76,7 +76,7 @@ static bool make_filters(sfe_mfcc *mfcc, sfe_error *error) {
                 continue;
             if (f->bins == 0)
                 f->first_bin = bin;
-            weights[f->bins++] = (float)(weight / 4); /* power_spectrum leaves a factor of 4 */
+            weights[f->bins++] = (float)(weight / 4); /* The power spectrum is 4 times too big. */
         }
         empty += f->bins == 0;
         f->bins = sfe_round_up(f->bins, SFE_LANES);
@@ -138,7 +138,13 @@ const float *sfe_mfcc_white_noise(const sfe_mfcc *mfcc) {
     return mfcc->white_noise;
 }
 
-static bool make_plan(sfe_mfcc *mfcc, sfe_error *error) {
+static bool make_parts(sfe_mfcc *mfcc, sfe_error *error) {
+    if (!sfe_frontend_check(&mfcc->frontend, error))
+        return false;
+    if (!make_filters(mfcc, error))
+        return false;
+    make_tables(mfcc);
+    measure_white_noise(mfcc);
     workspace work;
     /* A measured plan would give other bits from run to run. */
     sfe_lock();
@@ -155,16 +161,8 @@ sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error) {
     mfcc->frontend = *frontend;
     for (mfcc->bins = 1; 2 * mfcc->bins < frontend->frame_length;)
         mfcc->bins *= 2;
-    if (!sfe_frontend_check(frontend, error))
-        goto fail;
-    if (!make_filters(mfcc, error))
-        goto fail;
-    if (!make_plan(mfcc, error))
-        goto fail;
-    make_tables(mfcc);
-    measure_white_noise(mfcc);
-    return mfcc;
-fail:
+    if (make_parts(mfcc, error))
+        return mfcc;
     free(mfcc);
     return NULL;
 }

@@ -22,7 +22,7 @@ void sfe_mfcc_energies(const sfe_mfcc *mfcc, const float *samples, size_t frames
 void sfe_mfcc_cepstra(const sfe_mfcc *mfcc, const float *energies, size_t frames,
                       size_t noise_floor, float *statics);
 
-/* With Kaldi's floor. */
+/* The energy is first floored as in Kaldi. */
 SFE_INLINE sfe_vec sfe_log_energy(sfe_vec energy) {
     return sfe_log(sfe_clamp_min(energy, FLT_EPSILON));
 }

@@ -6,7 +6,7 @@
 
 enum {
     WIDTH = SFE_PAUSE_WIDTH,
-    MAX_CEPSTRA = 13, /* that are read; the thresholds were set for so many */
+    MAX_CEPSTRA = 13, /* No more are read, since the thresholds were set for this many. */
 };
 
 /* RMS distances between the cepstra of blocks. Steady noise gives 2.2, breaths up to 9, speech at

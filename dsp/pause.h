@@ -1,6 +1,6 @@
-/* Finds long pauses in a stream of statics: seconds in which the spectrum varies too little
- * for speech of that level.
- * docs/features.md gives the rule. It owns no memory. One thread at a time. */
+/* Finds long pauses in a stream of statics: seconds in which the spectrum varies too little for
+ * speech of that level. docs/how-it-works.md gives the rule. It owns no memory. One thread at a
+ * time. */
 #pragma once
 
 #include "dsp/frontend.h"
@@ -11,10 +11,10 @@ enum {
 };
 
 typedef struct {
-    bool in_pause;       /* the last SFE_PAUSE_BLOCKS blocks are one */
-    uint64_t blocks;     /* completed so far */
-    size_t block_frames; /* in a block */
-    size_t cepstra;      /* that it reads */
+    bool in_pause;       /* whether the last SFE_PAUSE_BLOCKS blocks are a pause */
+    uint64_t blocks;     /* the blocks completed so far */
+    size_t block_frames; /* the frames in a block */
+    size_t cepstra;      /* the statics that it reads of each frame */
 
     size_t stride; /* with short frame shifts, only some of a block's frames are read */
     float peak;    /* log energy of the loudest block of recent speech */

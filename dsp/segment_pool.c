@@ -26,8 +26,8 @@ struct sfe_segment_pool {
 
 /* The frames centred in [from, to) samples, or else the nearest one. */
 static region region_of(const sfe_segment_pool *pool, double from, double to) {
-    const double half = (double)pool->framing.frame_length / 2,
-                 shift = (double)pool->framing.frame_shift;
+    const double half = (double)pool->framing.frame_length / 2;
+    const double shift = (double)pool->framing.frame_shift;
     double first = ceil((from - half) / shift), stop = ceil((to - half) / shift);
     if (stop <= first) {
         first = floor(((from + to) / 2 - half) / shift + 0.5);

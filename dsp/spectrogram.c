@@ -10,18 +10,14 @@
 enum { FFT_SIZE = 2 * SFE_SPECTROGRAM_BINS, BLOCK = 4096 };
 
 static bool read_samples(sfe_source *source, sfe_audio_stream *audio, sfe_error *error) {
-    for (;;) {
-        float block[BLOCK];
-        size_t size;
-        if (!sfe_source_read(source, block, sizeof block, &size, error))
-            return false;
+    float block[BLOCK];
+    for (size_t size; sfe_source_read(source, block, sizeof block, &size, error);) {
         if (size == 0)
-            return true;
+            return sfe_audio_stream_fill(audio, SIZE_MAX, error);
         if (!sfe_audio_stream_push(audio, block, size, error))
             return false;
-        if (!sfe_audio_stream_fill(audio, SIZE_MAX, error))
-            return false;
     }
+    return false;
 }
 
 static bool transform(sfe_spectrogram *picture, const float *samples, size_t count, int rate,

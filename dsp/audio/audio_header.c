@@ -50,7 +50,8 @@ static progress refuse_format(const sfe_audio_header *header, const sfe_buffer *
     const uint8_t *start = sfe_buffer_data(input);
     const sfe_audio_format *format = sfe_audio_format_of(start);
     const bool follows_tag = header->consumed > 0;
-    if (format ? format->reader != SFE_STREAMS : follows_tag)
+    const bool needs_file = format ? format->reader != SFE_STREAMS : follows_tag;
+    if (needs_file)
         return refuse(error, SFE_E_CODEC,
                       "%s cannot be streamed as bytes; give the file's path to the sparsefeat "
                       "command, or pipe it through `ffmpeg -i - -f wav -`",
@@ -121,9 +122,10 @@ static progress parse_magic(sfe_audio_header *header, sfe_buffer *input, uint64_
     if (starts_with(bytes, "NIST_1A"))
         return parse_sphere(header, input, max_bytes, error);
     header->to_skip = sfe_id3_size(bytes);
+    if (header->consumed + header->to_skip > max_bytes)
+        return refuse_size(max_bytes, error);
     if (header->to_skip)
-        return header->consumed + header->to_skip > max_bytes ? refuse_size(max_bytes, error)
-                                                              : ADVANCED;
+        return ADVANCED;
     if (!sfe_audio_format_of(bytes) || !starts_with(bytes + 8, "WAVE"))
         return refuse_format(header, input, error);
     header->big_endian = starts_with(bytes, "RIFX");
@@ -152,10 +154,10 @@ static const char *codec_name(unsigned tag) {
 /* arecord's S24_LE puts 3 bytes in 4, and nothing in a header says at which end. */
 static bool check_block_size(const sfe_audio_header *header, const uint8_t *chunk,
                              sfe_error *error) {
-    const uint64_t block = read_number(header, chunk + 12, 2),
-                   stride = sfe_pcm_stride(&header->format);
-    if (block > stride &&
-        read_number(header, chunk + 8, 4) == block * (uint64_t)header->format.rate)
+    const uint64_t byte_rate = read_number(header, chunk + 8, 4);
+    const uint64_t block = read_number(header, chunk + 12, 2);
+    const uint64_t stride = sfe_pcm_stride(&header->format);
+    if (block > stride && byte_rate == block * (uint64_t)header->format.rate)
         return sfe_fail(error, SFE_E_AUDIO,
                         "the WAV's block size is %" PRIu64 " bytes, where its samples fill %" PRIu64
                         "; record as S16_LE, S24_3LE or S32_LE",
@@ -214,7 +216,7 @@ static progress parse_chunk(sfe_audio_header *header, sfe_buffer *input, uint64_
     const size_t held = sfe_buffer_size(input);
     if (held < CHUNK_HEAD)
         return WAITING;
-    if (header->pad_due) { /* some writers forget the pad byte after an odd chunk */
+    if (header->pad_due) { /* Some writers forget the pad byte after an odd chunk. */
         header->pad_due = false;
         return consume(header, input, is_common_tag(bytes) ? 0 : 1);
     }

@@ -8,29 +8,13 @@
 
 /* Writers that cannot seek leave a length from here up. */
 static const uint64_t placeholder_length = 0x7F000000;
-enum { LARGEST_BARE_HEADER = 128 };
 
-/* Where the last chunk ends. A data chunk of length -1 runs to the end. */
-static uint64_t caf_size(int fd, uint64_t size) {
-    uint64_t at = 8;
-    uint8_t head[12];
-    while (at < size && pread(fd, head, sizeof head, (off_t)at) == sizeof head) {
-        const uint64_t length = sfe_read_unsigned(head + 4, 8, true);
-        if (length == UINT64_MAX)
-            return size;
-        if (length >= placeholder_length)
-            return at;
-        at += sizeof head + length;
-    }
-    return at;
-}
-
-/* 0 if the header does not say. */
-static uint64_t stated_size(int fd, const uint8_t *head, uint64_t size) {
+/* Returns 0 if the header does not say. libsndfile checks the chunks of a CAF file itself. */
+static uint64_t stated_size(const uint8_t *head, uint64_t size) {
     if (memcmp(head, "riff", 4) == 0)
         return sfe_read_unsigned(head + 16, 8, false);
     if (memcmp(head, "caff", 4) == 0)
-        return caf_size(fd, size);
+        return size;
     if (memcmp(head, ".snd", 4) == 0)
         return sfe_read_unsigned(head + 4, 4, true) + sfe_read_unsigned(head + 8, 4, true);
     if (memcmp(head, "RIF", 3) == 0 || memcmp(head, "FORM", 4) == 0)
@@ -42,18 +26,16 @@ sfe_losses sfe_losses_by_size(int fd, uint64_t size, uint64_t stop) {
     uint8_t head[24] = {0};
     if (pread(fd, head, sizeof head, 0) != sizeof head)
         return (sfe_losses){0};
-    const uint64_t stated = stated_size(fd, head, size);
+    const uint64_t stated = stated_size(head, size);
     const bool is_past_end = stated > size + 1;
     if (is_past_end && stated < placeholder_length)
         return (sfe_losses){.is_cut = true};
-    /* libsndfile takes whatever follows a W64 file for more of its samples. */
-    const bool overreads = memcmp(head, "riff", 4) == 0 && stated > LARGEST_BARE_HEADER;
-    const uint64_t end = is_past_end ? stop : sfe_max(stated, overreads ? 0 : stop);
+    const uint64_t end = is_past_end ? stop : sfe_max(stated, stop);
     return (sfe_losses){.stray_bytes = sfe_stray_bytes_in(fd, end, size)};
 }
 
 sfe_losses sfe_losses_of_amr(int fd, uint64_t size) {
-    /* The bytes in a frame of each type, narrowband and wideband; 0 where there is no such type. */
+    /* These are the bytes in a narrowband and a wideband frame of each type that exists. */
     static const uint8_t frame_sizes[2][16] = {
         {13, 14, 16, 18, 20, 21, 27, 32, 6, 0, 0, 0, 0, 0, 0, 1},
         {18, 24, 33, 37, 41, 47, 51, 59, 61, 6, 0, 0, 0, 0, 1, 1}};
@@ -70,12 +52,12 @@ sfe_losses sfe_losses_of_amr(int fd, uint64_t size) {
     return (sfe_losses){.is_cut = at > size};
 }
 
-uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at, uint64_t from) {
+uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at) {
     /* Four bytes would recur by chance in a large corpus. */
     uint8_t magic[6], block[32768];
     if (pread(fd, magic, sizeof magic, (off_t)magic_at) != sizeof magic)
         return 0;
-    for (uint64_t at = sfe_max(from, magic_at + 1); at < size; at += sizeof block - sizeof magic) {
+    for (uint64_t at = magic_at + 1; at < size; at += sizeof block - sizeof magic) {
         const ssize_t count = pread(fd, block, sizeof block, (off_t)at);
         const uint8_t *found = count > 0 ? memmem(block, (size_t)count, magic, sizeof magic) : NULL;
         if (found)

@@ -13,7 +13,7 @@ enum { MAX_STRAY_SECONDS = 10 };
 
 /* Mixes overshoot 1.0 by a few decibels; integers stored as floats overshoot by far more. */
 static const float loudest = 16;
-/* 240 dB down. Anything quieter would only make denormal numbers, which are slow. */
+/* Anything under this, which is 240 dB down, would only make slow denormal numbers. */
 static const float quietest = 1e-12f;
 
 struct sfe_decoder {
@@ -177,16 +177,16 @@ double sfe_decoder_byte_rate(const sfe_decoder *decoder) {
 static bool check_floats(const sfe_decoder *decoder, float *block, size_t count, sfe_error *error) {
     const sfe_pcm_format *format = &decoder->header.format;
     for (size_t i = 0; i < count * (size_t)format->channels; i++) {
-        const float size = fabsf(block[i]);
-        if (size <= loudest) {
-            block[i] = size < quietest ? 0 : block[i];
+        const float magnitude = fabsf(block[i]);
+        if (magnitude <= loudest) {
+            block[i] = magnitude < quietest ? 0 : block[i];
             continue;
         }
         const uint64_t at = decoder->position + i / (size_t)format->channels;
         const double seconds = (double)at / format->rate;
-        if (!isfinite(size))
+        if (!isfinite(magnitude))
             return sfe_fail(error, SFE_E_AUDIO, "sample %" PRIu64 " (at %.3f s) is %s", at, seconds,
-                            isnan(size) ? "NaN" : "infinite");
+                            isnan(magnitude) ? "NaN" : "infinite");
         return sfe_fail(error, SFE_E_AUDIO,
                         "sample %" PRIu64 " (at %.3f s) is %g, far outside the range -1 to 1 of "
                         "float audio; if it is at 16-bit scale, divide it by 32768",

@@ -1,5 +1,4 @@
-/* Turns audio bytes, cut anywhere, into mono samples at 16-bit scale and at the audio's own rate.
- */
+/* Turns audio bytes, cut anywhere, into mono samples at 16-bit scale and the audio's own rate. */
 #pragma once
 
 #include "dsp/audio/audio_header.h"
@@ -38,7 +37,7 @@ bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *err
 /* The sample rate in Hz, or 0 until the header is in. */
 int sfe_decoder_rate(const sfe_decoder *decoder);
 
-/* Bytes in a second; likewise. */
+/* The bytes in a second of audio, or 0 until the header is in. */
 double sfe_decoder_byte_rate(const sfe_decoder *decoder);
 
 /* Decodes up to `room` samples. A count of 0 means that more bytes are needed. */

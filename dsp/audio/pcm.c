@@ -26,6 +26,10 @@ static const struct {
     {"mulaw", LITTLE(ULAW), 1},   {"alaw", LITTLE(ALAW), 1},
 };
 
+static int subtype_of(int encoding) {
+    return encoding & SF_FORMAT_SUBMASK;
+}
+
 /* A run of memory, shown to libsndfile as a file. */
 typedef struct {
     const uint8_t *bytes;
@@ -34,7 +38,7 @@ typedef struct {
 } view;
 
 struct sfe_pcm {
-    SNDFILE *file; /* NULL for s16le, which is too common to pay for a scalar loop and 15 KiB */
+    SNDFILE *file; /* NULL for s16le, which we convert faster, and in less memory */
     view view;
     size_t stride;
 };
@@ -103,15 +107,16 @@ bool sfe_pcm_parse(const char *text, sfe_pcm_format *format, sfe_error *error) {
 
 void sfe_pcm_describe(const sfe_pcm_format *format, char *text, size_t size) {
     for (size_t i = 0; i < SFE_COUNT(encodings); i++) {
-        const int matters = encodings[i].bytes > 1 ? ~0 : SF_FORMAT_SUBMASK;
-        if (((encodings[i].encoding ^ format->encoding) & matters) == 0)
+        const bool is_one_byte = encodings[i].bytes == 1;
+        const bool has_order = is_one_byte || encodings[i].encoding == format->encoding;
+        if (has_order && subtype_of(encodings[i].encoding) == subtype_of(format->encoding))
             snprintf(text, size, "%s:%d:%d", encodings[i].name, format->rate, format->channels);
     }
 }
 
 bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format,
                          sfe_error *error) {
-    /* The true length: given a larger one, libsndfile can spin looking for more chunks. */
+    /* The length must be the true one, or libsndfile can spin looking for more chunks. */
     view v = {.bytes = header, .size = (sf_count_t)size, .stated_length = (sf_count_t)size};
     SF_INFO info = {0};
     SNDFILE *file = open_view(&v, &info, error);
@@ -131,13 +136,13 @@ bool sfe_pcm_from_header(const void *header, size_t size, sfe_pcm_format *format
 
 size_t sfe_pcm_stride(const sfe_pcm_format *format) {
     for (size_t i = 0; i < SFE_COUNT(encodings); i++)
-        if (((encodings[i].encoding ^ format->encoding) & SF_FORMAT_SUBMASK) == 0)
+        if (subtype_of(encodings[i].encoding) == subtype_of(format->encoding))
             return encodings[i].bytes * (size_t)format->channels;
     return 0;
 }
 
 bool sfe_pcm_is_float(const sfe_pcm_format *format) {
-    int subtype = format->encoding & SF_FORMAT_SUBMASK;
+    const int subtype = subtype_of(format->encoding);
     return subtype == SF_FORMAT_FLOAT || subtype == SF_FORMAT_DOUBLE;
 }
 
@@ -145,7 +150,7 @@ sfe_pcm *sfe_pcm_open(const sfe_pcm_format *format, sfe_error *error) {
     sfe_pcm *pcm = sfe_allocated(calloc(1, sizeof *pcm), error);
     if (!pcm)
         return NULL;
-    /* A headerless file that never ends. Opening it reads nothing. */
+    /* libsndfile sees a headerless file that never ends. Opening it reads nothing. */
     SF_INFO info = {.format = SF_FORMAT_RAW | format->encoding,
                     .samplerate = format->rate,
                     .channels = format->channels};

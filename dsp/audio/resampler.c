@@ -52,18 +52,13 @@ bool sfe_resampler_lag(int from_hz, int to_hz, sfe_soxr_recipe recipe, double *s
     if (!probe)
         return false;
     sfe_buffer output = {0};
-    size_t made = 0;
-    bool ok = false;
+    bool ok = true;
     *seconds = 0;
-    for (size_t i = 1; i <= STEPS; i++) {
-        *seconds = fmax(*seconds, (double)(i * step) / from_hz - (double)made / to_hz);
-        if (!sfe_resampler_run(probe, silence, step, &output, error))
-            goto done;
-        made += sfe_buffer_size(&output) / sizeof(float);
-        sfe_buffer_drop(&output, sfe_buffer_size(&output));
+    for (size_t i = 1; ok && i <= STEPS; i++) {
+        const double made = (double)sfe_buffer_size(&output) / sizeof(float);
+        *seconds = fmax(*seconds, (double)(i * step) / from_hz - made / to_hz);
+        ok = sfe_resampler_run(probe, silence, step, &output, error);
     }
-    ok = true;
-done:
     sfe_buffer_free(&output);
     sfe_resampler_close(probe);
     return ok;

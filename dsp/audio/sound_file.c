@@ -16,14 +16,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A decoder may have read this far past the audio that it has given. */
-enum { READ_AHEAD_BYTES = 65536 };
-
 struct sfe_sound_file {
     int fd;
-    uint64_t size, magic_at; /* bytes */
-    bool has_magic;
-    sfe_mp3 *mp3; /* if set, `sndfile` is not used */
+    uint64_t size; /* bytes */
+    sfe_mp3 *mp3;  /* if set, `sndfile` is not used */
     SNDFILE *sndfile;
     SF_INFO info;
     int64_t position;
@@ -64,7 +60,7 @@ static size_t decode(sfe_sound_file *file, float *samples, size_t room) {
     return count;
 }
 
-/* Returns how many samples were left. */
+/* Returns how many samples there still were. */
 static int64_t decode_the_rest(sfe_sound_file *file) {
     float unwanted[4096];
     const int64_t start = file->position;
@@ -73,16 +69,12 @@ static int64_t decode_the_rest(sfe_sound_file *file) {
     return file->position - start;
 }
 
-/* In samples; 0 if the file does not say. */
+/* Returns a count of samples, or 0 if the file does not say. */
 static int64_t stated_length(const sfe_sound_file *file) {
     if (file->mp3)
         return sfe_mp3_stated_length(file->mp3);
     const bool is_framed = is_type(file, SF_FORMAT_FLAC) || is_type(file, SF_FORMAT_OGG);
     return is_framed && file->info.frames != SF_COUNT_MAX ? file->info.frames : 0;
-}
-
-static uint64_t joined_bytes(const sfe_sound_file *file, uint64_t from) {
-    return file->has_magic ? sfe_joined_bytes(file->fd, file->size, file->magic_at, from) : 0;
 }
 
 /* The decoder stops alike at damage and at an early end. After damage, more of the file follows. */
@@ -103,14 +95,11 @@ static void find_losses(sfe_sound_file *file) {
     const int64_t stated = stated_length(file);
     if (file->mp3 && file->position <= stated)
         file->losses.is_cut = file->position < stated;
-    if (!file->is_checked) {
-        const uint64_t stop = (uint64_t)lseek(file->fd, 0, SEEK_CUR);
-        const uint64_t joined = joined_bytes(file, stop - sfe_min(stop, READ_AHEAD_BYTES));
+    const uint64_t stop = (uint64_t)lseek(file->fd, 0, SEEK_CUR);
+    if (!file->is_checked)
         file->losses = is_type(file, SF_FORMAT_FLAC)
                            ? losses_of_flac(file, stop)
                            : sfe_losses_by_size(file->fd, file->size, stop);
-        file->losses.stray_bytes = sfe_max(file->losses.stray_bytes, joined);
-    }
     file->losses.is_damaged |= goes_on;
 }
 
@@ -178,40 +167,46 @@ static bool open_ffmpeg(sfe_sound_file *file, const char *format, sfe_error *err
     const bool is_decoded = sfe_ffmpeg_decode(file->fd, format, decoded, &file->ffmpeg, error);
     const bool is_open = is_decoded && open_sndfile(file, decoded, error);
     close(decoded);
+    file->losses.is_cut = file->ffmpeg.is_cut;
     if (strcmp(format, "AMR") == 0)
         file->losses = sfe_losses_of_amr(file->fd, file->size);
-    else
-        file->losses =
-            (sfe_losses){.is_cut = file->ffmpeg.is_cut, .stray_bytes = joined_bytes(file, 0)};
     file->losses.is_damaged = *file->ffmpeg.complaint != '\0';
     file->is_checked = true;
     return is_open;
 }
 
-static bool open_decoder(sfe_sound_file *file, const char *path, sfe_error *error) {
-    uint8_t start[SFE_MAGIC_BYTES] = {0};
-    while (pread(file->fd, start, sizeof start, (off_t)file->magic_at) == sizeof start &&
-           sfe_id3_size(start))
-        file->magic_at += sfe_id3_size(start);
-    const sfe_audio_format *format = sfe_audio_format_of(start);
-    const bool may_be_mp3 =
-        sfe_is_mpeg_sync(start) || file->magic_at > 0 || sfe_text_ends_with(path, ".mp3");
-    file->has_magic = format != NULL;
-    file->magic_at += format ? format->offset : 0;
-    if (format && format->reader == SFE_NEEDS_FFMPEG)
-        return open_ffmpeg(file, format->name, error);
-    if (!format && sfe_text_ends_with(path, ".aac"))
-        return open_ffmpeg(file, "AAC", error);
-    if (!format && may_be_mp3)
-        return open_mp3(file, error);
-    if (!open_sndfile(file, file->fd, error))
+/* Joined files show in that the first one's magic number recurs. */
+static bool open_by_magic(sfe_sound_file *file, const sfe_audio_format *format, uint64_t start,
+                          sfe_error *error) {
+    const bool is_open = format->reader == SFE_NEEDS_FFMPEG ? open_ffmpeg(file, format->name, error)
+                                                            : open_sndfile(file, file->fd, error);
+    if (!is_open)
         return false;
     if ((file->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_MPEG_LAYER_III)
         return open_mp3(file, error);
-    file->is_checked = is_type(file, SF_FORMAT_OGG);
-    if (file->is_checked)
-        file->losses = sfe_losses_of_ogg(file->fd, file->size);
+    sfe_losses *losses = &file->losses;
+    if (is_type(file, SF_FORMAT_OGG))
+        *losses = sfe_losses_of_ogg(file->fd, file->size);
+    else if (losses->stray_bytes == 0)
+        losses->stray_bytes = sfe_joined_bytes(file->fd, file->size, start + format->offset);
+    file->is_checked |= is_type(file, SF_FORMAT_OGG) || losses->stray_bytes > 0;
     return true;
+}
+
+static bool open_decoder(sfe_sound_file *file, const char *path, sfe_error *error) {
+    uint8_t magic[SFE_MAGIC_BYTES] = {0};
+    uint64_t start = 0;
+    while (pread(file->fd, magic, sizeof magic, (off_t)start) == sizeof magic &&
+           sfe_id3_size(magic))
+        start += sfe_id3_size(magic);
+    if (sfe_audio_format_of(magic))
+        return open_by_magic(file, sfe_audio_format_of(magic), start, error);
+    if (sfe_text_ends_with(path, ".aac"))
+        return open_ffmpeg(file, "AAC", error);
+    const bool is_tagged = start > 0;
+    if (is_tagged || sfe_is_mpeg_sync(magic) || sfe_text_ends_with(path, ".mp3"))
+        return open_mp3(file, error);
+    return open_sndfile(file, file->fd, error);
 }
 
 static bool open_file(sfe_sound_file *file, const char *path, sfe_error *error) {

@@ -32,23 +32,28 @@ static bool fail_reading(sfe_error *error) {
                     strerror_r(errno, cause, sizeof cause));
 }
 
-/* Any other fault in the header is left for the decoder to report. */
-static bool needs_whole_file(int fd, off_t at, sfe_audio_header *header) {
-    sfe_buffer input = {0};
-    sfe_error error = {0};
+static bool is_file(const sfe_source *source) {
+    return S_ISREG(source->status.st_mode);
+}
+
+/* Leaves the source at the first sample. A pipe cannot go back, so it is read a byte at a time. */
+static bool read_header(sfe_source *source, sfe_audio_header *header, sfe_error *error) {
     uint8_t block[2048];
-    while (!header->complete) {
-        const ssize_t size = pread(fd, block, sizeof block, at);
-        if (size <= 0)
+    sfe_buffer input = {0};
+    size_t size = is_file(source) ? sizeof block : 1;
+    while (!header->complete && sfe_source_read(source, block, size, &size, error)) {
+        if (size == 0) {
+            sfe_audio_header_explain_end(header, &input, error);
             break;
-        if (!sfe_buffer_append(&input, block, (size_t)size, &error))
+        }
+        if (!sfe_buffer_append(&input, block, size, error))
             break;
-        if (!sfe_audio_header_parse(header, &input, UINT32_MAX, &error))
+        if (!sfe_audio_header_parse(header, &input, UINT32_MAX, error))
             break;
-        at += size;
     }
+    lseek(source->fd, -(off_t)sfe_buffer_size(&input), SEEK_CUR);
     sfe_buffer_free(&input);
-    return error.code == SFE_E_CODEC;
+    return header->complete;
 }
 
 /* The decoder checks this too, but only once it has come that far, which a segment never does. */
@@ -65,8 +70,13 @@ static bool check_trailer(const sfe_source *source, const sfe_audio_header *head
 static bool look_at_file(sfe_source *source, const char *path, sfe_source_options options,
                          sfe_error *error) {
     sfe_audio_header header = {0};
+    sfe_error fault;
     const bool is_in_archive = options.offset > 0;
-    if (!needs_whole_file(source->fd, options.offset, &header) || is_in_archive) {
+    /* Any other fault in the header is left for the decoder to report. */
+    const bool needs_whole_file =
+        !read_header(source, &header, &fault) && fault.code == SFE_E_CODEC;
+    lseek(source->fd, options.offset, SEEK_SET);
+    if (!needs_whole_file || is_in_archive) {
         source->rate = header.format.rate;
         return is_in_archive || check_trailer(source, &header, error);
     }
@@ -82,10 +92,6 @@ static bool look_at_file(sfe_source *source, const char *path, sfe_source_option
     snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->rate,
              sfe_sound_file_channels(source->decoded));
     return true;
-}
-
-static bool is_file(const sfe_source *source) {
-    return S_ISREG(source->status.st_mode);
 }
 
 static bool open_path(sfe_source *source, const char *path, sfe_source_options options,
@@ -198,30 +204,6 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
     return true;
 }
 
-/* A byte at a time, so that the source is left at the first sample. */
-static bool read_header(sfe_source *source, sfe_audio_header *header, sfe_error *error) {
-    sfe_buffer input = {0};
-    bool ok = false;
-    while (!header->complete) {
-        uint8_t byte;
-        size_t size;
-        if (!sfe_source_read(source, &byte, 1, &size, error))
-            goto done;
-        if (size == 0) {
-            sfe_audio_header_explain_end(header, &input, error);
-            goto done;
-        }
-        if (!sfe_buffer_append(&input, &byte, size, error))
-            goto done;
-        if (!sfe_audio_header_parse(header, &input, UINT32_MAX, error))
-            goto done;
-    }
-    ok = true;
-done:
-    sfe_buffer_free(&input);
-    return ok;
-}
-
 /* Sets `reached` to whether there were that many bytes. */
 static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *error) {
     if (source->decoded)
@@ -247,9 +229,10 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
         return false;
     sfe_pcm_describe(&header.format, source->raw_format, sizeof source->raw_format);
     const double stride = (double)sfe_pcm_stride(&header.format), rate = header.format.rate;
-    const uint64_t first = (uint64_t)fmin(round(start * rate) * stride, 0x1p62);
-    const uint64_t stop =
-        sfe_min((uint64_t)fmin(round(end * rate) * stride, 0x1p62), header.data_bytes);
+    const double far_past_any_end = 0x1p62;
+    const uint64_t first = (uint64_t)fmin(round(start * rate) * stride, far_past_any_end);
+    const uint64_t wanted_stop = (uint64_t)fmin(round(end * rate) * stride, far_past_any_end);
+    const uint64_t stop = sfe_min(wanted_stop, header.data_bytes);
     bool reached = first <= stop;
     if (reached && !skip(source, first, &reached, error))
         return false;
