@@ -146,40 +146,6 @@ static int code_of(const option *options, const option *o) {
     return o->letter ? o->letter : FIRST_CODE + (int)(o - options);
 }
 
-static bool is_later(const syntax *command, const option *o) {
-    for (const char *const *name = command->later_options; name && *name; name++)
-        if (strcmp(*name, o->name) == 0)
-            return true;
-    return false;
-}
-
-typedef struct {
-    struct option all[MAX_OPTIONS + 1], older[MAX_OPTIONS + 1];
-    char letters[2 * MAX_OPTIONS + 2];
-} getopt_tables;
-
-static void fill_tables(getopt_tables *tables, const syntax *command, const option *options) {
-    *tables = (getopt_tables){.letters = ":"};
-    struct option *all = tables->all, *older = tables->older;
-    for (const option *o = options; o->name; o++, all++) {
-        *all = (struct option){
-            .name = o->name, .has_arg = o->value != NULL, .val = code_of(options, o)};
-        if (!is_later(command, o))
-            *older++ = *all;
-        if (o->letter)
-            sfe_text_append(tables->letters, sizeof tables->letters, "%c%s", o->letter,
-                            o->value ? ":" : "");
-    }
-}
-
-static int next_code(int argc, char **argv, const getopt_tables *tables) {
-    const int code = getopt_long(argc, argv, tables->letters, tables->all, NULL);
-    if (code != '?' || optopt != 0)
-        return code;
-    optind--;
-    return getopt_long(argc, argv, tables->letters, tables->older, NULL);
-}
-
 _Noreturn static void refuse_option(const char *typed, const option *options) {
     suggestion s = {.typed = typed + strspn(typed, "-")};
     for (const option *o = options; o->name; o++)
@@ -191,11 +157,17 @@ _Noreturn static void refuse_option(const char *typed, const option *options) {
     usage_error("unknown option '%s'", typed);
 }
 
-static void take_options(int argc, char **argv, const syntax *command, const option *options) {
-    getopt_tables tables;
-    fill_tables(&tables, command, options);
+static void take_options(int argc, char **argv, const option *options) {
+    struct option table[MAX_OPTIONS + 1] = {0};
+    char letters[2 * MAX_OPTIONS + 2] = ":";
+    for (const option *o = options; o->name; o++) {
+        table[o - options] = (struct option){
+            .name = o->name, .has_arg = o->value != NULL, .val = code_of(options, o)};
+        if (o->letter)
+            sfe_text_append(letters, sizeof letters, "%c%s", o->letter, o->value ? ":" : "");
+    }
     for (;;) {
-        const int code = next_code(argc, argv, &tables);
+        const int code = getopt_long(argc, argv, letters, table, NULL);
         if (code == -1)
             return;
         if (code == ':')
@@ -239,7 +211,7 @@ char **parse_arguments(int argc, char **argv, const syntax *command) {
     options[count + 1] = (option){"version", .help = "show the version", .flag = &wants_version};
     if (completion_request())
         complete(command, options, completion_request());
-    take_options(argc, argv, command, options);
+    take_options(argc, argv, options);
     if (wants_help)
         print_help(command, options);
     if (wants_version)

@@ -42,9 +42,6 @@ typedef struct {
     const char *const *first_operands; /* words that the shell completes; may be NULL */
     const char *description, *example;
     const option *options; /* ends with a zeroed entry */
-    /* Those that the first release lacked, NULL-terminated; may be NULL. They give way in an
-     * abbreviation that they would make ambiguous. */
-    const char *const *later_options;
 } syntax;
 
 /* Fills in the destinations and returns the operands, NULL-terminated. argv[0] is the subcommand.

@@ -113,7 +113,6 @@ int classify_command(int argc, char **argv) {
         .example =
             "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
         .options = options,
-        .later_options = (const char *[]){"format", "tier", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_options given = options_from(settings);

@@ -275,7 +275,6 @@ int eval_command(int argc, char **argv) {
             "and MFCCs plus the model, and print the accuracies.",
         .example = "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
         .options = options,
-        .later_options = (const char *[]){"tier", NULL},
     };
     run.input = parse_arguments(argc, argv, &command)[0];
     choose_rows(run.wanted, rows);

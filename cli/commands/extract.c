@@ -96,8 +96,6 @@ int extract_command(int argc, char **argv) {
                        "With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
-        .later_options = (const char *[]){"frame-labels", "tier", "bands", "cepstra", "low-freq",
-                                          "high-freq", "use-energy", "rate", "dtype", NULL},
     };
     char **operands = parse_arguments(argc, argv, &command);
     const char *input = operands[0];

@@ -64,7 +64,6 @@ int plot_command(int argc, char **argv) {
         .example = "sparsefeat plot features speech.wav -o speech.png",
         .first_operands = kinds,
         .options = options,
-        .later_options = (const char *[]){"phones", "tier", NULL},
     };
     char **operands = parse_arguments(argc, argv, &command);
     sfe_error error;

@@ -50,8 +50,6 @@ int stream_command(int argc, char **argv) {
                        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat stream speech.wav -o speech.npy",
         .options = options,
-        .later_options = (const char *[]){"tier", "bands", "cepstra", "low-freq", "high-freq",
-                                          "use-energy", "rate", "dtype", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     job.chunk_bytes = (size_t)chunk_bytes;

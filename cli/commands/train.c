@@ -197,9 +197,6 @@ int train_command(int argc, char **argv) {
             "CORPUS may also be a .npy matrix with an example in each row.\n"
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
             "--features 224,224,224,256 and --noise-floor 1.",
-        .later_options =
-            (const char *[]){"supervised", "labels", "tier", "init", "epochs", "learning-rate",
-                             "sparsity-cost", "pretraining", "perturb", "noise-floor", NULL},
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
     };

@@ -24,7 +24,6 @@ int transform_command(int argc, char **argv) {
         .description = "Encode each row of a .npy matrix.",
         .example = "sparsefeat transform patches.npy --model patches.safetensors -o codes.npy",
         .options = options,
-        .later_options = (const char *[]){"dtype", NULL},
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_form form = options_from(&settings).form;
