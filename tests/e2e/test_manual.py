@@ -1,4 +1,4 @@
-"""The man pages, the completion and the list of commands, against each command's --help."""
+"""The manual's links; and its commands, man pages and completion, against each --help."""
 
 import re
 import subprocess
@@ -8,6 +8,8 @@ import pytest
 from programs import ROOT, SPARSEFEAT, SPARSEFEATD
 
 EVERYWHERE = {"--help", "--version"}
+README = ROOT / "README.md"
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def help_of(*command):
@@ -27,6 +29,33 @@ def completions(*words):
         _sparsefeat "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     command = ["bash", "-c", script, ROOT / "cli/completion.bash", *words]
     return subprocess.check_output(command, text=True).split()
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    """The (file, anchor) of each link that stays inside the project."""
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    return [(page.parent / name if name else page, anchor) for name, anchor in links]
+
+
+@pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)
+def test_every_link_resolves(page):
+    for target, anchor in links_of(page):
+        assert target.exists()
+        if anchor:
+            assert anchor in anchors_of(target), target
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES) <= {target for target, _ in links_of(README)}
 
 
 @pytest.fixture(scope="module")
