@@ -13,25 +13,26 @@ typedef struct {
     double *weights;
 } problem;
 
-/* Leaves the responses of the last map in `u`, and those of the highest layer reached in `top`. */
+/* Leaves the responses of the last linear layer in `u`, and those of the highest layer reached in
+ * `top`. */
 static void respond(const problem *p, size_t last, const float *window, double *u, double *top) {
     double x[WIDEST] = {0};
     for (size_t k = 0; k < INPUTS; k++)
         x[k] = window[k];
     for (size_t m = 0; m <= last; m++) {
-        const sfe_dense *map = &p->network.maps[m];
-        const double *weights = p->weights + map->offset;
+        const sfe_linear *linear = &p->network.linears[m];
+        const double *weights = p->weights + linear->offset;
         double squares = 1e-8;
-        for (size_t j = 0; j < map->outputs; j++) {
-            u[j] = weights[map->inputs * map->stride + j];
-            for (size_t k = 0; k < map->inputs; k++)
-                u[j] += weights[k * map->stride + j] * x[k];
+        for (size_t j = 0; j < linear->outputs; j++) {
+            u[j] = weights[linear->inputs * linear->stride + j];
+            for (size_t k = 0; k < linear->inputs; k++)
+                u[j] += weights[k * linear->stride + j] * x[k];
             squares += u[j] * u[j];
         }
-        for (size_t j = 0; m < LAYERS && j < map->outputs; j++) {
+        for (size_t j = 0; m < LAYERS && j < linear->outputs; j++) {
             top[j] = u[j];
-            x[2 * j] = fmax(u[j], 0) * sqrt((double)map->outputs / squares);
-            x[2 * j + 1] = fmax(-u[j], 0) * sqrt((double)map->outputs / squares);
+            x[2 * j] = fmax(u[j], 0) * sqrt((double)linear->outputs / squares);
+            x[2 * j + 1] = fmax(-u[j], 0) * sqrt((double)linear->outputs / squares);
         }
     }
 }
@@ -71,8 +72,8 @@ static double plain_loss(const problem *p, sfe_objective_terms terms) {
     return loss;
 }
 
-static size_t index_of(const sfe_dense *map, size_t weight) {
-    return map->offset + weight / map->outputs * map->stride + weight % map->outputs;
+static size_t index_of(const sfe_linear *linear, size_t weight) {
+    return linear->offset + weight / linear->outputs * linear->stride + weight % linear->outputs;
 }
 
 static void open_problem(problem *p) {
@@ -81,9 +82,10 @@ static void open_problem(problem *p) {
     require(sfe_network_open(&p->network, INPUTS, features, LAYERS, STATES, &error));
     p->weights = calloc(p->network.size, sizeof *p->weights);
     require(p->weights);
-    for (const sfe_dense *map = p->network.maps; map <= p->network.maps + LAYERS; map++) {
-        for (size_t i = 0; i < (map->inputs + 1) * map->outputs; i++) {
-            const size_t index = index_of(map, i);
+    for (const sfe_linear *linear = p->network.linears; linear <= p->network.linears + LAYERS;
+         linear++) {
+        for (size_t i = 0; i < (linear->inputs + 1) * linear->outputs; i++) {
+            const size_t index = index_of(linear, i);
             p->weights[index] = p->network.weights[index] =
                 (float)(0.3 * sfe_random_normal(&random));
         }
@@ -124,15 +126,15 @@ static void check(sfe_objective_terms terms) {
     float *gradient = calloc(p.network.size, sizeof *gradient);
     require(gradient);
     for (size_t m = terms.first; m <= terms.last; m++) {
-        const sfe_dense *map = &p.network.maps[m];
-        for (size_t first = 0; first <= map->inputs; first += SFE_MAX_WEIGHT_ROWS) {
-            const size_t count = sfe_min(SFE_MAX_WEIGHT_ROWS, map->inputs + 1 - first);
+        const sfe_linear *linear = &p.network.linears[m];
+        for (size_t first = 0; first <= linear->inputs; first += SFE_MAX_WEIGHT_ROWS) {
+            const size_t count = sfe_min(SFE_MAX_WEIGHT_ROWS, linear->inputs + 1 - first);
             sfe_network_gradient(&p.network, p.tiles, TILES,
-                                 (sfe_weight_rows){.map = m, .first = first, .count = count},
+                                 (sfe_weight_rows){.linear = m, .first = first, .count = count},
                                  gradient);
         }
-        for (size_t i = 0; i < (map->inputs + 1) * map->outputs; i += 3) {
-            const size_t index = index_of(map, i);
+        for (size_t i = 0; i < (linear->inputs + 1) * linear->outputs; i += 3) {
+            const size_t index = index_of(linear, i);
             const double wanted = finite_difference(&p, terms, index);
             assert_near(gradient[index], wanted, 1e-4 * (1 + fabs(wanted)));
             largest = fmax(largest, fabs(wanted));

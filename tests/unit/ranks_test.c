@@ -65,8 +65,8 @@ static void take_step(sfe_optimiser *optimiser, size_t rank, sfe_objective_terms
     require(sfe_network_open(network, inputs, (size_t[]){20, 9}, 2, STATES, &error));
     require(sfe_optimiser_open(optimiser, &error));
     for (size_t m = 0; m <= network->layers; m++)
-        for (size_t k = 0; k <= network->maps[m].inputs; k++)
-            for (size_t j = 0; j < network->maps[m].outputs; j++)
+        for (size_t k = 0; k <= network->linears[m].inputs; k++)
+            for (size_t j = 0; j < network->linears[m].outputs; j++)
                 sfe_network_row(network, m, k)[j] = (float)sfe_random_normal(&random) / 10;
 
     const sfe_input_scaling scaling = {.mean = random_floats(&random, inputs),

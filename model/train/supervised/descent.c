@@ -88,7 +88,7 @@ static void end_epoch(sfe_descent *descent, size_t epoch) {
 /* Guessing costs the logarithm of the number of states. */
 static bool has_diverged(const sfe_descent *descent, sfe_batch_sums sums) {
     const sfe_network *network = descent->optimiser->network;
-    const double guessing = log((double)network->maps[network->layers].outputs);
+    const double guessing = log((double)network->linears[network->layers].outputs);
     return !isfinite(sums.sparse_filtering) || !(sums.cross_entropy / sums.rows < 20 * guessing);
 }
 

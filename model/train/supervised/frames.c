@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* Steps of 0.01 dB, over the range of any audio that is not far beyond full scale. */
-static const float steps_per_unit = 512, max_log = 63;
+static const float fixed_point_scale = 512, max_log = 63;
 
 enum {
     HELD_OUT_PART = 20, /* a twentieth is wanted */
@@ -32,7 +32,7 @@ typedef struct {
 uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
     const int16_t *row = (const int16_t *)sfe_buffer_data(&frames->logs) + index * frames->width;
     for (size_t i = 0; i < frames->width; i++)
-        logs[i] = (float)row[i] / steps_per_unit;
+        logs[i] = (float)row[i] / fixed_point_scale;
     return ((const uint16_t *)sfe_buffer_data(&frames->states))[index];
 }
 
@@ -88,7 +88,7 @@ static bool pack_rows(void *user, const float *rows, size_t count, size_t width,
         return false;
     for (size_t t = 0; t < count; t++)
         for (size_t i = 0; i < to->width; i++)
-            *room++ = (int16_t)lrintf(steps_per_unit * fminf(rows[t * width + i], max_log));
+            *room++ = (int16_t)lrintf(fixed_point_scale * fminf(rows[t * width + i], max_log));
     sfe_buffer_keep(to->logs, size);
     return true;
 }

@@ -6,13 +6,13 @@
 
 static const float epsilon = 1e-8f;
 
-static size_t likeliest_phone(const float *chances, size_t states) {
+static size_t likeliest_phone(const float *probabilities, size_t states) {
     size_t best = 0;
-    float best_chance = 0;
+    float best_probability = 0;
     for (size_t s = 0; s < states; s += SFE_PHONE_STATES) {
-        const float chance = sfe_phone_posterior(chances, s / SFE_PHONE_STATES);
-        if (chance > best_chance) {
-            best_chance = chance;
+        const float probability = sfe_phone_posterior(probabilities, s / SFE_PHONE_STATES);
+        if (probability > best_probability) {
+            best_probability = probability;
             best = s / SFE_PHONE_STATES;
         }
     }
@@ -54,9 +54,9 @@ SFE_VECTORISED static double filter_block(sfe_block z, float weight, float *rest
         const float inverse_length = 1 / sqrtf(squares), level = sum / squares;
         total += sum * inverse_length;
         for (size_t j = 0; j < z.columns; j++) {
-            const float slope = (1 - out[j] * level) * inverse_length;
-            pull[j] += slope * out[j];
-            out[j] = slope / out[j];
+            const float in_g = (1 - out[j] * level) * inverse_length;
+            pull[j] += in_g * out[j];
+            out[j] = in_g / out[j];
         }
     }
     for (size_t i = 0; i < z.rows; i++) {

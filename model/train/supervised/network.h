@@ -8,21 +8,21 @@
 #include "model/model.h"
 #include "model/train/supervised/losses.h"
 
-enum { SFE_MAX_MAPS = SFE_MAX_LAYERS + 1, SFE_BATCH_TILE_ROWS = 120 };
+enum { SFE_MAX_LINEARS = SFE_MAX_LAYERS + 1, SFE_BATCH_TILE_ROWS = 120 };
 
-/* An affine map. Its weights have a row for each input, and then the bias. Above the first map,
- * rows 2j and 2j + 1 are for the positive and the negative half of feature j. Columns past the
+/* A linear layer. Its weights have a row for each input, and then the bias. Above the first layer,
+ * rows 2j and 2j + 1 are for the positive and the negative part of feature j. Columns past the
  * outputs stay zero. */
 typedef struct {
     size_t inputs, outputs;
     size_t stride; /* of rows of outputs or weights */
     size_t offset; /* of its weights among the network's */
-} sfe_dense;
+} sfe_linear;
 
 typedef struct {
     const sfe_kernel *kernel;
-    size_t layers; /* the map after the last is the head */
-    sfe_dense maps[SFE_MAX_MAPS];
+    size_t layers; /* the head follows them in `linears` */
+    sfe_linear linears[SFE_MAX_LINEARS];
     size_t window_stride;
     size_t size;
     float *weights;
@@ -34,18 +34,19 @@ bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *feature
                       size_t states, sfe_error *error);
 void sfe_network_free(sfe_network *network);
 
-static inline float *sfe_network_row(const sfe_network *network, size_t map, size_t input) {
-    return network->weights + network->maps[map].offset + input * network->maps[map].stride;
+static inline float *sfe_network_row(const sfe_network *network, size_t linear, size_t input) {
+    return network->weights + network->linears[linear].offset +
+           input * network->linears[linear].stride;
 }
 
 enum { SFE_MAX_WEIGHT_ROWS = 96 }; /* whole tiles of each kernel */
 
-/* Some rows of one map's weights, from an even one. The bias may be the last. */
+/* Some rows of one linear layer's weights, from an even one. The bias may be the last. */
 typedef struct {
-    size_t map, first, count;
+    size_t linear, first, count;
 } sfe_weight_rows;
 
-/* What is minimised, and in the weights of which maps. */
+/* What is minimised, and in the weights of which linear layers. */
 typedef struct {
     size_t first, last; /* if the last is the head, the loss includes the cross-entropy */
     double sparsity;    /* the weight of the highest layer's cost, over the root of its features */
@@ -55,10 +56,10 @@ typedef struct {
 typedef struct {
     size_t rows;
     uint16_t states[SFE_BATCH_TILE_ROWS];
-    float *windows;                    /* each row ends in a 1, for the bias */
-    sfe_entry *halves[SFE_MAX_LAYERS]; /* of each feature, the one that is not zero */
-    sfe_entry *slopes;                 /* the gradient in one layer's halves */
-    float *responses[SFE_MAX_MAPS];    /* u, which becomes the gradient in u */
+    float *windows;                          /* each row ends in a 1, for the bias */
+    sfe_entry *split_values[SFE_MAX_LAYERS]; /* of each feature, the one that is not zero */
+    sfe_entry *gradients;                    /* the gradient in one layer's split values */
+    float *responses[SFE_MAX_LINEARS];       /* u, which becomes the gradient in u */
     float gains[SFE_MAX_LAYERS][SFE_BATCH_TILE_ROWS]; /* 1 / |u| */
     float *from_sparsity, *scratch;                   /* the cost's part of that gradient */
     double cross_entropy, sparse_filtering, right;    /* sums over the rows */

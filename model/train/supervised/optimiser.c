@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static const float mean_memory = 0.9f, square_memory = 0.999f;
+static const float beta1 = 0.9f, beta2 = 0.999f;
 
 enum { MAX_THREADS = 8 }; /* more take longer to start than they save */
 
@@ -84,30 +84,29 @@ static sfe_batch_sums over_ranks(const sfe_optimiser *optimiser, sfe_batch_sums 
         .rows = all[0], .cross_entropy = all[1], .sparse_filtering = all[2], .right = all[3]};
 }
 
-static size_t parts_of(const sfe_dense *map) {
-    return sfe_divide_up(map->inputs + 1, SFE_MAX_WEIGHT_ROWS);
+static size_t parts_of(const sfe_linear *linear) {
+    return sfe_divide_up(linear->inputs + 1, SFE_MAX_WEIGHT_ROWS);
 }
 
 static sfe_weight_rows part_at(const batch_job *job, size_t index) {
-    const sfe_dense *maps = job->optimiser->network->maps;
+    const sfe_linear *linears = job->optimiser->network->linears;
     size_t m = job->step->terms.first;
-    while (index >= parts_of(&maps[m]))
-        index -= parts_of(&maps[m++]);
+    while (index >= parts_of(&linears[m]))
+        index -= parts_of(&linears[m++]);
     const size_t first = index * SFE_MAX_WEIGHT_ROWS;
-    return (sfe_weight_rows){.map = m,
+    return (sfe_weight_rows){.linear = m,
                              .first = first,
-                             .count = sfe_min(SFE_MAX_WEIGHT_ROWS, maps[m].inputs + 1 - first)};
+                             .count = sfe_min(SFE_MAX_WEIGHT_ROWS, linears[m].inputs + 1 - first)};
 }
 
-SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
+SFE_VECTORISED static void adam_update(const batch_job *job, sfe_weight_rows rows) {
     const sfe_optimiser *optimiser = job->optimiser;
-    const sfe_dense *map = &optimiser->network->maps[rows.map];
-    const size_t first = map->offset + rows.first * map->stride;
-    const double rate = rows.map == 0 ? job->step->rate : job->step->rate / 3;
+    const sfe_linear *linear = &optimiser->network->linears[rows.linear];
+    const size_t first = linear->offset + rows.first * linear->stride;
+    const double rate = rows.linear == 0 ? job->step->rate : job->step->rate / 3;
     const double steps = (double)job->step->number + 1;
-    const float size =
-        (float)(rate * sqrt(1 - pow(square_memory, steps)) / (1 - pow(mean_memory, steps)));
-    const bool is_head = rows.map == optimiser->network->layers;
+    const float step_size = (float)(rate * sqrt(1 - pow(beta2, steps)) / (1 - pow(beta1, steps)));
+    const bool is_head = rows.linear == optimiser->network->layers;
     const float kept =
         (float)(1 - rate * (is_head ? job->step->head_decay : job->step->layer_decay));
     const float *restrict gradient = optimiser->gradient + first;
@@ -115,21 +114,21 @@ SFE_VECTORISED static void descend(const batch_job *job, sfe_weight_rows rows) {
                                                           optimiser->squares + first;
     float *restrict weights = optimiser->network->weights + first;
     if (job->step->number == 0) {
-        memset(means, 0, rows.count * map->stride * sizeof *means);
-        memset(squares, 0, rows.count * map->stride * sizeof *squares);
+        memset(means, 0, rows.count * linear->stride * sizeof *means);
+        memset(squares, 0, rows.count * linear->stride * sizeof *squares);
     }
 #pragma omp simd
-    for (size_t i = 0; i < rows.count * map->stride; i++) {
-        means[i] = mean_memory * means[i] + (1 - mean_memory) * gradient[i];
-        squares[i] = square_memory * squares[i] + (1 - square_memory) * gradient[i] * gradient[i];
-        weights[i] = kept * weights[i] - size * means[i] / (sqrtf(squares[i]) + 1e-6f);
+    for (size_t i = 0; i < rows.count * linear->stride; i++) {
+        means[i] = beta1 * means[i] + (1 - beta1) * gradient[i];
+        squares[i] = beta2 * squares[i] + (1 - beta2) * gradient[i] * gradient[i];
+        weights[i] = kept * weights[i] - step_size * means[i] / (sqrtf(squares[i]) + 1e-6f);
     }
 }
 
 static bool update_part(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
     (void)error;
-    descend(user, part_at(user, index));
+    adam_update(user, part_at(user, index));
     return true;
 }
 
@@ -143,8 +142,8 @@ static bool differentiate_part(void *user, size_t worker, size_t index, sfe_erro
 }
 
 static void sum_gradients(const sfe_optimiser *optimiser, sfe_objective_terms terms) {
-    const sfe_dense *first = &optimiser->network->maps[terms.first];
-    const sfe_dense *last = &optimiser->network->maps[terms.last];
+    const sfe_linear *first = &optimiser->network->linears[terms.first];
+    const sfe_linear *last = &optimiser->network->linears[terms.last];
     const size_t size = last->offset + (last->inputs + 1) * last->stride - first->offset;
     float *gradient = optimiser->gradient + first->offset;
     for (size_t i = 0; i < size; i++)
@@ -160,7 +159,7 @@ sfe_batch_sums sfe_optimiser_step(sfe_optimiser *optimiser, const sfe_descent_st
     sfe_batch_sums sums = {0};
     size_t parts = 0;
     for (size_t m = step->terms.first; m <= step->terms.last; m++)
-        parts += parts_of(&optimiser->network->maps[m]);
+        parts += parts_of(&optimiser->network->linears[m]);
     pass_batch(&job, &sums);
     run(&job, parts, differentiate_part);
     if (optimiser->exchange) {

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     sfe_objective_terms terms;
     size_t number; /* from 0, among the steps with these terms; the first forgets the moments */
-    double rate;   /* for the first layer; the maps above it get a third */
+    double rate;   /* for the first layer; the layers above it get a third */
     double layer_decay, head_decay; /* a step multiplies a weight by 1 - its rate x the decay */
     const sfe_sampler *sampler;
     size_t first_window; /* they wrap round at the sampler's count */

@@ -19,8 +19,8 @@ static double between(const chunk *c, double low, double high) {
     return sfe_random_between(c->random, low, high);
 }
 
-static bool with_chance(const chunk *c, double chance) {
-    return sfe_random_uniform(c->random) < chance;
+static bool with_probability(const chunk *c, double probability) {
+    return sfe_random_uniform(c->random) < probability;
 }
 
 /* Real noise, since how much a band flickers is what tells it from speech. */
@@ -86,9 +86,10 @@ static void warp(const chunk *c, double factor) {
 static void draw_ripple(const chunk *c, double db, float *gains) {
     enum { COSINES = 5 };
     for (int k = 1; k <= COSINES; k++) {
-        const double size = db / sqrt(k) * sfe_random_normal(c->random);
+        const double amplitude = db / sqrt(k) * sfe_random_normal(c->random);
         for (size_t b = 0; b < c->bands; b++)
-            gains[b] *= (float)from_db(size * cos(M_PI * k * ((double)b + 0.5) / (double)c->bands));
+            gains[b] *=
+                (float)from_db(amplitude * cos(M_PI * k * ((double)b + 0.5) / (double)c->bands));
     }
 }
 
@@ -101,8 +102,8 @@ static double part_under(const chunk *c, size_t band, double hz) {
 
 /* A telephone's band, or a codec's or a lower sample rate's. */
 static void draw_pass_band(const chunk *c, float *gains) {
-    const bool is_limited = with_chance(c, 0.2), is_telephone = with_chance(c, 0.75);
-    const double low = is_telephone && with_chance(c, 0.4) ? between(c, 100, 350) : 0;
+    const bool is_limited = with_probability(c, 0.2), is_telephone = with_probability(c, 0.75);
+    const double low = is_telephone && with_probability(c, 0.4) ? between(c, 100, 350) : 0;
     const double high = is_telephone ? between(c, 3400, 4000) : between(c, 4000, 7600);
     const double leak = from_db(between(c, -90, -40));
     for (size_t b = 0; b < c->bands; b++) {
@@ -138,10 +139,11 @@ static void reverberate(const chunk *c) {
  * under the bands, so only the frame's energy shows it. */
 static void add_noise(const chunk *c, double energy, double max_swell_db, const float *pass_band) {
     const sfe_perturber *perturber = c->perturber;
-    const double db_per_octave = with_chance(c, 0.5) ? between(c, -8, 0) : between(c, -1.5, 1.5);
-    const double swell_db = with_chance(c, 0.3) ? between(c, 0, max_swell_db) : 0;
+    const double db_per_octave =
+        with_probability(c, 0.5) ? between(c, -8, 0) : between(c, -1.5, 1.5);
+    const double swell_db = with_probability(c, 0.3) ? between(c, 0, max_swell_db) : 0;
     const double swell_step = between(c, 1, 12) * sfe_frontend_period(perturber->frontend);
-    const float rumble = with_chance(c, 0.25) ? (float)from_db(between(c, -5, 15)) : 0;
+    const float rumble = with_probability(c, 0.25) ? (float)from_db(between(c, -5, 15)) : 0;
     const size_t start = sfe_random_bits(c->random) % NOISE_FRAMES;
     float gains[SFE_MAX_BANDS], bands[SFE_MAX_BANDS];
     for (size_t b = 0; b < c->bands; b++) {
@@ -191,15 +193,15 @@ void sfe_perturb(const sfe_perturber *perturber, sfe_random *random, float *rows
         gains[b] = gain * pass_band[b];
     draw_ripple(&c, 3, gains);
     filter(&c, gains);
-    if (with_chance(&c, 0.25))
+    if (with_probability(&c, 0.25))
         reverberate(&c);
 
     const double speech = mean_energy(&c);
     memset(rows, 0, pause * c.width * sizeof *rows);
-    if (pause == frames && with_chance(&c, 0.9))
+    if (pause == frames && with_probability(&c, 0.9))
         add_noise(&c, speech * from_db(between(&c, -40, 20)), 18, pass_band);
-    else if (with_chance(&c, 0.65))
+    else if (with_probability(&c, 0.65))
         add_noise(&c, speech * from_db(-between(&c, 3, 30)), 6, pass_band);
-    else if (pause > 0 && with_chance(&c, 0.7))
+    else if (pause > 0 && with_probability(&c, 0.7))
         add_noise(&c, speech * from_db(-between(&c, 30, 60)), 12, pass_band);
 }

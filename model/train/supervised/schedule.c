@@ -6,7 +6,7 @@ enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300, MAX_REFIT_STEPS = 3000 };
 enum { MIN_REFIT_STEPS = 20 }; /* fewer would have no warm-up */
 
 /* A head of small weights is confident only if the features put their length into the directions
- * that tell phones apart. That is also what a classifier with few examples needs. */
+ * that distinguish phones. That is also what a classifier with few examples needs. */
 static const double head_decay = 0.3;
 static const double layer_decay = 0.03;
 

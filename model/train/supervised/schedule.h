@@ -1,5 +1,5 @@
 /* What each step of supervised training changes, and how fast. There are three phases: a start for
- * each layer, or for the head of a given model; all maps together; and a refit of the head. */
+ * each layer, or for the head of a given model; all weights together; and a refit of the head. */
 #pragma once
 
 #include "model/train/supervised/optimiser.h"

@@ -95,7 +95,7 @@ void sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t fram
     }
 }
 
-/* Turns counts into chances. Half a count more leaves nothing impossible. */
+/* Turns counts into probabilities. Half a count more leaves nothing impossible. */
 static void smooth(float *counts, size_t size) {
     double total = 0;
     for (size_t i = 0; i < size; i++)

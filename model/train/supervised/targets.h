@@ -1,4 +1,4 @@
-/* What the head learns to tell apart: a dataset's phones, each in three states. Any number of
+/* What the head learns to distinguish: a dataset's phones, each in three states. Any number of
  * threads may read them. */
 #pragma once
 

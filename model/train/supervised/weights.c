@@ -7,8 +7,8 @@ static const double first_rms = 0.15, upper_rms = 0.06, taken_rms = 0.15;
 void sfe_weights_draw(const sfe_network *network, uint64_t seed) {
     sfe_random random = {.state = seed};
     for (size_t m = 0; m < network->layers; m++)
-        for (size_t k = 0; k < network->maps[m].inputs; k++)
-            for (size_t j = 0; j < network->maps[m].outputs; j++)
+        for (size_t k = 0; k < network->linears[m].inputs; k++)
+            for (size_t j = 0; j < network->linears[m].outputs; j++)
                 sfe_network_row(network, m, k)[j] =
                     (float)((m ? upper_rms : first_rms) * sfe_random_normal(&random));
 }
@@ -29,24 +29,24 @@ bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
     return true;
 }
 
-static const char *key_of(char key[SFE_NAME_SIZE], const sfe_network *network, size_t map,
+static const char *key_of(char key[SFE_NAME_SIZE], const sfe_network *network, size_t linear,
                           const char *part) {
-    if (map < network->layers)
-        return sfe_layer_key(key, map, part);
+    if (linear < network->layers)
+        return sfe_layer_key(key, linear, part);
     snprintf(key, SFE_NAME_SIZE, "head.%s", part);
     return key;
 }
 
-/* The weights of a file's input k. A file has all the positive halves first. */
-static float *weights_of_input(const sfe_network *network, size_t map, size_t k) {
-    const size_t features = network->maps[map].inputs / 2;
-    return sfe_network_row(network, map, map == 0 ? k : 2 * (k % features) + k / features);
+/* The weights of a file's input k. A file has all the positive parts first. */
+static float *weights_of_input(const sfe_network *network, size_t linear, size_t k) {
+    const size_t features = network->linears[linear].inputs / 2;
+    return sfe_network_row(network, linear, linear == 0 ? k : 2 * (k % features) + k / features);
 }
 
 /* A file's weight is the network's times this. */
-static float input_gain(const sfe_network *network, const sfe_input_scaling *scaling, size_t map,
+static float input_gain(const sfe_network *network, const sfe_input_scaling *scaling, size_t linear,
                         size_t input) {
-    return map == 0 ? scaling->gain[input] : sqrtf((float)network->maps[map - 1].outputs);
+    return linear == 0 ? scaling->gain[input] : sqrtf((float)network->linears[linear - 1].outputs);
 }
 
 typedef struct {
@@ -56,35 +56,36 @@ typedef struct {
 } taking;
 
 /* NULL if the model has no such tensor. */
-static const float *find(const taking *job, size_t map, const char *part) {
+static const float *find(const taking *job, size_t linear, const char *part) {
     char key[SFE_NAME_SIZE];
     const sfe_tensor *tensor =
-        sfe_tensor_file_lookup(&job->model->file, key_of(key, job->network, map, part));
+        sfe_tensor_file_lookup(&job->model->file, key_of(key, job->network, linear, part));
     return tensor ? tensor->values : NULL;
 }
 
-static void take_output(const taking *job, size_t map, size_t from, size_t to) {
-    const size_t inputs = job->network->maps[map].inputs;
-    const float *weights = find(job, map, "weights") + from * inputs,
-                *mean = find(job, map, "mean");
-    const float *scale = find(job, map, "scale"), *biases = find(job, map, "bias");
+static void take_output(const taking *job, size_t linear, size_t from, size_t to) {
+    const size_t inputs = job->network->linears[linear].inputs;
+    const float *weights = find(job, linear, "weights") + from * inputs,
+                *mean = find(job, linear, "mean");
+    const float *scale = find(job, linear, "scale"), *biases = find(job, linear, "bias");
     double bias = biases ? biases[from] : 0;
     for (size_t k = 0; k < inputs; k++) {
         const double weight = scale ? weights[k] / scale[from] : weights[k];
         if (mean)
             bias += weight * (job->scaling->mean[k] - mean[k]);
-        weights_of_input(job->network, map, k)[to] =
-            (float)(weight / input_gain(job->network, job->scaling, map, k));
+        weights_of_input(job->network, linear, k)[to] =
+            (float)(weight / input_gain(job->network, job->scaling, linear, k));
     }
-    sfe_network_row(job->network, map, inputs)[to] = (float)bias;
+    sfe_network_row(job->network, linear, inputs)[to] = (float)bias;
 }
 
 static void resize_layer(const sfe_network *network, size_t layer) {
-    const sfe_dense *map = &network->maps[layer];
+    const sfe_linear *linear = &network->linears[layer];
     float *weights = sfe_network_row(network, layer, 0);
-    const double squares = sfe_dot_floats(weights, weights, map->inputs * map->stride) + 1e-20;
-    const double gain = taken_rms / sqrt(squares / (double)(map->inputs * map->outputs));
-    for (size_t i = 0; i < (map->inputs + 1) * map->stride; i++)
+    const double squares =
+        sfe_dot_floats(weights, weights, linear->inputs * linear->stride) + 1e-20;
+    const double gain = taken_rms / sqrt(squares / (double)(linear->inputs * linear->outputs));
+    for (size_t i = 0; i < (linear->inputs + 1) * linear->stride; i++)
         weights[i] *= (float)gain;
 }
 
@@ -92,7 +93,7 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
                         const sfe_targets *targets, const sfe_model *model) {
     const taking job = {.network = network, .scaling = scaling, .model = model};
     for (size_t m = 0; m < network->layers; m++) {
-        for (size_t j = 0; j < network->maps[m].outputs; j++)
+        for (size_t j = 0; j < network->linears[m].outputs; j++)
             take_output(&job, m, j, j);
         resize_layer(network, m);
     }
@@ -109,19 +110,19 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
     return known;
 }
 
-static bool store_map(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
-                      sfe_tensor_file *model, sfe_error *error) {
-    const sfe_dense *map = &network->maps[m];
+static bool store_linear(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
+                         sfe_tensor_file *model, sfe_error *error) {
+    const sfe_linear *linear = &network->linears[m];
     char key[SFE_NAME_SIZE];
-    float *weights = sfe_tensor_file_add(model, key_of(key, network, m, "weights"), map->outputs,
-                                         map->inputs, error);
+    float *weights = sfe_tensor_file_add(model, key_of(key, network, m, "weights"), linear->outputs,
+                                         linear->inputs, error);
     if (!weights)
         return false;
-    for (size_t j = 0; j < map->outputs; j++)
-        for (size_t k = 0; k < map->inputs; k++)
+    for (size_t j = 0; j < linear->outputs; j++)
+        for (size_t k = 0; k < linear->inputs; k++)
             *weights++ = weights_of_input(network, m, k)[j] * input_gain(network, scaling, m, k);
     return sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
-                                      sfe_network_row(network, m, map->inputs), map->outputs,
+                                      sfe_network_row(network, m, linear->inputs), linear->outputs,
                                       error);
 }
 
@@ -129,12 +130,12 @@ bool sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scal
                        sfe_tensor_file *model, sfe_error *error) {
     char key[SFE_NAME_SIZE];
     for (size_t m = 0; m <= network->layers; m++)
-        if (!store_map(network, scaling, m, model, error))
+        if (!store_linear(network, scaling, m, model, error))
             return false;
     for (size_t m = 0; m < network->layers; m++)
         if (!sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"), kind_of(m)->name, error))
             return false;
-    const sfe_dense *first = network->maps;
+    const sfe_linear *first = network->linears;
     if (!sfe_tensor_file_add_vector(model, "layer0.mean", scaling->mean, first->inputs, error))
         return false;
     float *scale = sfe_tensor_file_add(model, "layer0.scale", SFE_VECTOR, first->outputs, error);
