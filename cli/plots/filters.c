@@ -17,25 +17,24 @@ typedef struct {
     palette colours;
 } tiles;
 
-static sfe_matrix tensor_of(const sfe_model *model, size_t layer, const char *part) {
+static sfe_matrix tensor_of(sfe_arena *arena, const sfe_model *model, size_t layer,
+                            const char *part) {
     char key[SFE_NAME_SIZE];
     sfe_error absent;
     const sfe_tensor *tensor = sfe_tensor_file_find(&model->file, sfe_layer_key(key, layer, part),
                                                     SFE_ANY, SFE_ANY, &absent);
-    sfe_matrix matrix = tensor ? sfe_matrix_zeros(tensor->rows, tensor->columns) : (sfe_matrix){0};
+    sfe_matrix matrix =
+        tensor ? sfe_matrix_zeros(arena, tensor->rows, tensor->columns) : (sfe_matrix){0};
     for (size_t i = 0; tensor && matrix.values && i < sfe_matrix_size(matrix); i++)
         matrix.values[i] = tensor->values[i];
     return matrix;
 }
 
 /* Each feature's weights on the layer's input. */
-static sfe_matrix filters_of(const sfe_model *model, size_t layer) {
-    sfe_matrix weights = tensor_of(model, layer, "weights"),
-               centroids = tensor_of(model, layer, "centroids");
-    if (centroids.rows > 0)
-        sfe_matrix_replace(&weights, sfe_matmul(centroids, weights));
-    sfe_matrix_free(&centroids);
-    return weights;
+static sfe_matrix filters_of(sfe_arena *arena, const sfe_model *model, size_t layer) {
+    const sfe_matrix weights = tensor_of(arena, model, layer, "weights");
+    const sfe_matrix centroids = tensor_of(arena, model, layer, "centroids");
+    return centroids.rows > 0 ? sfe_matmul(arena, centroids, weights) : weights;
 }
 
 /* The weights on log mel energies that a filter on windows amounts to. */
@@ -72,13 +71,14 @@ static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error)
 
 static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
     const size_t size = t->columns * t->rows;
-    sfe_matrix filters = filters_of(model, 0),
-               folded = sfe_matrix_zeros(1, sfe_frontend_span(&model->frontend));
+    sfe_arena arena = {0};
+    const sfe_matrix filters = filters_of(&arena, model, 0);
+    const sfe_matrix folded = sfe_matrix_zeros(&arena, 1, sfe_frontend_span(&model->frontend));
     t->values = sfe_allocated(calloc(t->count * size, sizeof(float)), error);
     bool ok = false;
     if (!t->values)
         goto done;
-    if (!sfe_matrices_ok(error, &filters, &folded))
+    if (!sfe_arena_check(&arena, error))
         goto done;
     for (size_t j = 0; j < t->count; j++) {
         float *tile = t->values + j * size, largest = 1e-30f;
@@ -94,7 +94,7 @@ static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
     }
     ok = true;
 done:
-    sfe_matrices_free(&filters, &folded);
+    sfe_arena_free(&arena);
     return ok;
 }
 
@@ -184,9 +184,12 @@ static void rank_inputs(double *weights, size_t count, size_t *order, size_t str
 
 static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_error *error) {
     size_t order[POOLING_UNITS * POOLED_FILTERS] = {0};
-    sfe_matrix weights = filters_of(model, 1);
-    if (!sfe_matrix_ok(weights, error))
-        return false;
+    sfe_arena arena = {0};
+    const sfe_matrix weights = filters_of(&arena, model, 1);
+    if (!weights.values) {
+        sfe_arena_free(&arena);
+        return sfe_fail_memory(error);
+    }
     const size_t filters = t->count;
     for (size_t unit = 0; weights.columns == 2 * filters && unit < weights.rows; unit++)
         sfe_add_scaled(sfe_row(weights, unit), 1, sfe_row(weights, unit) + filters,
@@ -196,7 +199,7 @@ static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_
         rank_inputs(sfe_row(weights, unit), filters, order + unit, units);
     if (units > 0)
         draw_grid(c, t, model, order, units * sfe_min(POOLED_FILTERS, t->count), units, true);
-    sfe_matrix_free(&weights);
+    sfe_arena_free(&arena);
     return true;
 }
 

@@ -11,15 +11,14 @@ static double evenness(double sum, double squares, double count) {
 static bool take_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
     sfe_feature_stats *stats = user;
     if (!stats->sums.values) {
-        stats->sums = sfe_matrix_zeros(2, width);
-        stats->products = sfe_matrix_zeros(width, width);
+        stats->sums = sfe_matrix_zeros(&stats->arena, 2, width);
+        stats->products = sfe_matrix_zeros(&stats->arena, width, width);
     }
-    sfe_matrix block = sfe_matrix_zeros(count, width);
-    if (!sfe_matrices_ok(error, &stats->sums, &stats->products, &block)) {
-        sfe_matrix_free(&block);
+    if (!sfe_arena_check(&stats->arena, error))
         return false;
-    }
-    for (size_t i = 0; i < count; i++) {
+    sfe_arena scratch = {0};
+    const sfe_matrix block = sfe_matrix_zeros(&scratch, count, width);
+    for (size_t i = 0; block.values && i < count; i++) {
         double *row = sfe_row(block, i), size = 0;
         for (size_t j = 0; j < width; j++) {
             row[j] = rows[i * width + j];
@@ -29,13 +28,13 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
         }
         stats->population += 1 - evenness(size, sfe_dot(row, row, width), (double)width);
     }
-    sfe_matrix_replace(&block, sfe_matmul_tn(block, block));
-    if (!sfe_matrix_ok(block, error))
-        return false;
-    sfe_add_scaled(stats->products.values, 1, block.values, width * width);
+    const sfe_matrix products = sfe_matmul_tn(&scratch, block, block);
+    const bool ok = sfe_arena_check(&scratch, error);
+    if (ok)
+        sfe_add_scaled(stats->products.values, 1, products.values, width * width);
     stats->rows += (double)count;
-    sfe_matrix_free(&block);
-    return true;
+    sfe_arena_free(&scratch);
+    return ok;
 }
 
 sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats) {
@@ -43,7 +42,7 @@ sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats) {
 }
 
 void sfe_feature_stats_free(sfe_feature_stats *stats) {
-    sfe_matrices_free(&stats->sums, &stats->products);
+    sfe_arena_free(&stats->arena);
 }
 
 bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *measures,
@@ -53,7 +52,8 @@ bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *me
                         "too little data: it gives fewer than two rows of features");
     const size_t width = stats->products.rows;
     const double *sums = sfe_row(stats->sums, 0), *sizes = sfe_row(stats->sums, 1);
-    sfe_matrix scatter = sfe_matrix_copy(stats->products);
+    sfe_arena scratch = {0};
+    const sfe_matrix scatter = sfe_matrix_corner(&scratch, stats->products, width, width);
     double lifetime = 0, energy_squares = 0;
     for (size_t j = 0; scatter.values && j < width; j++) {
         const double energy = sfe_row(scatter, j)[j];
@@ -65,10 +65,9 @@ bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *me
         .population_sparsity = stats->population / stats->rows,
         .lifetime_sparsity = lifetime / (double)width,
         .dispersal = evenness(sfe_trace(stats->products), energy_squares, (double)width),
-        .effective_rank = sfe_effective_rank(scatter),
+        .effective_rank = sfe_effective_rank(&scratch, scatter),
     };
-    sfe_matrix_free(&scatter);
-    if (isnan(measures->effective_rank))
-        return sfe_fail_memory(error);
-    return true;
+    const bool ok = sfe_arena_check(&scratch, error);
+    sfe_arena_free(&scratch);
+    return ok;
 }

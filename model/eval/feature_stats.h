@@ -8,6 +8,7 @@
 /* All zero is empty. One thread at a time. */
 typedef struct {
     double rows, population;
+    sfe_arena arena;
     sfe_matrix sums;     /* of each feature: a row of its values, then a row of absolute values */
     sfe_matrix products; /* of each two features */
 } sfe_feature_stats;

@@ -2,14 +2,13 @@
 
 #include "model/train/reduce.h"
 
-#include <stdlib.h>
-
-/* The float sums are laid out as: r s' (transposed), then r, then the learner's. */
+/* The float sums are laid out as: r s' (transposed), then r, then h h', then the learner's. */
 typedef struct {
     const sfe_forward_backward *pass;
     const sfe_training_data *data;
-    sfe_affine *forward;
+    sfe_affine *forward, *gram;
     size_t features, stride;
+    size_t response_at, codes_at, own_at; /* where those parts of the float sums start */
 } pass_job;
 
 SFE_VECTORISED static void add_rows(float *restrict sums, const sfe_activations *z) {
@@ -19,9 +18,9 @@ SFE_VECTORISED static void add_rows(float *restrict sums, const sfe_activations 
 }
 
 /* Adds x r' to `sums`, for each row x of `rows` and r of `tile`. */
-static void add_outer(const sfe_training_data *data, const sfe_activations *z, const float *rows,
-                      size_t width, size_t step, const float *tile, float *sums) {
-    data->kernel->multiply(&(sfe_gemm_args){
+static void add_outer(const sfe_activations *z, const float *rows, size_t width, size_t step,
+                      const float *tile, float *sums) {
+    z->kernel->multiply(&(sfe_gemm_args){
         .rows = width,
         .depth = z->count,
         .columns = z->features,
@@ -38,111 +37,100 @@ static void add_outer(const sfe_training_data *data, const sfe_activations *z, c
     });
 }
 
-void sfe_add_gram(const sfe_training_data *data, const sfe_activations *z, const float *tile) {
-    add_outer(data, z, tile, z->features, z->stride, tile, z->float_sums);
+void sfe_add_codes(const sfe_activations *z, const float *codes) {
+    add_outer(z, codes, z->features, z->stride, codes, z->code_sums);
 }
 
-sfe_matrix sfe_means_gram(const sfe_means *result, size_t features) {
-    const sfe_matrix padded = {
-        .rows = features, .columns = sfe_activation_stride(features), .values = result->float_sums};
-    return sfe_matrix_corner(padded, features, features);
-}
-
-static void visit(const void *user, const sfe_reduce_tile *step) {
+static void visit(const void *user, const sfe_reduce_tile *tile) {
     const pass_job *job = user;
     const sfe_examples *examples = job->data->examples;
-    const size_t stride = job->stride;
-    float *response_sums = step->float_sums + examples->width * stride;
-    const sfe_activations z = {.values = step->scratch,
-                               .count = step->count,
+    const sfe_activations z = {.values = tile->scratch,
+                               .count = tile->count,
                                .features = job->features,
-                               .stride = stride,
-                               .sums = step->sums,
-                               .float_sums = response_sums + stride,
-                               .scratch = (float *)step->scratch + SFE_TILE_ROWS * stride};
-    sfe_affine_run(job->forward, &(sfe_batch){.count = step->count,
-                                              .in = step->first,
-                                              .in_stride = examples->step,
-                                              .out = z.values,
-                                              .out_stride = stride});
+                               .stride = job->stride,
+                               .sums = tile->sums,
+                               .float_sums = tile->float_sums + job->own_at,
+                               .scratch = (float *)tile->scratch + SFE_TILE_ROWS * job->stride,
+                               .kernel = job->data->kernel,
+                               .gram = job->gram,
+                               .code_sums = tile->float_sums + job->codes_at};
+    sfe_batch batch = sfe_tile_batch(&z, tile->first, z.values);
+    batch.in_stride = examples->step;
+    sfe_affine_run(job->forward, &batch);
     job->pass->backward(job->pass->user, &z);
-    add_rows(response_sums, &z);
-    if (!job->pass->sums_only)
-        add_outer(job->data, &z, step->first, examples->width, examples->step, z.values,
-                  step->float_sums);
+    add_rows(tile->float_sums + job->response_at, &z);
+    add_outer(&z, tile->first, examples->width, examples->step, z.values, tile->float_sums);
 }
 
-/* Computes weights (x - centre), where a NULL centre is zero. */
-static sfe_affine *centred_affine(const sfe_training_data *data, sfe_matrix weights,
-                                  const double *centre, sfe_error *error) {
-    if (!sfe_matrix_ok(weights, error))
-        return NULL;
-    sfe_affine *affine = sfe_affine_open(data->kernel, weights.columns, weights.rows, error);
-    if (!affine)
-        return NULL;
-    for (size_t j = 0; j < weights.rows; j++)
-        sfe_affine_set(affine, j, sfe_row(weights, j), 1,
-                       centre ? -sfe_dot(sfe_row(weights, j), centre, weights.columns) : 0);
+/* The result computes weights (x - centre), where a NULL centre is zero. */
+static sfe_affine *open_affine(const sfe_kernel *kernel, sfe_matrix weights, const double *centre,
+                               sfe_error *error) {
+    sfe_affine *affine = sfe_affine_open(kernel, weights.columns, weights.rows, error);
+    for (size_t j = 0; affine && j < weights.rows; j++) {
+        const double *row = sfe_row(weights, j);
+        sfe_affine_set(affine, j, row, 1, centre ? -sfe_dot(row, centre, weights.columns) : 0);
+    }
     return affine;
 }
 
-sfe_affine *sfe_affine_of(const sfe_training_data *data, sfe_matrix weights, sfe_error *error) {
-    return centred_affine(data, weights, NULL, error);
-}
-
-static sfe_affine *fold(const sfe_training_data *data, sfe_matrix weights, sfe_error *error) {
-    sfe_matrix folded = sfe_matmul(weights, data->preprocess->basis);
-    sfe_affine *affine = centred_affine(data, folded, data->preprocess->mean.values, error);
-    sfe_matrix_free(&folded);
-    return affine;
-}
-
-static sfe_matrix unfold(const pass_job *job, const double *products, const double *response) {
-    const sfe_preprocess *preprocess = job->data->preprocess;
-    sfe_matrix result = sfe_matrix_zeros(job->features, preprocess->mean.columns);
-    for (size_t j = 0; result.values && j < result.rows; j++)
-        for (size_t k = 0; k < result.columns; k++)
-            sfe_row(result, j)[k] =
-                products[k * job->stride + j] - response[j] * preprocess->mean.values[k];
-    sfe_matrix_replace(&result, sfe_matmul_nt(result, preprocess->basis));
-    return result;
-}
-
-bool sfe_forward_backward_run(const sfe_forward_backward *pass, const sfe_training_data *data,
-                              sfe_matrix weights, sfe_means *result, sfe_error *error) {
-    const size_t stride = sfe_activation_stride(weights.rows);
-    const size_t products = data->examples->width * stride;
-    *result = (sfe_means){0};
-    const pass_job job = {.pass = pass,
-                          .data = data,
-                          .forward = fold(data, weights, error),
-                          .features = weights.rows,
-                          .stride = stride};
-    if (!job.forward)
-        return false;
+/* Returns the sums over all examples, or NULL. The caller closes the job's affine maps. */
+static double *sum_examples(pass_job *job, sfe_arena *arena, sfe_matrix folded, sfe_error *error) {
+    const sfe_forward_backward *pass = job->pass;
+    const sfe_training_data *data = job->data;
+    job->forward = open_affine(data->kernel, folded, data->preprocess->mean.values, error);
+    if (!job->forward)
+        return NULL;
+    job->gram = pass->gram.values ? open_affine(data->kernel, pass->gram, NULL, error) : NULL;
+    if (pass->gram.values && !job->gram)
+        return NULL;
     const sfe_reduction reduction = {
         .sum_count = pass->sum_count,
-        .float_sum_count = products + stride + pass->float_sum_count,
-        .scratch_bytes = (1 + pass->scratch_tiles) * SFE_TILE_ROWS * stride * sizeof(float),
+        .float_sum_count = job->own_at + pass->float_sum_count,
+        .scratch_bytes = (1 + pass->scratch_tiles) * SFE_TILE_ROWS * job->stride * sizeof(float),
         .visit = visit,
-        .user = &job,
+        .user = job,
     };
-    double *means = sfe_reduce(&reduction, data->examples, data->parallel, error);
-    sfe_affine_close(job.forward);
-    *result = (sfe_means){.storage = means, .sums = means};
-    if (!means)
-        return false;
-    sfe_scale(means, 1 / data->preprocess->count, reduction.sum_count + reduction.float_sum_count);
-    result->response = means + pass->sum_count + products;
-    result->float_sums = result->response + stride;
-    if (pass->sums_only)
-        return true;
-    result->correlation = unfold(&job, means + pass->sum_count, result->response);
-    return sfe_matrix_ok(result->correlation, error);
+    return sfe_reduce(arena, &reduction, data->examples, data->parallel, error);
 }
 
-void sfe_means_free(sfe_means *result) {
-    sfe_matrix_free(&result->correlation);
-    free(result->storage);
-    result->storage = NULL;
+/* Turns the means of r s' and of r into that of r y'. */
+static sfe_matrix unfold(const pass_job *job, sfe_arena *arena, const double *products,
+                         const double *response) {
+    const sfe_preprocess *preprocess = job->data->preprocess;
+    const sfe_matrix centred = sfe_matrix_zeros(arena, job->features, preprocess->mean.columns);
+    for (size_t j = 0; centred.values && j < centred.rows; j++)
+        for (size_t k = 0; k < centred.columns; k++)
+            sfe_row(centred, j)[k] =
+                products[k * job->stride + j] - response[j] * preprocess->mean.values[k];
+    return sfe_matmul_nt(arena, centred, preprocess->basis);
+}
+
+bool sfe_forward_backward_run(const sfe_forward_backward *pass, sfe_arena *arena,
+                              const sfe_training_data *data, sfe_matrix weights, sfe_means *means,
+                              sfe_error *error) {
+    const sfe_matrix folded = sfe_matmul(arena, weights, data->preprocess->basis);
+    if (!sfe_arena_check(arena, error))
+        return false;
+    /* With an odd number of panels, the rows do not all meet in one set of the cache. */
+    const size_t stride = sfe_round_up(weights.rows, SFE_PANEL) | SFE_PANEL;
+    pass_job job = {.pass = pass, .data = data, .features = weights.rows, .stride = stride};
+    job.response_at = data->examples->width * stride;
+    job.codes_at = job.response_at + stride;
+    job.own_at = job.codes_at + pass->gram.rows * stride;
+    double *sums = sum_examples(&job, arena, folded, error);
+    sfe_affine_close(job.forward);
+    sfe_affine_close(job.gram);
+    if (!sums)
+        return false;
+    sfe_scale(sums, 1 / data->preprocess->count,
+              pass->sum_count + job.own_at + pass->float_sum_count);
+    double *float_sums = sums + pass->sum_count;
+    const sfe_matrix codes = {
+        .rows = pass->gram.rows, .columns = stride, .values = float_sums + job.codes_at};
+    means->sums = sums;
+    means->float_sums = float_sums + job.own_at;
+    means->response = float_sums + job.response_at;
+    means->correlation = unfold(&job, arena, float_sums, means->response);
+    means->codes = sfe_matrix_corner(arena, codes, codes.rows, codes.rows);
+    return sfe_arena_check(arena, error);
 }

@@ -24,13 +24,16 @@ typedef struct {
     double *sums;      /* the learner's own, to add to */
     float *float_sums; /* likewise, but in floats within each block of tiles */
     float *scratch;    /* as many further tiles as were asked for */
+    const sfe_kernel *kernel;
+    sfe_affine *gram; /* multiplies by the pass's `gram` */
+    float *code_sums; /* for sfe_add_codes */
 } sfe_activations;
 
 typedef struct {
     void (*backward)(const void *user, const sfe_activations *z); /* on any thread */
     const void *user;
     size_t sum_count, float_sum_count, scratch_tiles;
-    bool sums_only; /* skips the second product */
+    sfe_matrix gram; /* W W', for a learner that rebuilds each example from codes; or empty */
 } sfe_forward_backward;
 
 /* Means over all examples, of all ranks. */
@@ -38,26 +41,19 @@ typedef struct {
     sfe_matrix correlation; /* of r y': features by dimensions */
     double *response;       /* of r */
     double *sums, *float_sums;
-    double *storage;
+    sfe_matrix codes; /* of h h', if the pass has a `gram` */
 } sfe_means;
 
-/* Fills `result`, which the caller frees whatever the outcome. */
-bool sfe_forward_backward_run(const sfe_forward_backward *pass, const sfe_training_data *data,
-                              sfe_matrix weights, sfe_means *result, sfe_error *error);
-void sfe_means_free(sfe_means *result);
+/* Fills `means` with matrices in the arena. Fails if that has failed, even before the call. */
+bool sfe_forward_backward_run(const sfe_forward_backward *pass, sfe_arena *arena,
+                              const sfe_training_data *data, sfe_matrix weights, sfe_means *means,
+                              sfe_error *error);
 
-/* The stride of the activations: an odd number of panels, so that the rows do not all meet in one
- * set of the cache. */
-static inline size_t sfe_activation_stride(size_t features) {
-    return sfe_round_up(features, SFE_PANEL) | SFE_PANEL;
+/* Sums h h' for each row h of a tile of codes. A `backward` calls it if its pass has a `gram`. */
+void sfe_add_codes(const sfe_activations *z, const float *codes);
+
+/* The batch that takes one tile of that shape to another. */
+static inline sfe_batch sfe_tile_batch(const sfe_activations *z, const float *in, float *out) {
+    return (sfe_batch){
+        .count = z->count, .in = in, .in_stride = z->stride, .out = out, .out_stride = z->stride};
 }
-
-/* For a `backward`: adds h h' for each row h of a tile to the first features x stride float sums.
- */
-void sfe_add_gram(const sfe_training_data *data, const sfe_activations *z, const float *tile);
-
-/* The means of those products, features by features. */
-sfe_matrix sfe_means_gram(const sfe_means *result, size_t features);
-
-/* A matrix laid out for a `backward` to multiply by, which the caller closes; or NULL. */
-sfe_affine *sfe_affine_of(const sfe_training_data *data, sfe_matrix weights, sfe_error *error);

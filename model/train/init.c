@@ -5,8 +5,8 @@
 /* A local filter's bell curve has this standard deviation, as a share of the mel scale. */
 static const double local_width = 0.13;
 
-/* Noise on the mel bands around `centre`, a share of the scale, turned into weights on the cepstra
- * of each frame and order of the window. */
+/* Draws noise on the mel bands around `centre`, a share of the scale, and turns it into weights on
+ * the cepstra of each frame and order of the window. */
 static void draw_local(double *filter, const sfe_frontend *frontend, double centre,
                        sfe_random *random) {
     for (size_t band = 0; band < frontend->bands; band++) {
@@ -21,10 +21,11 @@ static void draw_local(double *filter, const sfe_frontend *frontend, double cent
     }
 }
 
-sfe_matrix sfe_init_filters(const sfe_recipe *recipe, size_t layer, size_t features,
-                            size_t dimensions) {
+sfe_matrix sfe_init_filters(sfe_arena *arena, const sfe_recipe *recipe, size_t layer,
+                            size_t features, size_t dimensions) {
     sfe_random random = {.state = (uint64_t)recipe->seed + (layer << 48)};
-    sfe_matrix weights = sfe_matrix_zeros(features, dimensions + recipe->learner->has_biases);
+    const sfe_matrix weights =
+        sfe_matrix_zeros(arena, features, dimensions + recipe->learner->has_biases);
     for (size_t j = 0; weights.values && j < features; j++) {
         double *filter = sfe_row(weights, j);
         if (recipe->start == SFE_INIT_LOCAL && layer == 0)
@@ -33,30 +34,22 @@ sfe_matrix sfe_init_filters(const sfe_recipe *recipe, size_t layer, size_t featu
             for (size_t k = 0; k < dimensions; k++)
                 filter[k] = sfe_random_normal(&random);
     }
-    sfe_normalise_rows(weights);
-    return weights;
+    return sfe_unit_rows(arena, weights);
 }
 
-bool sfe_filter_drift(sfe_matrix start, sfe_matrix weights, sfe_matrix covariance, double *drift,
-                      sfe_error *error) {
-    const size_t features = weights.rows, width = covariance.rows;
-    sfe_matrix then = sfe_matrix_corner(start, features, width);
-    sfe_matrix now = sfe_matrix_corner(weights, features, width);
-    sfe_matrix then_spread = sfe_matmul(then, covariance);
-    sfe_matrix now_spread = sfe_matmul(now, covariance);
-    bool ok = false;
-    if (!sfe_matrices_ok(error, &then_spread, &now_spread))
-        goto done;
-    *drift = 1;
-    for (size_t j = 0; j < features; j++) {
-        const double variances = sfe_dot(sfe_row(then_spread, j), sfe_row(then, j), width) *
-                                 sfe_dot(sfe_row(now_spread, j), sfe_row(now, j), width);
+double sfe_filter_drift(sfe_arena *arena, sfe_matrix start, sfe_matrix weights,
+                        sfe_matrix covariance) {
+    const size_t features = weights.rows;
+    const sfe_matrix then = sfe_matrix_corner(arena, start, features, covariance.rows);
+    const sfe_matrix now = sfe_matrix_corner(arena, weights, features, covariance.rows);
+    const sfe_matrix then_spread = sfe_matmul(arena, then, covariance);
+    const sfe_matrix now_spread = sfe_matmul(arena, now, covariance);
+    double drift = 1;
+    for (size_t j = 0; now_spread.values && j < features; j++) {
+        const double variances =
+            sfe_row_dot(then_spread, then, j) * sfe_row_dot(now_spread, now, j);
         if (variances > 0)
-            *drift -= sfe_dot(sfe_row(then_spread, j), sfe_row(now, j), width) / sqrt(variances) /
-                      (double)features;
+            drift -= sfe_row_dot(then_spread, now, j) / sqrt(variances) / (double)features;
     }
-    ok = true;
-done:
-    sfe_matrices_free(&then, &now, &then_spread, &now_spread);
-    return ok;
+    return drift;
 }

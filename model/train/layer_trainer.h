@@ -30,27 +30,27 @@ static inline const void *sfe_trainer_settings(const sfe_layer_trainer *trainer)
 
 /* RICA's penalty. Adds `weight` times the mean squared error, for each dimension, of rebuilding the
  * examples from filters of unit length, and adds its gradient. */
-bool sfe_add_reconstruction(const sfe_preprocess *preprocess, sfe_matrix weights, double weight,
-                            double *value, double *gradient, sfe_error *error);
+bool sfe_add_reconstruction(sfe_arena *scratch, const sfe_preprocess *preprocess,
+                            sfe_matrix weights, double weight, double *value, double *gradient,
+                            sfe_error *error);
 
 static inline size_t sfe_trainer_iterations(const sfe_layer_trainer *trainer) {
     return sfe_buffer_size(&trainer->curve) / sizeof(double);
 }
 
-/* Records an iteration, whose weights are in the trainer, and sets the stop reason if it is time.
- */
+/* Records an iteration, whose weights are in the trainer, and may set the stop reason. */
 bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error *error);
 
 /* A `learn` that repeats the learner's `iterate`. */
-bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_error *error);
+bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
 
 /* A `learn` that minimises the learner's objective by L-BFGS. */
-bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_error *error);
+bool sfe_lbfgs_learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
 
 /* For a `store`: adds the layer's kind, its mean, and `weights` with the preparation multiplied
- * in. */
-bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, const sfe_layer_kind *kind,
-                             sfe_matrix weights, sfe_error *error);
+ * in. Fails if `scratch` has failed, even before the call. */
+bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, sfe_arena *scratch,
+                             const sfe_layer_kind *kind, sfe_matrix weights, sfe_error *error);
 
 /* For a `store`: adds one more tensor of the layer. */
 bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
@@ -58,4 +58,5 @@ bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part
 
 /* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
  * offsets. */
-bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_error *error);
+bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_arena *scratch,
+                               sfe_error *error);

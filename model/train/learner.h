@@ -15,10 +15,6 @@
 typedef struct sfe_layer_trainer sfe_layer_trainer;
 typedef struct sfe_recipe sfe_recipe;
 
-/* The mean objective over the examples, and its gradient, shaped as the weights are. */
-typedef bool sfe_objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
-                           double *gradient, sfe_error *error);
-
 enum { SFE_LEARNER_SETTINGS_BYTES = 64 };
 
 typedef struct {
@@ -39,13 +35,17 @@ typedef struct {
     bool has_biases;
     bool stays_within_rank; /* cannot learn more features than the data's rank */
 
-    sfe_objective *objective; /* if `learn` is sfe_lbfgs_learn */
-    /* If `learn` is sfe_trainer_iterate: makes and records one iteration. */
-    bool (*iterate)(sfe_layer_trainer *trainer, sfe_error *error);
+    /* Each of these may leave matrices in `scratch`, for its caller to free. */
+
     /* Improves the weights, recording each iteration, until there is a stop reason. May be NULL. */
-    bool (*learn)(sfe_layer_trainer *trainer, sfe_error *error);
+    bool (*learn)(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
+    /* For sfe_lbfgs_learn: gives the mean objective, and its gradient in the weights' shape. */
+    bool (*objective)(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix weights,
+                      double *value, double *gradient, sfe_error *error);
+    /* For sfe_trainer_iterate: makes and records one iteration. */
+    bool (*iterate)(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
     /* Adds the layer to the model. */
-    bool (*store)(const sfe_layer_trainer *trainer, sfe_error *error);
+    bool (*store)(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
 } sfe_learner;
 
 #define SFE_DECLARE_LEARNER(name) extern const sfe_learner sfe_learner_##name;

@@ -1,37 +1,15 @@
 /* Dense row-major matrices of doubles, for the small algebra around each pass over the examples.
  *
- * An operation that fails leaves the matrix without values, and so does any operation on such a
- * matrix. A formula can therefore be written straight through and checked once, at its end. */
+ * A result lives in the arena that is given, and has no values if that arena has failed. A formula
+ * can therefore be written straight through, and its arena checked once, at the end. */
 #pragma once
 
-#include "common/error.h"
-
-#include <stddef.h>
+#include "model/train/arena.h"
 
 typedef struct {
     size_t rows, columns;
-    double *values; /* owned by whoever made the matrix */
+    double *values;
 } sfe_matrix;
-
-sfe_matrix sfe_matrix_zeros(size_t rows, size_t columns);
-sfe_matrix sfe_matrix_identity(size_t size);
-sfe_matrix sfe_matrix_copy(sfe_matrix a);
-void sfe_matrix_free(sfe_matrix *a);
-
-/* Takes pointers to any number of matrices. */
-#define sfe_matrices_free(...) sfe_matrix_free_each((sfe_matrix *[]){__VA_ARGS__, NULL})
-void sfe_matrix_free_each(sfe_matrix *const *list);
-
-/* Frees `a` and puts `b` in its place. */
-void sfe_matrix_replace(sfe_matrix *a, sfe_matrix b);
-
-static inline bool sfe_matrix_ok(sfe_matrix a, sfe_error *error) {
-    return sfe_allocated(a.values, error) != NULL;
-}
-
-/* Takes pointers to any number of matrices, and fails if one has no values. */
-#define sfe_matrices_ok(error, ...) sfe_matrix_each_ok((sfe_matrix *[]){__VA_ARGS__, NULL}, error)
-bool sfe_matrix_each_ok(sfe_matrix *const *list, sfe_error *error);
 
 static inline double *sfe_row(sfe_matrix a, size_t row) {
     return a.values + row * a.columns;
@@ -41,31 +19,37 @@ static inline size_t sfe_matrix_size(sfe_matrix a) {
     return a.rows * a.columns;
 }
 
-sfe_matrix sfe_matmul(sfe_matrix a, sfe_matrix b);     /* a b */
-sfe_matrix sfe_matmul_nt(sfe_matrix a, sfe_matrix b);  /* a b' */
-sfe_matrix sfe_matmul_tn(sfe_matrix a, sfe_matrix b);  /* a' b */
-sfe_matrix sfe_congruence(sfe_matrix a, sfe_matrix b); /* a b a' */
+sfe_matrix sfe_matrix_zeros(sfe_arena *arena, size_t rows, size_t columns);
+sfe_matrix sfe_matrix_identity(sfe_arena *arena, size_t size);
 
+/* A copy of the first columns of the first rows. */
+sfe_matrix sfe_matrix_corner(sfe_arena *arena, sfe_matrix a, size_t rows, size_t columns);
+
+/* A copy in which each row has length 1, unless it is zero. */
+sfe_matrix sfe_unit_rows(sfe_arena *arena, sfe_matrix a);
+
+sfe_matrix sfe_matmul(sfe_arena *arena, sfe_matrix a, sfe_matrix b);     /* a b */
+sfe_matrix sfe_matmul_nt(sfe_arena *arena, sfe_matrix a, sfe_matrix b);  /* a b' */
+sfe_matrix sfe_matmul_tn(sfe_arena *arena, sfe_matrix a, sfe_matrix b);  /* a' b */
+sfe_matrix sfe_congruence(sfe_arena *arena, sfe_matrix a, sfe_matrix b); /* a b a' */
+
+/* The eigenvectors of a symmetric matrix, in rows, and their eigenvalues, largest first. */
+typedef struct {
+    sfe_matrix vectors;
+    double *values;
+    size_t rank; /* how many of the values stand above the rounding of floats */
+} sfe_eigen;
+
+sfe_eigen sfe_eigen_of(sfe_arena *arena, sfe_matrix symmetric);
+
+/* e to the entropy of the shares that a covariance's eigenvalues have of their sum. */
+double sfe_effective_rank(sfe_arena *arena, sfe_matrix covariance);
+
+/* These need matrices that have values. */
+double sfe_trace(sfe_matrix a);
 double sfe_dot(const double *a, const double *b, size_t count);
+double sfe_row_dot(sfe_matrix a, sfe_matrix b, size_t row);
 
 /* to += gain x from */
 void sfe_add_scaled(double *to, double gain, const double *from, size_t count);
 void sfe_scale(double *values, double gain, size_t count);
-
-/* Of a symmetric matrix: returns the eigenvectors as rows, largest eigenvalue first, and makes
- * `values` a row of the eigenvalues. The caller frees both. */
-sfe_matrix sfe_eigen(sfe_matrix symmetric, sfe_matrix *values);
-
-/* Of eigenvalues, largest first: how many stand above the rounding of floats. */
-size_t sfe_rank(sfe_matrix eigenvalues);
-
-/* Of a covariance: e to the entropy of its eigenvalues' shares. NAN when out of memory. */
-double sfe_effective_rank(sfe_matrix covariance);
-
-double sfe_trace(sfe_matrix a);
-
-/* Scales each row to length 1, unless it is zero. */
-void sfe_normalise_rows(sfe_matrix a);
-
-/* A copy of the first columns of the first rows. */
-sfe_matrix sfe_matrix_corner(sfe_matrix a, size_t rows, size_t columns);

@@ -8,6 +8,7 @@ train_needs = [corpus, lapacke, cc.find_library('lbfgs')]
 train = declare_dependency(
   link_with: static_library(
     'train',
+    'arena.c',
     'checkpoint.c',
     'checkpoint_file.c',
     'examples.c',

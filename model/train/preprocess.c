@@ -6,17 +6,15 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 const char *const sfe_preparation_names[] = {"none", "standardise", "taper", "pca", "zca", NULL};
 
-static void add_values(const void *user, const sfe_reduce_tile *step) {
+static void add_values(const void *user, const sfe_reduce_tile *tile) {
     const sfe_examples *examples = user;
-    for (size_t i = 0; i < step->count; i++)
+    for (size_t i = 0; i < tile->count; i++)
         for (size_t k = 0; k < examples->width; k++)
-            step->sums[k] += step->first[i * examples->step + k];
-    step->sums[examples->width] += (double)step->count;
+            tile->sums[k] += tile->first[i * examples->step + k];
+    tile->sums[examples->width] += (double)tile->count;
 }
 
 typedef struct {
@@ -24,26 +22,29 @@ typedef struct {
     const double *mean;
 } centring;
 
-static void add_products(const void *user, const sfe_reduce_tile *step) {
+static void add_products(const void *user, const sfe_reduce_tile *tile) {
     const centring *job = user;
     const size_t width = job->examples->width;
-    double *centred = step->scratch;
-    for (size_t i = 0; i < step->count; i++)
+    double *centred = tile->scratch;
+    for (size_t i = 0; i < tile->count; i++)
         for (size_t k = 0; k < width; k++)
-            centred[i * width + k] = step->first[i * job->examples->step + k] - job->mean[k];
+            centred[i * width + k] = tile->first[i * job->examples->step + k] - job->mean[k];
     sfe_blas_enter();
-    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)width, (int)step->count, 1, centred,
-                (int)width, 1, step->sums, (int)width);
+    cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)width, (int)tile->count, 1, centred,
+                (int)width, 1, tile->sums, (int)width);
     sfe_blas_leave();
 }
 
 /* Sets the count and the mean, and returns the covariance of the examples as they are held. */
-static sfe_matrix measure(sfe_preprocess *preprocess, const sfe_examples *examples,
-                          const sfe_parallel_context *parallel, sfe_error *error) {
+static sfe_matrix measure(sfe_preprocess *preprocess, sfe_arena *arena,
+                          const sfe_examples *examples, const sfe_parallel_context *parallel,
+                          sfe_error *error) {
     const size_t width = examples->width;
     const sfe_reduction values = {.sum_count = width + 1, .visit = add_values, .user = examples};
-    preprocess->mean = (sfe_matrix){
-        .rows = 1, .columns = width, .values = sfe_reduce(&values, examples, parallel, error)};
+    preprocess->mean =
+        (sfe_matrix){.rows = 1,
+                     .columns = width,
+                     .values = sfe_reduce(arena, &values, examples, parallel, error)};
     if (!preprocess->mean.values)
         return (sfe_matrix){0};
     preprocess->count = preprocess->mean.values[width];
@@ -56,23 +57,23 @@ static sfe_matrix measure(sfe_preprocess *preprocess, const sfe_examples *exampl
         .user = &(centring){.examples = examples, .mean = preprocess->mean.values}};
     sfe_matrix covariance = {.rows = width,
                              .columns = width,
-                             .values = sfe_reduce(&products, examples, parallel, error)};
+                             .values = sfe_reduce(arena, &products, examples, parallel, error)};
     for (size_t i = 0; covariance.values && i < width; i++)
-        for (size_t j = i; j < width; j++)
-            sfe_row(covariance, j)[i] = sfe_row(covariance, i)[j] /= preprocess->count;
+        for (size_t j = i; j < width; j++) {
+            sfe_row(covariance, i)[j] /= preprocess->count;
+            sfe_row(covariance, j)[i] = sfe_row(covariance, i)[j];
+        }
     return covariance;
 }
 
 /* The matrix that makes a window from its run of statics. */
-static sfe_matrix windowing(const sfe_frontend *frontend) {
-    sfe_matrix picks = sfe_matrix_identity(sfe_frontend_window(frontend));
-    sfe_matrix map = sfe_matrix_zeros(picks.rows, sfe_frontend_span(frontend));
-    if (!picks.values)
-        sfe_matrix_free(&map);
-    for (size_t i = 0; map.values && i < map.rows; i++)
-        sfe_deltas_fold(frontend, sfe_row(picks, i), sfe_row(map, i));
-    sfe_matrix_free(&picks);
-    return map;
+static sfe_matrix windowing_of(sfe_arena *arena, const sfe_frontend *frontend) {
+    const sfe_matrix identity = sfe_matrix_identity(arena, sfe_frontend_window(frontend));
+    const sfe_matrix windowing =
+        sfe_matrix_zeros(arena, identity.rows, sfe_frontend_span(frontend));
+    for (size_t i = 0; windowing.values && i < windowing.rows; i++)
+        sfe_deltas_fold(frontend, sfe_row(identity, i), sfe_row(windowing, i));
+    return windowing;
 }
 
 double sfe_taper(const sfe_frontend *frontend, size_t input) {
@@ -92,12 +93,14 @@ static double largest_variance(sfe_matrix covariance) {
 
 /* A diagonal matrix that leaves a mean variance of 1, so that penalties suit data of any scale.
  * Except with no preparation, an input that never varies gets no weight. */
-static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
+static sfe_matrix weighting(sfe_arena *arena, sfe_matrix covariance, const sfe_frontend *frontend,
                             sfe_preparation preparation) {
+    const sfe_matrix weights = sfe_matrix_identity(arena, covariance.rows);
+    if (!weights.values)
+        return weights;
     const double min_variance = 1e-12 * largest_variance(covariance);
-    sfe_matrix weights = sfe_matrix_identity(covariance.rows);
     double total = 0;
-    for (size_t i = 0; weights.values && i < weights.rows; i++) {
+    for (size_t i = 0; i < weights.rows; i++) {
         const double variance = sfe_row(covariance, i)[i];
         const double shape = preparation == SFE_PREPARE_TAPER ? sfe_taper(frontend, i) : 1;
         double *weight = &sfe_row(weights, i)[i];
@@ -105,63 +108,41 @@ static sfe_matrix weighting(sfe_matrix covariance, const sfe_frontend *frontend,
             *weight = variance > min_variance ? shape / sqrt(variance) : 0;
         total += *weight * *weight * variance;
     }
-    if (weights.values)
-        sfe_scale(weights.values, sqrt((double)weights.rows / total), sfe_matrix_size(weights));
+    sfe_scale(weights.values, sqrt((double)weights.rows / total), sfe_matrix_size(weights));
     return weights;
 }
 
 /* Whitens what `first` makes of the input, within its rank, and returns both steps as one. */
-static sfe_matrix whitening(sfe_matrix first, sfe_matrix covariance, bool rotate_back) {
-    sfe_matrix correlation = sfe_congruence(first, covariance), variances;
-    sfe_matrix axes = sfe_eigen(correlation, &variances);
-    axes.rows = sfe_rank(variances);
-    sfe_matrix result = sfe_matmul(axes, first);
+static sfe_matrix whitening(sfe_arena *arena, sfe_matrix first, sfe_matrix covariance,
+                            bool rotate_back) {
+    const sfe_eigen eigen = sfe_eigen_of(arena, sfe_congruence(arena, first, covariance));
+    sfe_matrix axes = eigen.vectors;
+    axes.rows = eigen.rank;
+    const sfe_matrix result = sfe_matmul(arena, axes, first);
     for (size_t i = 0; result.values && i < result.rows; i++)
-        sfe_scale(sfe_row(result, i), 1 / sqrt(variances.values[i]), result.columns);
-    if (rotate_back)
-        sfe_matrix_replace(&result, sfe_matmul_tn(axes, result));
-    sfe_matrices_free(&correlation, &variances, &axes);
-    return result;
+        sfe_scale(sfe_row(result, i), 1 / sqrt(eigen.values[i]), result.columns);
+    return rotate_back ? sfe_matmul_tn(arena, axes, result) : result;
 }
 
-static bool prepare(sfe_preprocess *preprocess, sfe_matrix held, const sfe_frontend *frontend,
-                    sfe_preparation preparation, sfe_error *error) {
-    sfe_matrix map = frontend ? windowing(frontend) : (sfe_matrix){0};
-    sfe_matrix covariance = frontend ? sfe_congruence(map, held) : sfe_matrix_copy(held);
-    if (covariance.values)
-        preprocess->prepare = weighting(covariance, frontend, preparation);
-    if (preparation == SFE_PREPARE_PCA || preparation == SFE_PREPARE_ZCA)
-        sfe_matrix_replace(&preprocess->prepare, whitening(preprocess->prepare, covariance,
-                                                           preparation == SFE_PREPARE_ZCA));
-    preprocess->dimensions = preprocess->prepare.rows;
-    preprocess->input_mean =
-        frontend ? sfe_matmul_nt(preprocess->mean, map) : sfe_matrix_copy(preprocess->mean);
-    preprocess->basis =
-        frontend ? sfe_matmul(preprocess->prepare, map) : sfe_matrix_copy(preprocess->prepare);
-    preprocess->covariance = sfe_congruence(preprocess->basis, held);
-    sfe_matrices_free(&map, &covariance);
-    return sfe_matrices_ok(error, &preprocess->input_mean, &preprocess->covariance);
-}
-
-bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, const sfe_examples *examples,
                         const sfe_frontend *frontend, sfe_preparation preparation,
                         const sfe_parallel_context *parallel, sfe_error *error) {
-    if (preparation == SFE_PREPARE_TAPER && !frontend)
-        return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
-    sfe_matrix held = measure(preprocess, examples, parallel, error);
+    const sfe_matrix held = measure(preprocess, arena, examples, parallel, error);
     if (!held.values)
         return false;
-    const double size = sfe_dot(preprocess->mean.values, preprocess->mean.values, examples->width);
-    const bool ok =
-        largest_variance(held) > 1e-14 * size + 1e-16
-            ? prepare(preprocess, held, frontend, preparation, error)
-            : sfe_fail(error, SFE_E_DATA,
-                       "nothing to learn from: every example is the same, as in silence");
-    sfe_matrix_free(&held);
-    return ok;
-}
-
-void sfe_preprocess_free(sfe_preprocess *preprocess) {
-    sfe_matrices_free(&preprocess->mean, &preprocess->input_mean, &preprocess->prepare,
-                      &preprocess->basis, &preprocess->covariance);
+    const sfe_matrix mean = preprocess->mean;
+    const bool varies = largest_variance(held) > 1e-14 * sfe_row_dot(mean, mean, 0) + 1e-16;
+    if (!varies)
+        return sfe_fail(error, SFE_E_DATA,
+                        "nothing to learn from: every example is the same, as in silence");
+    const sfe_matrix windowing = frontend ? windowing_of(arena, frontend) : (sfe_matrix){0};
+    const sfe_matrix covariance = frontend ? sfe_congruence(arena, windowing, held) : held;
+    sfe_matrix prepare = weighting(arena, covariance, frontend, preparation);
+    if (preparation == SFE_PREPARE_PCA || preparation == SFE_PREPARE_ZCA)
+        prepare = whitening(arena, prepare, covariance, preparation == SFE_PREPARE_ZCA);
+    preprocess->prepare = prepare;
+    preprocess->input_mean = frontend ? sfe_matmul_nt(arena, mean, windowing) : mean;
+    preprocess->basis = frontend ? sfe_matmul(arena, prepare, windowing) : prepare;
+    preprocess->covariance = sfe_congruence(arena, preprocess->basis, held);
+    return sfe_arena_check(arena, error);
 }

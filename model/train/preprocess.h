@@ -21,7 +21,6 @@ extern const char *const sfe_preparation_names[];
 
 typedef struct {
     double count;                /* examples, over all ranks */
-    size_t dimensions;           /* of y */
     sfe_matrix mean, input_mean; /* one row each */
     sfe_matrix prepare, basis;
     sfe_matrix covariance; /* of y */
@@ -30,9 +29,8 @@ typedef struct {
 /* The weight that SFE_PREPARE_TAPER gives to one value of a window. */
 double sfe_taper(const sfe_frontend *frontend, size_t input);
 
-/* Fills a zeroed preprocess, which the caller frees whatever the outcome. `frontend` is NULL unless
- * the examples are runs of statics. */
-bool sfe_preprocess_fit(sfe_preprocess *preprocess, const sfe_examples *examples,
+/* Fills `preprocess` with matrices in the arena. `frontend` is NULL unless the examples are runs of
+ * statics, as the taper needs them to be. */
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, const sfe_examples *examples,
                         const sfe_frontend *frontend, sfe_preparation preparation,
                         const sfe_parallel_context *parallel, sfe_error *error);
-void sfe_preprocess_free(sfe_preprocess *preprocess);

@@ -2,6 +2,7 @@
  * thread count changes no bit. */
 #pragma once
 
+#include "model/train/arena.h"
 #include "model/train/examples.h"
 #include "model/train/parallel_context.h"
 
@@ -16,10 +17,10 @@ typedef struct {
 
 typedef struct {
     size_t sum_count, float_sum_count, scratch_bytes;
-    void (*visit)(const void *user, const sfe_reduce_tile *step);
+    void (*visit)(const void *user, const sfe_reduce_tile *tile);
     const void *user;
 } sfe_reduction;
 
-/* Returns the sums and then the float sums, over all ranks, for the caller to free; or NULL. */
-double *sfe_reduce(const sfe_reduction *reduction, const sfe_examples *examples,
+/* Returns the sums and then the float sums, over all ranks, in the arena; or NULL. */
+double *sfe_reduce(sfe_arena *arena, const sfe_reduction *reduction, const sfe_examples *examples,
                    const sfe_parallel_context *parallel, sfe_error *error);

@@ -21,18 +21,22 @@ typedef struct {
     sfe_tensor_file model, checkpoint;
     sfe_fingerprint fingerprint;
     double checkpoint_due;
+
+    /* These are freed after each layer. */
+    sfe_examples sample;
+    sfe_preprocess preprocess;
+    sfe_arena arena, scratch; /* the preprocessing and the weights; the learner's own */
 } training_run;
 
-static bool count_features(const sfe_layer_trainer *trainer, size_t *features, sfe_error *error) {
+static bool count_features(const sfe_layer_trainer *trainer, sfe_arena *scratch, size_t *features,
+                           sfe_error *error) {
     const sfe_recipe *recipe = trainer->recipe;
     *features = recipe->features[trainer->layer];
     if (!recipe->learner->stays_within_rank)
         return true;
-    sfe_matrix values, vectors = sfe_eigen(trainer->data.preprocess->covariance, &values);
-    const size_t rank = sfe_rank(values);
-    sfe_matrices_free(&values, &vectors);
-    if (rank == 0)
-        return sfe_fail_memory(error);
+    const size_t rank = sfe_eigen_of(scratch, trainer->data.preprocess->covariance).rank;
+    if (!sfe_arena_check(scratch, error))
+        return false;
     if (*features > rank && recipe->features_given)
         return sfe_fail(
             error, SFE_E_DATA,
@@ -56,41 +60,21 @@ static bool store_outcome(const sfe_layer_trainer *trainer, sfe_error *error) {
                                       sfe_trainer_iterations(trainer), error);
 }
 
-static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
+static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const sfe_recipe *recipe = trainer->recipe;
     if (!recipe->learner->learn)
         trainer->stop_reason = "nothing to learn";
     else if (sfe_trainer_iterations(trainer) >= (size_t)recipe->iterations)
         trainer->stop_reason = "iteration limit";
-    if (trainer->stop_reason || recipe->learner->learn(trainer, error))
+    if (trainer->stop_reason || recipe->learner->learn(trainer, scratch, error))
         return true;
     if (error->code == SFE_E_STOPPED && sfe_trainer_iterations(trainer) > 0)
         sfe_checkpoint_write(trainer, error);
     return false;
 }
 
-static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error *error) {
-    size_t features;
-    if (!count_features(trainer, &features, error))
-        return false;
-    trainer->start = sfe_init_filters(run->recipe, trainer->layer, features,
-                                      trainer->data.preprocess->dimensions);
-    trainer->weights = sfe_matrix_copy(trainer->start);
-    if (!sfe_matrix_ok(trainer->weights, error))
-        return false;
-    if (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error))
-        return false;
-    sfe_tensor_file_free(&run->checkpoint);
-    if (!learn(trainer, error))
-        return false;
-    if (!run->recipe->learner->store(trainer, error))
-        return false;
-    return store_outcome(trainer, error);
-}
-
-/* What the layer learns from: the examples themselves, or `sample`, filled from them. */
-static const sfe_examples *examples_for(const training_run *run, size_t layer, sfe_examples *sample,
-                                        sfe_error *error) {
+/* Returns the run's examples, or its sample, filled from them; or NULL. */
+static const sfe_examples *examples_for(training_run *run, size_t layer, sfe_error *error) {
     size_t limit = run->recipe->max_examples ? (size_t)run->recipe->max_examples : SIZE_MAX;
     if (layer > 0)
         limit = sfe_min(limit, MAX_HIGHER_EXAMPLES);
@@ -100,26 +84,52 @@ static const sfe_examples *examples_for(const training_run *run, size_t layer, s
     if (layer > 0 && !below)
         return NULL;
     const size_t stride = (run->example_count - 1) / limit + 1;
-    const bool ok = sfe_examples_sample(sample, &run->examples, stride, below, error);
+    const bool ok = sfe_examples_sample(&run->sample, &run->examples, stride, below, error);
     sfe_model_free(below);
-    return ok ? sample : NULL;
+    return ok ? &run->sample : NULL;
 }
 
-static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
-    const sfe_kernel *kernel = sfe_kernel_choose(error);
-    if (!kernel)
+static bool prepare_data(training_run *run, size_t layer, sfe_training_data *data,
+                         sfe_error *error) {
+    *data = (sfe_training_data){.preprocess = &run->preprocess, .parallel = run->parallel};
+    data->kernel = sfe_kernel_choose(error);
+    if (!data->kernel)
+        return false;
+    data->examples = examples_for(run, layer, error);
+    if (!data->examples)
         return false;
     sfe_preparation preparation = (sfe_preparation)run->recipe->preparation;
     if (layer > 0 && preparation == SFE_PREPARE_TAPER)
         preparation = SFE_PREPARE_STANDARDISE;
-    sfe_examples sample = {0};
-    sfe_preprocess preprocess = {0};
+    return sfe_preprocess_fit(&run->preprocess, &run->arena, data->examples,
+                              layer ? NULL : run->frontend, preparation, run->parallel, error);
+}
+
+static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error *error) {
+    size_t features;
+    if (!prepare_data(run, trainer->layer, &trainer->data, error))
+        return false;
+    if (!count_features(trainer, &run->scratch, &features, error))
+        return false;
+    trainer->start = sfe_init_filters(&run->arena, run->recipe, trainer->layer, features,
+                                      run->preprocess.covariance.rows);
+    trainer->weights =
+        sfe_matrix_corner(&run->arena, trainer->start, features, trainer->start.columns);
+    if (!sfe_arena_check(&run->arena, error))
+        return false;
+    if (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error))
+        return false;
+    sfe_tensor_file_free(&run->checkpoint);
+    if (!learn(trainer, &run->scratch, error))
+        return false;
+    if (!run->recipe->learner->store(trainer, &run->scratch, error))
+        return false;
+    return store_outcome(trainer, error);
+}
+
+static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
     sfe_layer_trainer trainer = {
         .recipe = run->recipe,
-        .data = {.examples = examples_for(run, layer, &sample, error),
-                 .preprocess = &preprocess,
-                 .kernel = kernel,
-                 .parallel = run->parallel},
         .model = &run->model,
         .layer = layer,
         .fingerprint = run->fingerprint.text,
@@ -127,18 +137,11 @@ static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
         .user = &run->checkpoint_due,
     };
     run->checkpoint_due = 0;
-    bool ok = false;
-    if (!trainer.data.examples)
-        goto done;
-    if (!sfe_preprocess_fit(&preprocess, trainer.data.examples, layer ? NULL : run->frontend,
-                            preparation, run->parallel, error))
-        goto done;
-    ok = train_layer(run, &trainer, error);
-done:
-    sfe_matrices_free(&trainer.start, &trainer.weights);
+    const bool ok = train_layer(run, &trainer, error);
     sfe_buffer_free(&trainer.curve);
-    sfe_preprocess_free(&preprocess);
-    sfe_examples_free(&sample);
+    sfe_arena_free(&run->arena);
+    sfe_arena_free(&run->scratch);
+    sfe_examples_free(&run->sample);
     return ok;
 }
 

@@ -42,12 +42,14 @@ static void check(bool ok, const sfe_error *error) {
 
 static void evaluate(const void *user) {
     const sfe_layer_trainer *trainer = user;
-    sfe_matrix gradient = sfe_matrix_copy(trainer->weights);
+    sfe_arena scratch = {0};
+    sfe_matrix gradient =
+        sfe_matrix_zeros(&scratch, trainer->weights.rows, trainer->weights.columns);
     sfe_error error;
-    check(trainer->recipe->learner->objective(trainer, trainer->weights, &(double){0},
+    check(trainer->recipe->learner->objective(trainer, &scratch, trainer->weights, &(double){0},
                                               gradient.values, &error),
           &error);
-    sfe_matrix_free(&gradient);
+    sfe_arena_free(&scratch);
 }
 
 static double time_objective(const sfe_kernel *kernel, const char *path, size_t windows,
@@ -57,18 +59,20 @@ static double time_objective(const sfe_kernel *kernel, const char *path, size_t 
     const sfe_parallel_context parallel = {.threads = threads, .ranks = 1};
     sfe_examples examples = {.width = sfe_frontend_span(&recipe.frontend),
                              .step = recipe.frontend.cepstra};
+    sfe_arena arena = {0};
     sfe_preprocess preprocess = {0};
     sfe_error error = {.text = "too few statics"};
     check(sfe_file_read(path, 1 << 30, &examples.values, &error) &&
               sfe_buffer_size(&examples.values) >=
                   (windows * examples.step + examples.width) * sizeof(float) &&
               sfe_examples_declare(&examples, 0, windows, &error) &&
-              sfe_preprocess_fit(&preprocess, &examples, &recipe.frontend, SFE_PREPARE_STANDARDISE,
-                                 &parallel, &error),
+              sfe_preprocess_fit(&preprocess, &arena, &examples, &recipe.frontend,
+                                 SFE_PREPARE_STANDARDISE, &parallel, &error),
           &error);
-    sfe_layer_trainer trainer = {.recipe = &recipe,
-                                 .data = {&examples, &preprocess, kernel, &parallel},
-                                 .weights = sfe_matrix_zeros(FEATURES, preprocess.dimensions)};
+    sfe_layer_trainer trainer = {
+        .recipe = &recipe,
+        .data = {&examples, &preprocess, kernel, &parallel},
+        .weights = sfe_matrix_zeros(&arena, FEATURES, preprocess.covariance.rows)};
     sfe_random random = {.state = 1};
     for (size_t i = 0; i < sfe_matrix_size(trainer.weights); i++)
         trainer.weights.values[i] = sfe_random_normal(&random);

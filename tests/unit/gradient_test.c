@@ -6,6 +6,8 @@
 
 enum { COUNT = 300, CEPSTRA = 4, ORDERS = 3 };
 
+static sfe_arena arena;
+
 typedef struct {
     sfe_frontend frontend;
     sfe_examples examples;
@@ -26,10 +28,10 @@ static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) 
         statics[i] = statics[i] * (float)(1 + i % CEPSTRA) + 5;
     require(sfe_buffer_append(&f->examples.values, statics, floats * sizeof *statics, &error) &&
             sfe_examples_declare(&f->examples, 0, COUNT, &error) &&
-            sfe_preprocess_fit(&f->preprocess, &f->examples, &f->frontend, preparation,
+            sfe_preprocess_fit(&f->preprocess, &arena, &f->examples, &f->frontend, preparation,
                                &f->parallel, &error));
 
-    sfe_matrix windows = sfe_matrix_zeros(COUNT, sfe_frontend_window(&f->frontend));
+    sfe_matrix windows = sfe_matrix_zeros(&arena, COUNT, sfe_frontend_window(&f->frontend));
     for (size_t t = 0; t < COUNT; t++) {
         for (size_t i = 0; i < windows.columns; i++) {
             float frame[ORDERS * CEPSTRA];
@@ -39,15 +41,13 @@ static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) 
                 frame[i % (ORDERS * CEPSTRA)] - f->preprocess.input_mean.values[i];
         }
     }
-    f->prepared = sfe_matmul_nt(windows, f->preprocess.prepare);
-    sfe_matrix_free(&windows);
+    f->prepared = sfe_matmul_nt(&arena, windows, f->preprocess.prepare);
     free(statics);
 }
 
 static void tear_down(fixture *f) {
     sfe_examples_free(&f->examples);
-    sfe_preprocess_free(&f->preprocess);
-    sfe_matrix_free(&f->prepared);
+    sfe_arena_free(&arena);
 }
 
 /* One of the learner's own settings, as text. */
@@ -66,24 +66,21 @@ typedef double formula(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weight
 
 /* The mean of |gain h W - y|^2 over the examples, for each dimension. */
 static double plain_error(sfe_matrix y, sfe_matrix hidden, double gain, sfe_matrix filters) {
-    sfe_matrix rebuilt = sfe_matmul(hidden, filters);
+    sfe_matrix rebuilt = sfe_matmul(&arena, hidden, filters);
     double sum = 0;
     for (size_t i = 0; i < sfe_matrix_size(y); i++)
         sum += pow(gain * rebuilt.values[i] - y.values[i], 2);
-    sfe_matrix_free(&rebuilt);
     return sum / (double)sfe_matrix_size(y);
 }
 
 static double plain_rica_terms(sfe_matrix y, sfe_matrix weights, double sparsity,
                                double reconstruction) {
-    sfe_matrix unit = sfe_matrix_copy(weights);
-    sfe_normalise_rows(unit);
-    sfe_matrix z = sfe_matmul_nt(y, unit);
+    sfe_matrix unit = sfe_unit_rows(&arena, weights);
+    sfe_matrix z = sfe_matmul_nt(&arena, y, unit);
     double total =
         reconstruction * plain_error(y, z, fmin(1, (double)y.columns / (double)unit.rows), unit);
     for (size_t i = 0; i < sfe_matrix_size(z); i++)
         total += sparsity * sqrt(z.values[i] * z.values[i] + 1e-4) / (double)sfe_matrix_size(y);
-    sfe_matrices_free(&unit, &z);
     return total;
 }
 
@@ -93,12 +90,12 @@ static double plain_rica(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weig
 
 static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
     const bool is_log = strcmp(setting(recipe, "activation"), "log") == 0;
-    sfe_matrix f = sfe_matmul_nt(weights, y);
+    sfe_matrix f = sfe_matmul_nt(&arena, weights, y);
     for (size_t i = 0; i < sfe_matrix_size(f); i++) {
         const double square = f.values[i] * f.values[i];
         f.values[i] = is_log ? log1p(square) : sqrt(square + 1e-8);
     }
-    sfe_normalise_rows(f);
+    f = sfe_unit_rows(&arena, f);
     double total = 0;
     for (size_t i = 0; i < COUNT; i++) {
         double sum = 0, squares = 0;
@@ -108,7 +105,6 @@ static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe
         }
         total += sum / sqrt(squares) / COUNT;
     }
-    sfe_matrix_free(&f);
     if (number(recipe, "reconstruction") > 0)
         total += plain_rica_terms(y, weights, 0,
                                   number(recipe, "reconstruction") * (double)weights.rows);
@@ -116,16 +112,15 @@ static double plain_sparse_filtering(const sfe_recipe *recipe, sfe_matrix y, sfe
 }
 
 static double plain_autoencoder(const sfe_recipe *recipe, sfe_matrix y, sfe_matrix weights) {
-    sfe_matrix filters = sfe_matrix_corner(weights, weights.rows, y.columns);
+    sfe_matrix filters = sfe_matrix_corner(&arena, weights, weights.rows, y.columns);
     const double sparsity = number(recipe, "sparsity");
-    sfe_matrix h = sfe_matmul_nt(y, filters);
+    sfe_matrix h = sfe_matmul_nt(&arena, y, filters);
     double total = 0;
     for (size_t i = 0; i < sfe_matrix_size(h); i++) {
         h.values[i] = 1 / (1 + exp(-h.values[i] - sfe_row(weights, i % h.columns)[y.columns]));
         total += sparsity * h.values[i] / (double)sfe_matrix_size(y);
     }
     total += plain_error(y, h, 1, filters) / 2;
-    sfe_matrices_free(&filters, &h);
     return total;
 }
 
@@ -134,13 +129,13 @@ static void check_trainer(const sfe_layer_trainer *trainer, sfe_matrix y, formul
     sfe_error error;
     const sfe_recipe *recipe = trainer->recipe;
     sfe_matrix weights =
-        sfe_matrix_zeros(recipe->features[0], y.columns + recipe->learner->has_biases);
-    sfe_matrix gradient = sfe_matrix_copy(weights);
+        sfe_matrix_zeros(&arena, recipe->features[0], y.columns + recipe->learner->has_biases);
+    sfe_matrix gradient = sfe_matrix_zeros(&arena, weights.rows, weights.columns);
     const size_t size = sfe_matrix_size(weights);
     for (size_t i = 0; i < size; i++)
         weights.values[i] = 0.2 * sfe_random_normal(random);
     double value;
-    require(recipe->learner->objective(trainer, weights, &value, gradient.values, &error));
+    require(recipe->learner->objective(trainer, &arena, weights, &value, gradient.values, &error));
     assert_near(value, plain(recipe, y, weights), 1e-5 * fabs(value));
 
     const double typical = sqrt(sfe_dot(gradient.values, gradient.values, size) / (double)size);
@@ -154,8 +149,6 @@ static void check_trainer(const sfe_layer_trainer *trainer, sfe_matrix y, formul
                     3e-3 * typical);
         weights.values[i] = at;
     }
-    sfe_matrix_free(&weights);
-    sfe_matrix_free(&gradient);
 }
 
 static void check(formula *plain, const char *const *settings) {
@@ -201,12 +194,11 @@ TEST(whitening_gives_unit_covariance_within_the_rank_of_the_windows) {
     sfe_random random = {.state = 2};
     fixture f;
     set_up(&f, SFE_PREPARE_PCA, &random);
-    sfe_matrix products = sfe_matmul_tn(f.prepared, f.prepared);
+    sfe_matrix products = sfe_matmul_tn(&arena, f.prepared, f.prepared);
     assert_int_equal(products.rows, sfe_frontend_span(&f.frontend));
     for (size_t i = 0; i < products.rows; i++)
         for (size_t j = 0; j < products.rows; j++)
             assert_near(sfe_row(products, i)[j] / COUNT, i == j, 1e-4);
-    sfe_matrix_free(&products);
     tear_down(&f);
 }
 

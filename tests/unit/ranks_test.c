@@ -6,6 +6,8 @@
 
 enum { COUNT = 9001, FEATURES = 40 };
 
+static sfe_arena arena;
+
 static sfe_parallel_context parallel = {.threads = 1};
 
 static double evaluate(const sfe_parallel_context *among, sfe_matrix *gradient) {
@@ -22,19 +24,17 @@ static double evaluate(const sfe_parallel_context *among, sfe_matrix *gradient) 
     sfe_preprocess preprocess = {0};
     require(sfe_buffer_append(&examples.values, statics, floats * sizeof *statics, &error) &&
             sfe_examples_declare(&examples, first * examples.step, stop - first, &error) &&
-            sfe_preprocess_fit(&preprocess, &examples, &recipe.frontend, SFE_PREPARE_TAPER, among,
-                               &error));
+            sfe_preprocess_fit(&preprocess, &arena, &examples, &recipe.frontend, SFE_PREPARE_TAPER,
+                               among, &error));
 
     const sfe_layer_trainer trainer = {
         .recipe = &recipe, .data = {&examples, &preprocess, sfe_kernel_choose(&error), among}};
-    sfe_matrix weights = sfe_matrix_zeros(FEATURES, preprocess.dimensions);
-    *gradient = sfe_matrix_copy(weights);
+    sfe_matrix weights = sfe_matrix_zeros(&arena, FEATURES, preprocess.covariance.rows);
+    *gradient = sfe_matrix_zeros(&arena, weights.rows, weights.columns);
     for (size_t i = 0; i < sfe_matrix_size(weights); i++)
         weights.values[i] = sfe_random_normal(&random);
     double value;
-    require(recipe.learner->objective(&trainer, weights, &value, gradient->values, &error));
-    sfe_matrix_free(&weights);
-    sfe_preprocess_free(&preprocess);
+    require(recipe.learner->objective(&trainer, &arena, weights, &value, gradient->values, &error));
     sfe_examples_free(&examples);
     free(statics);
     return value;
@@ -51,7 +51,7 @@ TEST(ranks_together_are_one_process) {
                                  sfe_dot(alone.values, alone.values, size));
     print_message("relative differences: objective %.1e, gradient %.1e\n", difference, distance);
     assert_true(difference < 1e-5 && distance < 1e-5);
-    sfe_matrices_free(&alone, &shared);
+    sfe_arena_free(&arena);
 }
 
 /* One step on that rank's windows. The caller frees the network and the optimiser. */

@@ -13,108 +13,84 @@ static const sfe_setting settings_table[] = {
 };
 
 typedef struct {
-    const sfe_training_data *data;
-    sfe_affine *gram; /* W W' */
-    sfe_matrix weights;
+    const double *biases;
     float sparsity;
 } network;
 
-/* r is the gradient in z with W W' fixed. The biases' gradient follows the sums of h h'. */
+/* The weights are the filters, and then a column of biases. */
+static double *biases_of(sfe_arena *scratch, sfe_matrix weights) {
+    double *biases = sfe_arena_allocate(scratch, weights.rows, sizeof *biases);
+    for (size_t j = 0; biases && j < weights.rows; j++)
+        biases[j] = sfe_row(weights, j)[weights.columns - 1];
+    return biases;
+}
+
+/* Turns z into its gradient with W W' fixed, and sums the gradient in the biases. */
 SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     const network *net = user;
     const size_t stride = z->stride, features = z->features;
     float *hidden = z->scratch, *mixed = z->scratch + SFE_TILE_ROWS * stride;
-    float *restrict bias_slopes = z->float_sums + features * stride;
+    float *restrict bias_gradients = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         for (size_t j = 0; j < features; j++)
-            hidden[i * stride + j] = z->values[i * stride + j] +
-                                     (float)sfe_row(net->weights, j)[net->weights.columns - 1];
+            hidden[i * stride + j] = z->values[i * stride + j] + (float)net->biases[j];
         sfe_map(sfe_sigmoid, hidden + i * stride, features);
     }
-    sfe_affine_run(net->gram, &(sfe_batch){.count = z->count,
-                                           .in = hidden,
-                                           .in_stride = stride,
-                                           .out = mixed,
-                                           .out_stride = stride});
-    sfe_add_gram(net->data, z, hidden);
+    const sfe_batch batch = sfe_tile_batch(z, hidden, mixed);
+    sfe_affine_run(z->gram, &batch);
+    sfe_add_codes(z, hidden);
     for (size_t i = 0; i < z->count; i++) {
         const float *restrict h = hidden + i * stride, *restrict m = mixed + i * stride;
         float *restrict row = z->values + i * stride, cost = 0;
 #pragma omp simd reduction(+ : cost)
         for (size_t j = 0; j < features; j++) {
-            const float slope = (m[j] - row[j] + net->sparsity) * h[j] * (1 - h[j]);
+            const float gradient = (m[j] - row[j] + net->sparsity) * h[j] * (1 - h[j]);
             cost += h[j] * (m[j] / 2 - row[j] + net->sparsity);
-            bias_slopes[j] += slope;
-            row[j] = slope - h[j];
+            bias_gradients[j] += gradient;
+            row[j] = gradient - h[j];
         }
         z->sums[0] += cost;
     }
 }
 
-/* `decoder_slope` is the mean of h h', times the filters. */
-static void gather_gradient(const sfe_means *means, sfe_matrix decoder_slope, double *gradient) {
-    const size_t features = decoder_slope.rows, dimensions = decoder_slope.columns;
-    const double *bias_slopes = means->float_sums + features * sfe_activation_stride(features);
-    for (size_t j = 0; j < features; j++, gradient += dimensions + 1) {
-        for (size_t k = 0; k < dimensions; k++)
-            gradient[k] = sfe_row(means->correlation, j)[k] + sfe_row(decoder_slope, j)[k];
-        gradient[dimensions] = bias_slopes[j];
-        sfe_scale(gradient, 1 / (double)dimensions, dimensions + 1);
-    }
-}
-
-static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
-                      double *gradient, sfe_error *error) {
+static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix weights,
+                      double *value, double *gradient, sfe_error *error) {
     const settings *own = sfe_trainer_settings(trainer);
     const size_t features = weights.rows, dimensions = weights.columns - 1;
-    sfe_matrix filters = sfe_matrix_corner(weights, features, dimensions);
-    sfe_matrix work = sfe_matmul_nt(filters, filters);
-    const network net = {.data = &trainer->data,
-                         .gram = sfe_affine_of(&trainer->data, work, error),
-                         .weights = weights,
-                         .sparsity = (float)own->sparsity};
+    const sfe_matrix filters = sfe_matrix_corner(scratch, weights, features, dimensions);
+    const network net = {.biases = biases_of(scratch, weights), .sparsity = (float)own->sparsity};
     const sfe_forward_backward pass = {.backward = backward,
                                        .user = &net,
                                        .sum_count = 1,
-                                       .float_sum_count =
-                                           features * (sfe_activation_stride(features) + 1),
-                                       .scratch_tiles = 2};
-    sfe_means means = {0};
-    bool ok = false;
-    if (!net.gram)
-        goto done;
-    if (!sfe_forward_backward_run(&pass, &trainer->data, filters, &means, error))
-        goto done;
-    sfe_matrix_replace(&work, sfe_means_gram(&means, features));
-    sfe_matrix_replace(&work, sfe_matmul(work, filters));
-    if (!sfe_matrix_ok(work, error))
-        goto done;
-    gather_gradient(&means, work, gradient);
+                                       .float_sum_count = features,
+                                       .scratch_tiles = 2,
+                                       .gram = sfe_matmul_nt(scratch, filters, filters)};
+    sfe_means means;
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, filters, &means, error))
+        return false;
+    const sfe_matrix from_decoder = sfe_matmul(scratch, means.codes, filters);
+    if (!sfe_arena_check(scratch, error))
+        return false;
+    for (size_t j = 0; j < features; j++) {
+        double *row = gradient + j * weights.columns;
+        for (size_t k = 0; k < dimensions; k++)
+            row[k] = sfe_row(means.correlation, j)[k] + sfe_row(from_decoder, j)[k];
+        row[dimensions] = means.float_sums[j];
+    }
+    sfe_scale(gradient, 1 / (double)dimensions, sfe_matrix_size(weights));
     *value =
         (means.sums[0] + sfe_trace(trainer->data.preprocess->covariance) / 2) / (double)dimensions;
-    ok = true;
-done:
-    sfe_means_free(&means);
-    sfe_affine_close(net.gram);
-    sfe_matrices_free(&filters, &work);
-    return ok;
+    return true;
 }
 
-static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
-    const size_t features = trainer->weights.rows, dimensions = trainer->weights.columns - 1;
-    sfe_matrix filters = sfe_matrix_corner(trainer->weights, features, dimensions);
-    sfe_matrix biases = sfe_matrix_zeros(1, features);
-    for (size_t j = 0; biases.values && j < features; j++)
-        biases.values[j] = sfe_row(trainer->weights, j)[dimensions];
-    bool ok = false;
-    if (!sfe_matrix_ok(biases, error))
-        goto done;
-    if (!sfe_trainer_store_layer(trainer, &sfe_layer_sigmoid, filters, error))
-        goto done;
-    ok = sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, features, biases.values, error);
-done:
-    sfe_matrices_free(&filters, &biases);
-    return ok;
+static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
+    const sfe_matrix weights = trainer->weights;
+    const sfe_matrix filters =
+        sfe_matrix_corner(scratch, weights, weights.rows, weights.columns - 1);
+    const double *biases = biases_of(scratch, weights);
+    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sigmoid, filters, error))
+        return false;
+    return sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, weights.rows, biases, error);
 }
 
 const sfe_learner sfe_learner_sparse_autoencoder = {

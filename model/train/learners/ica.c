@@ -11,7 +11,7 @@ SFE_INLINE sfe_vec log_cosh(sfe_vec z) {
 /* Turns z into tanh z, and sums its derivative. */
 SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     (void)user;
-    float *restrict contrast = z->scratch, *restrict slopes = z->float_sums;
+    float *restrict contrast = z->scratch, *restrict derivatives = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride, sum = 0;
         memcpy(contrast, row, z->features * sizeof *row);
@@ -20,82 +20,74 @@ SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) 
 #pragma omp simd reduction(+ : sum)
         for (size_t j = 0; j < z->features; j++) {
             sum += contrast[j];
-            slopes[j] += 1 - row[j] * row[j];
+            derivatives[j] += 1 - row[j] * row[j];
         }
         z->sums[0] += sum / (float)z->features;
     }
 }
 
 /* The top `count` eigenvectors, each divided by its eigenvalue to the power `power`. */
-static sfe_matrix scaled_axes(sfe_matrix symmetric, size_t count, double power) {
-    sfe_matrix values, axes = sfe_eigen(symmetric, &values);
+static sfe_matrix scaled_axes(sfe_arena *arena, sfe_matrix symmetric, size_t count, double power) {
+    const sfe_eigen eigen = sfe_eigen_of(arena, symmetric);
+    sfe_matrix axes = eigen.vectors;
     axes.rows = count;
-    for (size_t i = 0; axes.values && i < count; i++)
-        sfe_scale(sfe_row(axes, i), pow(fmax(values.values[i], 1e-16 * values.values[0]), -power),
-                  axes.columns);
-    sfe_matrix_free(&values);
+    for (size_t i = 0; eigen.values && i < count; i++) {
+        const double value = fmax(eigen.values[i], 1e-16 * eigen.values[0]);
+        sfe_scale(sfe_row(axes, i), pow(value, -power), axes.columns);
+    }
     return axes;
 }
 
-/* Makes the weights the rotation nearest to R, (R R')^(-1/2) R, of the whitened input. Frees R. */
-static bool take_rotation(sfe_layer_trainer *trainer, sfe_matrix rotation, sfe_matrix whitening,
-                          sfe_error *error) {
-    sfe_matrix work = sfe_matmul_nt(rotation, rotation);
-    sfe_matrix_replace(&work, scaled_axes(work, work.rows, 0.25));
-    sfe_matrix_replace(&work, sfe_matmul_tn(work, work));
-    sfe_matrix_replace(&work, sfe_matmul(work, rotation));
-    sfe_matrix_replace(&work, sfe_matmul(work, whitening));
-    sfe_matrix_free(&rotation);
-    if (work.values)
-        sfe_matrix_replace(&trainer->weights, work);
-    return sfe_matrix_ok(work, error);
+/* Makes the weights the rotation nearest to R, (R R')^(-1/2) R, of the whitened input. */
+static bool take_rotation(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix r,
+                          sfe_matrix whitening, sfe_error *error) {
+    const sfe_matrix axes = scaled_axes(scratch, sfe_matmul_nt(scratch, r, r), r.rows, 0.25);
+    const sfe_matrix rotation = sfe_matmul(scratch, sfe_matmul_tn(scratch, axes, axes), r);
+    const sfe_matrix weights = sfe_matmul(scratch, rotation, whitening);
+    if (!sfe_arena_check(scratch, error))
+        return false;
+    memcpy(trainer->weights.values, weights.values, sfe_matrix_size(weights) * sizeof(double));
+    return true;
 }
 
 /* In whitened terms, w becomes the mean of x tanh(w x), less w times the mean derivative. */
-static bool iterate(sfe_layer_trainer *trainer, sfe_matrix whitening, sfe_error *error) {
-    const sfe_forward_backward pass = {.backward = backward,
-                                       .sum_count = 1,
-                                       .float_sum_count = trainer->weights.rows,
-                                       .scratch_tiles = 1};
-    sfe_matrix spread = sfe_matmul(trainer->weights, trainer->data.preprocess->covariance);
-    sfe_means means = {0};
-    bool ok = false;
-    if (!sfe_matrix_ok(spread, error))
-        goto done;
-    if (!sfe_forward_backward_run(&pass, &trainer->data, trainer->weights, &means, error))
-        goto done;
+static bool iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix whitening,
+                    sfe_error *error) {
+    const sfe_matrix weights = trainer->weights;
+    const sfe_forward_backward pass = {
+        .backward = backward, .sum_count = 1, .float_sum_count = weights.rows, .scratch_tiles = 1};
+    const sfe_matrix spread = sfe_matmul(scratch, weights, trainer->data.preprocess->covariance);
+    sfe_means means;
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, weights, &means, error))
+        return false;
     for (size_t j = 0; j < spread.rows; j++)
         sfe_add_scaled(sfe_row(means.correlation, j), -means.float_sums[j], sfe_row(spread, j),
                        spread.columns);
-    if (!take_rotation(trainer, sfe_matmul_nt(means.correlation, whitening), whitening, error))
-        goto done;
-    ok = sfe_trainer_record(trainer, means.sums[0], error);
-done:
-    sfe_means_free(&means);
-    sfe_matrix_free(&spread);
-    return ok;
+    const sfe_matrix whitened = sfe_matmul_nt(scratch, means.correlation, whitening);
+    if (!take_rotation(trainer, scratch, whitened, whitening, error))
+        return false;
+    return sfe_trainer_record(trainer, means.sums[0], error);
 }
 
-static bool learn(sfe_layer_trainer *trainer, sfe_error *error) {
-    const sfe_matrix covariance = trainer->data.preprocess->covariance;
-    sfe_matrix whitening = scaled_axes(covariance, trainer->weights.rows, 0.5);
+static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
+    const sfe_matrix weights = trainer->weights, covariance = trainer->data.preprocess->covariance;
+    const sfe_matrix whitening = scaled_axes(scratch, covariance, weights.rows, 0.5);
     /* Weights from a checkpoint are carried into whitened terms. Random ones are as good as they
      * are, and would be all but singular there. */
-    sfe_matrix start = sfe_trainer_iterations(trainer) ? sfe_matmul(trainer->weights, covariance)
-                                                       : sfe_matrix_copy(trainer->weights);
-    sfe_matrix rotation = sfe_trainer_iterations(trainer)
-                              ? sfe_matmul_nt(start, whitening)
-                              : sfe_matrix_corner(start, start.rows, start.rows);
-    bool ok = false;
-    if (!take_rotation(trainer, rotation, whitening, error))
-        goto done;
-    while (!trainer->stop_reason)
-        if (!iterate(trainer, whitening, error))
-            goto done;
-    ok = true;
-done:
-    sfe_matrices_free(&whitening, &start);
-    return ok;
+    const bool is_resumed = sfe_trainer_iterations(trainer) > 0;
+    const sfe_matrix start =
+        is_resumed ? sfe_matmul_nt(scratch, sfe_matmul(scratch, weights, covariance), whitening)
+                   : sfe_matrix_corner(scratch, weights, weights.rows, weights.rows);
+    if (!take_rotation(trainer, scratch, start, whitening, error))
+        return false;
+    while (!trainer->stop_reason) {
+        sfe_arena for_iteration = {0};
+        const bool ok = iterate(trainer, &for_iteration, whitening, error);
+        sfe_arena_free(&for_iteration);
+        if (!ok)
+            return false;
+    }
+    return true;
 }
 
 const sfe_learner sfe_learner_ica = {

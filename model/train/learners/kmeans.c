@@ -34,44 +34,32 @@ static void move_centroids(sfe_matrix centroids, sfe_matrix sums, double *shares
             fullest = shares[other] > shares[fullest] ? other : fullest;
         sfe_scale(sfe_row(centroids, j), 0.01, centroids.columns);
         sfe_add_scaled(sfe_row(centroids, j), 0.99, sfe_row(centroids, fullest), centroids.columns);
-        shares[j] = shares[fullest] /= 2;
+        shares[fullest] /= 2;
+        shares[j] = shares[fullest];
     }
 }
 
-static bool iterate(sfe_layer_trainer *trainer, sfe_error *error) {
+static bool iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
-    sfe_matrix half_squares = sfe_matrix_zeros(1, centroids.rows);
-    if (!sfe_matrix_ok(half_squares, error))
-        return false;
-    for (size_t j = 0; j < centroids.rows; j++)
-        half_squares.values[j] =
-            sfe_dot(sfe_row(centroids, j), sfe_row(centroids, j), centroids.columns) / 2;
-    const sfe_forward_backward pass = {
-        .backward = backward, .user = half_squares.values, .sum_count = 1};
+    double *half_squares = sfe_arena_allocate(scratch, centroids.rows, sizeof *half_squares);
+    for (size_t j = 0; half_squares && j < centroids.rows; j++)
+        half_squares[j] = sfe_row_dot(centroids, centroids, j) / 2;
+    const sfe_forward_backward pass = {.backward = backward, .user = half_squares, .sum_count = 1};
     sfe_means means;
-    bool ok = false;
-    if (!sfe_forward_backward_run(&pass, &trainer->data, centroids, &means, error))
-        goto done;
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, centroids, &means, error))
+        return false;
     move_centroids(centroids, means.correlation, means.response);
     const double distance = sfe_trace(trainer->data.preprocess->covariance) - 2 * means.sums[0];
-    ok = sfe_trainer_record(trainer, distance / (double)centroids.columns, error);
-done:
-    sfe_means_free(&means);
-    sfe_matrix_free(&half_squares);
-    return ok;
+    return sfe_trainer_record(trainer, distance / (double)centroids.columns, error);
 }
 
-static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
-    sfe_matrix unchanged = sfe_matrix_identity(centroids.columns);
-    bool ok = false;
-    if (!sfe_trainer_store_layer(trainer, &sfe_layer_triangle, unchanged, error))
-        goto done;
-    ok = sfe_trainer_store_tensor(trainer, "centroids", centroids.rows, centroids.columns,
-                                  centroids.values, error);
-done:
-    sfe_matrix_free(&unchanged);
-    return ok;
+    const sfe_matrix identity = sfe_matrix_identity(scratch, centroids.columns);
+    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_triangle, identity, error))
+        return false;
+    return sfe_trainer_store_tensor(trainer, "centroids", centroids.rows, centroids.columns,
+                                    centroids.values, error);
 }
 
 const sfe_learner sfe_learner_kmeans = {

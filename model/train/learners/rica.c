@@ -15,40 +15,40 @@ static const sfe_setting settings_table[] = {
 
 static const float epsilon = 1e-4f;
 
-/* Adds `gain` times a gradient in the unit filters to the gradient in the weights they come from.
- */
-static void add_through_length(sfe_matrix weights, sfe_matrix slope, double gain,
+/* Adds `gain` times a gradient in the unit filters to the gradient in their weights. */
+static void add_through_length(sfe_matrix weights, sfe_matrix in_unit, double gain,
                                double *gradient) {
-    for (size_t j = 0, n = weights.columns; j < weights.rows; j++, gradient += n) {
-        const double *w = sfe_row(weights, j), squares = sfe_dot(w, w, n);
-        sfe_add_scaled(gradient, gain / sqrt(squares), sfe_row(slope, j), n);
-        sfe_add_scaled(gradient, -gain / sqrt(squares) * sfe_dot(sfe_row(slope, j), w, n) / squares,
-                       w, n);
+    for (size_t j = 0; j < weights.rows; j++) {
+        double *row = gradient + j * weights.columns;
+        const double squares = sfe_row_dot(weights, weights, j), scale = gain / sqrt(squares);
+        const double along = scale * sfe_row_dot(in_unit, weights, j) / squares;
+        sfe_add_scaled(row, scale, sfe_row(in_unit, j), weights.columns);
+        sfe_add_scaled(row, -along, sfe_row(weights, j), weights.columns);
     }
 }
 
 /* The error is trace (a U'U - I) C (a U'U - I), so it needs only the covariance. More unit filters
  * than dimensions would overshoot, which the gain a undoes. */
-bool sfe_add_reconstruction(const sfe_preprocess *preprocess, sfe_matrix weights, double weight,
-                            double *value, double *gradient, sfe_error *error) {
-    const double dimensions = (double)weights.columns,
-                 a = fmin(1, dimensions / (double)weights.rows);
-    sfe_matrix unit = sfe_matrix_copy(weights);
-    sfe_normalise_rows(unit);
-    sfe_matrix spread = sfe_matmul(unit, preprocess->covariance);
-    sfe_matrix gram = sfe_matmul_nt(unit, unit), responses = sfe_matmul_nt(spread, unit);
-    sfe_matrix slope = sfe_matmul(gram, spread), other_half = sfe_matmul(responses, unit);
-    const bool ok = sfe_matrices_ok(error, &slope, &other_half);
-    if (ok) {
-        *value += weight / dimensions *
-                  (sfe_trace(preprocess->covariance) - 2 * a * sfe_trace(responses) +
-                   a * a * sfe_dot(gram.values, responses.values, sfe_matrix_size(gram)));
-        sfe_add_scaled(slope.values, 1, other_half.values, sfe_matrix_size(slope));
-        sfe_add_scaled(slope.values, -2 / a, spread.values, sfe_matrix_size(slope));
-        add_through_length(weights, slope, 2 * a * a * weight / dimensions, gradient);
-    }
-    sfe_matrices_free(&unit, &spread, &gram, &responses, &slope, &other_half);
-    return ok;
+bool sfe_add_reconstruction(sfe_arena *scratch, const sfe_preprocess *preprocess,
+                            sfe_matrix weights, double weight, double *value, double *gradient,
+                            sfe_error *error) {
+    const double dimensions = (double)weights.columns;
+    const double a = fmin(1, dimensions / (double)weights.rows);
+    const sfe_matrix unit = sfe_unit_rows(scratch, weights);
+    const sfe_matrix spread = sfe_matmul(scratch, unit, preprocess->covariance);
+    const sfe_matrix gram = sfe_matmul_nt(scratch, unit, unit);
+    const sfe_matrix responses = sfe_matmul_nt(scratch, spread, unit);
+    const sfe_matrix in_unit = sfe_matmul(scratch, gram, spread);
+    const sfe_matrix second_term = sfe_matmul(scratch, responses, unit);
+    if (!sfe_arena_check(scratch, error))
+        return false;
+    *value += weight / dimensions *
+              (sfe_trace(preprocess->covariance) - 2 * a * sfe_trace(responses) +
+               a * a * sfe_dot(gram.values, responses.values, sfe_matrix_size(gram)));
+    sfe_add_scaled(in_unit.values, 1, second_term.values, sfe_matrix_size(in_unit));
+    sfe_add_scaled(in_unit.values, -2 / a, spread.values, sfe_matrix_size(in_unit));
+    add_through_length(weights, in_unit, 2 * a * a * weight / dimensions, gradient);
+    return true;
 }
 
 SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
@@ -57,35 +57,29 @@ SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) 
         float *restrict row = z->values + i * z->stride, sum = 0;
 #pragma omp simd reduction(+ : sum)
         for (size_t j = 0; j < z->features; j++) {
-            const float size = sqrtf(row[j] * row[j] + epsilon);
-            sum += size;
-            row[j] /= size;
+            const float magnitude = sqrtf(row[j] * row[j] + epsilon);
+            sum += magnitude;
+            row[j] /= magnitude;
         }
         z->sums[0] += sum;
     }
 }
 
-/* (sparsity |z|_1 + error / 2) / dimensions */
-static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
-                      double *gradient, sfe_error *error) {
+/* The objective is (sparsity |z|_1 + error / 2) / dimensions. */
+static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix weights,
+                      double *value, double *gradient, sfe_error *error) {
     const settings *own = sfe_trainer_settings(trainer);
     const double gain = own->sparsity / (double)weights.columns;
-    sfe_matrix unit = sfe_matrix_copy(weights);
-    sfe_normalise_rows(unit);
+    const sfe_matrix unit = sfe_unit_rows(scratch, weights);
+    const sfe_forward_backward pass = {.backward = backward, .sum_count = 1};
     sfe_means means;
-    const bool ok =
-        sfe_forward_backward_run(&(sfe_forward_backward){.backward = backward, .sum_count = 1},
-                                 &trainer->data, unit, &means, error);
-    if (ok) {
-        *value = gain * means.sums[0];
-        memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
-        add_through_length(weights, means.correlation, gain, gradient);
-    }
-    sfe_means_free(&means);
-    sfe_matrix_free(&unit);
-    if (!ok)
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, unit, &means, error))
         return false;
-    return sfe_add_reconstruction(trainer->data.preprocess, weights, 0.5, value, gradient, error);
+    *value = gain * means.sums[0];
+    memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
+    add_through_length(weights, means.correlation, gain, gradient);
+    return sfe_add_reconstruction(scratch, trainer->data.preprocess, weights, 0.5, value, gradient,
+                                  error);
 }
 
 const sfe_learner sfe_learner_rica = {

@@ -17,32 +17,21 @@ static const sfe_setting settings_table[] = {
     {0},
 };
 
-typedef struct {
-    const sfe_training_data *data;
-    sfe_fista fista;
-} coder;
-
+/* Turns z into the codes, and sums their magnitudes. */
 static void backward(const void *user, const sfe_activations *z) {
-    const coder *c = user;
-    sfe_fista_run(&c->fista,
-                  &(sfe_batch){.count = z->count,
-                               .in = z->values,
-                               .in_stride = z->stride,
-                               .out = z->values,
-                               .out_stride = z->stride},
-                  z->scratch);
-    sfe_add_gram(c->data, z, z->values);
+    sfe_fista fista = *(const sfe_fista *)user;
+    fista.gram = z->gram;
+    const sfe_batch batch = sfe_tile_batch(z, z->values, z->values);
+    sfe_fista_run(&fista, &batch, z->scratch);
+    sfe_add_codes(z, z->values);
     for (size_t i = 0; i < z->count; i++)
         for (size_t j = 0; j < z->features; j++)
             z->sums[0] += fabsf(z->values[i * z->stride + j]);
 }
 
-/* 0 when out of memory. */
-static double safe_step_size(sfe_matrix gram) {
-    sfe_matrix values, vectors = sfe_eigen(gram, &values);
-    const double size = values.values ? 1 / values.values[0] : 0;
-    sfe_matrices_free(&values, &vectors);
-    return size;
+static double safe_step_size(sfe_arena *scratch, sfe_matrix gram) {
+    const double *eigenvalues = sfe_eigen_of(scratch, gram).values;
+    return eigenvalues ? 1 / eigenvalues[0] : 0;
 }
 
 /* `products` and `targets` are the means of a a' and a y'; the targets are used up. */
@@ -53,69 +42,45 @@ static void move_atoms(sfe_matrix atoms, sfe_matrix products, sfe_matrix targets
             sfe_add_scaled(best, other == j ? 0 : -sfe_row(products, j)[other],
                            sfe_row(atoms, other), n);
         const double length = sqrt(sfe_dot(best, best, n));
-        for (size_t k = 0; length > 0 && k < n; k++) /* an atom that nothing uses stays */
+        /* An atom that nothing uses stays where it is. */
+        for (size_t k = 0; length > 0 && k < n; k++)
             sfe_row(atoms, j)[k] = best[k] / length;
     }
 }
 
-static bool iterate(sfe_layer_trainer *trainer, sfe_error *error) {
+static bool iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const settings *own = sfe_trainer_settings(trainer);
-    const sfe_matrix atoms = trainer->weights;
-    sfe_matrix gram = sfe_matmul_nt(atoms, atoms), products = {0};
-    const coder c = {.data = &trainer->data,
-                     .fista = {.gram = sfe_affine_of(&trainer->data, gram, error),
-                               .features = atoms.rows,
-                               .steps = (size_t)own->steps,
-                               .penalty = (float)own->sparsity,
-                               .step_size = (float)safe_step_size(gram)}};
+    const sfe_matrix atoms = trainer->weights, gram = sfe_matmul_nt(scratch, atoms, atoms);
+    const sfe_fista fista = {.features = atoms.rows,
+                             .steps = (size_t)own->steps,
+                             .penalty = (float)own->sparsity,
+                             .step_size = (float)safe_step_size(scratch, gram)};
     const sfe_forward_backward pass = {.backward = backward,
-                                       .user = &c,
+                                       .user = &fista,
                                        .sum_count = 1,
-                                       .float_sum_count =
-                                           atoms.rows * sfe_activation_stride(atoms.rows),
-                                       .scratch_tiles = SFE_FISTA_SCRATCH};
-    sfe_means means = {0};
-    bool ok = false;
-    if (!c.fista.gram || c.fista.step_size == 0) {
-        sfe_error_set_memory(error);
-        goto done;
-    }
-    if (!sfe_forward_backward_run(&pass, &trainer->data, atoms, &means, error))
-        goto done;
-    products = sfe_means_gram(&means, atoms.rows);
-    if (!sfe_matrix_ok(products, error))
-        goto done;
+                                       .scratch_tiles = SFE_FISTA_SCRATCH,
+                                       .gram = gram};
+    sfe_means means;
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, atoms, &means, error))
+        return false;
     const double residual =
         sfe_trace(trainer->data.preprocess->covariance) -
         2 * sfe_dot(atoms.values, means.correlation.values, sfe_matrix_size(atoms)) +
-        sfe_dot(gram.values, products.values, sfe_matrix_size(gram));
-    move_atoms(atoms, products, means.correlation);
-    ok = sfe_trainer_record(
-        trainer, (residual / 2 + own->sparsity * means.sums[0]) / (double)atoms.columns, error);
-done:
-    sfe_means_free(&means);
-    sfe_affine_close(c.fista.gram);
-    sfe_matrices_free(&gram, &products);
-    return ok;
+        sfe_dot(gram.values, means.codes.values, sfe_matrix_size(gram));
+    const double cost = residual / 2 + own->sparsity * means.sums[0];
+    move_atoms(atoms, means.codes, means.correlation);
+    return sfe_trainer_record(trainer, cost / (double)atoms.columns, error);
 }
 
-static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
-    sfe_matrix gram = sfe_matmul_nt(trainer->weights, trainer->weights);
+static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const settings *own = sfe_trainer_settings(trainer);
-    const double fista[] = {own->sparsity, safe_step_size(gram), (double)own->steps};
-    bool ok = false;
-    if (fista[1] == 0) {
-        sfe_error_set_memory(error);
-        goto done;
-    }
-    if (!sfe_trainer_store_layer(trainer, &sfe_layer_sparse_code, trainer->weights, error))
-        goto done;
+    const sfe_matrix atoms = trainer->weights, gram = sfe_matmul_nt(scratch, atoms, atoms);
+    const double fista[] = {own->sparsity, safe_step_size(scratch, gram), (double)own->steps};
+    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sparse_code, atoms, error))
+        return false;
     if (!sfe_trainer_store_tensor(trainer, "gram", gram.rows, gram.columns, gram.values, error))
-        goto done;
-    ok = sfe_trainer_store_tensor(trainer, "fista", SFE_VECTOR, 3, fista, error);
-done:
-    sfe_matrix_free(&gram);
-    return ok;
+        return false;
+    return sfe_trainer_store_tensor(trainer, "fista", SFE_VECTOR, SFE_COUNT(fista), fista, error);
 }
 
 const sfe_learner sfe_learner_sparse_coding = {

@@ -6,7 +6,6 @@
 #include "model/train/layer_trainer.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     long is_log; /* the activation */
@@ -30,8 +29,8 @@ static const float epsilon = 1e-8f;
 
 typedef struct {
     bool is_log;
-    float *gains;      /* 1 / n */
-    sfe_matrix slopes; /* of n^2 / 2, in each filter */
+    float *gains;         /* 1 / n */
+    sfe_matrix gradients; /* of n^2 / 2, in each filter */
 } norms;
 
 SFE_INLINE sfe_vec log_square(sfe_vec z) {
@@ -66,51 +65,33 @@ SFE_VECTORISED static void backward_squares(const void *user, const sfe_activati
     }
 }
 
-static bool measure_log_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
-                              sfe_error *error) {
+static bool measure_norms(norms *n, const sfe_layer_trainer *trainer, sfe_arena *scratch,
+                          sfe_matrix weights, sfe_error *error) {
+    const settings *own = sfe_trainer_settings(trainer);
+    n->is_log = own->is_log;
+    n->gains = sfe_arena_allocate(scratch, weights.rows, sizeof *n->gains);
+    if (!n->is_log) {
+        n->gradients = sfe_matmul(scratch, weights, trainer->data.preprocess->covariance);
+        for (size_t j = 0; n->gradients.values && j < weights.rows; j++)
+            n->gains[j] = (float)(1 / sqrt(sfe_row_dot(n->gradients, weights, j) + epsilon));
+        return sfe_arena_check(scratch, error);
+    }
     const sfe_forward_backward pass = {
         .backward = backward_squares, .float_sum_count = weights.rows, .scratch_tiles = 1};
     sfe_means means;
-    const bool ok = sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error);
-    if (ok) {
-        n->slopes = means.correlation;
-        means.correlation.values = NULL;
-        for (size_t j = 0; j < weights.rows; j++)
-            n->gains[j] = (float)(1 / sqrt(means.float_sums[j]));
-    }
-    sfe_means_free(&means);
-    return ok;
-}
-
-/* The caller frees the members whatever the outcome. */
-static bool measure_norms(norms *n, const sfe_layer_trainer *trainer, sfe_matrix weights,
-                          sfe_error *error) {
-    const settings *own = sfe_trainer_settings(trainer);
-    *n = (norms){.is_log = own->is_log, .gains = malloc(weights.rows * sizeof(float))};
-    if (!n->gains)
-        return sfe_fail_memory(error);
-    if (n->is_log)
-        return measure_log_norms(n, trainer, weights, error);
-    n->slopes = sfe_matmul(weights, trainer->data.preprocess->covariance);
-    if (!sfe_matrix_ok(n->slopes, error))
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, weights, &means, error))
         return false;
-    for (size_t j = 0; j < weights.rows; j++) {
-        const double square = sfe_dot(sfe_row(n->slopes, j), sfe_row(weights, j), weights.columns);
-        n->gains[j] = (float)(1 / sqrt(square + epsilon));
-    }
+    n->gradients = means.correlation;
+    for (size_t j = 0; j < weights.rows; j++)
+        n->gains[j] = (float)(1 / sqrt(means.float_sums[j]));
     return true;
-}
-
-static void free_norms(norms *n) {
-    free(n->gains);
-    sfe_matrix_free(&n->slopes);
 }
 
 /* Turns z into the cost's gradient at fixed n, and sums f times the gradient in f for that in n. */
 SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
     const norms *n = user;
     const float *restrict gains = n->gains;
-    float *restrict f = z->scratch, *restrict pull = z->float_sums;
+    float *restrict f = z->scratch, *restrict through_norms = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride;
         float sum = 0, squares = 0;
@@ -124,15 +105,15 @@ SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) 
         const float inverse_length = 1 / sqrtf(squares), level = sum / squares;
         z->sums[0] += sum * inverse_length;
         for (size_t j = 0; j < z->features; j++) {
-            const float slope = (1 - f[j] * gains[j] * level) * inverse_length * gains[j];
-            pull[j] += slope * f[j];
-            row[j] *= slope;
+            const float in_f = (1 - f[j] * gains[j] * level) * inverse_length * gains[j];
+            through_norms[j] += in_f * f[j];
+            row[j] *= in_f;
         }
     }
 }
 
-static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, double *value,
-                      double *gradient, sfe_error *error) {
+static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix weights,
+                      double *value, double *gradient, sfe_error *error) {
     const size_t features = weights.rows, dimensions = weights.columns;
     norms n;
     const sfe_forward_backward pass = {.backward = backward,
@@ -140,51 +121,39 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_matrix weights, doub
                                        .sum_count = 1,
                                        .float_sum_count = features,
                                        .scratch_tiles = 1};
-    sfe_means means = {0};
-    bool ok = false;
-    if (!measure_norms(&n, trainer, weights, error))
-        goto done;
-    if (!sfe_forward_backward_run(&pass, &trainer->data, weights, &means, error))
-        goto done;
+    sfe_means means;
+    if (!measure_norms(&n, trainer, scratch, weights, error))
+        return false;
+    if (!sfe_forward_backward_run(&pass, scratch, &trainer->data, weights, &means, error))
+        return false;
     *value = means.sums[0];
     memcpy(gradient, means.correlation.values, features * dimensions * sizeof *gradient);
     for (size_t j = 0; j < features; j++)
         sfe_add_scaled(gradient + j * dimensions, -means.float_sums[j] * n.gains[j] * n.gains[j],
-                       sfe_row(n.slopes, j), dimensions);
+                       sfe_row(n.gradients, j), dimensions);
     /* The setting weighs the error for each dimension against the cost for each feature. */
     const settings *own = sfe_trainer_settings(trainer);
     const double weight = own->reconstruction * (double)features;
-    if (weight > 0 &&
-        !sfe_add_reconstruction(trainer->data.preprocess, weights, weight, value, gradient, error))
-        goto done;
-    ok = true;
-done:
-    sfe_means_free(&means);
-    free_norms(&n);
-    return ok;
+    if (weight == 0)
+        return true;
+    return sfe_add_reconstruction(scratch, trainer->data.preprocess, weights, weight, value,
+                                  gradient, error);
 }
 
-static bool store(const sfe_layer_trainer *trainer, sfe_error *error) {
+static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const settings *own = sfe_trainer_settings(trainer);
     if (!own->is_log)
-        return sfe_trainer_store_filters(trainer, error);
+        return sfe_trainer_store_filters(trainer, scratch, error);
     const size_t features = trainer->weights.rows;
+    double *scale = sfe_arena_allocate(scratch, features, sizeof *scale);
     norms n;
-    sfe_matrix scale = sfe_matrix_zeros(1, features);
-    bool ok = false;
-    if (!measure_norms(&n, trainer, trainer->weights, error))
-        goto done;
-    if (!sfe_matrix_ok(scale, error))
-        goto done;
+    if (!measure_norms(&n, trainer, scratch, trainer->weights, error))
+        return false;
     for (size_t j = 0; j < features; j++)
-        scale.values[j] = 1 / (double)n.gains[j];
-    if (!sfe_trainer_store_layer(trainer, &sfe_layer_log, trainer->weights, error))
-        goto done;
-    ok = sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale.values, error);
-done:
-    sfe_matrix_free(&scale);
-    free_norms(&n);
-    return ok;
+        scale[j] = 1 / (double)n.gains[j];
+    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_log, trainer->weights, error))
+        return false;
+    return sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale, error);
 }
 
 /* On speech the filters collapse onto a few directions long before the objective converges, and
