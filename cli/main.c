@@ -4,7 +4,7 @@
 #include "cli/suggestion.h"
 #include "common/files.h"
 #include "common/text.h"
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 #include "common/files.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
-#include "model/encoder/kernel/blas.h"
 
 #include <assert.h>
 #include <getopt.h>
@@ -38,7 +37,6 @@ static int complete(const char *request, const struct option *options) {
 }
 
 static int serve(const command_line *given, bool only_checks) {
-    sfe_blas_use_one_thread();
     sfe_error error;
     if (only_checks ? server_check(given, &error) : server_run(given, &error))
         return EXIT_SUCCESS;

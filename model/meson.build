@@ -1,6 +1,6 @@
-model_needs = [dsp, dependency('openblas'), dependency('jansson'), dependency('nettle')]
+model_needs = [dsp, dependency('jansson'), dependency('nettle')]
 
-kernels = files('encoder/kernel/blas.c', 'encoder/kernel/kernel.c', 'encoder/kernel/plain.c')
+kernels = files('encoder/kernel/kernel.c', 'encoder/kernel/plain.c')
 flagged_kernels = []
 if host_machine.cpu_family() == 'x86_64'
   kernels += files('encoder/kernel/avx2.c', 'encoder/kernel/avx512.c', 'encoder/kernel/avx512_vnni.c')

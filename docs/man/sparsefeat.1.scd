@@ -359,7 +359,7 @@ file is bad, nothing changes. Takes *--socket*.
 	The daemon's socket, in place of /run/sparsefeat.sock.
 
 *SPARSEFEAT_KERNEL*
-	*avx512-vnni*, *avx512*, *avx2*, *neon-dot*, *neon* or *blas*, in place of the fastest
+	*avx512-vnni*, *avx512*, *avx2*, *neon-dot*, *neon* or *plain*, in place of the fastest
 	matrix kernel.
 
 *TMPDIR*

@@ -24,8 +24,7 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
         goto done;
     }
     for (size_t row = 0; row <= matrix.rows; row += ROWS_AT_ONCE) {
-        const sfe_batch batch = {.first = row,
-                                 .count = sfe_min(ROWS_AT_ONCE, matrix.rows - row),
+        const sfe_batch batch = {.count = sfe_min(ROWS_AT_ONCE, matrix.rows - row),
                                  .in = (float *)sfe_buffer_data(&matrix.values) + row * inputs,
                                  .in_stride = inputs,
                                  .out = out,

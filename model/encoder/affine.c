@@ -12,7 +12,6 @@ enum { ROWS_AT_ONCE = 120 };
 struct sfe_affine {
     const sfe_kernel *kernel;
     size_t inputs, outputs;
-    size_t panel_stride, input_stride;
     float *bias;
     alignas(64) float weights[];
 };
@@ -28,8 +27,6 @@ sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outp
     affine->kernel = kernel;
     affine->inputs = inputs;
     affine->outputs = outputs;
-    affine->panel_stride = kernel->packs ? inputs * SFE_PANEL : SFE_PANEL;
-    affine->input_stride = kernel->packs ? SFE_PANEL : padded;
     affine->bias = affine->weights + inputs * padded;
     return affine;
 }
@@ -40,9 +37,9 @@ void sfe_affine_close(sfe_affine *affine) {
 
 static void set_weight(sfe_affine *affine, size_t output, size_t input, double weight) {
     float *column =
-        affine->weights + output / SFE_PANEL * affine->panel_stride + output % SFE_PANEL;
+        affine->weights + output / SFE_PANEL * SFE_PANEL * affine->inputs + output % SFE_PANEL;
     /* A vanishing weight would only make denormal numbers, which are slow. */
-    column[input * affine->input_stride] = fabs(weight) < 1e-24 ? 0 : (float)weight;
+    column[input * SFE_PANEL] = fabs(weight) < 1e-24 ? 0 : (float)weight;
 }
 
 void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
@@ -65,13 +62,12 @@ void sfe_affine_run(const sfe_affine *affine, const sfe_batch *batch) {
             .rows = sfe_min(ROWS_AT_ONCE, batch->count - row),
             .depth = affine->inputs,
             .columns = affine->outputs,
-            .first_row = batch->first + row,
             .left = batch->in + row * batch->in_stride,
             .left_row = batch->in_stride,
             .left_step = 1,
             .right = affine->weights,
-            .right_panel = affine->panel_stride,
-            .right_step = affine->input_stride,
+            .right_panel = affine->inputs * SFE_PANEL,
+            .right_step = SFE_PANEL,
             .start = affine->bias,
             .out = batch->out + row * batch->out_stride,
             .out_row = batch->out_stride,

@@ -5,7 +5,6 @@
 
 /* Consecutive rows on their way through the encoder. Strides count floats. */
 typedef struct {
-    uint64_t first; /* index in its stream of the first row */
     size_t count;
     const float *in;
     size_t in_stride; /* may be less than a row's width */
@@ -16,7 +15,6 @@ typedef struct {
 /* Up to `count` rows of a batch, from `row` on. */
 static inline sfe_batch sfe_batch_part(const sfe_batch *batch, size_t row, size_t count) {
     sfe_batch part = *batch;
-    part.first += row;
     part.count = sfe_min(count, batch->count - row);
     part.in += row * batch->in_stride;
     part.out += row * batch->out_stride;

@@ -76,7 +76,7 @@ SFE_VECTORISED static float round_row(const sfe_split_affine *affine, const floa
         planes[depth + k] = x[k] < 0 ? UINT8_MAX : 0;
     }
     for (size_t g = 0; g < depth / SFE_GROUP; g++) {
-        memcpy(out[g].sizes, planes + g * SFE_GROUP, SFE_GROUP);
+        memcpy(out[g].magnitudes, planes + g * SFE_GROUP, SFE_GROUP);
         memcpy(out[g].signs, planes + depth + g * SFE_GROUP, SFE_GROUP);
     }
     return step;

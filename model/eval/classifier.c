@@ -2,7 +2,7 @@
 
 #include "common/parallel.h"
 #include "dsp/simd.h"
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 
 #include <cblas.h>
 #include <math.h>

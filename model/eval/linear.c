@@ -4,7 +4,7 @@
 #include "common/parallel.h"
 #include "common/random.h"
 #include "dsp/simd.h"
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 
 #include <cblas.h>
 #include <lapacke.h>

@@ -176,10 +176,8 @@ static float *allocate_encoded(const sfe_stream *stream, size_t count) {
 
 static sfe_batch next_windows(const sfe_stream *stream, size_t count) {
     const sfe_context_buffer *windows = &stream->front.normaliser.output;
-    return (sfe_batch){.first = stream->position,
-                       .count = count,
-                       .in = sfe_context_data(windows),
-                       .in_stride = windows->width};
+    return (sfe_batch){
+        .count = count, .in = sfe_context_data(windows), .in_stride = windows->width};
 }
 
 static bool encode(const sfe_stream *stream, sfe_batch batch, float *encoded, sfe_error *error) {
@@ -200,8 +198,7 @@ bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error) {
 }
 
 static bool can_share(const sfe_stream *stream) {
-    return stream->prepared > 0 && stream->encoded_width > 0 && !stream->encoded &&
-           !stream->model->kernel->needs_row_index;
+    return stream->prepared > 0 && stream->encoded_width > 0 && !stream->encoded;
 }
 
 static void gather_windows(sfe_stream *const *alike, size_t count, size_t span, float *out) {
@@ -258,8 +255,7 @@ void sfe_streams_encode(sfe_stream *const *streams, size_t count) {
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
                          float *rows) {
     const sfe_stream_front *front = &stream->front;
-    sfe_batch batch = {
-        .first = stream->position, .count = count, .out = rows, .out_stride = stream->width};
+    sfe_batch batch = {.count = count, .out = rows, .out_stride = stream->width};
     for (size_t i = 0; i < stream->options.stage_count; i++) {
         const sfe_stage *stage = stream->options.stages[i];
         if (stage->input == SFE_FROM_ENCODER || stage->input == SFE_FROM_HEAD) {

@@ -1,6 +1,6 @@
 #include "model/train/matrix.h"
 
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 
 #include <assert.h>
 #include <cblas.h>

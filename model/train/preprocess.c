@@ -1,7 +1,7 @@
 #include "model/train/preprocess.h"
 
 #include "dsp/deltas.h"
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 #include "model/train/reduce.h"
 
 #include <cblas.h>

@@ -6,7 +6,7 @@
  * design: a core's rate of multiply-adds from its first-level cache, and the FFT. */
 #include "common/files.h"
 #include "common/random.h"
-#include "model/encoder/kernel/blas.h"
+#include "model/train/blas.h"
 #include "model/train/layer_trainer.h"
 
 #include <fftw3.h>
@@ -111,7 +111,8 @@ int main(int argc, char **argv) {
     alignas(64) static fftwf_complex in[256], out[256];
     const double fft = best_seconds(
         transform, fftwf_plan_dft_1d(256, in, out, FFTW_FORWARD, FFTW_ESTIMATE), 50000);
-    check(kernel->packs, &(sfe_error){.text = "the floor is measured on a fused kernel"});
+    check(kernel != &sfe_kernel_plain,
+          &(sfe_error){.text = "the floor is measured on a fused kernel"});
     const double peak =
         2.0 * ROWS * DEPTH * COLUMNS / best_seconds(multiply_in_cache, kernel, 5000);
     const double objective =

@@ -42,7 +42,7 @@ def test_served_as_extracted_and_as_the_formula_says(recipe):
         *recipe.split()
     )
     metadata, tensors = reference.read_model("m")
-    for kernel in ["", "blas"]:
+    for kernel in ["", "plain"]:
         env = {"SPARSEFEAT_KERNEL": kernel}
         rows = matrix("extract", SPEECH, "--model", "m", "--stage", "mfcc,features", env=env)
         with Daemon("--model", "m", env=env) as daemon:

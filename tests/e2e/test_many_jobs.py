@@ -12,7 +12,7 @@ def test_train():
         saved(f"c/{i}.wav", path.read_bytes())
     for jobs in (1, 256):
         options = f"--features 4 --context 1 --iterations 2 --jobs {jobs} -o {jobs}".split()
-        run("train", "c", *options, env={"SPARSEFEAT_KERNEL": "blas"})
+        run("train", "c", *options)
     assert Path("1").read_bytes() == Path("256").read_bytes()
 
 

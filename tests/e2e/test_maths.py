@@ -10,7 +10,7 @@ import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
 from programs import BUNDLED, ROOT, from_environment, matrix, run
 
-KERNELS = pytest.mark.parametrize("kernel", ["", "blas"], ids=["fastest", "blas"])
+KERNELS = pytest.mark.parametrize("kernel", ["", "plain"], ids=["fastest", "plain"])
 
 
 def test_mfcc_and_deltas_are_kaldis():
@@ -93,7 +93,7 @@ def test_forms_are_views_of_one_vector():
 
 
 def test_a_kernel_can_be_forced():
-    assert run("info", env={"SPARSEFEAT_KERNEL": "blas"}).stdout.split()[-1] == b"blas"
+    assert run("info", env={"SPARSEFEAT_KERNEL": "plain"}).stdout.split()[-1] == b"plain"
     assert "SPARSEFEAT_KERNEL" in run("info", env={"SPARSEFEAT_KERNEL": "x"}, status=1).stderr
 
 

@@ -16,7 +16,7 @@ from wire import AUDIO, END, RAW, Connection, message
 KINDS = [("speech-1", "features"), ("english-1", "features"), ("english-1", "mfcc,posteriors")]
 
 
-@pytest.mark.parametrize("kernel", ["", "blas"])
+@pytest.mark.parametrize("kernel", ["", "plain"])
 def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
     """The daemon is held while the chunks are sent, so that one poll finds them all."""
     if kernel:

@@ -11,7 +11,7 @@ from audio import SPEECH, samples_of
 from programs import SPARSEFEAT, Daemon, matrix, refusal, run
 
 
-@pytest.mark.parametrize("kernel", ["", "blas"], ids=["fastest", "blas"])
+@pytest.mark.parametrize("kernel", ["", "plain"], ids=["fastest", "plain"])
 def test_same_bytes_as_extract_for_any_chunks_and_many_clients(kernel):
     env = {"SPARSEFEAT_KERNEL": kernel}
     common = [SPEECH, "--stage", "features,deltas", "-o", "-"]

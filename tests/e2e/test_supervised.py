@@ -159,7 +159,7 @@ def test_init_gives_a_head_to_a_model_that_learned_without_labels():
 
 
 def test_the_portable_kernel_learns_as_the_fastest_does(trained):
-    train(trained[0] / "c", "-o", "m", epochs=20, env={"SPARSEFEAT_KERNEL": "blas"})
+    train(trained[0] / "c", "-o", "m", epochs=20, env={"SPARSEFEAT_KERNEL": "plain"})
     assert frames_right("m") > 0.8
 
 

@@ -101,7 +101,7 @@ def allowed_calls(service):
     return allowed
 
 
-@pytest.mark.parametrize("kernel", ["", "blas"], ids=["fastest", "blas"])
+@pytest.mark.parametrize("kernel", ["", "plain"], ids=["fastest", "plain"])
 def test_a_full_run_stays_inside_the_sandbox(tmp_path, monkeypatch, kernel):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPARSEFEAT_SOCKET", str(tmp_path / "s"))

@@ -1,4 +1,4 @@
-/* A fused kernel gives the very bits of plain chains of fmaf, and of the plain integer product, at
+/* Each kernel gives the very bits of plain chains of fmaf, and of the plain integer product, at
  * every shape of tile. This needs only libc, so that it can be built for other processors and run
  * on an emulator. */
 #include "common/random.h"
@@ -12,10 +12,17 @@ enum { ROWS = 14, DEPTH = 37, COLUMNS = 160, STEP = 13, SKIPPED = 77 };
 
 static float left[ROWS * STEP + DEPTH], right[DEPTH * COLUMNS], start[COLUMNS];
 
+/* Only the plain kernel may round its products, and only on a processor that cannot fuse them. */
+static bool rounds_products;
+
+static float multiply_add(float a, float b, float sum) {
+    return rounds_products ? a * b + sum : fmaf(a, b, sum);
+}
+
 static float chain(size_t i, size_t j) {
     float sum = start[j];
     for (size_t k = 0; k < DEPTH; k++)
-        sum = fmaf(left[i * STEP + k], right[k * COLUMNS + j], sum);
+        sum = multiply_add(left[i * STEP + k], right[k * COLUMNS + j], sum);
     return sum;
 }
 
@@ -54,17 +61,22 @@ static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t col
     int8_t w[2 * INT8_DEPTH * COLUMNS];
     int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
     for (size_t i = 0; i < SFE_COUNT(x) * SFE_GROUP; i++) {
-        x[i / SFE_GROUP].sizes[i % SFE_GROUP] =
+        x[i / SFE_GROUP].magnitudes[i % SFE_GROUP] =
             (uint8_t)(sfe_random_bits(random) % (127 / step + 1) * step);
         x[i / SFE_GROUP].signs[i % SFE_GROUP] = sfe_random_bits(random) % 2 ? 255 : 0;
     }
     for (size_t i = 0; i < sizeof w; i++)
         w[i] = (int8_t)((int)(sfe_random_bits(random) % (254 / step + 1) * step) - 127);
-    sfe_int8_gemm_args job = {
-        .rows = rows, .depth = INT8_DEPTH, .columns = columns, .left = x, .right = w, .out = out};
-    kernel->multiply_int8(&job);
-    job.out = plain;
-    sfe_multiply_int8_plain(&job);
+    kernel->multiply_int8(&(sfe_int8_gemm_args){
+        .rows = rows, .depth = INT8_DEPTH, .columns = columns, .left = x, .right = w, .out = out});
+    for (size_t i = 0; i < rows * columns; i++) {
+        for (size_t k = 0; k < INT8_DEPTH; k++) {
+            const sfe_int8_group *group = &x[(i / columns * INT8_DEPTH + k) / SFE_GROUP];
+            const size_t at =
+                sfe_int8_index(INT8_DEPTH, k, group->signs[k % SFE_GROUP], i % columns);
+            plain[i] += group->magnitudes[k % SFE_GROUP] * w[at];
+        }
+    }
     return memcmp(out, plain, sizeof out) != 0;
 }
 
@@ -72,7 +84,7 @@ static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t col
 static float dot_chains(const float *row, size_t columns) {
     float sums[SFE_PANEL] = {0};
     for (size_t j = 0; j < columns; j++)
-        sums[j % SFE_PANEL] = fmaf(start[j], row[j], sums[j % SFE_PANEL]);
+        sums[j % SFE_PANEL] = multiply_add(start[j], row[j], sums[j % SFE_PANEL]);
     for (size_t half = SFE_PANEL / 2; half > 0; half /= 2)
         for (size_t j = 0; j < half; j++)
             sums[j] += sums[half + j];
@@ -103,6 +115,9 @@ static size_t count_wrong_sparse(const sfe_kernel *kernel, size_t columns) {
 }
 
 static bool passes(const sfe_kernel *kernel, sfe_random *random) {
+#ifndef FP_FAST_FMAF
+    rounds_products = strcmp(kernel->name, "plain") == 0;
+#endif
     size_t wrong = 0;
     for (size_t rows = 1; rows <= ROWS; rows++) {
         for (size_t columns = 1; columns <= COLUMNS; columns++)
@@ -118,7 +133,8 @@ static bool passes(const sfe_kernel *kernel, sfe_random *random) {
 
 int main(void) {
 #ifdef __aarch64__
-    const sfe_kernel *const kernels[] = {&sfe_kernel_neon, &sfe_kernel_neon_dot, NULL};
+    const sfe_kernel *const kernels[] = {&sfe_kernel_neon, &sfe_kernel_neon_dot, &sfe_kernel_plain,
+                                         NULL};
 #elif defined(EMULATES_AVX512)
     const sfe_kernel *const kernels[] = {&sfe_kernel_avx512, &sfe_kernel_avx512_vnni, NULL};
 #else
@@ -132,7 +148,7 @@ int main(void) {
     for (size_t i = 0; kernels[i] && status != 1; i++) {
         if (!kernels[i]->is_supported())
             printf("%s kernel: skipped, as this processor lacks it\n", kernels[i]->name);
-        else if (kernels[i]->packs)
+        else
             status = passes(kernels[i], &random) ? 0 : 1;
     }
     return status;

@@ -12,7 +12,6 @@ static sfe_gemm_args random_job(sfe_random *random, bool packed) {
         .rows = rows,
         .depth = depth,
         .columns = columns,
-        .first_row = pick(random, 1000),
         .left = random_floats(random, (rows - 1) * left_row + (depth - 1) * left_step + 1),
         .left_row = left_row,
         .left_step = left_step,
@@ -40,7 +39,6 @@ static void check_in_pieces(const sfe_kernel *kernel, const sfe_gemm_args *job,
     sfe_gemm_args piece = *job;
     for (size_t row = 0; row < job->rows; row += piece.rows) {
         piece.rows = sfe_min(1 + pick(random, 8), job->rows - row);
-        piece.first_row = job->first_row + row;
         piece.left = job->left + row * job->left_row;
         piece.start = job->start + row * job->start_row;
         piece.out = out + row * job->columns;
@@ -54,7 +52,7 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++) {
         sfe_random random = {.state = 7};
         for (int round = 0; (*kernel)->is_supported() && round < 150; round++) {
-            const sfe_gemm_args job = random_job(&random, (*kernel)->packs && round % 2);
+            const sfe_gemm_args job = random_job(&random, round % 2);
             (*kernel)->multiply(&job);
             for (size_t i = 0; i < job.rows; i++)
                 for (size_t j = 0; j < job.columns; j++)
@@ -84,7 +82,7 @@ static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random 
     require(values && left && right && out);
     for (size_t i = 0; i < rows * depth; i++) {
         values[i] = random_byte(random, is_extreme);
-        left[i / SFE_GROUP].sizes[i % SFE_GROUP] = (uint8_t)abs(values[i]);
+        left[i / SFE_GROUP].magnitudes[i % SFE_GROUP] = (uint8_t)abs(values[i]);
         left[i / SFE_GROUP].signs[i % SFE_GROUP] = values[i] < 0 ? 255 : 0;
     }
     for (size_t i = 0; i < 2 * depth * columns; i++)

@@ -81,11 +81,6 @@ TEST(a_shared_pass_leaves_each_stream_its_own_rows_and_nothing_to_encode) {
     sfe_error error;
     sfe_model *model = sfe_model_load("english-1", &error);
     require(model);
-    if (model->kernel->needs_row_index) {
-        sfe_model_free(model);
-        skip();
-        return;
-    }
     for (size_t i = 0; i < STREAMS; i++) {
         sfe_stream *lone = fed_stream(model, i);
         require(sfe_stream_pull(lone, alone[i], ROOM, &counts[i], &error) && counts[i] > 0);

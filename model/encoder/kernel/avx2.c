@@ -4,6 +4,7 @@ typedef __m256 vector;
 typedef __m256i int_vector;
 
 #define TARGET __attribute__((target("avx2,fma")))
+#define IS_SUPPORTED (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
 #define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
 #define SPARSE_PANELS 5
@@ -30,13 +31,4 @@ TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector s
 
 #include "model/encoder/kernel/tiles.h"
 
-static bool is_supported(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-}
-
-const sfe_kernel sfe_kernel_avx2 = {
-    .name = "avx2",
-    .packs = true,
-    .is_supported = is_supported,
-    TILED_PRODUCTS,
-};
+const sfe_kernel sfe_kernel_avx2 = {.name = "avx2", TILED_PRODUCTS};

@@ -1,6 +1,7 @@
 #include "model/encoder/kernel/avx512_vectors.h"
 
 #define TARGET __attribute__((target("avx512f,avx512bw")))
+#define IS_SUPPORTED (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw"))
 
 TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
     const int_vector pairs = _mm512_maddubs_epi16(a, b);
@@ -9,13 +10,4 @@ TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector s
 
 #include "model/encoder/kernel/tiles.h"
 
-static bool is_supported(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw");
-}
-
-const sfe_kernel sfe_kernel_avx512 = {
-    .name = "avx512",
-    .packs = true,
-    .is_supported = is_supported,
-    TILED_PRODUCTS,
-};
+const sfe_kernel sfe_kernel_avx512 = {.name = "avx512", TILED_PRODUCTS};

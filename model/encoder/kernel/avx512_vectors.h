@@ -1,5 +1,4 @@
-/* What the AVX-512 kernels share: all that model/encoder/kernel/tiles.h needs but TARGET and
- * dot_add. */
+/* The vector operations that the two AVX-512 kernels share. */
 #include <immintrin.h>
 
 typedef __m512 vector;

@@ -1,17 +1,9 @@
 #include "model/encoder/kernel/avx512_vectors.h"
 
 #define TARGET __attribute__((target("avx512f,avx512vnni")))
+#define IS_SUPPORTED (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni"))
 #define dot_add(a, b, sums) _mm512_dpbusd_epi32(sums, a, b)
 
 #include "model/encoder/kernel/tiles.h"
 
-static bool is_supported(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni");
-}
-
-const sfe_kernel sfe_kernel_avx512_vnni = {
-    .name = "avx512-vnni",
-    .packs = true,
-    .is_supported = is_supported,
-    TILED_PRODUCTS,
-};
+const sfe_kernel sfe_kernel_avx512_vnni = {.name = "avx512-vnni", TILED_PRODUCTS};

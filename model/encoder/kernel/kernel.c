@@ -13,7 +13,7 @@ const sfe_kernel *const sfe_kernels[] = {
     &sfe_kernel_neon_dot,
     &sfe_kernel_neon,
 #endif
-    &sfe_kernel_blas, /* runs anywhere */
+    &sfe_kernel_plain, /* runs anywhere */
     NULL,
 };
 

@@ -1,5 +1,5 @@
 /* The matrix products behind the encoder and the trainer, in one version per kind of processor.
- * Within one kernel, a row's bits depend only on that row's values and its index. */
+ * Within one kernel, a row's bits depend only on that row's values. */
 #pragma once
 
 #include "common/error.h"
@@ -14,13 +14,12 @@
  * readable up to a whole panel; `out` is written only as far as `columns`. */
 typedef struct {
     size_t rows, depth, columns;
-    uint64_t first_row; /* index in its stream of the first row */
 
     const float *left; /* (i, k) is at i * left_row + k * left_step */
     size_t left_row, left_step;
 
     /* (k, j) is at j / SFE_PANEL * right_panel + k * right_step + j % SFE_PANEL. A plain matrix
-     * has right_panel = SFE_PANEL, and suits every kernel. */
+     * has right_panel = SFE_PANEL. */
     const float *right;
     size_t right_panel, right_step;
 
@@ -33,9 +32,9 @@ typedef struct {
 
 #define SFE_GROUP ((size_t)4) /* steps of depth that an integer kernel takes together */
 
-/* The two lie together, as loads from separate arrays cost the kernel a quarter more. */
+/* Magnitudes and signs lie together, as loading them from two arrays takes a quarter longer. */
 typedef struct {
-    uint8_t sizes[SFE_GROUP];
+    uint8_t magnitudes[SFE_GROUP];
     uint8_t signs[SFE_GROUP]; /* 255 for a negative value, and otherwise 0 */
 } sfe_int8_group;
 
@@ -50,7 +49,7 @@ typedef struct {
     int32_t *out;               /* rows x columns */
 } sfe_int8_gemm_args;
 
-/* Of the weight from the positive or the negative half of value k to column j. */
+/* Gives the index of the weight from the positive or negative half of value k to column j. */
 static inline size_t sfe_int8_index(size_t depth, size_t k, bool is_negative, size_t j) {
     const size_t block = (j / SFE_PANEL * depth + k) / SFE_GROUP * 2 + is_negative;
     return (block * SFE_PANEL + j % SFE_PANEL) * SFE_GROUP + k % SFE_GROUP;
@@ -76,16 +75,9 @@ typedef struct {
     size_t out_row;
 } sfe_sparse_args;
 
-/* The portable versions. */
-void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job);
-void sfe_multiply_sparse_plain(const sfe_sparse_args *job);
-void sfe_sample_product_plain(const sfe_sparse_args *job);
-
 /* Each product is safe on any thread. */
 typedef struct {
     const char *name;
-    bool packs;           /* is faster with each panel of `right` contiguous */
-    bool needs_row_index; /* without it, a row's bits depend on its values alone */
     bool (*is_supported)(void);
     void (*multiply)(const sfe_gemm_args *job);
     void (*multiply_int8)(const sfe_int8_gemm_args *job);
@@ -98,7 +90,7 @@ typedef struct {
 } sfe_kernel;
 
 extern const sfe_kernel sfe_kernel_avx512_vnni, sfe_kernel_avx512, sfe_kernel_avx2,
-    sfe_kernel_neon_dot, sfe_kernel_neon, sfe_kernel_blas;
+    sfe_kernel_neon_dot, sfe_kernel_neon, sfe_kernel_plain;
 
 /* The kernels built for this architecture, fastest first; NULL-terminated. */
 extern const sfe_kernel *const sfe_kernels[];

@@ -1,6 +1,7 @@
 #include "model/encoder/kernel/neon_vectors.h"
 
 #define TARGET
+#define IS_SUPPORTED true
 
 static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
     const int16x8_t low = vmull_s8(vget_low_s8(bytes_of(a)), vget_low_s8(bytes_of(b)));
@@ -10,13 +11,4 @@ static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
 
 #include "model/encoder/kernel/tiles.h"
 
-static bool is_supported(void) {
-    return true; /* every 64-bit Arm processor has it */
-}
-
-const sfe_kernel sfe_kernel_neon = {
-    .name = "neon",
-    .packs = true,
-    .is_supported = is_supported,
-    TILED_PRODUCTS,
-};
+const sfe_kernel sfe_kernel_neon = {.name = "neon", TILED_PRODUCTS};

@@ -4,17 +4,9 @@
 
 /* clang 14 ignores a target attribute for the dot product, so this file has a flag of its own. */
 #define TARGET
+#define IS_SUPPORTED (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
 #define dot_add(a, b, sums) vdotq_s32(sums, bytes_of(a), bytes_of(b))
 
 #include "model/encoder/kernel/tiles.h"
 
-static bool is_supported(void) {
-    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-}
-
-const sfe_kernel sfe_kernel_neon_dot = {
-    .name = "neon-dot",
-    .packs = true,
-    .is_supported = is_supported,
-    TILED_PRODUCTS,
-};
+const sfe_kernel sfe_kernel_neon_dot = {.name = "neon-dot", TILED_PRODUCTS};

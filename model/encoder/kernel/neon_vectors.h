@@ -1,5 +1,4 @@
-/* What the Arm kernels share: all that model/encoder/kernel/tiles.h needs but TARGET and dot_add.
- */
+/* The vector operations that the two Arm kernels share. */
 #include <arm_neon.h>
 
 typedef float32x4_t vector;

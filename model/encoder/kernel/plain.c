@@ -1,41 +1,45 @@
-#include "dsp/simd.h"
-#include "model/encoder/kernel/kernel.h"
+/* The kernel that runs anywhere, in the compiler's portable vector types. */
+#include <math.h>
+#include <stdint.h>
 
-void sfe_multiply_int8_plain(const sfe_int8_gemm_args *job) {
-    for (size_t i = 0; i < job->rows; i++) {
-        for (size_t column = 0; column < job->columns; column += SFE_PANEL) {
-            int32_t sums[SFE_PANEL] = {0};
-            for (size_t k = 0; k < job->depth; k++) {
-                const sfe_int8_group *group = &job->left[(i * job->depth + k) / SFE_GROUP];
-                const int8_t *w =
-                    job->right + sfe_int8_index(job->depth, k, group->signs[k % SFE_GROUP], column);
-                for (size_t j = 0; j < SFE_PANEL; j++)
-                    sums[j] += group->sizes[k % SFE_GROUP] * w[j * SFE_GROUP];
-            }
-            memcpy(job->out + i * job->columns + column, sums, sizeof sums);
-        }
-    }
+/* These two may be loaded from any address, and stored to any. */
+typedef float vector __attribute__((vector_size(16), aligned(1), may_alias));
+typedef int32_t int_vector __attribute__((vector_size(16), aligned(1), may_alias));
+typedef int16_t short_vector __attribute__((vector_size(16)));
+
+#define TARGET
+#define IS_SUPPORTED true
+#define FLOAT_TILE .rows = 3, .panels = 1, .panels_of_one_row = 2
+#define INT8_TILE .rows = 3, .panels = 1, .panels_of_one_row = 2
+#define SPARSE_PANELS 3
+
+#define load(from) (*(const vector *)(from))
+#define store(to, values) (*(vector *)(to) = (values))
+#define repeat(x) ((vector){x, x, x, x})
+#define int_load(from) (*(const int_vector *)(from))
+#define int_store(to, values) (*(int_vector *)(to) = (values))
+#define int_repeat(x) ((int_vector){x, x, x, x})
+#define int_select(mask, set, clear) (((mask) & (set)) | (~(mask) & (clear)))
+
+/* Without an instruction for it, fmaf is far too slow. The product is then rounded before it is
+ * added, so the last bits differ from those of the other kernels. */
+static inline vector multiply_add(vector a, vector b, vector sums) {
+#ifdef FP_FAST_FMAF
+    for (int i = 0; i < 4; i++)
+        sums[i] = fmaf(a[i], b[i], sums[i]);
+    return sums;
+#else
+    return a * b + sums;
+#endif
 }
 
-void sfe_multiply_sparse_plain(const sfe_sparse_args *job) {
-    for (size_t i = 0; i < job->rows; i++) {
-        const sfe_entry *entries = job->left + i * job->left_row;
-        for (size_t column = 0; column < job->columns; column += SFE_PANEL) {
-            float sums[SFE_PANEL];
-            memcpy(sums, job->start + i * job->start_row + column, sizeof sums);
-            for (const sfe_entry *e = entries; e < entries + job->counts[i]; e++)
-                for (size_t j = 0; j < SFE_PANEL; j++)
-                    sums[j] += e->value * job->right[e->offset + column + j];
-            memcpy(job->out + i * job->out_row + column, sums, sizeof sums);
-        }
-    }
+/* Shifting left and then right takes the low half of each lane, with its sign. */
+static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
+    const short_vector x = (short_vector)a, w = (short_vector)b;
+    const int_vector pairs = (int_vector)((x & 0xff) * (w << 8 >> 8) + (x >> 8) * (w >> 8));
+    return sums + (pairs << 16 >> 16) + (pairs >> 16);
 }
 
-void sfe_sample_product_plain(const sfe_sparse_args *job) {
-    for (size_t i = 0; i < job->rows; i++) {
-        sfe_entry *entries = job->left + i * job->left_row;
-        for (sfe_entry *e = entries; e < entries + job->counts[i]; e++)
-            e->value = sfe_dot_floats(job->start + i * job->start_row, job->right + e->offset,
-                                      job->columns);
-    }
-}
+#include "model/encoder/kernel/tiles.h"
+
+const sfe_kernel sfe_kernel_plain = {.name = "plain", TILED_PRODUCTS};

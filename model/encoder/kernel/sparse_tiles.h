@@ -1,7 +1,5 @@
-/* The part of model/encoder/kernel/tiles.h that has the sparse products. Each multiply-add needs a
- * load of its own, so they gain only while the rows of `right` that they use are in the first-level
- * cache.
- */
+/* The sparse products of tiles.h. Each multiply-add needs a load of its own, so they are faster
+ * than dense products only while the rows of `right` that they use are in the first-level cache. */
 
 enum { DOTS_AT_ONCE = 4 };
 
@@ -29,11 +27,12 @@ TARGET SFE_INLINE void sparse_strip(const sfe_sparse_args *job, size_t column, s
     }
 }
 
-/* Strips of about equal width, since a narrow one has too few sums to keep the adders busy. */
+/* The strips have about equal widths, since a narrow one has too few sums to keep adders busy. */
 TARGET static void multiply_sparse(const sfe_sparse_args *job) {
     const size_t panels = sfe_divide_up(job->columns, SFE_PANEL);
     for (size_t done = 0, strips = sfe_divide_up(panels, SPARSE_PANELS); strips > 0; strips--) {
         const size_t width = (panels - done) / strips;
+        /* Unrolling makes the width a constant at each call, so the sums stay in registers. */
         UNROLLED for (size_t constant = 1; constant <= SPARSE_PANELS; constant++) {
             if (width == constant)
                 sparse_strip(job, done * SFE_PANEL, constant);
@@ -42,7 +41,7 @@ TARGET static void multiply_sparse(const sfe_sparse_args *job) {
     }
 }
 
-/* A sum for each column of a panel, whatever the width of a vector, so that it changes no bit. */
+/* Each column of a panel has its own sum, so that the width of a vector changes no bit. */
 TARGET SFE_INLINE void dot_tile(const sfe_sparse_args *job, const float *row, sfe_entry *entries,
                                 size_t count) {
     vector sums[DOTS_AT_ONCE][PER_PANEL];

@@ -1,12 +1,13 @@
-/* The body of a kernel; it defines TILED_PRODUCTS, for its sfe_kernel. Its includer defines TARGET,
- * and:
+/* The body of every kernel. It defines TILED_PRODUCTS, the members of an sfe_kernel. The file that
+ * includes it first defines these:
  *
+ *     processor: TARGET, an attribute for the functions; IS_SUPPORTED, a condition
  *     floats:    vector, load, store, repeat, multiply_add
  *     integers:  int_vector, int_load, int_store, int_repeat, int_select, dot_add
  *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape; SPARSE_PANELS
  *
- * Each float output is summed by fused multiply-adds in a fixed order, so neither the tile that
- * happens to compute it nor the processor changes a bit. */
+ * Each float output is summed by multiply-adds in a fixed order, so neither the shape of the tile
+ * nor the width of a vector changes a bit. */
 #include "dsp/simd.h"
 #include "model/encoder/kernel/kernel.h"
 
@@ -54,7 +55,8 @@ TARGET SFE_INLINE void float_tile(const void *args, size_t row, size_t column, s
     }
     const size_t wanted = job->columns - column;
     UNROLLED for (size_t i = 0; i < rows; i++) {
-        float *out = job->out + (row + i) * job->out_row + column, overhang[MAX_VECTORS * LANES];
+        float *out = job->out + (row + i) * job->out_row + column;
+        float overhang[MAX_VECTORS * LANES];
         float *to = wanted >= vectors * LANES ? out : overhang;
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             store(to + v * LANES, sums[i][v]);
@@ -86,14 +88,14 @@ TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, si
     }
     for (size_t g = 0; g < groups; g++, right += 2 * INT8_BLOCK) {
         UNROLLED for (size_t i = 0; i < rows; i++) {
-            const int_vector size = repeat_group(left[i * groups + g].sizes);
+            const int_vector magnitude = repeat_group(left[i * groups + g].magnitudes);
             const int_vector sign = repeat_group(left[i * groups + g].signs);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
                 const int8_t *w = right + v / PER_PANEL * 2 * SFE_PANEL * depth +
                                   v % PER_PANEL * sizeof(int_vector);
                 const int_vector positive = int_load((const void *)w);
                 const int_vector negative = int_load((const void *)(w + INT8_BLOCK));
-                sums[i][v] = dot_add(size, int_select(sign, negative, positive), sums[i][v]);
+                sums[i][v] = dot_add(magnitude, int_select(sign, negative, positive), sums[i][v]);
             }
         }
     }
@@ -105,7 +107,7 @@ TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, si
     }
 }
 
-/* All the rows of some panels, but for a last one or two. */
+/* Computes the rows of some panels. If one or two rows are left over, last_rows does those. */
 TARGET SFE_INLINE void strip(tile_function *tile, const void *job, size_t rows, size_t column,
                              size_t tile_rows, size_t panels) {
     const size_t rest = rows % tile_rows, whole = rows - rest;
@@ -128,7 +130,7 @@ TARGET SFE_INLINE void last_rows(tile_function *tile, const void *job, size_t ro
         tile(job, row, column, rows, 1);
 }
 
-/* Panels outermost: they stay in the cache while the rows pass them. */
+/* The outer loop is over panels, so that they stay in the cache while the rows pass them. */
 TARGET SFE_INLINE void cover(tile_function *tile, const void *job, size_t rows, size_t columns,
                              tile_shape shape) {
     const size_t padded = sfe_round_up(columns, SFE_PANEL), width = shape.panels * SFE_PANEL;
@@ -155,6 +157,10 @@ TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
 
 #include "model/encoder/kernel/sparse_tiles.h"
 
+static bool is_supported(void) {
+    return IS_SUPPORTED;
+}
+
 #define TILED_PRODUCTS                                                                             \
-    .multiply = multiply, .multiply_int8 = multiply_int8, .multiply_sparse = multiply_sparse,      \
-    .sample_product = sample_product
+    .is_supported = is_supported, .multiply = multiply, .multiply_int8 = multiply_int8,            \
+    .multiply_sparse = multiply_sparse, .sample_product = sample_product

@@ -23,8 +23,7 @@ SFE_VECTORISED static void step_row(const sfe_fista *fista, float momentum,
 void sfe_fista_run(const sfe_fista *fista, const sfe_batch *batch, float *scratch) {
     const size_t features = fista->features, size = batch->count * features;
     float *ahead = scratch, *rebuilt = scratch + size, *codes = scratch + 2 * size;
-    const sfe_batch rebuild = {.first = batch->first,
-                               .count = batch->count,
+    const sfe_batch rebuild = {.count = batch->count,
                                .in = ahead,
                                .in_stride = features,
                                .out = rebuilt,

@@ -4,7 +4,7 @@
 /* For the top of main: keeps OpenBLAS on the calling thread, since its own threads change bits. */
 void sfe_blas_use_one_thread(void);
 
-/* Go round every call into OpenBLAS. They limit how many threads are inside: to one for its serial
- * build, which is not reentrant. */
+/* Put these around every call into OpenBLAS. They limit how many threads are inside it. The limit
+ * is one for its serial build, which is not reentrant. */
 void sfe_blas_enter(void);
 void sfe_blas_leave(void);
