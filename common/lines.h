@@ -22,8 +22,7 @@ void sfe_lines_close(sfe_lines *lines);
 /* Gives the next line that is not blank, without the space around it. False at the end. */
 bool sfe_lines_next(sfe_lines *lines, char **line);
 
-/* Cuts the first field off `*line`, and moves that to the next. An empty string if there is none.
- */
+/* Returns the first word of `*line`, or "", and moves `*line` to the word after it. */
 char *sfe_next_field(char **line);
 
 /* Fills in SFE_E_DATA as "path:line: cause", and is false. */

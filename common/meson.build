@@ -1,4 +1,4 @@
-common_needs = [dependency('threads'), dependency('iconv'), cc.find_library('m')]
+common_needs = [dependency('threads'), dependency('libutf8proc'), cc.find_library('m')]
 
 common = declare_dependency(
   link_with: static_library(

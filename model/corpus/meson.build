@@ -1,4 +1,4 @@
-corpus_needs = [model, dependency('libutf8proc'), cc.find_library('csv', has_headers: 'csv.h')]
+corpus_needs = [model, cc.find_library('csv', has_headers: 'csv.h')]
 
 corpus = declare_dependency(
   link_with: static_library(
@@ -25,7 +25,7 @@ corpus = declare_dependency(
     'labels/textgrid.c',
     'labels/tiers.c',
     'labels/xlabel.c',
-'npy.c',
+    'npy.c',
     'paths.c',
     'phone_match.c',
     'timit.c',

@@ -6,12 +6,12 @@
 #include "model/corpus/npy.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static bool refuse(const char *format, const char *part, const char *text, sfe_error *error) {
     return sfe_fail(error, SFE_E_DATA, "%s cannot hold the %s '%.100s'; use JSON lines", format,
@@ -160,14 +160,12 @@ static bool write_key(const label_file *file, sfe_buffer *header, sfe_error *err
 
 static bool append_string(label_file *file, const label *next, sfe_error *error) {
     const size_t size = file->longest * sizeof(uint32_t);
-    char *from = (char *)next->name, *to = sfe_buffer_room(&file->bytes, size, error);
+    int32_t *to = sfe_buffer_room(&file->bytes, size, error);
     if (!to)
         return false;
     memset(to, 0, size);
-    iconv_t converter = iconv_open("WCHAR_T", "UTF-8");
-    const size_t outcome = iconv(converter, &from, &(size_t){strlen(from)}, &to, &(size_t){size});
-    iconv_close(converter);
-    if (outcome == (size_t)-1)
+    const uint8_t *name = (const uint8_t *)next->name;
+    if (utf8proc_decompose(name, 0, to, (utf8proc_ssize_t)file->longest, UTF8PROC_NULLTERM) < 0)
         return sfe_fail(error, SFE_E_DATA, "%s: a label is not UTF-8", file->key);
     file->count++;
     sfe_buffer_keep(&file->bytes, size);
