@@ -197,16 +197,30 @@ def test_names_that_resemble_states_are_not_joined():
 
 @pytest.mark.parametrize("unit", [None, 1e7])
 @pytest.mark.parametrize("odd", [0, 2])
-def test_a_row_of_spaces_leaves_the_rows_of_tabs_whole(odd, unit):
-    names = ["t burst", "t closure"]
-    names.insert(odd, "sil")
-    lines = thirds(names, unit=unit).splitlines(keepends=True)
+def test_tabs_count_as_spaces_in_a_file_that_has_rows_of_both(odd, unit):
+    lines = thirds(["a", "t", "b"], unit=unit).splitlines(keepends=True)
     lines[odd] = lines[odd].replace("\t", " ")
-    assert read(saved("a.lab", "".join(lines)))[1] == names
-    saved("a.lab", "".join(lines).replace("sil", "k burst"))
-    assert f"a.lab:{odd + 1}: more words" in refusal(
-        "extract", "a.wav", "--labels", "a.lab", "-o", "a.npy"
-    )
+    text = "".join(lines)
+    assert read(saved("a.lab", text))[1] == ["a", "t", "b"]
+    for doubtful, cause in [
+        (text.replace("t", "t burst"), "a.lab:2: more words"),
+        (text.replace("ab"[odd // 2], "k burst"), f"a.lab:{odd + 1}: more words"),
+        ("start\tend\tlabel\n" + text, "a.lab:1: the rows under these titles mix"),
+    ]:
+        saved("a.lab", doubtful)
+        assert cause in refusal("extract", "a.wav", "--labels", "a.lab", "-o", "a.npy")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_is_read_whole_or_refused(encoding):
+    names = ["é", "ʃ€", "\U0001df00\U0010fffd"]
+    text = "\ufeff" + thirds(names).rstrip()
+    assert read(saved("a.lab", text.encode(encoding)))[1] == names
+    unpaired = [text.replace("é", half) for half in ("\ud800", "\udc00")]
+    damaged = [each.encode(encoding, "surrogatepass") for each in unpaired]
+    for data in [*damaged, text.encode(encoding)[:-1], text.encode(encoding)[:-2]]:
+        said = refusal("extract", "a.wav", "--labels", saved("a.lab", data), "-o", "a.npy")
+        assert "not UTF-8 or UTF-16" in said
 
 
 @pytest.mark.parametrize("rate, counted", [(44100, 16000), (16000, 8000), (44100, 48000)])

@@ -1,9 +1,9 @@
 #include "model/corpus/labels/cells.h"
 
 #include "common/parse.h"
-#include "common/text.h"
 
 #include <csv.h>
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -53,29 +53,29 @@ bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_u
 }
 
 /* Whether the separator sets two numbers apart on the first line of the text. */
-static bool parts_times(const char *text, char separator) {
+static bool separates_numbers(const char *text, char separator) {
     char line[4096];
     sfe_cells cells;
     size_t numbers = 0;
     snprintf(line, sizeof line, "%.*s", (int)strcspn(text, "\r\n"), text);
     if (!sfe_cells_split(&cells, line, separator, false, &(sfe_error){0}))
         return false;
-    /* Spaces also part the words of a title or a note, so only the first two count. */
+    /* Spaces also separate the words of a title or a note, so only the first two count. */
     for (size_t i = 0; i < (separator == ' ' ? 2 : cells.count); i++)
         numbers += sfe_parse_decimal(cells.texts[i], &(double){0});
     return numbers >= 2;
 }
 
-char sfe_find_separator(const char *text) {
-    enum { ENOUGH_VOTES = 10 };
+char sfe_find_separator(const char *text, bool *is_mixed) {
     size_t votes[CHAR_MAX] = {0}, best = ' ';
-    for (; *text && votes[best] < ENOUGH_VOTES; text += strspn(text, "\r\n")) {
+    for (; *text; text += strspn(text, "\r\n")) {
         const char *tried = "\t;, ";
-        while (*tried && !parts_times(text, *tried))
+        while (*tried && !separates_numbers(text, *tried))
             tried++;
         if (*tried && ++votes[(size_t)*tried] > votes[best])
             best = (size_t)*tried;
         text += strcspn(text, "\r\n");
     }
-    return (char)best;
+    *is_mixed = isblank((int)best) && votes['\t'] > 0 && votes[' '] > 0;
+    return (char)(*is_mixed ? ' ' : best);
 }

@@ -16,6 +16,6 @@ typedef struct {
 bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_up,
                      sfe_error *error);
 
-/* The tab, semicolon, comma or ' ' that sets two numbers apart on most of the first such lines. A
- * line counts for the first of those that does so. */
-char sfe_find_separator(const char *text);
+/* The one separator of a file: the tab, semicolon, comma or ' ' that sets two numbers apart on most
+ * lines. Tabs count as spaces in a file that has rows of both, and that sets `is_mixed`. */
+char sfe_find_separator(const char *text, bool *is_mixed);

@@ -5,6 +5,7 @@
 #include "common/parse.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { NO_COLUMN = SFE_MAX_CELLS }; /* its cell is always empty */
@@ -12,9 +13,10 @@ enum { NO_COLUMN = SFE_MAX_CELLS }; /* its cell is always empty */
 typedef struct {
     sfe_label_file *file;
     char separator;
+    bool is_mixed;                            /* It has rows of tabs and rows of spaces. */
     size_t start, end, duration, label, tier; /* columns */
     size_t titles;                            /* how many; 0 if there is no title row */
-    bool has_tiers, has_decimals, has_tabs;
+    bool has_tiers, has_decimals;
 } table;
 
 static size_t find_title(const sfe_cells *titles, const char *pattern) {
@@ -90,7 +92,7 @@ static bool is_comment(const char *line) {
     return *line == '\\' || (*line == '#' && !sfe_is_like(line, "#@(N/A|+([A-Z/0])@(!|[?]))*"));
 }
 
-static bool add_row(table *t, const sfe_cells *cells, bool has_levels, sfe_error *error) {
+static bool add_row(table *t, const sfe_cells *cells, sfe_error *error) {
     const sfe_lines *lines = &t->file->lines;
     const char *start = cells->texts[t->start];
     const char *end = cells->texts[t->end == NO_COLUMN ? t->duration : t->end];
@@ -108,7 +110,8 @@ static bool add_row(table *t, const sfe_cells *cells, bool has_levels, sfe_error
     const bool is_numbered = sfe_label_row_count(t->file) == 1 && strcmp(start, "1") == 0;
     if (is_numbered && !t->titles && isdigit((unsigned char)*row.name))
         return sfe_fail_line(lines, error, "the first column numbers the rows; add titles");
-    if (has_levels && t->label != NO_COLUMN)
+    const bool has_more_words = t->separator == ' ' && cells->count > t->titles;
+    if (has_more_words && t->label != NO_COLUMN)
         sfe_htk_take_levels(&row, cells, t->label);
     t->has_decimals |= strpbrk(start, ".,") || strpbrk(end, ".,");
     /* The Montreal Forced Aligner's types are tiers, though its phones alone need no choosing. */
@@ -119,34 +122,32 @@ static bool add_row(table *t, const sfe_cells *cells, bool has_levels, sfe_error
     return sfe_label_row_add(t->file, row, error);
 }
 
-/* Moves past a word and the blanks after it, and counts the tabs among those. */
-static size_t tabs_after_word(const char **text) {
-    size_t tabs = 0;
-    for (*text += strcspn(*text, " \t"); isblank((unsigned char)**text); ++*text)
-        tabs += **text == '\t';
-    return tabs;
+/* Whether one tab follows the first column, and more than one follows the second. */
+static bool skips_third_column(const char *line) {
+    int length = 0;
+    sscanf(line, "%*[^\t]%*1[\t]%*[^\t]%*1[\t]%n", &length);
+    return length > 0 && line[length + (int)strspn(line + length, " ")] == '\t';
 }
 
 static bool read_row(table *t, const char *line, sfe_error *error) {
-    char separator = t->separator;
-    /* With no titles, each row shows for itself whether tabs or spaces part it, in any number. */
-    const bool is_plain = !t->titles && isblank(separator) && strspn(line, "0123456789.");
-    if (is_plain) {
-        const size_t between = tabs_after_word(&line), after = tabs_after_word(&line);
-        if (between == 1 && after > 1)
-            return sfe_fail_line(&t->file->lines, error,
-                                 "the label's column is empty; use one tab, or add titles");
-        separator = between && after ? '\t' : ' ';
-    }
-    t->has_tabs |= separator == '\t';
+    sfe_lines *lines = &t->file->lines;
+    /* Without titles, a run of tabs only aligns the columns. */
+    const bool closes_up = !t->titles && isblank(t->separator) && strspn(line, "0123456789.");
+    if (closes_up && skips_third_column(line))
+        return sfe_fail_line(lines, error,
+                             "the label's column is empty; use one tab, or add titles");
     sfe_cells cells;
-    if (!sfe_cells_split(&cells, t->file->lines.indented, separator, is_plain, error))
+    if (!sfe_cells_split(&cells, lines->indented, t->separator, closes_up, error))
         return false;
     const bool may_be_title = sfe_label_row_count(t->file) == 0 && !t->titles;
-    if (may_be_title && !resembles_number(cells.texts[0]) && find_times(t, &cells))
-        return find_labels(t, &cells, error);
-    const bool has_levels = separator == ' ' && cells.count > t->titles;
-    return (may_be_title && is_heading(&cells)) || add_row(t, &cells, has_levels, error);
+    if (!may_be_title || resembles_number(cells.texts[0]))
+        return add_row(t, &cells, error);
+    if (!find_times(t, &cells))
+        return is_heading(&cells) || add_row(t, &cells, error);
+    if (t->is_mixed)
+        return sfe_fail_line(lines, error,
+                             "the rows under these titles mix tabs and spaces; use one separator");
+    return find_labels(t, &cells, error);
 }
 
 static void name_rows(const table *t, bool is_htk) {
@@ -156,8 +157,9 @@ static void name_rows(const table *t, bool is_htk) {
     for (size_t i = 0; i < sfe_label_row_count(file); i++) {
         if (has_levels || file->sample_rate > 0)
             sfe_htk_drop_score(&rows[i]);
-        if (*rows[i].above && !rows[i].has_score && (!has_levels || t->has_tabs))
-            rows[i].fault = "more words follow the label; part the columns with tabs, or quote it";
+        const bool has_bare_word = *rows[i].above && !rows[i].has_score;
+        if (has_bare_word && (!has_levels || t->is_mixed))
+            rows[i].fault = "more words follow the label; use tabs on every row, or quote it";
     }
     if (has_levels)
         sfe_htk_name_rows(file, 0, is_htk);
@@ -193,7 +195,7 @@ bool sfe_parse_columns(sfe_label_file *file, sfe_error *error) {
     file->is_transcript = is_transcript(file->lines.rest);
     if (file->is_transcript)
         return true;
-    t.separator = sfe_find_separator(file->lines.rest);
+    t.separator = sfe_find_separator(file->lines.rest, &t.is_mixed);
     for (char *line; sfe_lines_next(&file->lines, &line) && strcmp(line, "///") != 0;)
         if (!is_comment(line) && !read_row(&t, line, error))
             return false;
