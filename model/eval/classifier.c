@@ -37,7 +37,7 @@ void sfe_classifier_standardise(const sfe_classifier *classifier, const float *v
         out[k] = (vector[k] - classifier->mean[k]) * classifier->gain[k];
 }
 
-/* out = a b', where both have `depth` columns. */
+/* Multiplies `a` by the transpose of `b`. Both have `depth` columns. */
 static void multiply(const float *a, size_t a_rows, const float *b, size_t b_rows, size_t depth,
                      float *out) {
     sfe_blas_enter();
@@ -96,20 +96,19 @@ static bool predict_block(void *user, size_t worker, size_t block, sfe_error *er
     if (!standard)
         return false;
     float *similarities = standard + count * width, *scores = similarities + count * terms;
-    for (size_t i = 0; i < count; i++)
-        sfe_classifier_standardise(
-            classifier, job->vectors + (job->rows ? job->rows[first + i] : first + i) * width,
-            standard + i * width);
-    bool ok = false;
-    if (classifier->support &&
-        !sfe_classifier_compare(classifier, standard, count, similarities, error))
-        goto done;
-    multiply(classifier->support ? similarities : standard, count, classifier->weights, pairs,
-             terms, scores);
-    for (size_t i = 0; i < count; i++)
-        job->classes[first + i] = vote(classifier, scores + i * pairs);
-    ok = true;
-done:
+    for (size_t i = 0; i < count; i++) {
+        const size_t row = job->rows ? job->rows[first + i] : first + i;
+        sfe_classifier_standardise(classifier, job->vectors + row * width, standard + i * width);
+    }
+    const bool is_rbf = classifier->support != NULL;
+    const bool ok =
+        !is_rbf || sfe_classifier_compare(classifier, standard, count, similarities, error);
+    if (ok) {
+        multiply(is_rbf ? similarities : standard, count, classifier->weights, pairs, terms,
+                 scores);
+        for (size_t i = 0; i < count; i++)
+            job->classes[first + i] = vote(classifier, scores + i * pairs);
+    }
     free(standard);
     return ok;
 }
@@ -152,11 +151,10 @@ bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset
     return sfe_tensor_file_write(file, output, error);
 }
 
-static bool find(const sfe_classifier *classifier, const char *name, size_t rows, size_t columns,
-                 float **values, sfe_error *error) {
-    const sfe_tensor *tensor = sfe_tensor_file_find(&classifier->file, name, rows, columns, error);
-    *values = tensor ? tensor->values : NULL;
-    return tensor != NULL;
+static float *find_values(const sfe_tensor_file *file, const char *name, size_t rows,
+                          size_t columns, sfe_error *error) {
+    const sfe_tensor *tensor = sfe_tensor_file_find(file, name, rows, columns, error);
+    return tensor ? tensor->values : NULL;
 }
 
 static bool interpret(sfe_classifier *c, sfe_error *error) {
@@ -176,6 +174,7 @@ static bool interpret(sfe_classifier *c, sfe_error *error) {
         return sfe_fail(error, SFE_E_MODEL, "damaged: its metadata is not complete");
     c->folds_phones = strcmp(phones, "timit") == 0;
 
+    const bool is_rbf = strcmp(kernel, "rbf") == 0;
     const size_t pairs = sfe_pair_count(c->class_count);
     const sfe_tensor *mean = sfe_tensor_file_find(file, "mean", SFE_VECTOR, SFE_ANY, error);
     const sfe_tensor *weights = sfe_tensor_file_find(file, "weights", pairs, SFE_ANY, error);
@@ -183,23 +182,16 @@ static bool interpret(sfe_classifier *c, sfe_error *error) {
         return false;
     c->mean = mean->values;
     c->width = mean->columns;
-    c->terms = weights->columns;
-    const bool is_rbf = strcmp(kernel, "rbf") == 0;
-    if (!find(c, "weights", pairs, is_rbf ? c->terms : c->width, &c->weights, error))
-        return false;
-    if (!find(c, "gain", SFE_VECTOR, c->width, &c->gain, error))
-        return false;
-    if (!find(c, "bias", SFE_VECTOR, pairs, &c->bias, error))
-        return false;
-    if (!is_rbf)
-        return true;
-    return find(c, "support", c->terms, c->width, &c->support, error);
+    c->terms = is_rbf ? weights->columns : c->width;
+    c->weights = find_values(file, "weights", pairs, c->terms, error);
+    c->gain = find_values(file, "gain", SFE_VECTOR, c->width, error);
+    c->bias = find_values(file, "bias", SFE_VECTOR, pairs, error);
+    c->support = is_rbf ? find_values(file, "support", c->terms, c->width, error) : NULL;
+    return c->weights && c->gain && c->bias && (c->support || !is_rbf);
 }
 
 bool sfe_classifier_read(sfe_classifier *classifier, const char *path, sfe_error *error) {
     if (!sfe_tensor_file_read(&classifier->file, path, error))
         return false;
-    if (!interpret(classifier, error))
-        return sfe_fail_at(error, "%s", path);
-    return true;
+    return interpret(classifier, error) || sfe_fail_at(error, "%s", path);
 }

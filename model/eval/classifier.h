@@ -12,10 +12,11 @@ typedef struct {
     size_t terms;       /* that each pair weighs: the width, or the support vectors */
     float *mean, *gain; /* standardise a vector to a mean square length of 1 */
     float *support;     /* standardised; NULL for the linear kernel */
-    float *weights,
-        *bias; /* of the pairs (0, 1), (0, 2) ... (1, 2) ...; positive votes for the first */
+    /* The pairs are in the order (0, 1), (0, 2) ... (1, 2) ...; a positive score votes for the
+     * first. */
+    float *weights, *bias;
 
-    /* Only in one that was read from a file: */
+    /* These are set only in one that was read from a file. */
     const char *model_id;
     const char *names[SFE_MAX_CLASSES]; /* as scored */
     bool folds_phones;

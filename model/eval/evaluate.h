@@ -21,15 +21,16 @@ typedef struct {
     sfe_options options;
     const sfe_model *model;
     const sfe_recipe *refit; /* if set, trains a model in each fold, without the test data */
-    bool scores_head;        /* too, if the model has one that suits the labels */
+    bool scores_head;        /* The head is scored only if it suits the labels. */
 } sfe_feature_set;
 
 typedef struct {
     size_t width;
     size_t right, total;
     double costs[SFE_MAX_FOLDS];
-    uint32_t confusion[SFE_MAX_CLASSES][SFE_MAX_CLASSES]; /* by scored class: true, then guessed */
-    sfe_recognition_score head;                           /* all zero unless it was scored */
+    uint32_t confusion[SFE_MAX_CLASSES]
+                      [SFE_MAX_CLASSES]; /* by scored class: true, then predicted */
+    sfe_recognition_score head;          /* all zero unless it was scored */
 } sfe_score;
 
 /* Fills a zeroed score. An empty `classifier`, if given, is then fitted on all the training data;

@@ -3,13 +3,13 @@
 
 #include "common/parallel.h"
 #include "common/random.h"
-#include "dsp/simd.h"
 #include "model/train/blas.h"
 
 #include <cblas.h>
 #include <lapacke.h>
 #include <linear.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* With many threads, fewer are used rather than go past this. */
 static const size_t max_node_bytes = (size_t)4 << 30;
@@ -22,10 +22,6 @@ static _Thread_local sfe_random *shuffling;
 
 int rand(void) {
     return (int)(shuffling ? (long)(sfe_random_bits(shuffling) >> 33) : random());
-}
-
-static void discard_output(const char *text) {
-    (void)text;
 }
 
 typedef struct {
@@ -72,7 +68,7 @@ static void factorise(pair *p) {
     sfe_blas_enter();
     cblas_ssyrk(CblasRowMajor, CblasLower, CblasNoTrans, count, width, 1, p->vectors, width, 0,
                 p->factor, count);
-    for (size_t i = 0; i < p->count; i++) /* keeps it definite when segments repeat */
+    for (size_t i = 0; i < p->count; i++) /* It must stay definite when segments repeat. */
         p->factor[i * p->count + i] += 1e-3f;
     /* The upper triangle by columns is the lower one by rows. */
     const int status = LAPACKE_spotrf_work(LAPACK_COL_MAJOR, 'U', count, p->factor, count);
@@ -105,7 +101,7 @@ static void solve(const pair *p, double cost, float *weights, float *bias) {
     for (int k = 0; k < p->given.n; k++)
         found[k] = (float)model->w[k];
     free_and_destroy_model(&model);
-    if (p->is_factorised) { /* weights v on the rows of L are X' L'^-1 v on the vectors */
+    if (p->is_factorised) { /* Weights v on the rows of L are X' L'^-1 v on the vectors. */
         sfe_blas_enter();
         cblas_strsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, count, p->factor, count,
                     found, 1);
@@ -120,10 +116,10 @@ static void solve(const pair *p, double cost, float *weights, float *bias) {
 static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) {
     fitting *job = user;
     const sfe_svm_problem *problem = job->problem;
-    const size_t width = problem->width, a = index / problem->class_count,
-                 b = index % problem->class_count;
-    const size_t firsts = job->starts[a + 1] - job->starts[a],
-                 count = firsts + job->starts[b + 1] - job->starts[b];
+    const size_t width = problem->width;
+    const size_t a = index / problem->class_count, b = index % problem->class_count;
+    const size_t firsts = job->starts[a + 1] - job->starts[a];
+    const size_t count = firsts + job->starts[b + 1] - job->starts[b];
     if (a >= b || firsts == 0 || firsts == count)
         return true;
     /* OpenBLAS's bits can depend on alignment, so that must not depend on the worker. */
@@ -132,7 +128,8 @@ static bool fit_pair(void *user, size_t worker, size_t index, sfe_error *error) 
         return false;
     if (!sfe_monitor_check_cancel(problem->monitor, error))
         return false;
-    pair p = lay_out(memory + -(uintptr_t)memory % 64, count, width + 1);
+    const size_t padding = sfe_round_up((uintptr_t)memory, 64) - (uintptr_t)memory;
+    pair p = lay_out(memory + padding, count, width + 1);
     for (size_t i = 0; i < count; i++) {
         const size_t row =
             problem->rows[i < firsts ? job->starts[a] + i : job->starts[b] + i - firsts];
@@ -156,10 +153,10 @@ bool sfe_svm_fit_linear(const sfe_svm_problem *problem, const size_t *starts,
     fitting job = {.problem = problem, .starts = starts, .classifiers = classifiers};
     size_t largest = 1;
     for (size_t c = 0; c < problem->class_count; c++)
-        largest = starts[c + 1] - starts[c] > largest ? starts[c + 1] - starts[c] : largest;
+        largest = sfe_max(largest, starts[c + 1] - starts[c]);
     const size_t threads =
         sfe_min(problem->threads, max_node_bytes / bytes_for(problem, 2 * largest));
-    set_print_string_function(discard_output);
+    set_print_string_function(sfe_svm_discard_output);
     const bool ok = sfe_parallel(threads, problem->class_count * problem->class_count, fit_pair,
                                  NULL, &job, error);
     for (size_t i = 0; i < SFE_MAX_THREADS; i++)

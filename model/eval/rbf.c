@@ -3,7 +3,6 @@
 #include "model/eval/svm_problem.h"
 
 #include "common/parallel.h"
-#include "dsp/simd.h"
 
 #include <assert.h>
 #if __has_include(<libsvm/svm.h>)
@@ -22,36 +21,31 @@ typedef struct {
     struct svm_problem matrix;
 } fitting;
 
-static void discard_output(const char *text) {
-    (void)text;
+/* A row of libsvm's matrix is its number from 1, the kernel's values, and an end mark. */
+static void fill_row(const fitting *job, size_t i, const float *similarities) {
+    const size_t total = job->problem->count;
+    struct svm_node *row = job->nodes + i * (total + 2);
+    job->matrix.x[i] = row;
+    job->matrix.y[i] = job->problem->classes[job->problem->rows[i]];
+    row[0] = (struct svm_node){.index = 0, .value = (double)i + 1};
+    for (size_t j = 0; j < total; j++)
+        row[j + 1] = (struct svm_node){.index = (int)j + 1, .value = similarities[j]};
+    row[total + 1].index = -1;
 }
 
 static bool fill_rows(void *user, size_t worker, size_t block, sfe_error *error) {
     (void)worker;
     const fitting *job = user;
-    const sfe_svm_problem *problem = job->problem;
-    const size_t total = problem->count, first = block * ROWS_AT_ONCE,
-                 count = sfe_min(ROWS_AT_ONCE, total - first);
-    float *values = sfe_allocated(malloc(count * total * sizeof *values), error);
-    if (!values)
+    if (!sfe_monitor_check_cancel(job->problem->monitor, error))
         return false;
-    const float *vectors = job->classifiers->support + first * problem->width;
-    bool ok = false;
-    if (!sfe_monitor_check_cancel(problem->monitor, error))
-        goto done;
-    if (!sfe_classifier_compare(job->classifiers, vectors, count, values, error))
-        goto done;
-    for (size_t i = first; i < first + count; i++) {
-        struct svm_node *row = job->matrix.x[i] = job->nodes + i * (total + 2);
-        job->matrix.y[i] = problem->classes[problem->rows[i]];
-        row[0] = (struct svm_node){.index = 0, .value = (double)i + 1};
-        for (size_t j = 0; j < total; j++)
-            row[j + 1] =
-                (struct svm_node){.index = (int)j + 1, .value = values[(i - first) * total + j]};
-        row[total + 1].index = -1;
-    }
-    ok = true;
-done:
+    const size_t total = job->problem->count, first = block * ROWS_AT_ONCE;
+    const size_t count = sfe_min(ROWS_AT_ONCE, total - first);
+    const float *vectors = job->classifiers->support + first * job->problem->width;
+    float *values = sfe_allocated(malloc(count * total * sizeof *values), error);
+    const bool ok =
+        values && sfe_classifier_compare(job->classifiers, vectors, count, values, error);
+    for (size_t i = 0; ok && i < count; i++)
+        fill_row(job, first + i, values + i * total);
     free(values);
     return ok;
 }
@@ -91,6 +85,19 @@ static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) 
     return sfe_monitor_check_cancel(job->problem->monitor, error);
 }
 
+static bool fit(fitting *job, sfe_error *error) {
+    const sfe_svm_problem *problem = job->problem;
+    const size_t count = problem->count, blocks = sfe_divide_up(count, ROWS_AT_ONCE);
+    job->nodes = calloc(count, (count + 2) * sizeof *job->nodes);
+    job->matrix.y = calloc(count, sizeof(double));
+    job->matrix.x = calloc(count, sizeof(void *));
+    if (!job->nodes || !job->matrix.x || !job->matrix.y)
+        return sfe_fail_memory(error);
+    if (!sfe_parallel(problem->threads, blocks, fill_rows, NULL, job, error))
+        return false;
+    return sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, job, error);
+}
+
 bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers,
                      sfe_error *error) {
     const size_t count = problem->count, width = problem->width;
@@ -99,23 +106,9 @@ bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers
         for (size_t i = 0; i < count; i++)
             sfe_classifier_standardise(&classifiers[c], problem->vectors + problem->rows[i] * width,
                                        classifiers[c].support + i * width);
-    fitting job = {.problem = problem,
-                   .classifiers = classifiers,
-                   .nodes = calloc(count, (count + 2) * sizeof(struct svm_node)),
-                   .matrix = {.l = (int)count,
-                              .y = calloc(count, sizeof(double)),
-                              .x = calloc(count, sizeof(void *))}};
-    svm_set_print_string_function(discard_output);
-    bool ok = false;
-    if (!job.nodes || !job.matrix.x || !job.matrix.y) {
-        sfe_error_set_memory(error);
-        goto done;
-    }
-    if (!sfe_parallel(problem->threads, sfe_divide_up(count, ROWS_AT_ONCE), fill_rows, NULL, &job,
-                      error))
-        goto done;
-    ok = sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, &job, error);
-done:
+    fitting job = {.problem = problem, .classifiers = classifiers, .matrix.l = (int)count};
+    svm_set_print_string_function(sfe_svm_discard_output);
+    const bool ok = fit(&job, error);
     free(job.nodes);
     free(job.matrix.x);
     free(job.matrix.y);

@@ -19,7 +19,7 @@ typedef struct {
     const uint8_t *classes; /* of those labels */
     const sfe_model *model;
     const char *truths[SFE_MAX_CLASSES]; /* of each class; NULL for an unknown word */
-    bool has_closures;                   /* the head does, as one that learned from TIMIT */
+    bool has_closures;                   /* A head that learned from TIMIT has them. */
     size_t frame, segment, heard_segment;
     sfe_buffer heard;
     sfe_recognition_score *score;
@@ -38,10 +38,11 @@ static const char *stop_of(const scoring *job, size_t segment, bool *is_released
     static const char *const stops[][3] = {{"pcl", "p", "p"},  {"tcl", "t", "ch"},
                                            {"kcl", "k", "k"},  {"bcl", "b", "b"},
                                            {"dcl", "d", "jh"}, {"gcl", "g", "g"}};
+    if (!job->dataset->folds_phones || job->has_closures)
+        return NULL;
     const sfe_label *label = &job->labels->labels[segment];
     const char *next = segment + 1 < job->labels->count ? label[1].given : "";
-    for (size_t i = 0; job->dataset->folds_phones && !job->has_closures && i < SFE_COUNT(stops);
-         i++) {
+    for (size_t i = 0; i < SFE_COUNT(stops); i++) {
         if (strcasecmp(label->given, stops[i][0]) == 0) {
             const char *stop = strcasecmp(next, stops[i][2]) == 0 ? stops[i][2] : stops[i][1];
             *is_released = strcasecmp(next, stop) == 0;
@@ -106,8 +107,9 @@ static bool keep_phone(void *user, const sfe_recognised *recognised, sfe_error *
     scoring *job = user;
     const phone next = {.name = folded(job, recognised->name),
                         .middle = (recognised->time.start + recognised->time.end) / 2};
-    if (sfe_is_silence(next.name) ||
-        (!job->dataset->folds_phones && !truth_at(job, next.middle, &job->heard_segment)))
+    const bool is_labelled =
+        job->dataset->folds_phones || truth_at(job, next.middle, &job->heard_segment);
+    if (sfe_is_silence(next.name) || !is_labelled)
         return true;
     return sfe_buffer_append(&job->heard, &next, sizeof next, error);
 }
@@ -135,7 +137,8 @@ static void score_phones(const scoring *job) {
     for (size_t i = 0, count = 0, used = 0; i < job->labels->count; i++) {
         bool is_released = false;
         truth[count] = truth_of(job, i, &is_released);
-        count += truth[count] && !sfe_is_silence(truth[count]) && !is_released;
+        if (truth[count] && !sfe_is_silence(truth[count]) && !is_released)
+            count++;
         const bool is_last = i + 1 == job->labels->count;
         if (count < BLOCK_PHONES && !is_last)
             continue;
@@ -173,7 +176,6 @@ bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dat
                    .model = extraction.model,
                    .score = score};
     name_truths(&job);
-    *score = (sfe_recognition_score){0};
     extraction.options = sfe_options_for(extraction.options, &sfe_stage_posteriors);
     extraction.options.gives_phones = true;
     const bool ok =

@@ -31,11 +31,8 @@ static bool read_dataset(sfe_split *split, const sfe_corpus *corpus,
         has_role[i] = !is_sa && (is_in_sets || !is_standard);
     }
     sfe_corpus used = {0};
-    bool ok = false;
-    if (!sfe_corpus_subset(&used, corpus, has_role, error))
-        goto done;
-    ok = sfe_dataset_read(&split->dataset, &used, options, error);
-done:
+    const bool ok = sfe_corpus_subset(&used, corpus, has_role, error) &&
+                    sfe_dataset_read(&split->dataset, &used, options, error);
     sfe_corpus_free(&used);
     free(has_role);
     return ok;
@@ -60,8 +57,7 @@ static size_t *make_indices(size_t count) {
     return indices;
 }
 
-/* Until the groups are numbered, each member points to an earlier one of its group, or to itself.
- */
+/* Until the groups are numbered, a member points to an earlier one of its group, or to itself. */
 static void join(size_t *earlier, size_t a, size_t b) {
     while (earlier[a] != a)
         a = earlier[a];
@@ -137,12 +133,12 @@ sfe_role sfe_split_role(const sfe_split *split, size_t fold, size_t utterance) {
     }
     const bool by_speaker = split->kind == SFE_SPLIT_BY_SPEAKER;
     const size_t copies = split->utterances.of[utterance];
-    const size_t unit = by_speaker ? split->speakers.of[u->speaker_index] : copies,
-                 folds = split->folds;
+    const size_t unit = by_speaker ? split->speakers.of[u->speaker_index] : copies;
+    const size_t folds = split->folds;
     if (unit % folds == fold)
         return SFE_ROLE_TEST;
-    /* Its place among the units that are not tested. With too few speakers to spare one, utterances
-     * of them all tune. */
+    /* Every fourth unit that is not tested is used for tuning. With too few speakers to spare one,
+     * the units for that are utterances. */
     const size_t tested_before = fold == SFE_NO_FOLD ? 0 : (unit + folds - 1 - fold) / folds;
     const size_t place =
         by_speaker && split->speakers.count < DEV_STRIDE ? copies : unit - tested_before;

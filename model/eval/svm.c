@@ -64,15 +64,13 @@ bool sfe_svm_fit(const sfe_svm_problem *problem, sfe_classifier *classifiers, sf
     sort_by_class(problem, rows, starts);
     sfe_svm_problem sorted = *problem;
     sorted.rows = rows;
-    bool ok = false;
-    for (size_t i = 0; i < problem->cost_count; i++)
-        if (!begin(problem, starts, &classifiers[i], error))
-            goto done;
-    if (problem->kernel == SFE_SVM_RBF)
-        ok = sfe_svm_fit_rbf(&sorted, classifiers, error);
-    else
-        ok = sfe_svm_fit_linear(&sorted, starts, classifiers, error);
-done:
+    bool ok = true;
+    for (size_t i = 0; ok && i < problem->cost_count; i++)
+        ok = begin(problem, starts, &classifiers[i], error);
+    if (ok)
+        ok = problem->kernel == SFE_SVM_RBF
+                 ? sfe_svm_fit_rbf(&sorted, classifiers, error)
+                 : sfe_svm_fit_linear(&sorted, starts, classifiers, error);
     free(rows);
     return ok;
 }

@@ -20,6 +20,11 @@ typedef struct {
     const sfe_monitor *monitor;
 } sfe_svm_problem;
 
+/* Both libraries print their progress, unless they are given this to print with. */
+static inline void sfe_svm_discard_output(const char *text) {
+    (void)text;
+}
+
 /* The trainer of each kernel. The rows are in order of class, and class c's begin at `starts[c]`.
  * Each sets the weights of the pairs whose classes are both there. */
 bool sfe_svm_fit_linear(const sfe_svm_problem *problem, const size_t *starts,
