@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static bool is_transcript(const char *path) {
-    sfe_label_file file = {.path = path, .sample_rate = 1, .monitor = &(sfe_monitor){0}};
+    sfe_label_file file = {.path = path, .sample_rate = 1};
     sfe_label_file_read(&file, &(sfe_error){0});
     sfe_label_file_free(&file);
     return file.is_transcript;

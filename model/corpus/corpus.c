@@ -46,8 +46,8 @@ bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_erro
     copy.path = strdup(utterance->path);
     copy.speaker = strdup(utterance->speaker);
     copy.recording = strdup(utterance->recording ? utterance->recording : utterance->key);
-    if (!copy.key || !copy.recording || !copy.path || !copy.speaker ||
-        !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
+    const bool is_copied = copy.key && copy.path && copy.speaker && copy.recording;
+    if (!is_copied || !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
         free_strings(&copy);
         return sfe_fail_memory(error);
     }
@@ -77,8 +77,8 @@ bool sfe_corpus_number_speakers(sfe_corpus *corpus, sfe_error *error) {
         order[i] = i;
     qsort_r(order, corpus->count, sizeof *order, by_speaker, corpus->utterances);
     for (size_t i = 0; i < corpus->count; i++) {
-        corpus->speaker_count +=
-            i == 0 || by_speaker(&order[i - 1], &order[i], corpus->utterances) != 0;
+        if (i == 0 || by_speaker(&order[i - 1], &order[i], corpus->utterances) != 0)
+            corpus->speaker_count++;
         corpus->utterances[order[i]].speaker_index = corpus->speaker_count - 1;
     }
     free(order);

@@ -17,9 +17,9 @@ typedef struct {
     int channel_from_1;          /* of a segment that names one; or 0 */
     sfe_sound_file_cache *cache; /* its corpus's; may be NULL */
     int raw_rate;                /* Hz, if the caller has declared the audio headerless; or 0 */
-    double start,
-        end;       /* seconds; an end of 0 is the whole recording, and INFINITY the rest of it */
-    char *speaker; /* for a folder or a list, the folder that holds the file */
+    /* In seconds. An end of 0 is the whole recording, and INFINITY the rest of it. */
+    double start, end;
+    char *speaker;        /* for a folder or a list, the folder that holds the file */
     size_t speaker_index; /* by order of name */
 } sfe_utterance;
 

@@ -3,32 +3,23 @@
 #include "common/files.h"
 #include "model/corpus/readers.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
+#include <limits.h>
 #include <unistd.h>
-
-static bool read_folder(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
-                        sfe_error *error) {
-    char *scp = sfe_allocated(sfe_text_format("%s/wav.scp", path), error);
-    if (!scp)
-        return false;
-    const bool ok = access(scp, F_OK) == 0 ? sfe_read_kaldi(corpus, scp, path, options, error)
-                                           : sfe_read_tree(corpus, path, options.monitor, error);
-    free(scp);
-    return ok;
-}
 
 static bool read_layout(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
                         sfe_error *error) {
-    struct stat status;
     if (sfe_script_path(path))
         return sfe_read_kaldi(corpus, sfe_script_path(path), NULL, options, error);
     if (sfe_list_path(path))
         return sfe_read_list(corpus, sfe_list_path(path), options.monitor, error);
-    if (stat(path, &status) != 0)
+    if (access(path, F_OK) != 0)
         return sfe_fail_system(error, path, "read");
-    if (S_ISDIR(status.st_mode))
-        return read_folder(corpus, path, options, error);
+    char scp[PATH_MAX + sizeof "/wav.scp"];
+    snprintf(scp, sizeof scp, "%s/wav.scp", path);
+    if (access(scp, F_OK) == 0)
+        return sfe_read_kaldi(corpus, scp, path, options, error);
+    if (sfe_is_folder(path))
+        return sfe_read_tree(corpus, path, options.monitor, error);
     if (sfe_text_ends_with(path, ".scp"))
         return sfe_read_kaldi(corpus, path, NULL, options, error);
     return sfe_is_corpus(path) ? sfe_read_list(corpus, path, options.monitor, error)

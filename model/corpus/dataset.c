@@ -1,7 +1,6 @@
 #include "model/corpus/dataset.h"
 
 #include "common/parallel.h"
-#include "common/text.h"
 #include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
 
@@ -26,54 +25,47 @@ typedef struct {
     sfe_error faults[SFE_MAX_THREADS];
 } reading;
 
-#define fail_at_label(labels, label, error, ...)                                                   \
-    (sfe_error_set(error, SFE_E_DATA, __VA_ARGS__),                                                \
-     sfe_fail_at(error, "%s:%zu", (labels)->path, (label)->line))
-
-static bool check_names(const sfe_labels *labels, bool are_timits, sfe_error *error) {
-    for (const sfe_label *label = labels->labels; label < labels->labels + labels->count; label++) {
-        const char *trained, *scored;
-        if (!*label->name)
-            return fail_at_label(labels, label, error, "the segment has no label");
-        if (utf8proc_decompose((const uint8_t *)label->name, 0, NULL, 0, UTF8PROC_NULLTERM) < 0)
-            return fail_at_label(labels, label, error, "the label is not UTF-8");
-        if (are_timits && !sfe_timit_fold(label->name, &trained, &scored))
-            return fail_at_label(labels, label, error, "'%.40s' is not one of TIMIT's 61 phones",
-                                 label->name);
-    }
+static bool check_name(const char *name, bool must_be_timits, sfe_error *error) {
+    const char *trained, *scored;
+    if (!*name)
+        return sfe_fail(error, SFE_E_DATA, "the segment has no label");
+    if (utf8proc_decompose((const uint8_t *)name, 0, NULL, 0, UTF8PROC_NULLTERM) < 0)
+        return sfe_fail(error, SFE_E_DATA, "the label is not UTF-8");
+    if (must_be_timits && !sfe_timit_fold(name, &trained, &scored))
+        return sfe_fail(error, SFE_E_DATA, "'%.40s' is not one of TIMIT's 61 phones", name);
     return true;
 }
 
-static bool check_audio(const sfe_dataset_options *options, const sfe_utterance *utterance,
-                        const sfe_labels *labels, sfe_error *error) {
-    const sfe_monitor quiet = {.stop = options->monitor->stop}; /* It warns when it is used. */
+static bool check_names(const sfe_labels *labels, bool must_be_timits, sfe_error *error) {
+    for (size_t i = 0; i < labels->count; i++)
+        if (!check_name(labels->labels[i].name, must_be_timits, error))
+            return sfe_fail_at(error, "%s:%zu", labels->path, labels->labels[i].line);
+    return true;
+}
+
+/* Finds the labels and, if there is a model, checks that they fit the audio. */
+static bool find_labels(const reading *job, const sfe_utterance *utterance, sfe_labels *labels,
+                        sfe_error *error) {
+    const sfe_dataset_options *options = job->options;
+    if (!sfe_label_source_find(job->source, utterance, labels, error))
+        return false;
+    if (!labels->path || !options->model)
+        return true;
+    const sfe_monitor quiet = {.stop =
+                                   options->monitor->stop}; /* The audio warns when it is used. */
     size_t frames;
     if (!sfe_count_frames(options->model, &options->audio, utterance, &frames, &quiet, error))
         return false;
-    return sfe_labels_check_length(
-        labels, (double)frames * sfe_frontend_period(&options->model->frontend), error);
+    const double seconds = (double)frames * sfe_frontend_period(&options->model->frontend);
+    return sfe_labels_check_length(labels, seconds, error);
 }
 
 static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     reading *job = user;
-    const sfe_utterance *utterance = &job->corpus->utterances[index];
-    sfe_labels *labels = &job->dataset->labels[index];
     sfe_error *fault = &job->faults[worker];
-    if (sfe_label_source_find(job->source, utterance, labels, fault) &&
-        (!labels->path || !job->options->model ||
-         check_audio(job->options, utterance, labels, fault)))
+    if (find_labels(job, &job->corpus->utterances[index], &job->dataset->labels[index], fault))
         fault->code = SFE_OK;
     return sfe_monitor_check_cancel(job->options->monitor, error);
-}
-
-/* a.flac and a.wav share their labels, and one would give away the answers for the other. */
-static bool is_copy(const reading *job, size_t index) {
-    const sfe_labels *labels = &job->dataset->labels[index];
-    if (index == 0 || job->corpus->utterances[index].end > 0 || !labels->count || !labels[-1].count)
-        return false;
-    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): labels that were read have a path */
-    return strcmp(labels->path, labels[-1].path) == 0 &&
-           labels->labels->line == labels[-1].labels->line;
 }
 
 static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -106,46 +98,37 @@ static bool uses_timit_phones(const reading *job) {
     return is_marked;
 }
 
-/* Keeps the utterances whose labels can be used, and moves those labels to the front. */
-static bool pack(reading *job, sfe_error *error) {
-    sfe_dataset *dataset = job->dataset;
-    const size_t count = job->corpus->count;
-    bool *keep = sfe_allocated(calloc(count + 1, sizeof *keep), error), ok = keep != NULL;
-    for (size_t i = 0; ok && i < count; i++)
-        keep[i] = dataset->labels[i].path && !is_copy(job, i);
-    for (size_t i = 0, kept = 0; ok && i < count; i++) {
-        sfe_labels labels = dataset->labels[i];
-        dataset->labels[i] = (sfe_labels){0};
-        if (keep[i] && !check_names(&labels, dataset->folds_phones, error)) {
-            keep[i] = false;
-            ok = sfe_monitor_skip(job->options->monitor, error);
-        }
-        if (keep[i])
-            dataset->labels[kept++] = labels;
-        else
-            sfe_labels_free(&labels);
-    }
-    ok = ok && sfe_corpus_subset(&dataset->corpus, job->corpus, keep, error);
-    free(keep);
-    return ok;
+/* a.flac and a.wav share their labels, and one would give away the answers for the other. */
+static bool is_copy(const sfe_utterance *utterance, const sfe_labels *labels,
+                    const sfe_labels *previous) {
+    if (utterance->end > 0 || labels->count == 0 || previous->count == 0)
+        return false;
+    return strcmp(labels->path, previous->path) == 0 &&
+           labels->labels->line == previous->labels->line;
 }
 
-static bool gather(reading *job, sfe_error *error) {
+/* Keeps the utterances whose labels can be used, and moves those labels to the front. */
+static bool pack(const reading *job, sfe_error *error) {
     sfe_dataset *dataset = job->dataset;
-    dataset->labels = calloc(job->corpus->count + 1, sizeof *dataset->labels);
-    dataset->first_row = calloc(job->corpus->count + 1, sizeof *dataset->first_row);
-    if (!dataset->labels || !dataset->first_row)
-        return sfe_fail_memory(error);
-    dataset->label_room = job->corpus->count;
-    job->source =
-        sfe_label_source_open(job->options->labels, job->corpus, job->options->monitor, error);
-    if (!job->source)
-        return false;
-    if (!sfe_parallel(job->options->threads, job->corpus->count, read_utterance, keep_utterance,
-                      job, error))
-        return false;
-    dataset->folds_phones = uses_timit_phones(job);
-    return pack(job, error);
+    sfe_corpus *kept = &dataset->corpus;
+    kept->has_folder_speakers = job->corpus->has_folder_speakers;
+    for (size_t i = 0; i < job->corpus->count; i++) {
+        const sfe_utterance *utterance = &job->corpus->utterances[i];
+        sfe_labels *labels = &dataset->labels[i], *place = &dataset->labels[kept->count];
+        if (!labels->path || (kept->count > 0 && is_copy(utterance, labels, place - 1)))
+            continue;
+        if (!check_names(labels, dataset->folds_phones, error)) {
+            if (!sfe_monitor_skip(job->options->monitor, error))
+                return false;
+            continue;
+        }
+        if (!sfe_corpus_add(kept, utterance, error))
+            return false;
+        const sfe_labels unused = *place;
+        *place = *labels;
+        *labels = unused;
+    }
+    return sfe_corpus_number_speakers(kept, error);
 }
 
 /* Whether lowering a file's labels is safe. Capitals are only a habit if no phone has a small
@@ -222,23 +205,31 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
             sfe_timit_fold(trained, &trained, &scored);
         dataset->scored_as[c] = (uint8_t)place_of(&dataset->scored, scored);
     }
-    uint8_t *class = dataset->classes = sfe_allocated(malloc(dataset->first_row[count] + 1), error);
-    for (size_t i = 0; class && i < count; i++)
+    uint8_t *next = dataset->classes = malloc(dataset->first_row[count] + 1);
+    if (!next)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < dataset->labels[i].count; j++)
-            *class ++ = (uint8_t)place_of(&dataset->trained, dataset->labels[i].labels[j].name);
-    return dataset->classes != NULL;
+            *next++ = (uint8_t)place_of(&dataset->trained, dataset->labels[i].labels[j].name);
+    return true;
 }
 
 bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
                       const sfe_dataset_options *options, sfe_error *error) {
-    reading *job = malloc(sizeof *job);
-    if (!job)
+    dataset->labels = calloc(corpus->count + 1, sizeof *dataset->labels);
+    dataset->first_row = calloc(corpus->count + 1, sizeof *dataset->first_row);
+    if (!dataset->labels || !dataset->first_row)
         return sfe_fail_memory(error);
-    *job = (reading){.dataset = dataset, .corpus = corpus, .options = options};
-    const bool ok = gather(job, error);
-    sfe_label_source_close(job->source);
-    free(job);
-    if (!ok)
+    dataset->label_room = corpus->count;
+    reading job = {.dataset = dataset, .corpus = corpus, .options = options};
+    job.source = sfe_label_source_open(options->labels, corpus, options->monitor, error);
+    const bool is_read = job.source && sfe_parallel(options->threads, corpus->count, read_utterance,
+                                                    keep_utterance, &job, error);
+    sfe_label_source_close(job.source);
+    if (!is_read)
+        return false;
+    dataset->folds_phones = uses_timit_phones(&job);
+    if (!pack(&job, error))
         return false;
     if (dataset->unlabelled > 0 && dataset->unlabelled == corpus->count) {
         sfe_fail_no_labels(options->labels, corpus->utterances, error);

@@ -1,5 +1,4 @@
-/* The labelled segments of a corpus, and their classes. Any number of threads may read a dataset.
- */
+/* The labelled segments of a corpus, and their classes. Any number of threads may read one. */
 #pragma once
 
 #include "model/corpus/extraction.h"
@@ -15,9 +14,9 @@ typedef struct {
 typedef struct {
     sfe_corpus corpus;  /* the utterances that are used */
     sfe_labels *labels; /* of each, without the segments that are dropped */
-    size_t label_room;
-    size_t *first_row; /* of each, and then the number of segments */
-    uint8_t *classes;  /* of each segment */
+    size_t label_room;  /* how many `labels` there are to free */
+    size_t *first_row;  /* of each, and then the number of segments */
+    uint8_t *classes;   /* of each segment */
 
     sfe_names trained, scored;          /* the same, unless TIMIT's phones are folded */
     uint8_t scored_as[SFE_MAX_CLASSES]; /* for each trained class */

@@ -37,15 +37,15 @@ const char *sfe_list_path(const char *path) {
 
 const char *sfe_script_path(const char *path) {
     const char *colon = path + strspn(path, "scpno,");
-    return (strncmp(path, "scp:", 4) == 0 || strncmp(path, "scp,", 4) == 0) && *colon == ':'
-               ? colon + 1
-               : NULL;
+    const bool has_prefix = strncmp(path, "scp:", 4) == 0 || strncmp(path, "scp,", 4) == 0;
+    return has_prefix && *colon == ':' ? colon + 1 : NULL;
 }
 
 int64_t sfe_cut_offset(char *path) {
     char *colon = strrchr(path, ':');
-    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")] ||
-        access(path, F_OK) == 0)
+    const size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    const bool ends_in_number = digits > 0 && colon[1 + digits] == '\0';
+    if (!ends_in_number || access(path, F_OK) == 0)
         return 0;
     *colon = '\0';
     return strtoll(colon + 1, NULL, 10);

@@ -3,12 +3,13 @@
 
 #include "common/lines.h"
 #include "common/parse.h"
-#include "common/text.h"
 #include "dsp/audio/decoder.h"
 #include "model/corpus/file_kinds.h"
 
+#include <jansson.h>
+#include <limits.h>
 #include <math.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,66 +21,50 @@ typedef struct {
 
 /* Lines of a key and the rest. All zero is a file that is not there. */
 typedef struct {
-    char *path;
+    char path[PATH_MAX];
     sfe_lines lines;
-    sfe_buffer in_order;
-    row *by_key;
+    sfe_buffer rows;
     size_t count;
+    json_t *places; /* maps each key to the index of its last row */
 } table;
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(((const row *)a)->key, ((const row *)b)->key);
+static row *find(const table *t, const char *key) {
+    const json_t *place = json_object_get(t->places, key);
+    return place ? (row *)sfe_buffer_data(&t->rows) + json_integer_value(place) : NULL;
 }
 
 static bool read_table(table *t, const char *path, sfe_error *error) {
     if (!sfe_lines_open(&t->lines, path, SFE_MAX_TEXT_BYTES, error))
         return false;
+    t->places = json_object();
     for (char *line; sfe_lines_next(&t->lines, &line);) {
         if (line[0] == '#')
             continue;
         char *key = sfe_next_field(&line);
-        if (!sfe_buffer_append(&t->in_order,
-                               &(row){.key = key, .value = line, .line = t->lines.number},
-                               sizeof(row), error))
-            return false;
-        t->count++;
-    }
-    if (t->count == 0)
-        return sfe_fail(error, SFE_E_DATA, "%s: the file is empty", path);
-    t->by_key = sfe_allocated(malloc(t->count * sizeof(row)), error);
-    if (!t->by_key)
-        return false;
-    memcpy(t->by_key, sfe_buffer_data(&t->in_order), t->count * sizeof(row));
-    qsort(t->by_key, t->count, sizeof(row), compare_keys);
-    for (row *r = t->by_key + 1; r < t->by_key + t->count; r++) {
-        if (compare_keys(r - 1, r) == 0) {
-            r->twin = r[-1].line;
-            r[-1].twin = r->line;
+        row next = {.key = key, .value = line, .line = t->lines.number}, *twin = find(t, key);
+        if (twin) {
+            twin->twin = next.line;
+            next.twin = twin->line;
         }
+        if (!sfe_buffer_append(&t->rows, &next, sizeof next, error))
+            return false;
+        if (json_object_set_new_nocheck(t->places, key, json_integer((json_int_t)t->count++)) != 0)
+            return sfe_fail_memory(error);
     }
-    return true;
+    return t->count > 0 || sfe_fail(error, SFE_E_DATA, "%s: the file is empty", path);
 }
 
 static bool read_optional(table *t, const char *folder, const char *name, sfe_error *error) {
     if (!folder)
         return true;
-    t->path = sfe_allocated(sfe_text_format("%s/%s", folder, name), error);
-    if (!t->path)
-        return false;
-    if (access(t->path, F_OK) != 0)
-        return true;
-    return read_table(t, t->path, error);
+    snprintf(t->path, sizeof t->path, "%s/%s", folder, name);
+    return access(t->path, F_OK) != 0 || read_table(t, t->path, error);
 }
 
 static void free_table(table *t) {
-    free(t->path);
-    free(t->by_key);
-    sfe_buffer_free(&t->in_order);
+    json_decref(t->places);
+    sfe_buffer_free(&t->rows);
     sfe_lines_close(&t->lines);
-}
-
-static row *find(const table *t, char *key) {
-    return bsearch(&(row){.key = key}, t->by_key, t->count, sizeof(row), compare_keys);
 }
 
 /* Also makes it the line that the next error names. */
@@ -98,13 +83,17 @@ typedef struct {
     sfe_corpus_options options;
 } folder_tables;
 
-static bool take_range(folder_tables *all, char *fields, sfe_utterance *utterance, row **recording,
-                       sfe_error *error) {
-    sfe_lines *lines = &all->segments.lines;
-    char *name = sfe_next_field(&fields);
+/* Reads the utterance's part of its recording, and finds that recording. */
+static bool take_segment(folder_tables *all, const row *segment, sfe_utterance *utterance,
+                         const row **recording, sfe_error *error) {
+    if (!check_row(&all->segments, segment, error))
+        return false;
+    const sfe_lines *lines = &all->segments.lines;
+    char *fields = segment->value, *name = sfe_next_field(&fields);
+    const bool has_times = sfe_parse_decimal(sfe_next_field(&fields), &utterance->start) &&
+                           sfe_parse_decimal(sfe_next_field(&fields), &utterance->end);
     long channel = -1;
-    if (!sfe_parse_decimal(sfe_next_field(&fields), &utterance->start) ||
-        !sfe_parse_decimal(sfe_next_field(&fields), &utterance->end) ||
+    if (!has_times ||
         (*fields && !sfe_parse_integer("", fields, 0, SFE_MAX_CHANNELS - 1, &channel, error)))
         return sfe_fail_line(
             lines, error,
@@ -131,12 +120,10 @@ static bool take_speaker(table *speakers, sfe_utterance *utterance, sfe_error *e
     return check_row(speakers, speaker, error);
 }
 
-static bool describe(folder_tables *all, row *r, sfe_utterance *utterance, sfe_error *error) {
-    row *recording = r;
+static bool describe(folder_tables *all, const row *r, sfe_utterance *utterance, sfe_error *error) {
+    const row *recording = r;
     *utterance = (sfe_utterance){.key = r->key, .speaker = r->key};
-    if (all->segments.count && !check_row(&all->segments, r, error))
-        return false;
-    if (all->segments.count && !take_range(all, r->value, utterance, &recording, error))
+    if (all->segments.count && !take_segment(all, r, utterance, &recording, error))
         return false;
     if (!check_row(&all->recordings, recording, error))
         return false;
@@ -146,7 +133,7 @@ static bool describe(folder_tables *all, row *r, sfe_utterance *utterance, sfe_e
     return !all->speakers.count || take_speaker(&all->speakers, utterance, error);
 }
 
-static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *error) {
+static bool add_row(sfe_corpus *corpus, folder_tables *all, const row *r, sfe_error *error) {
     sfe_utterance utterance;
     if (!describe(all, r, &utterance, error))
         return sfe_monitor_skip(all->options.monitor, error);
@@ -164,30 +151,26 @@ static bool add_row(sfe_corpus *corpus, folder_tables *all, row *r, sfe_error *e
     return true;
 }
 
-static bool add_rows(sfe_corpus *corpus, folder_tables *all, sfe_error *error) {
+static bool read_tables(sfe_corpus *corpus, folder_tables *all, const char *scp, const char *folder,
+                        sfe_error *error) {
+    if (!read_table(&all->recordings, scp, error))
+        return false;
+    if (!read_optional(&all->segments, folder, "segments", error))
+        return false;
+    if (!read_optional(&all->speakers, folder, "utt2spk", error))
+        return false;
     const table *utterances = all->segments.count ? &all->segments : &all->recordings;
-    row *rows = sfe_buffer_data(&utterances->in_order);
-    for (size_t i = 0; i < utterances->count; i++) {
-        const row *found = find(utterances, rows[i].key);
-        rows[i].twin = found->line == rows[i].line ? found->twin : found->line;
+    const row *rows = sfe_buffer_data(&utterances->rows);
+    for (size_t i = 0; i < utterances->count; i++)
         if (!add_row(corpus, all, &rows[i], error))
             return false;
-    }
     return true;
 }
 
 bool sfe_read_kaldi(sfe_corpus *corpus, const char *scp, const char *folder,
                     sfe_corpus_options options, sfe_error *error) {
     folder_tables all = {.options = options};
-    bool ok = false;
-    if (!read_table(&all.recordings, scp, error))
-        goto done;
-    if (!read_optional(&all.segments, folder, "segments", error))
-        goto done;
-    if (!read_optional(&all.speakers, folder, "utt2spk", error))
-        goto done;
-    ok = add_rows(corpus, &all, error);
-done:
+    const bool ok = read_tables(corpus, &all, scp, folder, error);
     free_table(&all.recordings);
     free_table(&all.segments);
     free_table(&all.speakers);

@@ -1,7 +1,6 @@
 #include "model/corpus/npy.h"
 
 #include "common/files.h"
-#include "common/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,7 +8,7 @@
 #include <string.h>
 
 static const size_t max_file_bytes = (size_t)16 << 30;
-/* Beyond it, sums of squares would overflow a float. */
+/* Beyond this value, sums of squares would overflow a float. */
 static const double largest_value = 1e9;
 
 #define READER(name, type)                                                                         \
@@ -88,26 +87,23 @@ static bool parse(sfe_npy_matrix *matrix, uint8_t *bytes, size_t size, sfe_error
         return sfe_fail(error, SFE_E_DATA, "truncated: the file ends inside its header");
     char *header = (char *)bytes + header_at;
     header[length - 1] = '\0';
-    for (size_t i = 0; i < SFE_COUNT(types); i++) {
-        if (!strstr(header, types[i].descr))
-            continue;
-        if (!parse_shape(header, matrix, error))
-            return false;
-        return convert(matrix, &types[i], strstr(header, "True") != NULL,
-                       bytes + header_at + length, size - header_at - length, error);
-    }
-    return sfe_fail(error, SFE_E_DATA, "its dtype is not read; save it with .astype('float32')");
+    const value_type *type = types;
+    while (!strstr(header, type->descr))
+        if (++type == types + SFE_COUNT(types))
+            return sfe_fail(error, SFE_E_DATA,
+                            "its dtype is not read; save it with .astype('float32')");
+    if (!parse_shape(header, matrix, error))
+        return false;
+    const bool is_fortran_order = strstr(header, "True") != NULL;
+    const size_t data_at = header_at + length;
+    return convert(matrix, type, is_fortran_order, bytes + data_at, size - data_at, error);
 }
 
 bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error) {
     sfe_buffer file = {0};
-    bool ok = false;
-    if (!sfe_file_read(path, max_file_bytes, &file, error))
-        goto done;
-    ok = parse(matrix, sfe_buffer_data(&file), sfe_buffer_size(&file), error);
-    if (!ok)
-        sfe_error_locate(error, "%s", path);
-done:
+    bool ok = sfe_file_read(path, max_file_bytes, &file, error);
+    if (ok && !parse(matrix, sfe_buffer_data(&file), sfe_buffer_size(&file), error))
+        ok = sfe_fail_at(error, "%s", path);
     sfe_buffer_free(&file);
     return ok;
 }

@@ -1,69 +1,55 @@
-/* Corpora that are a set of files: their keys, a list of paths, or one recording. */
+/* Corpora that are a set of files: a tree, a list of paths, or one recording. */
 #include "model/corpus/readers.h"
 
-#include "common/file_set.h"
+#include "common/files.h"
 #include "common/lines.h"
-#include "common/text.h"
 #include "model/corpus/file_kinds.h"
 #include "model/corpus/labels/label_names.h"
 
-#include <stdio.h>
+#include <argz.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-bool sfe_add_file(sfe_corpus *corpus, const char *path, const char *below, sfe_error *error) {
-    const size_t stem = sfe_audio_stem(below), name = strlen(basename(path));
-    sfe_utterance utterance = {.key = strndup(below, stem ? stem : strlen(below)),
-                               .path = (char *)path,
-                               .speaker = strndup(path, strlen(path) - name)};
-    const bool ok = utterance.key && utterance.speaker ? sfe_corpus_add(corpus, &utterance, error)
-                                                       : sfe_fail_memory(error);
-    free(utterance.key);
-    free(utterance.speaker);
-    return ok;
+typedef struct {
+    const char *path;
+    const char *below; /* the end of the path, which starts with the key */
+    size_t key_length;
+    bool exists;
+    uint64_t identity[2]; /* its device and inode */
+} audio_file;
+
+static void set_key(audio_file *file, const char *below) {
+    const size_t stem = sfe_audio_stem(below);
+    file->below = below;
+    file->key_length = stem ? stem : strlen(below);
 }
 
-static int by_key(const void *first, const void *second) {
-    const sfe_utterance *a = first, *b = second;
-    const int order = strcmp(a->key, b->key);
-    return order ? order : strcmp(a->path, b->path);
+static bool add_file(sfe_corpus *corpus, audio_file file, sfe_error *error) {
+    char key[PATH_MAX], folder[PATH_MAX];
+    snprintf(key, sizeof key, "%.*s", (int)file.key_length, file.below);
+    snprintf(folder, sizeof folder, "%.*s", sfe_folder_length(file.path), file.path);
+    const sfe_utterance utterance = {.key = key, .path = (char *)file.path, .speaker = folder};
+    return sfe_corpus_add(corpus, &utterance, error);
 }
 
-/* A path listed twice, and X.WAV beside its conversion X.WAV.wav, are one utterance. The conversion
- * is the one kept, since the original may be compressed with shorten. */
-static bool is_superseded(const sfe_utterance *a, const sfe_utterance *next) {
-    const size_t length = strlen(a->path);
-    return strcmp(a->key, next->key) == 0 && strncmp(a->path, next->path, length) == 0 &&
-           (next->path[length] == '\0' || next->path[length] == '.');
-}
-
-/* A key is the end of the path's stem, so this is the end of the path. */
-static char *with_extension(const sfe_utterance *file) {
-    const size_t stem = sfe_audio_stem(file->path);
-    return stem ? file->path + stem - strlen(file->key) : file->key;
-}
-
-/* Sorts the files into the corpus. Two that would share a key, as a.wav and a.flac do, keep their
- * extensions in it. */
-static bool sort_into(sfe_corpus *corpus, sfe_corpus *files, sfe_error *error) {
-    const sfe_utterance *all = files->utterances, *kept = NULL;
-    corpus->has_folder_speakers = true;
-    if (files->count > 0)
-        qsort(files->utterances, files->count, sizeof *all, by_key);
-    for (size_t i = 0; i < files->count; i++) {
-        const sfe_utterance *next = i + 1 < files->count ? &all[i + 1] : NULL;
-        if (next && is_superseded(&all[i], next))
+/* The length of the folder that holds all the files that exist, so that a wrong line renames no
+ * other. */
+static size_t common_folder(const audio_file *files, size_t count) {
+    const char *first = NULL;
+    size_t length = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!files[i].exists)
             continue;
-        sfe_utterance utterance = all[i];
-        if ((next && strcmp(next->key, utterance.key) == 0) ||
-            (kept && strcmp(kept->key, utterance.key) == 0))
-            utterance.key = with_extension(&all[i]);
-        kept = &all[i];
-        if (!sfe_corpus_add(corpus, &utterance, error))
-            return false;
+        if (!first) {
+            first = files[i].path;
+            length = strlen(first);
+        }
+        while (length && (first[length - 1] != '/' || strncmp(first, files[i].path, length) != 0))
+            length--;
     }
-    return true;
+    return length;
 }
 
 static bool has_labels_beside(const char *audio) {
@@ -72,91 +58,126 @@ static bool has_labels_beside(const char *audio) {
     return sfe_next_label_file(labels, stem, &(size_t){0});
 }
 
-static bool add_unseen(sfe_corpus *distinct, const sfe_corpus *files, bool only_labelled,
-                       sfe_file_set *seen, sfe_error *error) {
-    for (const sfe_utterance *file = files->utterances; file < files->utterances + files->count;
-         file++) {
-        struct stat status;
-        const bool exists = stat(file->path, &status) == 0;
-        if (exists && sfe_file_set_has(seen, &status))
+/* The paths lie in one buffer, so their addresses give the order in which they were found. */
+static int by_identity(const void *first, const void *second) {
+    const audio_file *a = first, *b = second;
+    const int order = memcmp(a->identity, b->identity, sizeof a->identity);
+    return order ? order : (a->path > b->path) - (a->path < b->path);
+}
+
+/* Of several paths to one file, keeps the first that has labels beside it, or else the first.
+ * Returns how many files are left. */
+static size_t drop_repeats(audio_file *files, size_t count) {
+    qsort(files, count, sizeof *files, by_identity);
+    size_t kept = 0;
+    for (const audio_file *file = files; file < files + count; file++) {
+        const bool is_repeat =
+            kept > 0 && file->exists &&
+            memcmp(file->identity, files[kept - 1].identity, sizeof file->identity) == 0;
+        if (!is_repeat)
+            files[kept++] = *file;
+        else if (!has_labels_beside(files[kept - 1].path) && has_labels_beside(file->path))
+            files[kept - 1] = *file;
+    }
+    return kept;
+}
+
+static int compare_keys(const audio_file *a, const audio_file *b) {
+    const int order = memcmp(a->below, b->below, sfe_min(a->key_length, b->key_length));
+    return order ? order : (a->key_length > b->key_length) - (a->key_length < b->key_length);
+}
+
+static int by_key(const void *first, const void *second) {
+    const audio_file *a = first, *b = second;
+    const int order = compare_keys(a, b);
+    return order ? order : strcmp(a->path, b->path);
+}
+
+/* A path listed twice, and X.WAV beside its conversion X.WAV.wav, are one utterance. The conversion
+ * is the one kept, since the original may be compressed with shorten. */
+static bool supersedes(const char *next, const char *path) {
+    const size_t length = strlen(path);
+    return strncmp(path, next, length) == 0 && (next[length] == '\0' || next[length] == '.');
+}
+
+/* Two files that would share a key, as a.wav and a.flac do, keep their extensions in it. */
+static bool add_in_order(sfe_corpus *corpus, audio_file *files, size_t count, sfe_error *error) {
+    qsort(files, count, sizeof *files, by_key);
+    bool shares_with_previous = false;
+    for (size_t i = 0; i < count; i++) {
+        audio_file file = files[i];
+        const bool shares_with_next = i + 1 < count && compare_keys(&file, &files[i + 1]) == 0;
+        if (shares_with_next && supersedes(files[i + 1].path, file.path))
             continue;
-        if (only_labelled && !(exists && has_labels_beside(file->path)))
-            continue;
-        if (!sfe_corpus_add(distinct, file, error) ||
-            (exists && !sfe_file_set_add(seen, &status, error)))
+        if (shares_with_next || shares_with_previous)
+            file.key_length = strlen(file.below);
+        shares_with_previous = shares_with_next;
+        if (!add_file(corpus, file, error))
             return false;
     }
     return true;
 }
 
-static bool keep_distinct(sfe_corpus *distinct, const sfe_corpus *files, bool prefers_labelled,
-                          sfe_error *error) {
-    sfe_file_set seen = {0};
-    sfe_corpus_free(distinct);
-    const bool ok = (!prefers_labelled || add_unseen(distinct, files, true, &seen, error)) &&
-                    add_unseen(distinct, files, false, &seen, error);
-    sfe_file_set_free(&seen);
-    return ok;
-}
-
-bool sfe_sort_files_into(sfe_corpus *corpus, const sfe_corpus *files, const sfe_monitor *monitor,
-                         sfe_error *error) {
-    sfe_corpus distinct = {0};
-    bool ok = keep_distinct(&distinct, files, false, error);
-    if (ok && distinct.count < files->count) /* looking for labels is slow, and seldom needed */
-        ok = keep_distinct(&distinct, files, true, error);
-    ok = ok && sort_into(corpus, &distinct, error);
-    if (ok && distinct.count < files->count)
+/* Each path ends in a zero byte. Keys are made from the paths below `root` or, if that is NULL,
+ * below their common folder. */
+static bool add_paths(sfe_corpus *corpus, const sfe_buffer *paths, const char *root,
+                      const sfe_monitor *monitor, sfe_error *error) {
+    const char *path = sfe_buffer_data(paths);
+    const size_t count = path ? argz_count(path, sfe_buffer_size(paths)) : 0;
+    audio_file *files = calloc(count + 1, sizeof *files);
+    if (!files)
+        return sfe_fail_memory(error);
+    for (size_t i = 0; i < count; i++, path += strlen(path) + 1) {
+        struct stat status = {0};
+        const bool exists = stat(path, &status) == 0;
+        files[i] = (audio_file){
+            .path = path, .exists = exists, .identity = {status.st_dev, status.st_ino}};
+    }
+    const size_t folder = root ? strlen(root) : common_folder(files, count);
+    for (audio_file *file = files; file < files + count; file++) {
+        const bool is_inside = root || file->exists;
+        set_key(file,
+                is_inside ? file->path + folder + strspn(file->path + folder, "/") : file->path);
+    }
+    const size_t distinct = drop_repeats(files, count);
+    if (distinct < count)
         sfe_monitor_inform(
             monitor, "a recording counts once: %zu of the %zu paths lead to one already found",
-            files->count - distinct.count, files->count);
-    sfe_corpus_free(&distinct);
+            count - distinct, count);
+    corpus->is_tree = root != NULL;
+    corpus->has_folder_speakers = true;
+    const bool ok = add_in_order(corpus, files, distinct, error);
+    free(files);
     return ok;
 }
 
-bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error) {
-    return sfe_add_file(corpus, path, basename(path), error);
+/* Appends the entry as an absolute path, or as it is if its folder does not exist. A relative one
+ * is tried from the working folder, then from the list's. Only the folder is resolved, so that a
+ * link keeps its own name. */
+static bool append_located(sfe_buffer *paths, const char *list, const char *entry,
+                           sfe_error *error) {
+    const bool is_beside_list = entry[0] != '/' && access(entry, F_OK) != 0;
+    char folder[2 * PATH_MAX], real[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s%.*s.", is_beside_list ? sfe_folder_length(list) : 0, list,
+             sfe_folder_length(entry), entry);
+    if (!realpath(folder, real))
+        return sfe_buffer_append(paths, entry, strlen(entry) + 1, error);
+    return sfe_buffer_print(paths, error, "%s/%s%c", real, basename(entry), '\0');
 }
 
-/* An absolute path for the caller to free. A relative one is tried from the working folder, then
- * from the list's. Only the folder is resolved, so that a link keeps its own name. */
-static char *locate(const char *list, const char *entry) {
-    const bool is_beside = entry[0] != '/' && access(entry, F_OK) != 0;
-    const int list_folder = is_beside ? (int)(basename(list) - list) : 0;
-    char *folder =
-        sfe_text_format("%.*s%.*s.", list_folder, list, (int)(basename(entry) - entry), entry);
-    char *real = folder ? realpath(folder, NULL) : NULL;
-    char *path = real ? sfe_text_format("%s/%s", real, basename(entry)) : strdup(entry);
-    free(folder);
-    free(real);
-    return path;
-}
-
-static bool is_title(const char *line) {
-    return !sfe_audio_stem(line) && !strchr(line, '/') && access(line, F_OK) != 0;
-}
-
-/* Sets `exists` if the line names a recording that is there. */
-static bool add_entry(sfe_corpus *entries, const char *list, const char *line, bool is_first,
-                      bool *exists, sfe_error *error) {
-    char *path = sfe_allocated(locate(list, line), error);
-    if (!path)
-        return false;
-    const bool is_there = access(path, F_OK) == 0 && !sfe_is_corpus(path);
-    const bool is_remark = line[0] == '#' || (is_first && is_title(line));
-    *exists |= is_there;
-    const bool ok = is_there || !is_remark ? sfe_add_file(entries, path, path, error) : true;
-    free(path);
-    return ok;
-}
-
-static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error) {
-    bool any_exists = false, is_first = true;
+/* A line that starts with # is a comment, unless a recording has that name. */
+static bool append_listed(sfe_buffer *paths, sfe_lines *lines, sfe_error *error) {
+    bool any_exists = false;
     for (char *line; sfe_lines_next(lines, &line);) {
+        const size_t start = sfe_buffer_size(paths);
         line = sfe_text_unquote(line, "\"");
-        if (!add_entry(entries, lines->path, line, is_first, &any_exists, error))
+        if (!append_located(paths, lines->path, line, error))
             return false;
-        is_first &= line[0] == '#';
+        const char *path = (char *)sfe_buffer_data(paths) + start;
+        if (access(path, F_OK) == 0 && !sfe_is_corpus(path))
+            any_exists = true;
+        else if (line[0] == '#')
+            paths->tail = start;
     }
     if (!any_exists)
         return sfe_fail(error, SFE_E_DATA,
@@ -166,59 +187,43 @@ static bool read_entries(sfe_corpus *entries, sfe_lines *lines, sfe_error *error
     return true;
 }
 
-/* The length of the folder that holds all the files that exist, so that a wrong line renames no
- * other. */
-static size_t common_folder(const sfe_corpus *entries) {
-    const char *first = NULL;
-    size_t length = 0;
-    for (size_t i = 0; i < entries->count; i++) {
-        const char *path = entries->utterances[i].path;
-        if (access(path, F_OK) != 0)
-            continue;
-        length = first ? length : strlen(path);
-        first = first ? first : path;
-        while (length > 0 && (first[length - 1] != '/' || strncmp(first, path, length) != 0))
-            length--;
-    }
-    return length;
-}
-
-static bool add_below_common_folder(sfe_corpus *corpus, const sfe_corpus *entries,
-                                    const sfe_monitor *monitor, sfe_error *error) {
-    const size_t folder = common_folder(entries);
-    sfe_corpus files = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < entries->count; i++) {
-        const char *entry = entries->utterances[i].path;
-        ok = sfe_add_file(&files, entry, access(entry, F_OK) == 0 ? entry + folder : entry, error);
-    }
-    ok = ok && sfe_sort_files_into(corpus, &files, monitor, error);
-    sfe_corpus_free(&files);
-    return ok;
-}
-
 bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
                    sfe_error *error) {
     sfe_lines lines = {0};
-    sfe_corpus entries = {0};
+    sfe_buffer paths = {0};
     const bool ok = sfe_lines_open(&lines, path, SFE_MAX_TEXT_BYTES, error) &&
-                    read_entries(&entries, &lines, error) &&
-                    add_below_common_folder(corpus, &entries, monitor, error);
-    sfe_corpus_free(&entries);
+                    append_listed(&paths, &lines, error) &&
+                    add_paths(corpus, &paths, NULL, monitor, error);
+    sfe_buffer_free(&paths);
     sfe_lines_close(&lines);
     return ok;
 }
 
 bool sfe_read_files(sfe_corpus *corpus, char *const *paths, const sfe_monitor *monitor,
                     sfe_error *error) {
-    sfe_corpus entries = {0};
-    bool ok = true;
-    for (; ok && *paths; paths++) {
-        char *path = sfe_allocated(locate("", *paths), error);
-        ok = path && sfe_add_file(&entries, path, path, error);
-        free(path);
-    }
-    ok = ok && add_below_common_folder(corpus, &entries, monitor, error);
-    sfe_corpus_free(&entries);
+    sfe_buffer located = {0};
+    while (*paths && append_located(&located, "", *paths, error))
+        paths++;
+    const bool ok = !*paths && add_paths(corpus, &located, NULL, monitor, error);
+    sfe_buffer_free(&located);
     return ok;
+}
+
+static bool append_if_audio(void *paths, const char *path, sfe_error *error) {
+    return !sfe_audio_stem(path) || sfe_buffer_append(paths, path, strlen(path) + 1, error);
+}
+
+bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,
+                   sfe_error *error) {
+    sfe_buffer paths = {0};
+    const bool ok = sfe_walk_tree(root, append_if_audio, &paths, monitor, error) &&
+                    add_paths(corpus, &paths, root, monitor, error);
+    sfe_buffer_free(&paths);
+    return ok;
+}
+
+bool sfe_read_single(sfe_corpus *corpus, const char *path, sfe_error *error) {
+    audio_file file = {.path = path};
+    set_key(&file, basename(path));
+    return add_file(corpus, file, error);
 }

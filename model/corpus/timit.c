@@ -1,9 +1,7 @@
 #include "model/corpus/timit.h"
 
-#include "common/text.h"
+#include "model/corpus/labels/labels.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -20,31 +18,27 @@ static const char dev_speakers[] = "fadg0 faks0 fcal1 fcmh0 fdac1 fdms0 fdrw0 fe
 
 enum { ID_LENGTH = 5 };
 
-static bool matches(const char *pattern, const char *text) {
-    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
-}
-
 sfe_timit_set sfe_timit_set_of(const sfe_utterance *utterance) {
-    /* The LDC's .../DR1/FCJF0/, NLTK's dr1-fcjf0/, or Kaldi's FCJF0. */
+    /* A speaker is .../DR1/FCJF0/ for the LDC, dr1-fcjf0/ for NLTK, and FCJF0 for Kaldi. */
     const char *speaker = utterance->speaker;
-    if (!matches("?(*[-/_])[fm][a-z][a-z][a-z][0-9]?(/)", speaker) ||
-        !matches("?(*[-/_])s[aix]+([0-9])", utterance->key))
+    if (!sfe_is_like(speaker, "?(*[-/_])[fm][a-z][a-z][a-z][0-9]?(/)") ||
+        !sfe_is_like(utterance->key, "?(*[-/_])s[aix]+([0-9])"))
         return SFE_TIMIT_NOT;
-    char id[ID_LENGTH + 1];
-    snprintf(id, sizeof id, "%.*s", ID_LENGTH,
-             speaker + strlen(speaker) - sfe_text_ends_with(speaker, "/") - ID_LENGTH);
+    const char *id_end = strchr(speaker, '\0') - (sfe_text_ends_with(speaker, "/") ? 1 : 0);
+    char id[ID_LENGTH + 1] = "";
+    memcpy(id, id_end - ID_LENGTH, ID_LENGTH);
     if (strcasestr(core_speakers, id))
         return SFE_TIMIT_CORE;
     if (strcasestr(dev_speakers, id))
         return SFE_TIMIT_DEV;
-    if (matches("?(*/)train/?(dr[0-9]/)+([a-z0-9])/", speaker))
+    if (sfe_is_like(speaker, "?(*/)train/?(dr[0-9]/)+([a-z0-9])/"))
         return SFE_TIMIT_TRAIN;
-    return matches("?(*/)test/?(dr[0-9]/)+([a-z0-9])/", speaker) ? SFE_TIMIT_OTHER_TEST
-                                                                 : SFE_TIMIT_UNSORTED;
+    return sfe_is_like(speaker, "?(*/)test/?(dr[0-9]/)+([a-z0-9])/") ? SFE_TIMIT_OTHER_TEST
+                                                                     : SFE_TIMIT_UNSORTED;
 }
 
 bool sfe_timit_is_sa(const sfe_utterance *utterance) {
-    return matches("*sa[12]", utterance->key) && sfe_timit_set_of(utterance) != SFE_TIMIT_NOT;
+    return sfe_is_like(utterance->key, "*sa[12]") && sfe_timit_set_of(utterance) != SFE_TIMIT_NOT;
 }
 
 bool sfe_timit_keep_training(sfe_corpus *corpus, const char **choice, sfe_error *error) {
@@ -73,7 +67,7 @@ bool sfe_timit_keep_training(sfe_corpus *corpus, const char **choice, sfe_error 
 }
 
 bool sfe_timit_fold(const char *phone, const char **trained, const char **scored) {
-    /* After Lee and Hon (1989). */
+    /* The folding is that of Lee and Hon (1989). */
     static const char *const unchanged[] = {
         "aa", "ae", "ah", "aw", "ay", "b",  "ch", "d",  "dh", "dx", "eh", "er", "ey",
         "f",  "g",  "hh", "ih", "iy", "jh", "k",  "l",  "m",  "n",  "ng", "ow", "oy",

@@ -1,20 +1,17 @@
-/* A folder tree. Links wait until the folders themselves are walked, so that a recording keeps its
- * own name, and no folder is walked twice. */
+/* Walks a folder tree. Links wait until the folders themselves are walked, so that a
+ * recording keeps its own name, and no folder is walked twice. */
 #include "model/corpus/readers.h"
 
 #include "common/file_set.h"
-#include "model/corpus/file_kinds.h"
 
 #include <errno.h>
 #include <fts.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
-    const char *root;
     const sfe_monitor *monitor;
-    size_t (*stem)(const char *name);
-    sfe_corpus *files;
+    sfe_file_visitor *visitor;
+    void *user;
     sfe_file_set folders;
     sfe_buffer waiting; /* paths, each ending in a zero byte */
 } walker;
@@ -39,18 +36,18 @@ static bool visit(walker *w, FTS *tree, FTSENT *entry, sfe_error *error) {
         sfe_error_set_system(error, entry->fts_path, "read");
         return sfe_monitor_skip(w->monitor, error);
     }
-    if ((kind != FTS_F && kind != FTS_SLNONE) || !w->stem(entry->fts_name))
-        return true;
-    const char *below = entry->fts_path + strlen(w->root);
-    return sfe_add_file(w->files, entry->fts_path, below + strspn(below, "/"), error);
+    const bool is_file = kind == FTS_F || kind == FTS_SLNONE;
+    return !is_file || w->visitor(w->user, entry->fts_path, error);
 }
 
-/* Follows `path` itself, if it is a link. */
-static bool walk(walker *w, const char *path, sfe_error *error) {
-    FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR,
-                         by_name);
+/* Takes the first waiting path, and follows it if it is a link. */
+static bool walk_next(walker *w, sfe_error *error) {
+    char *path = sfe_buffer_data(&w->waiting);
+    FTS *tree =
+        fts_open((char *[]){path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
     if (!tree)
         return sfe_fail_system(error, path, "read");
+    sfe_buffer_drop(&w->waiting, strlen(path) + 1);
     bool ok = true;
     for (FTSENT *entry; ok && (entry = fts_read(tree));)
         ok = sfe_monitor_check_cancel(w->monitor, error) && visit(w, tree, entry, error);
@@ -58,35 +55,13 @@ static bool walk(walker *w, const char *path, sfe_error *error) {
     return ok;
 }
 
-static bool walk_all(walker *w, sfe_error *error) {
-    bool ok = walk(w, w->root, error);
-    while (ok && sfe_buffer_size(&w->waiting) > 0) {
-        char *path = strdup(sfe_buffer_data(&w->waiting));
-        if (!path)
-            return sfe_fail_memory(error);
-        sfe_buffer_drop(&w->waiting, strlen(path) + 1);
-        ok = walk(w, path, error);
-        free(path);
-    }
-    return ok;
-}
-
-bool sfe_list_tree(sfe_corpus *files, const char *root, size_t (*stem)(const char *name),
+bool sfe_walk_tree(const char *root, sfe_file_visitor *visitor, void *user,
                    const sfe_monitor *monitor, sfe_error *error) {
-    walker w = {.root = root, .monitor = monitor, .stem = stem, .files = files};
-    const bool ok = walk_all(&w, error);
+    walker w = {.monitor = monitor, .visitor = visitor, .user = user};
+    bool ok = sfe_buffer_append(&w.waiting, root, strlen(root) + 1, error);
+    while (ok && sfe_buffer_size(&w.waiting) > 0)
+        ok = walk_next(&w, error);
     sfe_file_set_free(&w.folders);
     sfe_buffer_free(&w.waiting);
-    return ok;
-}
-
-bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,
-                   sfe_error *error) {
-    sfe_corpus files = {0};
-    corpus->is_tree = true;
-    bool ok = sfe_list_tree(&files, root, sfe_audio_stem, monitor, error);
-    if (ok)
-        ok = sfe_sort_files_into(corpus, &files, monitor, error);
-    sfe_corpus_free(&files);
     return ok;
 }

@@ -33,7 +33,7 @@ def test_every_layout_gives_the_same_utterances():
         saved(path.with_name("._" + path.name), "a resource fork")
     assert fingerprint("doubled") == wanted
 
-    saved("a.list", "\ufeffpath\r\n" + "".join(f' "{p}"\t\r\n\r\n' for p in reversed(files)))
+    saved("a.list", "\ufeff# path\r\n" + "".join(f' "{p}"\t\r\n\r\n' for p in reversed(files)))
     saved(
         "plain/beside.txt", "# mine\n" + "\n".join(str(p.relative_to("plain")) for p in files * 2)
     )
@@ -109,7 +109,7 @@ def test_a_phn_counts_samples_at_the_recordings_rate(daemon):
     ]:
         assert np.array_equal(matrix(*arguments, *common), wanted)
     upsampled = saved("b.wav", wav(SAMPLES.repeat(3), 48000))
-    assert "a.phn: the labels end at" in run("extract", upsampled, *common, "-o", "v.npy").stderr
+    assert "samples at 16000 Hz" in refusal("extract", upsampled, *common, "-o", "v.npy")
 
 
 def test_a_kaldi_segment_takes_its_recordings_labels_and_warns_if_cut_short():
@@ -125,7 +125,7 @@ def test_nothing_in_a_corpus_is_passed_over_in_silence():
     good = saved("in/a.wav", wav(SAMPLES))
     saved("in/b.m4a", b"\0\0\0 ftypM4A " + bytes(99))
     assert "b.m4a: ffmpeg cannot decode it" in run("extract", "in", "-o", "out", status=1).stderr
-    for first in ["in", "title\ngone", "in/gone"]:
+    for first in ["in", "title", "# title\ngone", "in/gone"]:
         saved("list.txt", f"{first}\n{good}\n")
         assert "skipped 1 of 2" in run("extract", "list.txt", "-o", "out", status=1).stderr
 

@@ -23,7 +23,7 @@ bool sfe_parse_ctm(sfe_label_file *file, sfe_error *error) {
             row.fault = "the recording has labels for several channels; keep one";
         if (!*own_channel && !*key)
             return sfe_fail_line(&file->lines, error, "%s", row.fault);
-        if (!*own_channel) /* a lone word is no key to be trusted */
+        if (!*own_channel) /* A lone word is more likely a fragment than a key. */
             row.key = key;
         row.time.end = round(1e9 * (row.time.start + duration)) / 1e9;
         row.name = has_tabs ? sfe_text_trim(strsep(&line, "\t")) : sfe_next_field(&line);

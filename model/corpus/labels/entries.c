@@ -9,17 +9,18 @@
 
 static const double longest_seconds = 1e7;
 
-/* From their ends, so that paths which end alike are neighbours. */
-static int compare_keys(const char *a, const char *b) {
+/* Compares up to `limit` bytes from the ends, so that paths which end alike are neighbours. */
+static int compare_ends(const char *a, const char *b, size_t limit) {
     size_t i = strlen(a), j = strlen(b);
-    while (i > 0 && j > 0 && a[i - 1] == b[j - 1])
-        i--, j--;
-    return (i ? (unsigned char)a[i - 1] : 0) - (j ? (unsigned char)b[j - 1] : 0);
+    for (; limit > 0 && i > 0 && j > 0; limit--)
+        if (a[--i] != b[--j])
+            return (unsigned char)a[i] - (unsigned char)b[j];
+    return limit == 0 ? 0 : (i > 0) - (j > 0);
 }
 
 static int compare_rows(const void *first, const void *second) {
     const sfe_label_row *a = first, *b = second;
-    const int order = compare_keys(a->key, b->key);
+    const int order = compare_ends(a->key, b->key, SIZE_MAX);
     return order ? order : (a->line > b->line) - (a->line < b->line);
 }
 
@@ -27,8 +28,12 @@ static int compare_rows(const void *first, const void *second) {
 static const char *fault_in_times(sfe_segment time, const sfe_label_row *before) {
     if (time.start < 0 || time.end < time.start || time.end > longest_seconds)
         return "the segment ends before it starts, or its times are out of range";
-    if (before && (time.start < before->time.start - SFE_ROUNDING ||
-                   (time.start < before->time.end - SFE_ROUNDING && time.end <= before->time.end)))
+    if (!before)
+        return NULL;
+    const bool starts_earlier = time.start < before->time.start - SFE_ROUNDING;
+    const bool lies_inside =
+        time.start < before->time.end - SFE_ROUNDING && time.end <= before->time.end;
+    if (starts_earlier || lies_inside)
         return "the segment does not come after the one before";
     return NULL;
 }
@@ -52,47 +57,33 @@ bool sfe_label_file_index(sfe_label_file *file, sfe_error *error) {
     return true;
 }
 
-static size_t entry_count(const sfe_label_file *file) {
-    return sfe_buffer_size(&file->entries) / sizeof(sfe_label_entry);
+static int match_key(const void *key, const void *entry) {
+    return compare_ends(key, ((const sfe_label_entry *)entry)->key, SIZE_MAX);
+}
+
+static int match_ending(const void *ending, const void *entry) {
+    return compare_ends(ending, ((const sfe_label_entry *)entry)->key, strlen(ending));
 }
 
 const sfe_label_entry *sfe_label_file_only(const sfe_label_file *file) {
-    return entry_count(file) == 1 ? sfe_buffer_data(&file->entries) : NULL;
-}
-
-/* The first entry that does not come before the key. */
-static const sfe_label_entry *lower_bound(const sfe_label_file *file, const char *key) {
-    const sfe_label_entry *entries = sfe_buffer_data(&file->entries);
-    size_t low = 0;
-    for (size_t high = entry_count(file); low < high;) {
-        const size_t middle = (low + high) / 2;
-        if (compare_keys(entries[middle].key, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return entries + low;
-}
-
-static bool ends_in(const sfe_label_file *file, const sfe_label_entry *entry, const char *end) {
-    if (entry >= (const sfe_label_entry *)sfe_buffer_data(&file->entries) + entry_count(file))
-        return false;
-    return strlen(entry->key) >= strlen(end) &&
-           strcmp(strchr(entry->key, '\0') - strlen(end), end) == 0;
-}
-
-static const sfe_label_entry *find_exactly(const sfe_label_file *file, const char *key) {
-    const sfe_label_entry *at = lower_bound(file, key);
-    return ends_in(file, at, key) && strlen(at->key) == strlen(key) ? at : NULL;
+    return sfe_buffer_size(&file->entries) == sizeof(sfe_label_entry)
+               ? sfe_buffer_data(&file->entries)
+               : NULL;
 }
 
 const sfe_label_entry *sfe_label_file_find(const sfe_label_file *file, const char *key) {
-    char end[PATH_MAX];
-    snprintf(end, sizeof end, "/%s", key);
-    const sfe_label_entry *found = find_exactly(file, key), *longer = lower_bound(file, end);
-    if (!found && ends_in(file, longer, end)) /* two that fit alike are as good as none */
-        return ends_in(file, longer + 1, end) ? NULL : longer;
+    const sfe_label_entry *all = sfe_buffer_data(&file->entries);
+    const size_t count = sfe_buffer_size(&file->entries) / sizeof *all;
+    char ending[PATH_MAX];
+    snprintf(ending, sizeof ending, "/%s", key);
+    const sfe_label_entry *found = bsearch(key, all, count, sizeof *all, match_key);
+    const sfe_label_entry *longer = bsearch(ending, all, count, sizeof *all, match_ending);
+    if (!found && longer) {
+        const bool is_tied = (longer > all && match_ending(ending, longer - 1) == 0) ||
+                             (longer + 1 < all + count && match_ending(ending, longer + 1) == 0);
+        return is_tied ? NULL : longer;
+    }
     for (const char *slash = strchr(key, '/'); !found && slash; slash = strchr(slash + 1, '/'))
-        found = find_exactly(file, slash + 1);
+        found = bsearch(slash + 1, all, count, sizeof *all, match_key);
     return found;
 }

@@ -24,23 +24,24 @@ static size_t rows_before(const sfe_label_entry *entry, double seconds) {
 /* Keeps each name as it is given, and again as it is used. One that is not UTF-8 is left so. */
 static bool copy_names(const sfe_label_row *rows, bool lowers, sfe_labels *labels,
                        sfe_error *error) {
-    sfe_buffer names = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < labels->count; i++) {
+    for (size_t i = 0; i < labels->count; i++) {
         char *composed = (char *)utf8proc_NFC((const uint8_t *)rows[i].name);
         const char *text = composed ? composed : rows[i].name;
-        ok = sfe_buffer_print(&names, error, "%s%c%s%c", text, '\0', text, '\0');
+        const bool is_kept =
+            sfe_buffer_print(&labels->names, error, "%s%c%s%c", text, '\0', text, '\0');
         free(composed);
+        if (!is_kept)
+            return false;
     }
-    char *given = labels->names = (char *)names.bytes;
-    for (size_t i = 0; ok && i < labels->count; i++) {
-        const size_t size = strlen(given) + 1;
-        for (size_t j = 0; lowers && j < size; j++)
-            given[size + j] = (char)tolower((unsigned char)given[j]);
-        labels->labels[i] = (sfe_label){.given = given, .name = given + size, .line = rows[i].line};
-        given += 2 * size;
+    char *given = sfe_buffer_data(&labels->names);
+    for (size_t i = 0; i < labels->count; i++) {
+        char *name = strchr(given, '\0') + 1;
+        for (char *c = name; lowers && *c; c++)
+            *c = (char)tolower((unsigned char)*c);
+        labels->labels[i] = (sfe_label){.given = given, .name = name, .line = rows[i].line};
+        given = strchr(name, '\0') + 1;
     }
-    return ok;
+    return true;
 }
 
 bool sfe_label_file_copy(const sfe_label_file *file, const sfe_label_entry *entry, sfe_segment part,

@@ -39,9 +39,11 @@ static long state_number(const char *name) {
  * bracket or at the next level. */
 static void join_states(sfe_label_file *file, size_t first) {
     sfe_label_row *rows = sfe_label_rows(file);
-    for (size_t i = first; i < sfe_label_row_count(file); i++)
-        if (rows[i].fault || (state_number(rows[i].name) < 2 && sfe_find_silence(&rows[i].name, 1)))
+    for (size_t i = first; i < sfe_label_row_count(file); i++) {
+        const bool is_silence = sfe_find_silence(&rows[i].name, 1) == 0;
+        if (rows[i].fault || (state_number(rows[i].name) < 2 && !is_silence))
             return;
+    }
     size_t kept = first;
     bool is_in_phone = false;
     for (size_t i = first; i < sfe_label_row_count(file); i++) {
@@ -61,12 +63,13 @@ static void join_states(sfe_label_file *file, size_t first) {
     file->rows.tail = kept * sizeof *rows;
 }
 
-/* Of a-b+c, or of HTS's x^a-b+c=y/..., the phone is b. Sphinx's +noise+ has no context. */
+/* Of a-b+c, or of HTS's x^a-b+c=y/..., the phone is b. Sphinx's +noise+ has no context, and
+ * TIMIT's ax-h is one phone. */
 static char *without_context(char *name) {
     if (*name == '+')
         return name;
     name[strcspn(name, "+")] = '\0';
-    char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-'); /* TIMIT's */
+    char *dash = strchr(strncmp(name, "ax-h", 4) == 0 ? name + 4 : name, '-');
     return dash ? dash + 1 : name;
 }
 

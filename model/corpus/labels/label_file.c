@@ -17,27 +17,22 @@ bool sfe_label_file_counts_samples(const char *path) {
 }
 
 static bool starts_with(const char *text, const char *start) {
-    return text && strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
+    return strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
 }
 
-static bool check_format_is_read(const sfe_label_file *file, const char *text, sfe_error *error) {
-    static const char as_text[] = "in Praat, save it as a text file",
-                      as_textgrid[] = "export it as a TextGrid";
+static bool check_format_is_read(const sfe_label_file *file, sfe_error *error) {
     static const struct {
-        const char *start, *extension, *name, *remedy;
+        const char *start, *name, *remedy;
     } formats[] = {
-        {"ooBinaryFile", NULL, "a binary TextGrid", as_text},
-        {"\"Praat chronological", NULL, "a chronological TextGrid", as_text},
-        {"<?xml", ".eaf", "XML, as ELAN writes", as_textgrid},
-        {"LHD:", ".par", "a BAS Partitur file", as_textgrid},
-        {"PK\3\4", ".xlsx", "a spreadsheet", "save it as CSV"},
-        {"WEBVTT", ".srt", "subtitles", "they have no phones"},
-        {"SPEAKER 1 ", ".rttm", "RTTM", "it has speakers' turns, not phones"},
-        {NULL, ".stm", "an STM transcript", "align it to get a CTM of phones"},
+        {"ooBinaryFile", "a binary TextGrid", "in Praat, save it as a text file"},
+        {"\"Praat chronological", "a chronological TextGrid", "in Praat, save it as a text file"},
+        {"<?xml", "XML, as ELAN writes", "export it as a TextGrid"},
+        {"LHD:", "a BAS Partitur file", "export it as a TextGrid"},
+        {"PK\3\4", "a spreadsheet", "save it as CSV"},
+        {"WEBVTT", "subtitles", "they have no phones"},
     };
     for (size_t i = 0; i < SFE_COUNT(formats); i++)
-        if ((formats[i].start && starts_with(text, formats[i].start)) ||
-            (formats[i].extension && sfe_text_ends_with(file->path, formats[i].extension)))
+        if (starts_with(file->lines.rest, formats[i].start))
             return sfe_fail(error, SFE_E_DATA, "%s: it is %s, which is not read; %s", file->path,
                             formats[i].name, formats[i].remedy);
     return true;
@@ -59,7 +54,7 @@ static bool parse(sfe_label_file *file, sfe_error *error) {
 
 bool sfe_label_file_read(sfe_label_file *file, sfe_error *error) {
     const bool is_text = sfe_lines_open(&file->lines, file->path, SFE_MAX_TEXT_BYTES, error);
-    if (file->lines.rest && !check_format_is_read(file, file->lines.rest, error))
+    if (file->lines.rest && !check_format_is_read(file, error))
         return false;
     if (!is_text || !parse(file, error))
         return false;

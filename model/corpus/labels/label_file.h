@@ -13,7 +13,8 @@ bool sfe_label_file_counts_samples(const char *path);
 bool sfe_label_file_read(sfe_label_file *file, sfe_error *error);
 void sfe_label_file_free(sfe_label_file *file);
 
-/* The entry whose key is `key`, or is the one whose path ends most like it; or NULL. */
+/* The entry with that key; or else the only one whose key, as a path, ends in it; or else the one
+ * whose key is the longest end of it. NULL if there is none. */
 const sfe_label_entry *sfe_label_file_find(const sfe_label_file *file, const char *key);
 
 /* The entry of a file that has just one; or NULL. */

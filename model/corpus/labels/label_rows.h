@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/lines.h"
-#include "common/monitor.h"
 #include "dsp/segment_pool.h"
 
 typedef struct {
@@ -26,7 +25,6 @@ typedef struct {
     const char *path;
     const char *tier;   /* of a TextGrid or a table; NULL finds the phones */
     double sample_rate; /* Hz, of the times in a .phn */
-    const sfe_monitor *monitor;
 
     bool has_keys;      /* otherwise its one key is empty */
     bool is_transcript; /* text with no times, and so not read */

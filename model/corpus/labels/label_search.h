@@ -24,7 +24,6 @@ typedef struct {
 bool sfe_label_search_list(sfe_label_search *search, const sfe_utterance *utterance,
                            sfe_buffer *found, sfe_error *error);
 
-/* Whether labels under that path or key cannot be those of another recording with this base name.
- */
+/* False if labels under that path or key may be for another recording with this base name. */
 bool sfe_label_search_fits(const sfe_label_search *search, const sfe_utterance *utterance,
                            const char *path);

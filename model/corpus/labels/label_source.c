@@ -14,8 +14,9 @@
 static const sfe_segment all_of_it = {.start = 0, .end = INFINITY};
 
 typedef struct {
-    sfe_label_file file; /* its path is this one's own copy */
+    sfe_label_file file;
     sfe_error failure;
+    char path[];
 } loaded_file;
 
 struct sfe_label_source {
@@ -56,10 +57,9 @@ static loaded_file *load(const sfe_label_source *source, const char *path,
         return NULL;
     const bool counts_samples = utterance && sfe_label_file_counts_samples(path);
     loaded->file =
-        (sfe_label_file){.path = memcpy(loaded + 1, path, strlen(path) + 1),
+        (sfe_label_file){.path = memcpy(loaded->path, path, strlen(path) + 1),
                          .tier = source->options.tier,
-                         .sample_rate = counts_samples ? sfe_labels_sample_rate(utterance) : 0,
-                         .monitor = source->monitor};
+                         .sample_rate = counts_samples ? sfe_labels_sample_rate(utterance) : 0};
     sfe_label_file_read(&loaded->file, &loaded->failure);
     return loaded;
 }
@@ -70,8 +70,12 @@ static bool check_loaded(const loaded_file *loaded, sfe_error *error) {
     return loaded && !loaded->failure.code;
 }
 
-static bool load_master(sfe_label_source *source, sfe_error *error) {
+static bool prepare(sfe_label_source *source, const sfe_corpus *corpus, sfe_error *error) {
     const char *path = source->options.path;
+    const bool is_master = path && !sfe_is_folder(path);
+    source->search = sfe_label_search_open(is_master ? NULL : path, corpus, error);
+    if (!source->search || !is_master)
+        return source->search != NULL;
     source->master = load(source, path, NULL, error);
     if (source->master && !source->master->file.has_keys && sfe_is_regular_file(path))
         return sfe_fail(
@@ -79,15 +83,6 @@ static bool load_master(sfe_label_source *source, sfe_error *error) {
             "%s: the labels of a corpus are a folder, or one CTM, MLF or JSON lines file with keys",
             path);
     return check_loaded(source->master, error);
-}
-
-static bool prepare(sfe_label_source *source, const sfe_corpus *corpus, sfe_error *error) {
-    const char *path = source->options.path;
-    const bool is_master = path && !sfe_is_folder(path);
-    source->search = sfe_label_search_open(is_master ? NULL : path, corpus, error);
-    if (!source->search)
-        return false;
-    return !is_master || load_master(source, error);
 }
 
 sfe_label_source *sfe_label_source_open(sfe_label_options options, const sfe_corpus *corpus,
@@ -118,15 +113,11 @@ static sfe_segment part_of_recording(const sfe_utterance *utterance) {
 }
 
 /* A segment's own labels count from its start. Under its recording's name they are the whole
- * recording's. */
-static bool has_own_name(const sfe_utterance *utterance) {
-    return utterance->key && strcmp(utterance->key, utterance->recording) != 0;
-}
-
+ * recording's, and `part` says which of them to take. */
 static const sfe_label_entry *find_entry(const sfe_label_file *file, const sfe_utterance *utterance,
                                          sfe_segment *part) {
-    const sfe_label_entry *entry =
-        has_own_name(utterance) ? sfe_label_file_find(file, utterance->key) : NULL;
+    const bool has_own_key = utterance->key && strcmp(utterance->key, utterance->recording) != 0;
+    const sfe_label_entry *entry = has_own_key ? sfe_label_file_find(file, utterance->key) : NULL;
     *part = entry ? all_of_it : part_of_recording(utterance);
     if (entry || !utterance->key)
         return entry;
@@ -138,19 +129,20 @@ static const sfe_label_entry *find_entry(const sfe_label_file *file, const sfe_u
     return *stem ? sfe_label_file_find(file, stem) : NULL;
 }
 
-/* From a file that is meant for this utterance. */
-static bool copy_own(const loaded_file *loaded, const sfe_utterance *utterance, sfe_segment part,
-                     sfe_labels *labels, sfe_error *error) {
+/* Copies the labels from a file that is meant for this utterance. */
+static bool copy_own(const sfe_label_source *source, const loaded_file *loaded,
+                     const sfe_utterance *utterance, sfe_segment part, sfe_labels *labels,
+                     sfe_error *error) {
     if (!check_loaded(loaded, error))
         return false;
     const sfe_label_entry *entry = sfe_label_file_only(&loaded->file);
+    const bool can_compare_keys = entry && *entry->key && strcmp(utterance->path, "-") != 0;
+    if (can_compare_keys && !find_entry(&loaded->file, utterance, &(sfe_segment){0}))
+        sfe_monitor_inform(source->monitor,
+                           "warning: %s: its one key is '%.100s', and is taken for '%s'",
+                           loaded->path, entry->key, utterance->key);
     if (!entry)
         entry = find_entry(&loaded->file, utterance, &part);
-    else if (*entry->key && strcmp(utterance->path, "-") != 0 &&
-             !find_entry(&loaded->file, utterance, &(sfe_segment){0}))
-        sfe_monitor_inform(loaded->file.monitor,
-                           "warning: %s: its one key is '%.100s', and is taken for '%s'",
-                           loaded->file.path, entry->key, utterance->key);
     if (!entry)
         return sfe_fail(error, SFE_E_DATA, "%s: no one of its keys is '%s'", loaded->file.path,
                         utterance->key);
@@ -176,40 +168,43 @@ static loaded_file *load_once(sfe_label_source *source, const char *path,
     return loaded;
 }
 
-static bool read_found(sfe_label_source *source, const char *path, const sfe_utterance *utterance,
-                       sfe_segment part, sfe_labels *labels, sfe_error *error) {
+/* A transcript is no label file, so it leaves the labels empty. */
+static bool read_candidate(sfe_label_source *source, const sfe_label_candidate *file,
+                           const sfe_utterance *utterance, sfe_labels *labels, sfe_error *error) {
+    const sfe_segment part = file->is_for_segment ? all_of_it : part_of_recording(utterance);
     const bool is_shared = part.start > 0 || !isinf(part.end);
-    loaded_file *loaded = is_shared ? load_once(source, path, utterance, error)
-                                    : load(source, path, utterance, error);
-    const bool ok =
-        (loaded && loaded->file.is_transcript) || copy_own(loaded, utterance, part, labels, error);
+    loaded_file *loaded = is_shared ? load_once(source, file->path, utterance, error)
+                                    : load(source, file->path, utterance, error);
+    const bool is_transcript = loaded && loaded->file.is_transcript;
+    const bool ok = is_transcript || copy_own(source, loaded, utterance, part, labels, error);
     if (!is_shared)
         free_loaded(loaded);
     return ok;
 }
 
-/* A transcript is no label file, so the search goes on past one. */
+/* Reads the first candidate that has labels. It fails if another folder, as near, has some too. */
 static bool read_first(sfe_label_source *source, const sfe_utterance *utterance,
-                       const sfe_label_candidate *files, size_t count, sfe_labels *labels,
-                       sfe_error *error) {
-    const sfe_label_candidate *chosen = NULL;
-    for (const sfe_label_candidate *file = files; count > 0; file++, count--) {
-        const bool is_rival = chosen && file->distance == chosen->distance &&
-                              !sfe_is_in_same_folder(file->path, chosen->path);
-        if (chosen && !is_rival)
+                       const sfe_buffer *found, sfe_labels *labels, sfe_error *error) {
+    const sfe_label_candidate *files = sfe_buffer_data(found);
+    const size_t count = sfe_buffer_size(found) / sizeof *files;
+    size_t i = 0;
+    for (; i < count && !labels->path; i++)
+        if (!read_candidate(source, &files[i], utterance, labels, error))
+            return false;
+    for (const size_t chosen = i - 1; i < count && files[i].distance == files[chosen].distance;
+         i++) {
+        if (sfe_is_in_same_folder(files[i].path, labels->path))
             continue;
-        sfe_labels rival = {0}, *to = is_rival ? &rival : labels;
-        const sfe_segment part = file->is_for_segment ? all_of_it : part_of_recording(utterance);
-        const bool is_read = read_found(source, file->path, utterance, part, to, error);
-        const bool has_labels = to->path != NULL;
+        sfe_labels rival = {0};
+        const bool is_read = read_candidate(source, &files[i], utterance, &rival, error);
+        const bool is_tie = rival.path != NULL;
         sfe_labels_free(&rival);
         if (!is_read)
             return false;
-        if (has_labels && is_rival)
+        if (is_tie)
             return sfe_fail(error, SFE_E_DATA,
                             "both %s and %s could be the labels of %s; say which with --labels",
-                            chosen->path, file->path, sfe_utterance_name(utterance));
-        chosen = has_labels ? file : chosen;
+                            labels->path, files[i].path, sfe_utterance_name(utterance));
     }
     return true;
 }
@@ -217,10 +212,8 @@ static bool read_first(sfe_label_source *source, const sfe_utterance *utterance,
 static bool read_nearest(sfe_label_source *source, const sfe_utterance *utterance,
                          sfe_labels *labels, sfe_error *error) {
     sfe_buffer found = {0};
-    bool ok = sfe_label_search_list(source->search, utterance, &found, error);
-    if (ok)
-        ok = read_first(source, utterance, sfe_buffer_data(&found),
-                        sfe_buffer_size(&found) / sizeof(sfe_label_candidate), labels, error);
+    const bool ok = sfe_label_search_list(source->search, utterance, &found, error) &&
+                    read_first(source, utterance, &found, labels, error);
     sfe_buffer_free(&found);
     return ok;
 }
@@ -248,7 +241,7 @@ bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
     if (!source)
         return false;
     loaded_file *named = options.path ? load(source, options.path, recording, error) : NULL;
-    const bool ok = options.path ? copy_own(named, recording, all_of_it, labels, error)
+    const bool ok = options.path ? copy_own(source, named, recording, all_of_it, labels, error)
                                  : read_nearest(source, recording, labels, error);
     free_loaded(named);
     sfe_label_source_close(source);
@@ -261,10 +254,13 @@ bool sfe_fail_no_labels(sfe_label_options options, const sfe_utterance *utteranc
     if (root && !sfe_is_folder(root))
         return sfe_fail(error, SFE_E_DATA, "%s: no labels: sought the key '%s' in %s", name,
                         utterance->key, root);
-    return sfe_fail(error, SFE_E_DATA,
-                    "%s: no labels: sought %s.phn, .TextGrid, .lab and the like %s%s%sbeside the "
-                    "audio and in its sister folders%s",
-                    name, utterance->recording, root ? "under " : "", root ? root : "",
-                    root ? ", " : "",
-                    root ? "" : "; give --labels for any other folder, or for guesses");
+    const char *kinds = ".phn, .TextGrid, .lab and the like";
+    const char *places = "beside the audio and in its sister folders";
+    if (root)
+        return sfe_fail(error, SFE_E_DATA, "%s: no labels: sought %s%s under %s, %s", name,
+                        utterance->recording, kinds, root, places);
+    return sfe_fail(
+        error, SFE_E_DATA,
+        "%s: no labels: sought %s%s %s; give --labels for any other folder, or for guesses", name,
+        utterance->recording, kinds, places);
 }

@@ -7,8 +7,7 @@
 
 /* The strings are borrowed, and either may be NULL. */
 typedef struct {
-    const char
-        *path; /* a folder to look in before the audio's own, or one file for every utterance */
+    const char *path; /* a folder to search first, or one file for every utterance */
     const char *tier; /* of a TextGrid */
 } sfe_label_options;
 

@@ -10,7 +10,7 @@ void sfe_labels_free(sfe_labels *labels) {
     free(labels->path);
     free(labels->segments);
     free(labels->labels);
-    free(labels->names);
+    sfe_buffer_free(&labels->names);
     *labels = (sfe_labels){0};
 }
 
@@ -39,7 +39,7 @@ bool sfe_labels_check_length(const sfe_labels *labels, double seconds, sfe_error
             "%s:%zu: a segment ends at %.2f s, but the audio has only %.2f s of frames; "
             "are the labels for this recording, and at its sample rate?",
             labels->path, labels->labels[labels->count - 1].line, last->end, seconds);
-    /* As when TIMIT's audio has been resampled, and its labels have not. */
+    /* The audio may have been resampled, as TIMIT's often is, while its labels were not. */
     static const double rates[] = {8000, 16000, 22050, 24000, 44100, 48000};
     if (ends_with_audio(last->end, seconds) || labels->segments->start > last->end / 4)
         return true;

@@ -16,7 +16,7 @@ typedef struct {
     size_t count;
     sfe_segment *segments;
     sfe_label *labels;
-    char *names;        /* what those point into */
+    sfe_buffer names;   /* what those point into */
     double sample_rate; /* Hz, if they are the whole of a file that counts samples; or 0 */
 } sfe_labels;
 

@@ -9,7 +9,7 @@
 
 typedef enum { END, NUMBER, TEXT, MALFORMED } token_kind;
 
-/* With one value read ahead. */
+/* The reader is always one value ahead of the parser. */
 typedef struct {
     sfe_label_file *file;
     token_kind kind;
@@ -37,14 +37,14 @@ static char *take_string(sfe_lines *lines) {
 
 static token_kind scan(reader *r) {
     sfe_lines *lines = &r->file->lines;
-    for (bool is_due = false; *lines->rest;) {
+    for (bool follows_equals = false; *lines->rest;) {
         const size_t length = strcspn(lines->rest, " \t\r\n=\"!");
         char word[40];
         snprintf(word, sizeof word, "%.*s", (int)sfe_min(length, sizeof word), lines->rest);
         lines->rest += length;
         if (sfe_parse_number(word, &r->number))
             return NUMBER;
-        if (is_due && length > 0)
+        if (follows_equals && length > 0)
             return MALFORMED;
         if (*lines->rest == '"') {
             r->text = take_string(lines);
@@ -52,7 +52,7 @@ static token_kind scan(reader *r) {
         }
         if (*lines->rest == '!') /* a comment */
             lines->rest += strcspn(lines->rest, "\r\n");
-        is_due |= *lines->rest == '=';
+        follows_equals |= *lines->rest == '=';
         if (*lines->rest)
             step(lines);
     }
