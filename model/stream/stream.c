@@ -1,8 +1,8 @@
 #include "model/stream/stream.h"
 
 #include "model/bundled/bundled.h"
-#include "model/phones/phone_decoder.h"
-#include "model/stream/stream_front.h"
+#include "model/phones/decoder.h"
+#include "model/stream/front.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ struct sfe_stream {
     sfe_options options;
     size_t width;
     size_t encoded_width, states; /* of the encoder's rows and the head's; 0 if not needed */
-    sfe_stream_front front;
+    sfe_front front;
     uint64_t position;          /* of the next row */
     sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
     size_t prepared;            /* rows that the next pull should find ready */
@@ -254,7 +254,7 @@ void sfe_streams_encode(sfe_stream *const *streams, size_t count) {
 
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
                          float *rows) {
-    const sfe_stream_front *front = &stream->front;
+    const sfe_front *front = &stream->front;
     sfe_batch batch = {.count = count, .out = rows, .out_stride = stream->width};
     for (size_t i = 0; i < stream->options.stage_count; i++) {
         const sfe_stage *stage = stream->options.stages[i];
@@ -331,7 +331,7 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
 }
 
 size_t sfe_stream_memory(const sfe_stream *stream) {
-    const sfe_stream_front *front = &stream->front;
+    const sfe_front *front = &stream->front;
     const size_t own = stream->own_model ? sizeof(sfe_model) + sfe_mfcc_memory() : 0;
     return sizeof *stream + own + sfe_audio_stream_memory(&front->audio) +
            front->energies.frames.capacity + front->statics.frames.capacity +

@@ -1,11 +1,11 @@
-#include "model/stream/stream_front.h"
+#include "model/stream/front.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { FRAMES_AT_ONCE = 16 };
 
-static bool open_normaliser(sfe_stream_front *front, const sfe_options *options, sfe_error *error) {
+static bool open_normaliser(sfe_front *front, const sfe_options *options, sfe_error *error) {
     const sfe_frontend *frontend = &front->model->frontend;
     const sfe_cmvn_stats *stats = options->speaker.frames > 0 ? &options->speaker : NULL;
     if (stats && frontend->cmvn != SFE_CMVN_SPEAKER && frontend->cmvn != SFE_CMVN_UTTERANCE)
@@ -22,7 +22,7 @@ static bool open_normaliser(sfe_stream_front *front, const sfe_options *options,
     return true;
 }
 
-bool sfe_front_open(sfe_stream_front *front, const sfe_model *model, const sfe_options *options,
+bool sfe_front_open(sfe_front *front, const sfe_model *model, const sfe_options *options,
                     sfe_error *error) {
     const sfe_frontend *frontend = &model->frontend;
     front->model = model;
@@ -39,14 +39,14 @@ bool sfe_front_open(sfe_stream_front *front, const sfe_model *model, const sfe_o
                                  (sfe_soxr_recipe)frontend->resampler, error);
 }
 
-void sfe_front_free(sfe_stream_front *front) {
+void sfe_front_free(sfe_front *front) {
     sfe_audio_stream_free(&front->audio);
     sfe_context_free(&front->energies);
     sfe_context_free(&front->statics);
     sfe_context_free(&front->normaliser.output);
 }
 
-bool sfe_front_look_ahead(const sfe_stream_front *front, double *seconds, sfe_error *error) {
+bool sfe_front_look_ahead(const sfe_front *front, double *seconds, sfe_error *error) {
     const sfe_frontend *frontend = &front->model->frontend;
     const size_t context = sfe_max(front->statics.context, front->normaliser.output.context);
     double lag = INFINITY;
@@ -56,7 +56,7 @@ bool sfe_front_look_ahead(const sfe_stream_front *front, double *seconds, sfe_er
     return true;
 }
 
-static size_t frames_ready(const sfe_stream_front *front) {
+static size_t frames_ready(const sfe_front *front) {
     size_t ready = front->normaliser.waits_for_end ? 0 : SIZE_MAX;
     if (front->energies.width)
         ready = sfe_min(ready, sfe_context_ready(&front->energies));
@@ -67,8 +67,7 @@ static size_t frames_ready(const sfe_stream_front *front) {
     return ready;
 }
 
-static bool push_statics(sfe_stream_front *front, const float *energies, size_t count,
-                         sfe_error *error) {
+static bool push_statics(sfe_front *front, const float *energies, size_t count, sfe_error *error) {
     const sfe_model *model = front->model;
     float statics[FRAMES_AT_ONCE * SFE_MAX_CEPSTRA];
     if (front->statics.width) {
@@ -82,7 +81,7 @@ static bool push_statics(sfe_stream_front *front, const float *energies, size_t 
     return sfe_normaliser_push(&front->normaliser, statics, count, error);
 }
 
-static bool make_frames(sfe_stream_front *front, size_t count, sfe_error *error) {
+static bool make_frames(sfe_front *front, size_t count, sfe_error *error) {
     const sfe_frontend *frontend = &front->model->frontend;
     front->frames_made += count;
     if (front->normaliser.waits_for_end && front->frames_made > front->max_held_frames)
@@ -98,14 +97,14 @@ static bool make_frames(sfe_stream_front *front, size_t count, sfe_error *error)
     return push_statics(front, energies, count, error);
 }
 
-static bool complete(sfe_stream_front *front, sfe_error *error) {
+static bool complete(sfe_front *front, sfe_error *error) {
     front->is_complete = true;
     if (!sfe_context_finish(&front->statics, error))
         return false;
     return sfe_normaliser_finish(&front->normaliser, error);
 }
 
-bool sfe_front_fill(sfe_stream_front *front, size_t wanted, size_t *count, sfe_error *error) {
+bool sfe_front_fill(sfe_front *front, size_t wanted, size_t *count, sfe_error *error) {
     const sfe_frontend *frontend = &front->model->frontend;
     while (!front->is_complete && frames_ready(front) < wanted) {
         if (!sfe_audio_stream_fill(&front->audio, frontend->frame_length, error))
@@ -126,7 +125,7 @@ bool sfe_front_fill(sfe_stream_front *front, size_t wanted, size_t *count, sfe_e
     return true;
 }
 
-void sfe_front_drop(sfe_stream_front *front, size_t count) {
+void sfe_front_drop(sfe_front *front, size_t count) {
     sfe_context_drop(&front->energies, count);
     sfe_context_drop(&front->statics, count);
     sfe_context_drop(&front->normaliser.output, count);

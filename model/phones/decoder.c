@@ -1,4 +1,4 @@
-#include "model/phones/phone_decoder.h"
+#include "model/phones/decoder.h"
 
 #include "dsp/simd.h"
 

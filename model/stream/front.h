@@ -15,19 +15,19 @@ typedef struct {
     const sfe_model *model;
     uint64_t frames_made, max_held_frames;
     bool is_complete; /* no more frames will come */
-} sfe_stream_front;
+} sfe_front;
 
 /* Fills a zeroed front, which the caller frees whatever the outcome. */
-bool sfe_front_open(sfe_stream_front *front, const sfe_model *model, const sfe_options *options,
+bool sfe_front_open(sfe_front *front, const sfe_model *model, const sfe_options *options,
                     sfe_error *error);
-void sfe_front_free(sfe_stream_front *front);
+void sfe_front_free(sfe_front *front);
 
 /* Computes until `wanted` frames are ready or the audio runs out, and sets `count` to those that
  * are, up to `wanted`. */
-bool sfe_front_fill(sfe_stream_front *front, size_t wanted, size_t *count, sfe_error *error);
+bool sfe_front_fill(sfe_front *front, size_t wanted, size_t *count, sfe_error *error);
 
 /* Moves past `count` ready frames. */
-void sfe_front_drop(sfe_stream_front *front, size_t count);
+void sfe_front_drop(sfe_front *front, size_t count);
 
 /* As sfe_stream_look_ahead. */
-bool sfe_front_look_ahead(const sfe_stream_front *front, double *seconds, sfe_error *error);
+bool sfe_front_look_ahead(const sfe_front *front, double *seconds, sfe_error *error);
