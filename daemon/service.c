@@ -1,6 +1,6 @@
 #include "daemon/service.h"
 
-#include "model/encoder/encoder.h"
+#include "model/model.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -3,9 +3,10 @@
 #pragma once
 
 #include "dsp/mfcc.h"
+#include "model/encoder/encoder.h"
 #include "model/phones/head.h"
 
-enum { SFE_MAX_LAYERS = 8, SFE_ID_LENGTH = 64 };
+enum { SFE_MAX_LAYERS = 8 };
 
 typedef struct sfe_model {
     sfe_tensor_file file;
@@ -24,11 +25,11 @@ sfe_model *sfe_model_load(const char *path, sfe_error *error);
 sfe_model *sfe_model_parse(const void *bytes, size_t size, sfe_error *error);
 void sfe_model_free(sfe_model *model);
 
-/* For making a model: starts an empty tensor file. `frontend` is NULL for rows of a matrix. */
-bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error);
-
-/* A model from a copy of such a tensor file, with its layers so far, given its id. */
+/* Makes a model from a copy of a file that sfe_model_begin started, and stores its id there. */
 sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error);
 
 /* A model with no file, layers or CMVN, which can give only the stages before the encoder. */
 sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error);
+
+/* The number of features in a row of output. The model must have a layer. */
+size_t sfe_encoder_width(const sfe_model *model, sfe_form form);

@@ -31,7 +31,7 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
                                  .out_stride = width};
         if (!sfe_monitor_check_cancel(monitor, error))
             goto done;
-        if (!sfe_encode(model, form, &batch, error))
+        if (!sfe_encode(model->layers, model->layer_count, form, &batch, error))
             goto done;
         if (!sink.take(sink.user, out, batch.count, width, error))
             goto done;

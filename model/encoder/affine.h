@@ -12,15 +12,6 @@ typedef struct {
     size_t out_stride;
 } sfe_batch;
 
-/* Up to `count` rows of a batch, from `row` on. */
-static inline sfe_batch sfe_batch_part(const sfe_batch *batch, size_t row, size_t count) {
-    sfe_batch part = *batch;
-    part.count = sfe_min(count, batch->count - row);
-    part.in += row * batch->in_stride;
-    part.out += row * batch->out_stride;
-    return part;
-}
-
 /* Once its outputs are set, any number of threads may run it. */
 typedef struct sfe_affine sfe_affine;
 

@@ -5,17 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Few enough that a row is still in the cache when the next step wants it. */
-enum { ROWS_AT_ONCE = 48 };
-
 const char *const sfe_form_names[] = {"split", "signed", "absolute", NULL};
 
-size_t sfe_encoder_width(const sfe_model *model, sfe_form form) {
-    const sfe_layer *top = &model->layers[model->layer_count - 1];
-    return top->kind->is_signed && form == SFE_FORM_SPLIT ? 2 * top->features : top->features;
-}
-
-/* The input may be the output. */
 SFE_VECTORISED static void reshape(const sfe_batch *batch, size_t features, sfe_form form) {
     for (size_t i = 0; i < batch->count; i++) {
         const float *in = batch->in + i * batch->in_stride;
@@ -37,9 +28,8 @@ SFE_VECTORISED static void reshape(const sfe_batch *batch, size_t features, sfe_
     }
 }
 
-void sfe_apply_form(const sfe_model *model, sfe_form form, const sfe_batch *batch) {
-    const sfe_layer *top = &model->layers[model->layer_count - 1];
-    reshape(batch, top->features, top->kind->is_signed ? form : SFE_FORM_SIGNED);
+void sfe_apply_form(const sfe_layer *layer, sfe_form form, const sfe_batch *batch) {
+    reshape(batch, layer->features, layer->kind->is_signed ? form : SFE_FORM_SIGNED);
 }
 
 SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
@@ -53,49 +43,46 @@ SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
 }
 
 /* `between` has room for what each layer but the last makes of the rows. */
-static bool run_layers(const sfe_model *model, sfe_form form, const sfe_batch *batch,
+static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                        float *between, sfe_error *error) {
     sfe_batch step = *batch;
-    for (size_t i = 0; i < model->layer_count; i++) {
-        const sfe_layer *layer = &model->layers[i];
-        const bool is_top = i + 1 == model->layer_count;
+    for (size_t i = 0; i < count; i++) {
+        const sfe_layer *layer = &layers[i];
+        const bool is_top = i + 1 == count;
         step.out = is_top ? batch->out : between;
         step.out_stride = is_top ? batch->out_stride : layer->features;
         if (!layer->kind->apply(layer, &step, error))
             return false;
-        /* Loading cannot rule it out: an iteration may diverge, and layers multiply their gains. */
+        /* Loading cannot rule out overflow: FISTA may diverge, and layers multiply their gains. */
         if (!is_finite(&step, layer->features))
             return sfe_fail(error, SFE_E_MODEL, "layer %zu of the model overflows on this input",
                             i);
         step.in = step.out;
         step.in_stride = step.out_stride;
-        if (layer->kind->is_signed && (is_top || !layer[1].kind->reads_split))
-            reshape(&step, layer->features, is_top ? form : SFE_FORM_ABSOLUTE);
+        if (is_top || !layers[i + 1].kind->reads_split)
+            sfe_apply_form(layer, is_top ? form : SFE_FORM_ABSOLUTE, &step);
         if (!is_top)
             between += step.count * layer->features;
     }
     return true;
 }
 
-static bool run_in_parts(const sfe_model *model, sfe_form form, const sfe_batch *batch,
-                         float *between, sfe_error *error) {
-    for (size_t row = 0; row < batch->count; row += ROWS_AT_ONCE) {
-        const sfe_batch part = sfe_batch_part(batch, row, ROWS_AT_ONCE);
-        if (!run_layers(model, form, &part, between, error))
-            return false;
-    }
-    return true;
-}
-
-bool sfe_encode(const sfe_model *model, sfe_form form, const sfe_batch *batch, sfe_error *error) {
+bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
+                sfe_error *error) {
     size_t hidden = 0;
-    for (size_t i = 0; i + 1 < model->layer_count; i++)
-        hidden += model->layers[i].features;
-    hidden *= sfe_min(batch->count, ROWS_AT_ONCE);
+    for (size_t i = 0; i + 1 < count; i++)
+        hidden += layers[i].features * sfe_min(batch->count, SFE_ENCODER_ROWS);
     float *between = hidden ? malloc(hidden * sizeof *between) : NULL;
     if (hidden && !between)
         return sfe_fail_memory(error);
-    const bool ok = run_in_parts(model, form, batch, between, error);
+    bool ok = true;
+    for (size_t row = 0; ok && row < batch->count; row += SFE_ENCODER_ROWS) {
+        sfe_batch part = *batch;
+        part.count = sfe_min(SFE_ENCODER_ROWS, batch->count - row);
+        part.in += row * batch->in_stride;
+        part.out += row * batch->out_stride;
+        ok = run_layers(layers, count, form, &part, between, error);
+    }
     free(between);
     return ok;
 }

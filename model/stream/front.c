@@ -1,7 +1,6 @@
 #include "model/stream/front.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { FRAMES_AT_ONCE = 16 };
 
@@ -44,16 +43,6 @@ void sfe_front_free(sfe_front *front) {
     sfe_context_free(&front->energies);
     sfe_context_free(&front->statics);
     sfe_context_free(&front->normaliser.output);
-}
-
-bool sfe_front_look_ahead(const sfe_front *front, double *seconds, sfe_error *error) {
-    const sfe_frontend *frontend = &front->model->frontend;
-    const size_t context = sfe_max(front->statics.context, front->normaliser.output.context);
-    double lag = INFINITY;
-    if (!front->normaliser.waits_for_end && !sfe_audio_stream_lag(&front->audio, &lag, error))
-        return false;
-    *seconds = lag + (double)(context * frontend->frame_shift) / (double)frontend->rate;
-    return true;
 }
 
 static size_t frames_ready(const sfe_front *front) {

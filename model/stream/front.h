@@ -28,6 +28,3 @@ bool sfe_front_fill(sfe_front *front, size_t wanted, size_t *count, sfe_error *e
 
 /* Moves past `count` ready frames. */
 void sfe_front_drop(sfe_front *front, size_t count);
-
-/* As sfe_stream_look_ahead. */
-bool sfe_front_look_ahead(const sfe_front *front, double *seconds, sfe_error *error);

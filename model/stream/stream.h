@@ -11,7 +11,7 @@ typedef struct sfe_stream sfe_stream;
 
 typedef struct {
     sfe_segment time;
-    size_t index;     /* among the head's */
+    size_t index;     /* among the head's phones */
     const char *name; /* the model owns it */
     float confidence;
 } sfe_recognised;
@@ -23,7 +23,7 @@ void sfe_stream_free(sfe_stream *stream);
 /* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
-/* The model's, with any choices of the options. */
+/* The model's front end, with any changes that the options make. */
 const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream);
 
 /* About how many bytes of memory it holds. */
@@ -51,9 +51,9 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
 
 enum { SFE_STREAMS_AT_ONCE = 24 };
 
-/* These two let up to that many streams share a pass over their model's weights, which changes no
- * bit. Prepare each, encode them, and then pull each with the same `room`, of at most 48 rows,
- * with no push or finish in between. */
+/* These two let up to SFE_STREAMS_AT_ONCE streams share a pass over their model's weights, which
+ * changes no bit. Prepare each, encode them, and then pull each with the same `room`, of at most 48
+ * rows, with no push or finish in between. */
 bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
 void sfe_streams_encode(sfe_stream *const *streams, size_t count);
 

@@ -32,7 +32,8 @@ bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, siz
                                  .in_stride = stride * examples->step,
                                  .out = out,
                                  .out_stride = width};
-        if (below && !sfe_encode(below, SFE_FORM_ABSOLUTE, &batch, error))
+        if (below &&
+            !sfe_encode(below->layers, below->layer_count, SFE_FORM_ABSOLUTE, &batch, error))
             return false;
         for (size_t i = 0; !below && i < batch.count; i++)
             memcpy(out + i * width, batch.in + i * batch.in_stride, width * sizeof *out);

@@ -2,7 +2,7 @@
  * of statics: 52 bytes a frame. All zero is empty. Any number of threads may read them. */
 #pragma once
 
-#include "model/encoder/encoder.h"
+#include "model/model.h"
 
 /* Consecutive examples: few enough to stay in the cache through one step of a pass. */
 enum { SFE_TILE_ROWS = 120 };

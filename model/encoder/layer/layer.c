@@ -14,11 +14,6 @@ static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;
 
-const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part) {
-    snprintf(key, SFE_NAME_SIZE, "layer%zu.%s", index, part);
-    return key;
-}
-
 static const sfe_tensor *find(const sfe_layer_source *source, const char *part, size_t rows,
                               size_t columns, sfe_error *error) {
     char key[SFE_NAME_SIZE];

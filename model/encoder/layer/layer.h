@@ -1,9 +1,8 @@
 /* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
 #pragma once
 
-#include "dsp/frontend.h"
 #include "model/encoder/affine.h"
-#include "model/file/tensor_file.h"
+#include "model/file/metadata.h"
 
 enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
 
@@ -49,9 +48,6 @@ extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split
 /* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
 bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
 void sfe_layer_free(sfe_layer *layer);
-
-/* Writes "layer<index>.<part>" and returns it. */
-const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part);
 
 /* For the kinds: the layer's tensor of that shape, or NULL. */
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,

@@ -2,7 +2,7 @@
  * file of this folder, and give it a row in SFE_STAGES. NAME is what users call it. */
 #pragma once
 
-#include "model/encoder/encoder.h"
+#include "model/model.h"
 
 #define SFE_STAGES(row) row(mfcc) row(deltas) row(features) row(fbank) row(posteriors)
 

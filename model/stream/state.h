@@ -1,0 +1,42 @@
+/* The inside of a stream, for the files of this folder alone. */
+#pragma once
+
+#include "model/phones/decoder.h"
+#include "model/stream/front.h"
+#include "model/stream/stream.h"
+
+struct sfe_stream {
+    const sfe_model *model; /* the caller's, or `own_model` */
+    sfe_model *own_model;   /* NULL unless the options choose a front end */
+    sfe_options options;
+    size_t width;
+    size_t encoded_width, states; /* floats from the encoder and from the head; 0 if not needed */
+    sfe_front front;
+    uint64_t position;          /* the index of the next row */
+    sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
+    size_t prepared;            /* rows that the next pull should find ready */
+    float *encoded;             /* NULL unless a shared pass has encoded those rows */
+    sfe_buffer phones;          /* decoded, and not yet taken */
+};
+
+/* An encoded row holds the encoder's output, and then the head's. */
+static inline size_t sfe_stream_encoded_stride(const sfe_stream *stream) {
+    return sfe_round_up(stream->encoded_width + stream->states, SFE_PANEL);
+}
+
+/* Returns room for `count` encoded rows, which the caller frees; or NULL. */
+float *sfe_stream_allocate(const sfe_stream *stream, size_t count);
+
+/* Returns a batch whose input is the windows of the next `count` rows. */
+sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count);
+
+/* Runs windows through the encoder and, if the stream needs it, the head. */
+bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, float *encoded, sfe_error *error);
+
+bool sfe_stream_open_decoder(sfe_stream *stream, sfe_error *error);
+
+/* Decodes `count` encoded rows. */
+bool sfe_stream_decode(sfe_stream *stream, size_t count, const float *encoded, sfe_error *error);
+
+/* Decides the last phones, and closes the decoder. */
+bool sfe_stream_finish_decoding(sfe_stream *stream, sfe_error *error);
