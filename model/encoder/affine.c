@@ -35,24 +35,18 @@ void sfe_affine_close(sfe_affine *affine) {
     free(affine);
 }
 
-static void set_weight(sfe_affine *affine, size_t output, size_t input, double weight) {
+size_t sfe_affine_outputs(const sfe_affine *affine) {
+    return affine->outputs;
+}
+
+void sfe_affine_set(sfe_affine *affine, size_t output, size_t input, double weight) {
     float *column =
         affine->weights + output / SFE_PANEL * SFE_PANEL * affine->inputs + output % SFE_PANEL;
     /* A vanishing weight would only make denormal numbers, which are slow. */
     column[input * SFE_PANEL] = fabs(weight) < 1e-24 ? 0 : (float)weight;
 }
 
-void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
-                    double bias) {
-    for (size_t k = 0; k < affine->inputs; k++)
-        set_weight(affine, output, k, weights[k] * gain);
-    affine->bias[output] = (float)bias;
-}
-
-void sfe_affine_set_floats(sfe_affine *affine, size_t output, const float *weights, double gain,
-                           double bias) {
-    for (size_t k = 0; k < affine->inputs; k++)
-        set_weight(affine, output, k, weights[k] * gain);
+void sfe_affine_set_bias(sfe_affine *affine, size_t output, double bias) {
     affine->bias[output] = (float)bias;
 }
 

@@ -15,17 +15,13 @@ typedef struct {
 /* Once its outputs are set, any number of threads may run it. */
 typedef struct sfe_affine sfe_affine;
 
-/* All weights start at zero. */
+/* All weights and biases start at zero. */
 sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
                             sfe_error *error);
 void sfe_affine_close(sfe_affine *affine);
+size_t sfe_affine_outputs(const sfe_affine *affine);
 
-/* Sets one output's weights, each multiplied by `gain`, and its bias, which is not. */
-void sfe_affine_set(sfe_affine *affine, size_t output, const double *weights, double gain,
-                    double bias);
-
-/* The same, from floats. */
-void sfe_affine_set_floats(sfe_affine *affine, size_t output, const float *weights, double gain,
-                           double bias);
+void sfe_affine_set(sfe_affine *affine, size_t output, size_t input, double weight);
+void sfe_affine_set_bias(sfe_affine *affine, size_t output, double bias);
 
 void sfe_affine_run(const sfe_affine *affine, const sfe_batch *batch);

@@ -68,7 +68,9 @@ static sfe_affine *open_affine(const sfe_kernel *kernel, sfe_matrix weights, con
     sfe_affine *affine = sfe_affine_open(kernel, weights.columns, weights.rows, error);
     for (size_t j = 0; affine && j < weights.rows; j++) {
         const double *row = sfe_row(weights, j);
-        sfe_affine_set(affine, j, row, 1, centre ? -sfe_dot(row, centre, weights.columns) : 0);
+        for (size_t k = 0; k < weights.columns; k++)
+            sfe_affine_set(affine, j, k, row[k]);
+        sfe_affine_set_bias(affine, j, centre ? -sfe_dot(row, centre, weights.columns) : 0);
     }
     return affine;
 }

@@ -1,6 +1,5 @@
 #include "model/encoder/layer/layer.h"
 
-#include "common/text.h"
 #include "dsp/deltas.h"
 
 #include <math.h>
@@ -14,48 +13,42 @@ static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;
 
-static const sfe_tensor *find(const sfe_layer_source *source, const char *part, size_t rows,
-                              size_t columns, sfe_error *error) {
+const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
+                                   size_t columns, sfe_error *error) {
     char key[SFE_NAME_SIZE];
+    source->tensors_used++;
     return sfe_tensor_file_find(source->file, sfe_layer_key(key, source->index, part), rows,
                                 columns, error);
 }
 
-const float *sfe_layer_weights(const sfe_layer_source *source) {
-    return find(source, "weights", SFE_ANY, SFE_ANY, &(sfe_error){0})->values;
-}
-
-bool sfe_layer_has(const sfe_layer_source *source, const char *part) {
-    char key[SFE_NAME_SIZE];
-    return sfe_tensor_file_lookup(source->file, sfe_layer_key(key, source->index, part)) != NULL;
-}
-
-const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
-                                   size_t columns, sfe_error *error) {
-    source->tensors_used++;
-    return find(source, part, rows, columns, error);
+const float *sfe_layer_vector(const sfe_layer *layer, sfe_layer_source *source, const char *part,
+                              sfe_error *error) {
+    const sfe_tensor *tensor = sfe_layer_tensor(source, part, SFE_VECTOR, layer->features, error);
+    return tensor ? tensor->values : NULL;
 }
 
 /* `row` has room for a row of the weights, and then for the same row folded. */
 static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, const float *scale,
-                        const float *bias, double *row, sfe_error *error) {
-    const float *mean = find(source, "mean", SFE_VECTOR, SFE_ANY, error)->values;
-    const float *weights = sfe_layer_weights(source);
+                        const float *bias, size_t depth, double *row, sfe_error *error) {
+    const float *mean = source->mean->values, *weights = source->weights->values;
     const size_t inputs = layer->inputs;
+    double *folded = source->frontend ? row + inputs : row;
     for (size_t j = 0; j < layer->features; j++, weights += inputs) {
         const double gain = scale ? 1.0 / scale[j] : 1;
-        double offset = bias ? bias[j] : 0, size = 0;
+        double offset = bias ? bias[j] : 0, magnitude = 0;
         for (size_t i = 0; i < inputs; i++) {
             row[i] = weights[i];
             offset -= gain * row[i] * mean[i];
-            size += gain * fabs(row[i]);
+            magnitude += gain * fabs(row[i]);
         }
-        if (size + fabs(offset) > largest_weight)
+        if (magnitude + fabs(offset) > largest_weight)
             return sfe_fail(error, SFE_E_MODEL, "the weights of layer %zu are too large to be used",
                             source->index);
         if (source->frontend)
-            sfe_deltas_fold(source->frontend, row, row + inputs);
-        sfe_affine_set(layer->affine, j, source->frontend ? row + inputs : row, gain, offset);
+            sfe_deltas_fold(source->frontend, row, folded);
+        for (size_t k = 0; k < depth; k++)
+            sfe_affine_set(layer->affine, j, k, folded[k] * gain);
+        sfe_affine_set_bias(layer->affine, j, offset);
     }
     return true;
 }
@@ -69,7 +62,7 @@ bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const f
     double *row = sfe_allocated(malloc((layer->inputs + depth) * sizeof *row), error);
     if (!row)
         return false;
-    const bool ok = set_weights(layer, source, scale, bias, row, error);
+    const bool ok = set_weights(layer, source, scale, bias, depth, row, error);
     free(row);
     return ok;
 }
@@ -92,10 +85,10 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
     if (layer->kind->reads_split) {
         inputs *= 2;
     } else {
-        const sfe_tensor *mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
-        if (!mean)
+        source->mean = sfe_layer_tensor(source, "mean", SFE_VECTOR, inputs, error);
+        if (!source->mean)
             return false;
-        inputs = mean->columns;
+        inputs = source->mean->columns;
     }
     const sfe_tensor *weights = sfe_layer_tensor(source, "weights", SFE_ANY, inputs, error);
     if (!weights)
@@ -106,15 +99,12 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
                         SFE_MAX_FEATURES, SFE_MAX_INPUTS);
     layer->inputs = weights->columns;
     layer->features = weights->rows;
-    layer->state = sfe_allocated(calloc(1, sfe_max(layer->kind->state_size, 1)), error);
-    if (!layer->state)
-        return false;
+    source->weights = weights;
     return layer->kind->load(layer, source, error);
 }
 
 void sfe_layer_free(sfe_layer *layer) {
     sfe_affine_close(layer->affine);
-    if (layer->state && layer->kind->release)
-        layer->kind->release(layer->state);
-    free(layer->state);
+    sfe_affine_close(layer->second_affine);
+    sfe_split_affine_close(layer->split_affine);
 }

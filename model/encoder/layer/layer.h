@@ -1,7 +1,7 @@
 /* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
 #pragma once
 
-#include "model/encoder/affine.h"
+#include "model/encoder/split_affine.h"
 #include "model/file/metadata.h"
 
 enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
@@ -13,8 +13,10 @@ typedef struct {
     const sfe_layer_kind *kind;
     size_t inputs;   /* as the file counts them: a whole window, for audio */
     size_t features; /* outputs, before any split */
-    sfe_affine *affine;
-    void *state; /* the kind's own */
+    /* A kind uses those that it needs of the rest. */
+    sfe_affine *affine, *second_affine;
+    sfe_split_affine *split_affine;
+    const float *parameters; /* the values of one of its tensors */
 } sfe_layer;
 
 /* Where a layer's tensors come from. */
@@ -23,7 +25,8 @@ typedef struct {
     size_t index;
     const sfe_frontend *frontend; /* if the layer reads windows, which are then folded; or NULL */
     const sfe_kernel *kernel;
-    bool is_above_signed; /* there is a layer below, with signed features */
+    bool is_above_signed;             /* there is a layer below, with signed features */
+    const sfe_tensor *weights, *mean; /* set before the kind loads the layer */
     size_t tensors_used;
 } sfe_layer_source;
 
@@ -33,13 +36,10 @@ struct sfe_layer_kind {
     /* It takes the signed features below and splits them itself, and has no mean. Other kinds are
      * given their absolute values. */
     bool reads_split;
-    size_t state_size; /* bytes, which start as zeros */
     /* Sets `features` and whatever `apply` needs. */
     bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
     /* Writes `features` values a row. Fails only for lack of memory. */
     bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
-    /* Frees what the state owns, even after a failed load. May be NULL. */
-    void (*release)(void *state);
 };
 
 extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split, sfe_layer_sigmoid,
@@ -53,11 +53,9 @@ void sfe_layer_free(sfe_layer *layer);
 const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, size_t rows,
                                    size_t columns, sfe_error *error);
 
-/* For the kinds: the weights, whose shape has been checked. */
-const float *sfe_layer_weights(const sfe_layer_source *source);
-
-/* For the kinds: whether the layer has a tensor of that name. */
-bool sfe_layer_has(const sfe_layer_source *source, const char *part);
+/* For the kinds: the values of the layer's vector that has one for each feature, or NULL. */
+const float *sfe_layer_vector(const sfe_layer *layer, sfe_layer_source *source, const char *part,
+                              sfe_error *error);
 
 /* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
  * `bias` may be NULL. Before the call, `features` is the row count of the weights. */

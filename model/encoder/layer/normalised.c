@@ -4,7 +4,6 @@
 #include "model/encoder/layer/layer.h"
 
 #include "dsp/simd.h"
-#include "model/encoder/split_affine.h"
 
 #include <math.h>
 
@@ -17,7 +16,7 @@ SFE_VECTORISED static void normalise(const sfe_batch *batch, size_t features) {
     }
 }
 
-/* Each feature's RMS over the training set; or NULL. */
+/* Returns each feature's RMS over the training set, or NULL. */
 static const float *find_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
     if (!scale)
@@ -36,12 +35,13 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const float *scale = find_scale(layer, source, error);
     if (!scale)
         return false;
-    if (!sfe_layer_has(source, "bias"))
-        return sfe_layer_project(layer, source, scale, NULL, error);
-    const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
-    if (!bias)
+    char key[SFE_NAME_SIZE];
+    const bool has_bias =
+        sfe_tensor_file_lookup(source->file, sfe_layer_key(key, source->index, "bias"));
+    const float *bias = has_bias ? sfe_layer_vector(layer, source, "bias", error) : NULL;
+    if (has_bias && !bias)
         return false;
-    return sfe_layer_project(layer, source, scale, bias->values, error);
+    return sfe_layer_project(layer, source, scale, bias, error);
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
@@ -55,10 +55,6 @@ SFE_INLINE sfe_vec signed_log(sfe_vec z) {
     return sfe_copysign(sfe_log(1.0f + z * z), z);
 }
 
-typedef struct {
-    const float *scale;
-} log_state;
-
 SFE_VECTORISED static void compress(const sfe_batch *batch, const float *scale, size_t features) {
     for (size_t i = 0; i < batch->count; i++) {
         float *row = batch->out + i * batch->out_stride;
@@ -69,74 +65,49 @@ SFE_VECTORISED static void compress(const sfe_batch *batch, const float *scale, 
 }
 
 static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    log_state *state = layer->state;
-    state->scale = find_scale(layer, source, error);
-    if (!state->scale)
+    layer->parameters = find_scale(layer, source, error);
+    if (!layer->parameters)
         return false;
     return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
 static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
-    const log_state *state = layer->state;
     sfe_affine_run(layer->affine, batch);
-    compress(batch, state->scale, layer->features);
+    compress(batch, layer->parameters, layer->features);
     normalise(batch, layer->features);
     return true;
 }
 
-typedef struct {
-    sfe_split_affine *affine;
-} split_state;
-
 static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    split_state *state = layer->state;
-    const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
+    const float *bias = sfe_layer_vector(layer, source, "bias", error);
     if (!bias)
         return false;
-    state->affine =
+    layer->split_affine =
         sfe_split_affine_open(source->kernel, layer->inputs / 2, layer->features, error);
-    if (!state->affine)
+    if (!layer->split_affine)
         return false;
-    const float *weights = sfe_layer_weights(source);
+    const float *weights = source->weights->values;
     for (size_t j = 0; j < layer->features; j++)
-        sfe_split_affine_set(state->affine, j, weights + j * layer->inputs, bias->values[j]);
+        sfe_split_affine_set(layer->split_affine, j, weights + j * layer->inputs, bias[j]);
     return true;
 }
 
 static bool apply_split(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    const split_state *state = layer->state;
-    if (!sfe_split_affine_run(state->affine, batch, error))
+    if (!sfe_split_affine_run(layer->split_affine, batch, error))
         return false;
     normalise(batch, layer->features);
     return true;
 }
 
-static void release_split(void *state) {
-    sfe_split_affine_close(((split_state *)state)->affine);
-}
-
-const sfe_layer_kind sfe_layer_split = {
-    .name = "split-int8",
-    .is_signed = true,
-    .reads_split = true,
-    .state_size = sizeof(split_state),
-    .load = load_split,
-    .apply = apply_split,
-    .release = release_split,
-};
-
 const sfe_layer_kind sfe_layer_normalised = {
-    .name = "normalised",
-    .is_signed = true,
-    .load = load,
-    .apply = apply,
-};
+    .name = "normalised", .is_signed = true, .load = load, .apply = apply};
 
 const sfe_layer_kind sfe_layer_log = {
-    .name = "log",
-    .is_signed = true,
-    .state_size = sizeof(log_state),
-    .load = load_log,
-    .apply = apply_log,
-};
+    .name = "log", .is_signed = true, .load = load_log, .apply = apply_log};
+
+const sfe_layer_kind sfe_layer_split = {.name = "split-int8",
+                                        .is_signed = true,
+                                        .reads_split = true,
+                                        .load = load_split,
+                                        .apply = apply_split};

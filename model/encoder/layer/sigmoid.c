@@ -4,10 +4,10 @@
 #include "dsp/simd.h"
 
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    const sfe_tensor *bias = sfe_layer_tensor(source, "bias", SFE_VECTOR, layer->features, error);
+    const float *bias = sfe_layer_vector(layer, source, "bias", error);
     if (!bias)
         return false;
-    return sfe_layer_project(layer, source, NULL, bias->values, error);
+    return sfe_layer_project(layer, source, NULL, bias, error);
 }
 
 SFE_VECTORISED static void squash(const sfe_batch *batch, size_t features) {

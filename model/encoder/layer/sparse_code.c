@@ -54,20 +54,17 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     if (!stored)
         return false;
     const float *settings = stored->values;
-    if (settings[PENALTY] < 0 || settings[STEP_SIZE] <= 0 || settings[STEPS] < 1 ||
-        settings[STEPS] > SFE_MAX_FISTA_STEPS)
+    const bool has_steps = settings[STEPS] >= 1 && settings[STEPS] <= SFE_MAX_FISTA_STEPS;
+    if (!has_steps || settings[PENALTY] < 0 || settings[STEP_SIZE] <= 0)
         return sfe_fail(error, SFE_E_MODEL, "%s is not a penalty, a step size, and 1 to %d steps",
                         stored->name, SFE_MAX_FISTA_STEPS);
-    sfe_fista *fista = layer->state;
-    *fista = (sfe_fista){.gram = sfe_affine_open(source->kernel, features, features, error),
-                         .features = features,
-                         .steps = (size_t)settings[STEPS],
-                         .penalty = settings[PENALTY],
-                         .step_size = settings[STEP_SIZE]};
-    if (!fista->gram)
+    layer->parameters = settings;
+    layer->second_affine = sfe_affine_open(source->kernel, features, features, error);
+    if (!layer->second_affine)
         return false;
     for (size_t j = 0; j < features; j++)
-        sfe_affine_set_floats(fista->gram, j, gram->values + j * features, 1, 0);
+        for (size_t k = 0; k < features; k++)
+            sfe_affine_set(layer->second_affine, j, k, gram->values[j * features + k]);
     return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
@@ -75,24 +72,19 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     float *scratch = malloc(SFE_FISTA_SCRATCH * batch->count * layer->features * sizeof *scratch);
     if (!scratch)
         return sfe_fail_memory(error);
+    const sfe_fista fista = {.gram = layer->second_affine,
+                             .features = layer->features,
+                             .steps = (size_t)layer->parameters[STEPS],
+                             .penalty = layer->parameters[PENALTY],
+                             .step_size = layer->parameters[STEP_SIZE]};
     sfe_batch in_place = *batch;
     in_place.in = batch->out;
     in_place.in_stride = batch->out_stride;
     sfe_affine_run(layer->affine, batch);
-    sfe_fista_run(layer->state, &in_place, scratch);
+    sfe_fista_run(&fista, &in_place, scratch);
     free(scratch);
     return true;
 }
 
-static void release(void *fista) {
-    sfe_affine_close(((sfe_fista *)fista)->gram);
-}
-
 const sfe_layer_kind sfe_layer_sparse_code = {
-    .name = "sparse-code",
-    .is_signed = true,
-    .state_size = sizeof(sfe_fista),
-    .load = load,
-    .apply = apply,
-    .release = release,
-};
+    .name = "sparse-code", .is_signed = true, .load = load, .apply = apply};

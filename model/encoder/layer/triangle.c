@@ -7,14 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct {
-    size_t dimensions;
-    sfe_affine *distances; /* |c|^2 - 2 c y, which |y|^2 completes to a squared distance */
-} triangle;
-
+/* The second affine map gives |c|^2 - 2 c y for each centroid c. Adding |y|^2 makes that the
+ * squared distance from the prepared input y. */
 static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
-    triangle *state = layer->state;
-    const size_t dimensions = state->dimensions = layer->features;
+    const size_t dimensions = layer->features;
     const sfe_tensor *centroids = sfe_layer_tensor(source, "centroids", SFE_ANY, dimensions, error);
     if (!centroids)
         return false;
@@ -23,15 +19,17 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     if (centroids->rows > SFE_MAX_FEATURES)
         return sfe_fail(error, SFE_E_MODEL, "over the limit of %d centroids", SFE_MAX_FEATURES);
     layer->features = centroids->rows;
-    state->distances = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
-    if (!state->distances)
+    layer->second_affine = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
+    if (!layer->second_affine)
         return false;
     for (size_t j = 0; j < centroids->rows; j++) {
         const float *centroid = centroids->values + j * dimensions;
         double squares = 0;
-        for (size_t k = 0; k < dimensions; k++)
+        for (size_t k = 0; k < dimensions; k++) {
             squares += (double)centroid[k] * centroid[k];
-        sfe_affine_set_floats(state->distances, j, centroid, -2, squares);
+            sfe_affine_set(layer->second_affine, j, k, -2.0 * centroid[k]);
+        }
+        sfe_affine_set_bias(layer->second_affine, j, squares);
     }
     return true;
 }
@@ -50,8 +48,7 @@ SFE_VECTORISED static void activate(const float *prepared, size_t dimensions, fl
 }
 
 static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    const triangle *state = layer->state;
-    const size_t dimensions = state->dimensions;
+    const size_t dimensions = sfe_affine_outputs(layer->affine);
     float *prepared = sfe_allocated(malloc(batch->count * dimensions * sizeof *prepared), error);
     if (!prepared)
         return false;
@@ -59,7 +56,7 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     second.in = first.out = prepared;
     second.in_stride = first.out_stride = dimensions;
     sfe_affine_run(layer->affine, &first);
-    sfe_affine_run(state->distances, &second);
+    sfe_affine_run(layer->second_affine, &second);
     for (size_t i = 0; i < batch->count; i++)
         activate(prepared + i * dimensions, dimensions, batch->out + i * batch->out_stride,
                  layer->features);
@@ -67,14 +64,4 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     return true;
 }
 
-static void release(void *state) {
-    sfe_affine_close(((triangle *)state)->distances);
-}
-
-const sfe_layer_kind sfe_layer_triangle = {
-    .name = "triangle",
-    .state_size = sizeof(triangle),
-    .load = load,
-    .apply = apply,
-    .release = release,
-};
+const sfe_layer_kind sfe_layer_triangle = {.name = "triangle", .load = load, .apply = apply};
