@@ -70,7 +70,7 @@ void sfe_buffer_trim(sfe_buffer *buffer) {
     if (buffer->capacity <= KEPT_WHEN_TRIMMED || sfe_buffer_size(buffer) > KEPT_WHEN_TRIMMED)
         return;
     move_to_front(buffer);
-    resize(buffer, KEPT_WHEN_TRIMMED); /* on failure it merely stays large */
+    resize(buffer, KEPT_WHEN_TRIMMED); /* If this fails, the buffer merely stays large. */
 }
 
 void sfe_buffer_free(sfe_buffer *buffer) {

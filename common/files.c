@@ -97,11 +97,11 @@ bool sfe_file_make_parents(const char *path, sfe_error *error) {
 
 void sfe_hold_standard_descriptors(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0) /* the wrong way round, so that using it still fails */
+        if (fcntl(fd, F_GETFD) < 0) /* It is opened the wrong way round, so using it fails. */
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
-/* N for a link in /proc/self/fd, where /dev/stdout and /dev/fd lead; or -1. */
+/* Returns N if the path is /proc/self/fd/N, where /dev/stdout and /dev/fd lead; or else -1. */
 static int descriptor_of(const char *path) {
     struct stat folder, own;
     const bool is_own = stat_folder_of(path, &folder) && stat("/proc/self/fd", &own) == 0 &&
@@ -109,7 +109,7 @@ static int descriptor_of(const char *path) {
     return is_own ? (int)strtol(basename(path), NULL, 10) : -1;
 }
 
-/* Where a chain of links ends, whether or not a file is there; for the caller to free. */
+/* Returns where a chain of links ends, whether or not a file is there. The caller frees it. */
 static char *follow_links(const char *path) {
     enum { MAX_LINKS = 40 };
     char *at = strdup(path);
@@ -118,7 +118,7 @@ static char *follow_links(const char *path) {
         const ssize_t size = readlink(at, target, sizeof target);
         if (size <= 0 || descriptor_of(at) >= 0)
             return at;
-        const int folder = *target == '/' ? 0 : (int)(basename(at) - at);
+        const int folder = *target == '/' ? 0 : sfe_folder_length(at);
         char *next = sfe_text_format("%.*s%.*s", folder, at, (int)size, target);
         free(at);
         at = next;

@@ -6,8 +6,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* Any member may be NULL. The functions are called from any thread, perhaps from several at once.
- */
+/* Any member may be NULL. Any thread may call the functions, and several may do so at once. */
 typedef struct {
     void (*progress)(void *user, const char *task, double fraction);
     void (*warn)(void *user, const sfe_error *warning);
@@ -29,8 +28,7 @@ static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error 
         monitor->warn(monitor->user, warning);
 }
 
-/* Reports the error as the cause of a skip, and is true; unless it is one that ends the whole job.
- */
+/* Reports the error as the cause of a skip. Returns false if it must end the whole job instead. */
 bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error);
 
 void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) SFE_PRINTF(2, 3);

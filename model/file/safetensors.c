@@ -1,8 +1,5 @@
-/* A tensor file's bytes: the header's length, the header in JSON, then the values of each tensor.
- */
+/* A tensor file's bytes are the header's length, the header in JSON, and each tensor's values. */
 #include "model/file/tensor_file.h"
-
-#include "dsp/simd.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -18,6 +15,10 @@ typedef struct {
     json_int_t begin, end;
 } extent;
 
+static bool is_usable_side(json_int_t side) {
+    return side >= 1 && side <= MAX_SIDE;
+}
+
 static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
                          const uint8_t *data, size_t size, extent *place, sfe_error *error) {
     const char *type;
@@ -28,9 +29,9 @@ static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
         return sfe_fail(error, SFE_E_MODEL, "damaged: a malformed entry in the header");
     if (strcmp(type, "F32") != 0)
         return sfe_fail(error, SFE_E_MODEL, "holds %.20s values, where F32 is needed", type);
-    const bool is_matrix = json_unpack(shape, "[I!]", &columns) != 0;
-    if ((is_matrix && json_unpack(shape, "[II!]", &rows, &columns) != 0) || rows < 1 ||
-        rows > MAX_SIDE || columns < 1 || columns > MAX_SIDE)
+    const bool is_vector = json_unpack(shape, "[I!]", &columns) == 0;
+    const bool is_matrix = !is_vector && json_unpack(shape, "[II!]", &rows, &columns) == 0;
+    if (!(is_vector || is_matrix) || !is_usable_side(rows) || !is_usable_side(columns))
         return sfe_fail(error, SFE_E_MODEL, "is not a vector or a matrix of a usable size");
     if (place->begin < 0 || place->end < place->begin ||
         place->end - place->begin != rows * columns * (json_int_t)sizeof(float))
@@ -49,12 +50,17 @@ static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
     return true;
 }
 
-static bool parse_tensors(sfe_tensor_file *file, json_t *header, const uint8_t *data, size_t size,
-                          sfe_error *error) {
+static bool parse_header(sfe_tensor_file *file, json_t *header, const uint8_t *data, size_t size,
+                         sfe_error *error) {
     extent places[SFE_MAX_TENSORS + 1];
     size_t covered = 0;
     const char *name;
     json_t *entry;
+    file->metadata = json_incref(json_object_get(header, metadata_key));
+    json_object_foreach(file->metadata, name, entry) {
+        if (!json_is_string(entry))
+            return sfe_fail(error, SFE_E_MODEL, "damaged: metadata '%.60s' is not text", name);
+    }
     json_object_foreach(header, name, entry) {
         if (strcmp(name, metadata_key) == 0)
             continue;
@@ -69,17 +75,6 @@ static bool parse_tensors(sfe_tensor_file *file, json_t *header, const uint8_t *
     if (covered != size)
         return sfe_fail(error, SFE_E_MODEL, "damaged: %zu bytes belong to no tensor",
                         size - covered);
-    return true;
-}
-
-static bool parse_metadata(sfe_tensor_file *file, json_t *header, sfe_error *error) {
-    const char *key;
-    json_t *value;
-    file->metadata = json_incref(json_object_get(header, metadata_key));
-    json_object_foreach(file->metadata, key, value) {
-        if (!json_is_string(value))
-            return sfe_fail(error, SFE_E_MODEL, "damaged: metadata '%.60s' is not text", key);
-    }
     return true;
 }
 
@@ -98,18 +93,15 @@ bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size
     if (!header)
         return sfe_fail(error, SFE_E_MODEL, "damaged header: %s", cause.text);
     const size_t data_at = LENGTH_BYTES + length;
-    bool ok = false;
-    if (!parse_metadata(file, header, error))
-        goto done;
-    ok = parse_tensors(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
-done:
+    const bool ok =
+        parse_header(file, header, (const uint8_t *)bytes + data_at, size - data_at, error);
     json_decref(header);
     return ok;
 }
 
 bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error) {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* a pipe could wait for ever */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* A pipe could wait for ever. */
         return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
     sfe_buffer bytes = {0};
     bool ok = false;
@@ -147,26 +139,17 @@ done:
     return text;
 }
 
-static bool write_header(const char *header, sfe_output *output, sfe_error *error) {
-    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
-    if (!sfe_output_write(output, &padded, LENGTH_BYTES, error))
-        return false;
-    if (!sfe_output_write(output, header, strlen(header), error))
-        return false;
-    return sfe_output_write(output, "        ", padded - strlen(header), error);
-}
-
 bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error) {
     char *header = sfe_allocated(format_header(file), error);
     if (!header)
         return false;
-    const bool has_header = write_header(header, output, error);
+    /* The commit reports any write that failed. */
+    const uint64_t padded = sfe_round_up(strlen(header), LENGTH_BYTES);
+    fwrite(&padded, LENGTH_BYTES, 1, output->file);
+    fprintf(output->file, "%-*s", (int)padded, header);
     free(header);
-    if (!has_header)
-        return false;
     for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
-        if (!sfe_output_write(output, tensor->values, sfe_tensor_bytes(tensor), error))
-            return false;
+        fwrite(tensor->values, sfe_tensor_bytes(tensor), 1, output->file);
     return sfe_output_commit(output, true, error);
 }
 

@@ -147,6 +147,10 @@ const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char
     return NULL;
 }
 
+static bool fits(size_t found, size_t wanted) {
+    return wanted == SFE_ANY || wanted == found;
+}
+
 const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
                                        size_t columns, sfe_error *error) {
     const sfe_tensor *tensor = sfe_tensor_file_lookup(file, name);
@@ -154,9 +158,9 @@ const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *
         sfe_error_set(error, SFE_E_MODEL, "tensor %s is missing", name);
         return NULL;
     }
-    if (tensor->is_matrix == (rows != SFE_VECTOR) &&
-        (rows == SFE_VECTOR || rows == SFE_ANY || rows == tensor->rows) &&
-        (columns == SFE_ANY || columns == tensor->columns))
+    const bool has_rows =
+        rows == SFE_VECTOR ? !tensor->is_matrix : tensor->is_matrix && fits(tensor->rows, rows);
+    if (has_rows && fits(tensor->columns, columns))
         return tensor;
     sfe_error_set(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit", name,
                   tensor->rows, tensor->columns);

@@ -42,7 +42,7 @@ bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *val
 bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
                                 sfe_error *error);
 
-/* As a comma list, to 7 digits. */
+/* Stores the values as a comma list, each to 7 digits. */
 bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
                               size_t count, sfe_error *error);
 

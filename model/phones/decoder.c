@@ -152,7 +152,7 @@ static bool is_overdue(const sfe_phone_decoder *decoder, sfe_decoded_phone phone
     return phone.stop + decoder->lag < decoder->frames;
 }
 
-/* Paths may differ on just where it ended. */
+/* Whether the path into a state has that phone next, and has left it. Paths may differ on where. */
 static bool has_left(const sfe_phone_decoder *decoder, size_t state, size_t phone) {
     const sfe_decoded_phone next = next_phone(decoder, state);
     return next.phone == phone && next.stop < decoder->frames;

@@ -33,16 +33,17 @@ static bool load_names(sfe_head *head, const char *text, sfe_error *error) {
     return true;
 }
 
-/* For the caller to free; or NULL. */
-static float *log_chances(const sfe_tensor_file *file, const char *name, size_t rows,
-                          size_t columns, sfe_error *error) {
+/* Returns the logarithms of a tensor, which the caller frees; or NULL. */
+static float *log_probabilities(const sfe_tensor_file *file, const char *name, size_t rows,
+                                size_t columns, sfe_error *error) {
     const sfe_tensor *tensor = sfe_tensor_file_find(file, name, rows, columns, error);
     if (!tensor)
         return NULL;
     const size_t count = tensor->rows * columns;
     for (size_t i = 0; i < count; i++) {
         if (tensor->values[i] < 1e-30f || tensor->values[i] > 1) {
-            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not a chance above 0", i, name);
+            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not a probability above 0", i,
+                          name);
             return NULL;
         }
     }
@@ -91,10 +92,10 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
         return false;
     head->silence = sfe_find_silence(head->names, head->phones);
     head->log_priors =
-        log_chances(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * head->phones, error);
+        log_probabilities(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * head->phones, error);
     if (!head->log_priors)
         return false;
-    head->log_bigram = log_chances(file, "head.bigram", head->phones, head->phones, error);
+    head->log_bigram = log_probabilities(file, "head.bigram", head->phones, head->phones, error);
     if (!head->log_bigram)
         return false;
     return load_scores(head, file, top->features, kernel, error);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "model/encoder/layer/layer.h"
-#include "model/encoder/split_affine.h"
 
 enum { SFE_MAX_PHONES = 200, SFE_MAX_PHONE_BYTES = 63, SFE_PHONE_STATES = 3, SFE_HEAD_TENSORS = 4 };
 
@@ -14,7 +13,7 @@ typedef struct {
     size_t silence;                    /* `phones` if no phone is that */
     sfe_split_affine *scores;
     float *log_priors; /* of each state's share of the training frames */
-    float *log_bigram; /* row p: of the chance of each phone after phone p */
+    float *log_bigram; /* row p: of the probability of each phone after phone p */
     struct json_t *name_storage;
 } sfe_head;
 
@@ -27,13 +26,13 @@ void sfe_head_free(sfe_head *head);
 /* Writes each state's posterior, from rows of signed features. Fails only for lack of memory. */
 bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error);
 
-/* From a row of its states'. */
+/* Sums the posteriors of a phone's states. */
 static inline float sfe_phone_posterior(const float *states, size_t phone) {
     states += SFE_PHONE_STATES * phone;
     return states[0] + states[1] + states[2];
 }
 
-/* Turns scores into chances, and returns the logarithm of the sum of their exponentials. */
+/* Turns scores into probabilities, and returns the logarithm of the sum of their exponentials. */
 float sfe_softmax(float *scores, size_t count);
 
 /* The index of the phone that stands for silence, or `count` if there is none. */

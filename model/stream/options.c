@@ -4,6 +4,9 @@
 #include <math.h>
 #include <string.h>
 
+/* This only bounds what is parsed. The front end checks a frequency against its rate. */
+enum { MAX_HZ = 1000000 };
+
 #define ADDRESS(name) &sfe_stage_##name,
 #define NAME(name) #name,
 static const sfe_stage *const stages[] = {SFE_STAGES(ADDRESS)};
@@ -40,20 +43,6 @@ static bool set_form(void *object, const char *text, sfe_error *error) {
 
 static bool set_raw(void *object, const char *text, sfe_error *error) {
     return sfe_pcm_parse(text, &((sfe_options *)object)->audio.raw, error);
-}
-
-static bool parse_hz(const char *text, double *hz, sfe_error *error) {
-    if (!sfe_parse_number(text, hz))
-        return sfe_fail(error, SFE_E_OPTION, "a frequency is a number of Hz, not '%.100s'", text);
-    return true;
-}
-
-static bool set_low_hz(void *object, const char *text, sfe_error *error) {
-    return parse_hz(text, &((sfe_options *)object)->frontend.low_hz, error);
-}
-
-static bool set_high_hz(void *object, const char *text, sfe_error *error) {
-    return parse_hz(text, &((sfe_options *)object)->frontend.high_hz, error);
 }
 
 static bool set_energy(void *object, const char *text, sfe_error *error) {
@@ -110,9 +99,10 @@ const sfe_setting sfe_option_settings[] = {
      SFE_INTEGER(sfe_options, frontend.bands, 3, SFE_MAX_BANDS)},
     {"cepstra", "N", "MFCCs in a frame, likewise (default: 13)",
      SFE_INTEGER(sfe_options, frontend.cepstra, 1, SFE_MAX_CEPSTRA)},
-    {"low-freq", "HZ", "where the mel filters start (default: 20)", SFE_CUSTOM(set_low_hz)},
+    {"low-freq", "HZ", "where the mel filters start (default: 20)",
+     SFE_REAL(sfe_options, frontend.low_hz, MAX_HZ), .min = -MAX_HZ},
     {"high-freq", "HZ", "where they end; 0, the default, or less counts from half the rate",
-     SFE_CUSTOM(set_high_hz)},
+     SFE_REAL(sfe_options, frontend.high_hz, MAX_HZ), .min = -MAX_HZ},
     {"use-energy", "ANSWER",
      "whether the first value is the log energy (default: yes for MFCCs, no for fbank)",
      SFE_CUSTOM(set_energy)},
@@ -156,29 +146,29 @@ bool sfe_options_need(const sfe_options *options, sfe_stage_input input) {
 }
 
 bool sfe_options_choose_frontend(const sfe_options *options) {
-    const sfe_frontend_choices *c = &options->frontend;
-    return c->rate || c->bands || c->cepstra || !isnan(c->low_hz) || !isnan(c->high_hz) ||
-           c->energy;
+    const sfe_frontend_choices *chosen = &options->frontend;
+    return chosen->rate || chosen->bands || chosen->cepstra || !isnan(chosen->low_hz) ||
+           !isnan(chosen->high_hz) || chosen->energy;
 }
 
 sfe_frontend sfe_options_frontend(const sfe_options *options, const sfe_model *model) {
     if (!sfe_options_choose_frontend(options))
         return model->frontend;
-    const sfe_frontend_choices *c = &options->frontend;
+    const sfe_frontend_choices *chosen = &options->frontend;
     sfe_frontend frontend = model->frontend;
-    if (c->rate && model->mfcc) {
-        frontend.frame_length = frontend.frame_length * c->rate / frontend.rate;
-        frontend.frame_shift = frontend.frame_shift * c->rate / frontend.rate;
-        frontend.rate = c->rate;
+    if (chosen->rate && model->mfcc) {
+        frontend.frame_length = frontend.frame_length * chosen->rate / frontend.rate;
+        frontend.frame_shift = frontend.frame_shift * chosen->rate / frontend.rate;
+        frontend.rate = chosen->rate;
     }
-    frontend.bands = c->bands ? c->bands : frontend.bands;
-    frontend.cepstra = c->cepstra ? c->cepstra : frontend.cepstra;
+    frontend.bands = chosen->bands ? chosen->bands : frontend.bands;
+    frontend.cepstra = chosen->cepstra ? chosen->cepstra : frontend.cepstra;
     if (!sfe_options_need(options, SFE_FROM_STATICS))
         frontend.cepstra = sfe_min(frontend.cepstra, frontend.bands);
-    frontend.low_hz = isnan(c->low_hz) ? frontend.low_hz : c->low_hz;
-    frontend.high_hz = isnan(c->high_hz) ? frontend.high_hz : c->high_hz;
-    frontend.has_c0 = c->energy == SFE_WITHOUT_ENERGY;
-    frontend.fbank_has_energy = c->energy == SFE_WITH_ENERGY;
+    frontend.low_hz = isnan(chosen->low_hz) ? frontend.low_hz : chosen->low_hz;
+    frontend.high_hz = isnan(chosen->high_hz) ? frontend.high_hz : chosen->high_hz;
+    frontend.has_c0 = chosen->energy == SFE_WITHOUT_ENERGY;
+    frontend.fbank_has_energy = chosen->energy == SFE_WITH_ENERGY;
     return frontend;
 }
 

@@ -6,7 +6,7 @@
 #include "dsp/cmvn.h"
 #include "model/stream/stage/stage.h"
 
-/* In place of the model's own. Each is 0, or NAN for a frequency, when it is not given. */
+/* These replace the model's settings. Each is 0, or NAN for a frequency, when it is not given. */
 typedef struct {
     size_t rate, bands, cepstra;
     double low_hz, high_hz;

@@ -89,8 +89,8 @@ def test_a_missing_file_and_a_folder_are_named():
     [
         ({"phones": '["a", "a", "b"]'}, {}, "different names"),
         ({"phones": '["a", "b"]'}, {}, "shape"),
-        ({}, {"head.priors": np.zeros(9)}, "not a chance"),
-        ({}, {"head.bigram": np.full((3, 3), 2)}, "not a chance"),
+        ({}, {"head.priors": np.zeros(9)}, "not a probability"),
+        ({}, {"head.bigram": np.full((3, 3), 2)}, "not a probability"),
         ({}, {"head.weights": np.full((9, 48), 1e38)}, "too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
