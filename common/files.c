@@ -193,7 +193,9 @@ static void cut_back(FILE *file, off_t size) {
 
 bool sfe_output_write(sfe_output *output, const void *bytes, size_t size, sfe_error *error) {
     const off_t before = output->is_temporary ? ftello(output->file) : 0;
-    if (size == 0 || (fwrite(bytes, size, 1, output->file) == 1 && fflush(output->file) == 0))
+    if (size == 0)
+        return true;
+    if (fwrite(bytes, size, 1, output->file) == 1 && fflush(output->file) == 0)
         return true;
     sfe_error_set_system(error, output->path, "write");
     if (output->is_temporary)

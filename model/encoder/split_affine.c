@@ -65,8 +65,8 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
     affine->bias[output] = bias;
 }
 
-/* Returns the scale. `planes` is scratch for all the magnitudes and then all the signs; loops that
- * fill the groups directly are not vectorised. */
+/* Returns the row's scale. The magnitudes and then the signs first go into `planes`, because a loop
+ * that fills the groups directly is not vectorised. */
 SFE_VECTORISED static float round_row(const sfe_split_affine *affine, const float *restrict x,
                                       uint8_t *restrict planes, sfe_int8_group *restrict out) {
     const size_t features = affine->features, depth = affine->depth;

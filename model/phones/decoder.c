@@ -125,10 +125,11 @@ SFE_VECTORISED static size_t take_frame(sfe_phone_decoder *decoder, const float 
         if (scores[s] == -INFINITY)
             continue;
         decoder->paths[s].posteriors += sfe_phone_posterior(posteriors, s / STATES);
-        live[count] = (uint16_t)s;
-        const size_t place = scores[s] == 0 ? 0 : count;
-        live[count++] = live[place];
-        live[place] = (uint16_t)s;
+        live[count++] = (uint16_t)s;
+        if (scores[s] == 0) { /* It is the best, so it changes places with the first. */
+            live[count - 1] = live[0];
+            live[0] = (uint16_t)s;
+        }
     }
     return count;
 }

@@ -48,15 +48,16 @@ static bool set_raw(void *object, const char *text, sfe_error *error) {
 static bool set_energy(void *object, const char *text, sfe_error *error) {
     static const char *const answers[] = {"no", "yes", "false", "true", "0", "1", NULL};
     const int answer = sfe_parse_choice("answer", text, answers, error);
-    ((sfe_options *)object)->frontend.energy = answer % 2 ? SFE_WITH_ENERGY : SFE_WITHOUT_ENERGY;
+    const bool is_yes = answer % 2 == 1;
+    ((sfe_options *)object)->frontend.energy = is_yes ? SFE_WITH_ENERGY : SFE_WITHOUT_ENERGY;
     return answer >= 0;
 }
 
 static bool read_stats(const json_t *rows, sfe_cmvn_stats *stats, size_t *cepstra) {
     const json_t *sums = json_array_get(rows, 0), *squares = json_array_get(rows, 1);
     const size_t columns = json_array_size(sums);
-    if (json_array_size(rows) != 2 || json_array_size(squares) != columns || columns < 2 ||
-        columns > SFE_MAX_CEPSTRA + 1)
+    const bool is_two_rows = json_array_size(rows) == 2 && json_array_size(squares) == columns;
+    if (!is_two_rows || columns < 2 || columns > SFE_MAX_CEPSTRA + 1)
         return false;
     *cepstra = columns - 1;
     stats->frames = json_number_value(json_array_get(sums, *cepstra));
@@ -64,8 +65,9 @@ static bool read_stats(const json_t *rows, sfe_cmvn_stats *stats, size_t *cepstr
         const json_t *sum = json_array_get(sums, k), *square = json_array_get(squares, k);
         stats->sums[k] = json_number_value(sum);
         stats->squares[k] = json_number_value(square);
-        if (!json_is_number(sum) || !json_is_number(square) || stats->squares[k] < 0 ||
-            fabs(stats->sums[k]) / 1e4 > stats->frames)
+        const bool is_plausible =
+            stats->squares[k] >= 0 && fabs(stats->sums[k]) / 1e4 <= stats->frames;
+        if (!json_is_number(sum) || !json_is_number(square) || !is_plausible)
             return false;
     }
     return stats->frames >= 1;

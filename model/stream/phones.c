@@ -1,5 +1,6 @@
 /* The phones of a stream: how long they may wait, their decoding, and their times. */
 #include "model/stream/state.h"
+#include "model/stream/stream.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 /* Pulling rows: the front's frames go through the encoder, and each stage writes its part. */
 #include "model/stream/state.h"
+#include "model/stream/stream.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 /* Encodes the rows of several streams in one pass over their model's weights. */
 #include "model/stream/state.h"
+#include "model/stream/stream.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,9 +3,8 @@
 
 #include "model/phones/decoder.h"
 #include "model/stream/front.h"
-#include "model/stream/stream.h"
 
-struct sfe_stream {
+typedef struct sfe_stream {
     const sfe_model *model; /* the caller's, or `own_model` */
     sfe_model *own_model;   /* NULL unless the options choose a front end */
     sfe_options options;
@@ -17,7 +16,7 @@ struct sfe_stream {
     size_t prepared;            /* rows that the next pull should find ready */
     float *encoded;             /* NULL unless a shared pass has encoded those rows */
     sfe_buffer phones;          /* decoded, and not yet taken */
-};
+} sfe_stream;
 
 /* An encoded row holds the encoder's output, and then the head's. */
 static inline size_t sfe_stream_encoded_stride(const sfe_stream *stream) {

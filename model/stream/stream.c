@@ -1,7 +1,8 @@
 /* Opening a stream, feeding it, and what can be asked of it. */
-#include "model/stream/state.h"
+#include "model/stream/stream.h"
 
 #include "model/bundled/bundled.h"
+#include "model/stream/state.h"
 
 #include <math.h>
 #include <stdlib.h>
