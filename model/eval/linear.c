@@ -1,5 +1,5 @@
 /* liblinear holds a value in 16 bytes, so it is only ever given one pair of classes at a time. */
-#include "model/eval/svm_problem.h"
+#include "model/eval/svm.h"
 
 #include "common/parallel.h"
 #include "common/random.h"

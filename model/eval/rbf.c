@@ -1,6 +1,6 @@
 /* libsvm is given the whole kernel matrix, which one matrix product makes far faster than its own
  * loop would. The price is 16 bytes for each pair of segments. */
-#include "model/eval/svm_problem.h"
+#include "model/eval/svm.h"
 
 #include "common/parallel.h"
 
