@@ -19,14 +19,14 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
     sfe_arena scratch = {0};
     const sfe_matrix block = sfe_matrix_zeros(&scratch, count, width);
     for (size_t i = 0; block.values && i < count; i++) {
-        double *row = sfe_row(block, i), size = 0;
+        double *row = sfe_row(block, i), magnitude = 0;
         for (size_t j = 0; j < width; j++) {
             row[j] = rows[i * width + j];
-            size += fabs(row[j]);
+            magnitude += fabs(row[j]);
             sfe_row(stats->sums, 0)[j] += row[j];
             sfe_row(stats->sums, 1)[j] += fabs(row[j]);
         }
-        stats->population += 1 - evenness(size, sfe_dot(row, row, width), (double)width);
+        stats->population += 1 - evenness(magnitude, sfe_dot(row, row, width), (double)width);
     }
     const sfe_matrix products = sfe_matmul_tn(&scratch, block, block);
     const bool ok = sfe_arena_check(&scratch, error);
@@ -51,13 +51,13 @@ bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *me
         return sfe_fail(error, SFE_E_DATA,
                         "too little data: it gives fewer than two rows of features");
     const size_t width = stats->products.rows;
-    const double *sums = sfe_row(stats->sums, 0), *sizes = sfe_row(stats->sums, 1);
+    const double *sums = sfe_row(stats->sums, 0), *magnitudes = sfe_row(stats->sums, 1);
     sfe_arena scratch = {0};
     const sfe_matrix scatter = sfe_matrix_corner(&scratch, stats->products, width, width);
     double lifetime = 0, energy_squares = 0;
     for (size_t j = 0; scatter.values && j < width; j++) {
         const double energy = sfe_row(scatter, j)[j];
-        lifetime += 1 - evenness(sizes[j], energy, stats->rows);
+        lifetime += 1 - evenness(magnitudes[j], energy, stats->rows);
         energy_squares += energy * energy;
         sfe_add_scaled(sfe_row(scatter, j), -sums[j] / stats->rows, sums, width);
     }

@@ -30,11 +30,12 @@ static bool add_object(sfe_label_file *file, json_t *object, sfe_error *error) {
 
 bool sfe_parse_json_lines(sfe_label_file *file, sfe_error *error) {
     file->strings = json_object();
-    bool ok = true;
-    for (char *line; ok && sfe_lines_next(&file->lines, &line);) {
+    for (char *line; sfe_lines_next(&file->lines, &line);) {
         json_t *object = json_loads(line, 0, NULL);
-        ok = add_object(file, object, error);
+        const bool is_added = add_object(file, object, error);
         json_decref(object);
+        if (!is_added)
+            return false;
     }
-    return ok;
+    return true;
 }

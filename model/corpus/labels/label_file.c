@@ -54,7 +54,8 @@ static bool parse(sfe_label_file *file, sfe_error *error) {
 
 bool sfe_label_file_read(sfe_label_file *file, sfe_error *error) {
     const bool is_text = sfe_lines_open(&file->lines, file->path, SFE_MAX_TEXT_BYTES, error);
-    if (file->lines.rest && !check_format_is_read(file, error))
+    /* A binary file is refused as text, but its first bytes may give a better message. */
+    if (!file->lines.rest || !check_format_is_read(file, error))
         return false;
     if (!is_text || !parse(file, error))
         return false;
