@@ -29,7 +29,7 @@ static int print_help(void) {
     return fflush(stdout) != 0;
 }
 
-/* cli/completion.bash says what is asked. */
+/* Answers cli/completion.bash, whose request for the names of the options is "-". */
 static int complete(const char *request, const struct option *options) {
     for (; strcmp(request, "-") == 0 && options->name; options++)
         printf("--%s\n", options->name);
@@ -54,7 +54,7 @@ int main(int argc, char **argv) {
     };
     size_t count = 4;
     for (const sfe_setting *s = daemon_settings; s->name; s++) {
-        assert(count + 2 < MAX_OPTIONS);
+        assert(count + 1 < MAX_OPTIONS);
         options[count] =
             (struct option){.name = s->name, .has_arg = required_argument, .val = (int)count};
         count++;
@@ -63,15 +63,10 @@ int main(int argc, char **argv) {
     if (completion)
         return complete(completion, options);
 
-    /* An abbreviation that --check would make ambiguous. */
-    options[count] = (struct option){.name = "c", .has_arg = required_argument, .val = 'c'};
     bool only_checks = false;
     assignment arguments[MAX_ARGUMENTS];
     command_line given = {.arguments = arguments};
-    for (;;) {
-        const int code = getopt_long(argc, argv, "h", options, NULL);
-        if (code == -1)
-            break;
+    for (int code; (code = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (code == 'h')
             return print_help();
         if (code == 'V')

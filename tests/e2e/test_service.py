@@ -248,7 +248,7 @@ def test_check_tests_the_settings_and_the_models_without_serving():
     assert "would serve model english-1" in failure("--check", "--socket", "s", status=0)
     assert not Path("s").exists()
     for line, cause in [("model = absent", "absent"), ("model =\u00a0speech-1", "conf:2: ")]:
-        assert cause in failure("--check", "--c", saved("conf", f"# mine\n{line}\n"))
+        assert cause in failure("--check", "--config", saved("conf", f"# mine\n{line}\n"))
 
 
 def test_a_client_that_activates_a_misconfigured_daemon_is_told_why():
