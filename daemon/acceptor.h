@@ -11,7 +11,7 @@ typedef struct {
     uv_poll_t poll;
     uv_timer_t pause;
     int reserve; /* a descriptor to give up, so that a client can be told that there are none */
-    uint64_t quiet_until; /* the loop's time, before which no further warning is logged */
+    uint64_t quiet_until_ms; /* the loop's time before which no further warning is logged */
 } acceptor;
 
 /* Raises the process's limit on descriptors to fit the connections or, failing that, lowers the
@@ -22,10 +22,7 @@ bool acceptor_fit_descriptors(service *s, sfe_error *error);
 bool acceptor_open(acceptor *a, uv_loop_t *loop, int listening, service *s, worker *workers,
                    sfe_error *error);
 
-/* Call now and then: after a failure to accept, it pauses until this. */
-void acceptor_retry(acceptor *a);
-
-/* Allowed when all zero, or already closed. */
+/* The acceptor may be all zero, or already closed. */
 void acceptor_close(acceptor *a);
 
 /* Gives the reason to each client that is waiting on a socket which will not be served. */

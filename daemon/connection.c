@@ -1,8 +1,9 @@
 #include "daemon/connection.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* A connection over the limit has one request to make, and others may be waiting for its place. */
@@ -13,10 +14,7 @@ enum { CONTROL_IDLE_MS = 2000 };
 enum { EARNED_PART = 20, MAX_CREDIT_NS = 2000000 };
 
 static void take_turn(connection *c);
-
-static uv_stream_t *stream_of(connection *c) {
-    return (uv_stream_t *)&c->pipe;
-}
+static void on_ready(uv_poll_t *poll, int status, int events);
 
 static void on_closed(uv_handle_t *handle) {
     free(handle->data);
@@ -28,56 +26,65 @@ static void leave_queue(connection *c) {
     c->queue = NULL;
 }
 
-/* libuv closes the descriptor that it has, so a copy lingers. That would keep the socket in the
- * epoll set after the connection is freed. */
-static void leave_lingering(connection *c) {
-    epoll_ctl(c->owner->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
-    const int copy = fcntl(c->fd, F_DUPFD_CLOEXEC, 0);
-    if (copy >= 0)
-        linger_add(&c->owner->service->refused, copy);
+/* Each change costs system calls, which a live stream is spared. */
+static void watch(connection *c, int events) {
+    if (events != c->events)
+        uv_poll_start(&c->poll, events, on_ready);
+    c->events = events;
 }
 
-void connection_close(connection *c) {
-    if (uv_is_closing((uv_handle_t *)&c->pipe))
-        return;
+static void close_connection(connection *c) {
+    connection_set *set = c->owner;
+    counters *counts = &set->service->counts;
     leave_queue(c);
-    TAILQ_REMOVE(&c->owner->connections, c, in_all);
+    TAILQ_REMOVE(&set->connections, c, in_all);
     session_free(&c->session);
-    c->owner->load--;
-    c->owner->service->counts.connections_open--;
-    c->owner->service->counts.connections_within_limit -= !c->session.is_over_limit;
+    sfe_buffer_free(&c->unwritten);
+    set->load--;
+    counts->connections_open--;
     if (c->session.is_over_limit) {
-        TAILQ_REMOVE(&c->owner->control, c, in_control);
-        c->owner->service->counts.control_connections--;
+        TAILQ_REMOVE(&set->control, c, in_control);
+        counts->control_connections--;
+    } else {
+        counts->connections_within_limit--;
     }
+    epoll_ctl(set->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
+    if (c->is_open)
+        uv_close((uv_handle_t *)&c->poll, on_closed);
     if (c->session.has_failed)
-        leave_lingering(c);
-    uv_close((uv_handle_t *)&c->pipe, on_closed);
+        linger_add(&set->service->refused, c->fd);
+    else
+        close(c->fd);
 }
 
-static bool send_now(int fd, const void *bytes, size_t size) {
-    return send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)size;
+/* Sends and drops as many of the bytes as the socket takes. Fails if the client has gone. */
+static bool send_some(int fd, sfe_buffer *bytes) {
+    if (sfe_buffer_size(bytes) == 0)
+        return true;
+    const ssize_t sent = send(fd, sfe_buffer_data(bytes), sfe_buffer_size(bytes), MSG_NOSIGNAL);
+    if (sent < 0)
+        return errno == EAGAIN;
+    sfe_buffer_drop(bytes, (size_t)sent);
+    return true;
 }
 
-/* The socket of a client that does not read is full. A larger one takes the rest of the message
- * that was begun, and then has room for an ERROR. */
-static bool flush_unwritten(connection *c) {
-    const size_t rest = uv_stream_get_write_queue_size(stream_of(c));
+/* The socket of a client that does not read is full. It is enlarged, so that it takes the replies
+ * that were begun and then the ERROR. */
+static void refuse_after(connection *c, sfe_buffer *begun, const sfe_error *reason) {
+    const refusal message = session_refuse(&c->session, fault_of(reason->code), reason->text);
     const int largest = INT_MAX / 2;
     setsockopt(c->fd, SOL_SOCKET, SO_SNDBUF, &largest, sizeof largest);
-    if (rest == 0)
-        return true;
-    return send_now(c->fd, c->unwritten + c->unwritten_size - rest, rest);
+    send_some(c->fd, begun);
+    if (sfe_buffer_size(begun) == 0 && c->state != SESSION_OVER)
+        send(c->fd, &message, refusal_size(&message), MSG_NOSIGNAL);
+    close_connection(c);
 }
 
 void connection_refuse(connection *c, const sfe_error *reason) {
-    const refusal message = session_refuse(&c->session, reason);
-    if (flush_unwritten(c) && c->state != SESSION_OVER)
-        send_now(c->fd, &message, refusal_size(&message));
-    connection_close(c);
+    refuse_after(c, &c->unwritten, reason);
 }
 
-/* One turn between polls, so that a live client never waits behind more than that. */
+/* Only one turn is taken between polls, so a live client never waits behind more than that. */
 static void on_idle(uv_idle_t *turns) {
     connection_set *set = turns->data;
     connection *c = TAILQ_FIRST(&set->busy);
@@ -89,18 +96,12 @@ static void on_idle(uv_idle_t *turns) {
     take_turn(c);
 }
 
-static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
-    (void)suggested;
-    connection_set *set = ((connection *)handle->data)->owner;
-    *buffer = uv_buf_init(set->received, sizeof set->received);
-}
-
 static bool goes_ahead(const connection *c) {
     return c->is_light && c->credit_ns > 0;
 }
 
 static void join_queue(connection *c) {
-    uv_read_stop(stream_of(c));
+    watch(c, 0);
     if (goes_ahead(c))
         TAILQ_INSERT_HEAD(&c->owner->busy, c, in_queue);
     else
@@ -110,8 +111,8 @@ static void join_queue(connection *c) {
 }
 
 /* The rows of streams of one model share a pass over its weights, and each pays an equal part. */
-static void finish_some_prepared(connection_set *set) {
-    connection *some[SFE_STREAMS_AT_ONCE], *c = TAILQ_FIRST(&set->prepared);
+static void share_one_pass(connection_set *set) {
+    connection *sharing[SFE_STREAMS_AT_ONCE], *c = TAILQ_FIRST(&set->prepared);
     const shared_model *model = c->session.model;
     sfe_stream *streams[SFE_STREAMS_AT_ONCE];
     size_t count = 0;
@@ -119,7 +120,7 @@ static void finish_some_prepared(connection_set *set) {
         next = TAILQ_NEXT(c, in_queue);
         if (c->session.model != model)
             continue;
-        some[count] = c;
+        sharing[count] = c;
         streams[count++] = c->session.stream;
         leave_queue(c);
     }
@@ -127,16 +128,16 @@ static void finish_some_prepared(connection_set *set) {
     sfe_streams_encode(streams, count);
     const uint64_t part = (uv_hrtime() - began) / count;
     for (size_t i = 0; i < count; i++) {
-        some[i]->credit_ns -= (int64_t)part;
-        some[i]->session.shared_ns = part;
-        take_turn(some[i]);
+        sharing[i]->credit_ns -= (int64_t)part;
+        sharing[i]->session.shared_ns = part;
+        take_turn(sharing[i]);
     }
 }
 
 static void finish_prepared(connection_set *set) {
     while (!TAILQ_EMPTY(&set->prepared))
-        finish_some_prepared(set);
-    set->joined = 0;
+        share_one_pass(set);
+    set->prepared_count = 0;
     uv_check_stop(&set->poll_end);
 }
 
@@ -147,52 +148,23 @@ static void on_poll_end(uv_check_t *poll_end) {
 static void join_prepared(connection *c) {
     c->queue = &c->owner->prepared;
     TAILQ_INSERT_TAIL(c->queue, c, in_queue);
-    c->owner->joined++;
+    c->owner->prepared_count++;
     uv_check_start(&c->owner->poll_end, on_poll_end);
 }
 
-static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer) {
-    connection *c = stream->data;
-    sfe_error error;
-    if (size == 0)
-        return;
-    const uint64_t now = uv_hrtime();
-    c->credit_ns += (int64_t)(now - c->read_ns) / EARNED_PART;
-    c->credit_ns = c->credit_ns > MAX_CREDIT_NS ? MAX_CREDIT_NS : c->credit_ns;
-    c->read_ns = now;
-    c->session.input_closed = size == UV_EOF;
-    if (size < 0 && size != UV_EOF) {
-        connection_close(c);
-        return;
-    }
-    if (size > 0 && !session_receive(&c->session, buffer->base, (size_t)size, &error)) {
-        connection_refuse(c, &error);
-        return;
-    }
-    c->is_light = session_is_light(&c->session);
-    if (c->queue) { /* it is prepared, and libuv has read it twice before the poll's end */
-        uv_read_stop(stream);
-        return;
-    }
-    if (size == (ssize_t)buffer->len || !goes_ahead(c)) {
-        join_queue(c); /* after a full buffer, libuv would read 31 more in a row */
-        return;
-    }
-    c->session.may_share = true;
-    take_turn(c);
-    /* By the end of a long poll, these would be out of the cache, and might be read again. */
-    if (c->owner->joined == SFE_STREAMS_AT_ONCE)
-        finish_prepared(c->owner);
-}
-
-/* The next step after a turn, once its replies are written. */
+/* Takes the next step after a turn, which is first to write all of its replies. */
 static void after_turn(connection *c) {
+    if (sfe_buffer_size(&c->unwritten) > 0) {
+        watch(c, UV_WRITABLE);
+        return;
+    }
+    sfe_buffer_free(&c->unwritten);
     switch (c->state) {
     case SESSION_NEEDS_INPUT:
         if (c->session.made_frames)
             service_count_latency(c->owner->service, uv_hrtime() - c->read_ns);
         c->session.made_frames = false;
-        uv_read_start(stream_of(c), on_allocate, on_read);
+        watch(c, UV_READABLE);
         break;
     case SESSION_BUSY:
         join_queue(c);
@@ -201,86 +173,106 @@ static void after_turn(connection *c) {
         join_prepared(c);
         break;
     case SESSION_WAITING:
-        uv_read_stop(stream_of(c));
+        watch(c, 0);
         break;
     case SESSION_OVER:
-        connection_close(c);
+        close_connection(c);
         break;
     }
 }
 
-static void free_unwritten(connection *c) {
-    free(c->unwritten);
-    c->unwritten = NULL;
-}
-
-static void on_written(uv_write_t *write, int status) {
-    connection *c = write->handle->data;
-    free_unwritten(c);
-    c->active_ms = uv_now(write->handle->loop);
-    if (status < 0 || uv_is_closing((uv_handle_t *)&c->pipe))
-        connection_close(c);
-    else
-        after_turn(c);
-}
-
-static void write_later(connection *c, const char *bytes, size_t size) {
-    sfe_error error;
-    uv_read_stop(stream_of(c));
-    c->unwritten = sfe_allocated(malloc(size), &error);
-    c->unwritten_size = size;
-    if (!c->unwritten) {
-        if (flush_unwritten(c) && send_now(c->fd, bytes, size))
-            connection_refuse(c, &error);
-        connection_close(c);
-        return;
-    }
-    memcpy(c->unwritten, bytes, size);
-    const uv_buf_t rest = uv_buf_init(c->unwritten, (unsigned)size);
-    if (uv_write(&c->write, stream_of(c), &rest, 1, on_written) != 0) {
-        free_unwritten(c);
-        connection_close(c);
-    }
+static void add_credit(connection *c, int64_t nanoseconds) {
+    c->credit_ns = MAX(-MAX_CREDIT_NS, MIN(c->credit_ns + nanoseconds, MAX_CREDIT_NS));
 }
 
 static void take_turn(connection *c) {
     sfe_buffer *replies = &c->owner->replies;
+    sfe_error error;
     c->active_ms = uv_now(&c->owner->loop);
     const uint64_t began = uv_hrtime();
     c->state = session_take_turn(&c->session, replies);
     c->session.may_share = false;
-    c->credit_ns -= (int64_t)(uv_hrtime() - began);
-    c->credit_ns = c->credit_ns < -MAX_CREDIT_NS ? -MAX_CREDIT_NS : c->credit_ns;
-    const uv_buf_t all = uv_buf_init(sfe_buffer_data(replies), (unsigned)sfe_buffer_size(replies));
-    int written = all.len ? uv_try_write(stream_of(c), &all, 1) : 0;
-    written = written == UV_EAGAIN ? 0 : written;
-    sfe_buffer_drop(replies, all.len);
-    if (written < 0)
-        connection_close(c);
-    else if ((size_t)written < all.len)
-        write_later(c, all.base + written, all.len - (size_t)written);
-    else
+    add_credit(c, -(int64_t)(uv_hrtime() - began));
+    if (!send_some(c->fd, replies))
+        close_connection(c);
+    else if (sfe_buffer_append(&c->unwritten, sfe_buffer_data(replies), sfe_buffer_size(replies),
+                               &error))
         after_turn(c);
+    else
+        refuse_after(c, replies, &error);
+    sfe_buffer_drop(replies, sfe_buffer_size(replies));
+}
+
+static void serve_input(connection *c) {
+    const uint64_t now = uv_hrtime();
+    add_credit(c, (int64_t)(now - c->read_ns) / EARNED_PART);
+    c->read_ns = now;
+    c->is_light = session_is_light(&c->session);
+    if (!goes_ahead(c)) {
+        join_queue(c);
+        return;
+    }
+    c->session.may_share = true;
+    take_turn(c);
+    /* By the end of a long poll, the prepared streams would be out of the cache. */
+    if (c->owner->prepared_count == SFE_STREAMS_AT_ONCE)
+        finish_prepared(c->owner);
+}
+
+static void read_input(connection *c) {
+    connection_set *set = c->owner;
+    sfe_error error;
+    const ssize_t size = recv(c->fd, set->received, sizeof set->received, 0);
+    if (size < 0 && errno == EAGAIN)
+        return;
+    c->session.input_closed = size == 0;
+    if (size < 0)
+        close_connection(c);
+    else if (sfe_buffer_append(&c->session.input, set->received, (size_t)size, &error))
+        serve_input(c);
+    else
+        connection_refuse(c, &error);
+}
+
+static void write_rest(connection *c) {
+    c->active_ms = uv_now(&c->owner->loop);
+    if (send_some(c->fd, &c->unwritten))
+        after_turn(c);
+    else
+        close_connection(c);
+}
+
+/* A prepared connection is still watched, but it is not read until its rows have been sent. */
+static void on_ready(uv_poll_t *poll, int status, int events) {
+    (void)events;
+    connection *c = poll->data;
+    if (status < 0)
+        c->events = 0; /* libuv has stopped watching, and the read or the write will say why. */
+    if (sfe_buffer_size(&c->unwritten) > 0)
+        write_rest(c);
+    else if (c->state != SESSION_PREPARED)
+        read_input(c);
 }
 
 void connection_check(connection *c) {
     const service *s = c->owner->service;
     const uint64_t idle_ms = uv_now(&c->owner->loop) - c->active_ms;
+    const bool is_writing = sfe_buffer_size(&c->unwritten) > 0;
     sfe_error reason;
     if (c->queue)
         return;
     /* The session itself finds that its reload is over, or that the daemon is stopping. */
     const bool may_have_work =
         c->state == SESSION_WAITING || (s->is_draining && !c->session.stream);
-    if (may_have_work && !c->unwritten) {
+    if (may_have_work && !is_writing) {
         take_turn(c);
     } else if (c->session.is_over_limit && idle_ms >= CONTROL_IDLE_MS) {
-        session_explain_full(s, &reason);
+        service_explain_full(s, &reason);
         connection_refuse(c, &reason);
-    } else if (idle_ms >= 1000 * (uint64_t)s->limits.idle_seconds) {
+    } else if (idle_ms >= 1000 * (uint64_t)s->settings.max_idle_seconds) {
         sfe_error_set(&reason, SFE_E_LIMIT, "the client has %s for the idle time limit of %ld s",
-                      c->unwritten ? "not read its replies" : "sent nothing",
-                      s->limits.idle_seconds);
+                      is_writing ? "not read its replies" : "sent nothing",
+                      s->settings.max_idle_seconds);
         connection_refuse(c, &reason);
     }
 }
@@ -290,7 +282,7 @@ static bool has_request(const connection *c) {
            recv(c->fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
 }
 
-/* The newest may be the operator's. One whose request is under way keeps its place. */
+/* The newest connection may be the operator's, so the oldest that has no request gives way. */
 static void drop_oldest_control(connection_set *set) {
     connection *c, *oldest = NULL;
     size_t count = 0;
@@ -300,30 +292,31 @@ static void drop_oldest_control(connection_set *set) {
             oldest = c;
     }
     sfe_error reason;
-    session_explain_full(set->service, &reason);
+    service_explain_full(set->service, &reason);
     if (count > CONTROL_CONNECTIONS && oldest)
         connection_refuse(oldest, &reason);
 }
 
-void connection_open(connection_set *set, connection *c) {
-    uv_pipe_init(&set->loop, &c->pipe, 0);
-    c->pipe.data = c;
+void connection_open(connection *c) {
+    connection_set *set = c->owner;
     c->active_ms = uv_now(&set->loop);
     c->read_ns = uv_hrtime();
     TAILQ_INSERT_TAIL(&set->connections, c, in_all);
     if (c->session.is_over_limit)
         TAILQ_INSERT_TAIL(&set->control, c, in_control);
-    if (uv_pipe_open(&c->pipe, c->fd) != 0) {
-        close(c->fd);
-        connection_close(c);
+    c->is_open = uv_poll_init(&set->loop, &c->poll, c->fd) == 0;
+    if (!c->is_open) {
+        connection_refuse(c, &(sfe_error){SFE_E_SYSTEM, "the daemon cannot watch another socket"});
+        free(c);
         return;
     }
-    after_turn(c);
+    c->poll.data = c;
+    watch(c, UV_READABLE);
     if (c->session.is_over_limit)
         drop_oldest_control(set);
 }
 
-bool connection_asks_for_reload(const connection *c) {
+static bool asks_for_reload(const connection *c) {
     const sfe_buffer *input = &c->session.input;
     sfe_wire_header header = {0};
     if (sfe_buffer_size(input) >= sizeof header)
@@ -333,8 +326,11 @@ bool connection_asks_for_reload(const connection *c) {
     return header.type == SFE_WIRE_RELOAD && c->session.may_reload && !c->session.stream;
 }
 
-void connection_reject(service *s, int fd, const sfe_error *reason) {
-    const refusal message = session_refuse(&(session){.service = s}, reason);
-    send_now(fd, &message, refusal_size(&message));
-    linger_add(&s->refused, fd);
+void connection_hang_up(connection *c) {
+    if (!c->is_open)
+        return; /* The hang-up is reported again once the worker has opened the connection. */
+    if (asks_for_reload(c))
+        epoll_ctl(c->owner->hang_ups, EPOLL_CTL_DEL, c->fd, NULL);
+    else
+        close_connection(c);
 }

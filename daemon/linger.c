@@ -2,52 +2,47 @@
 
 #include <errno.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 /* A socket is read once a sweep, so these also bound the bytes that a refused client can send. */
 enum { LINGER_NS = 1000000000, SWEEP_MS = 10, SWEEP_BYTES = 65536 };
 
-typedef struct lingering_socket {
-    int fd;
-    uint64_t deadline_ns;
-    TAILQ_ENTRY(lingering_socket) in_list;
-} lingering_socket;
+/* The caller holds the lock, and the ring is not empty. */
+static lingering_socket pop(lingerer *l) {
+    const lingering_socket oldest = l->ring[l->oldest];
+    l->oldest = (l->oldest + 1) % MAX_LINGERING;
+    l->count--;
+    return oldest;
+}
 
-static void take_arrivals(lingerer *l) {
+static void push(lingerer *l, lingering_socket newest) {
     pthread_mutex_lock(&l->lock);
-    TAILQ_CONCAT(&l->sockets, &l->arrivals, in_list);
+    if (l->count == MAX_LINGERING)
+        close(pop(l).fd);
+    l->ring[(l->oldest + l->count++) % MAX_LINGERING] = newest;
     pthread_mutex_unlock(&l->lock);
 }
 
-static void drop(lingerer *l, lingering_socket *s) {
-    TAILQ_REMOVE(&l->sockets, s, in_list);
-    close(s->fd);
-    free(s);
-    l->count--;
-}
-
-/* Returns whether the client may send more. */
-static bool discard_input(int fd) {
-    char input[SWEEP_BYTES];
-    const ssize_t size = recv(fd, input, sizeof input, MSG_DONTWAIT);
-    return size > 0 || (size < 0 && errno == EAGAIN);
-}
-
-/* Returns whether any socket is left. */
-static bool sweep(lingerer *l) {
-    const uint64_t now = uv_hrtime();
-    take_arrivals(l);
-    for (lingering_socket *s = TAILQ_FIRST(&l->sockets), *next; s; s = next) {
-        next = TAILQ_NEXT(s, in_list);
-        if (!discard_input(s->fd) || now >= s->deadline_ns)
-            drop(l, s);
+/* The lock is not held over a read, so that no worker waits for a sweep. */
+static void sweep(lingerer *l) {
+    for (size_t left = l->count; left > 0; left--) {
+        pthread_mutex_lock(&l->lock);
+        const lingering_socket next = pop(l);
+        pthread_mutex_unlock(&l->lock);
+        char discarded[SWEEP_BYTES];
+        const ssize_t size = recv(next.fd, discarded, sizeof discarded, MSG_DONTWAIT);
+        const bool may_send_more = size > 0 || (size < 0 && errno == EAGAIN);
+        if (may_send_more && uv_hrtime() < next.deadline_ns)
+            push(l, next);
+        else
+            close(next.fd);
     }
-    return l->count > 0;
 }
 
 static void on_sweep(uv_timer_t *timer) {
-    if (!sweep(timer->data))
+    lingerer *l = timer->data;
+    sweep(l);
+    if (l->count == 0)
         uv_timer_stop(timer);
 }
 
@@ -59,38 +54,26 @@ static void on_wake(uv_async_t *wake) {
 
 void linger_open(lingerer *l, uv_loop_t *loop) {
     pthread_mutex_init(&l->lock, NULL);
-    TAILQ_INIT(&l->arrivals);
-    TAILQ_INIT(&l->sockets);
-    /* Neither can fail: the loop has made their descriptors. */
+    /* Neither call can fail, since the loop has made their descriptors. */
     uv_async_init(loop, &l->wake, on_wake);
     uv_timer_init(loop, &l->sweep);
     l->wake.data = l->sweep.data = l;
 }
 
 void linger_add(lingerer *l, int fd) {
-    lingering_socket *s = malloc(sizeof *s);
-    if (!s) {
-        close(fd);
-        return;
-    }
-    *s = (lingering_socket){.fd = fd, .deadline_ns = uv_hrtime() + LINGER_NS};
     shutdown(fd, SHUT_WR);
-    l->count++;
-    pthread_mutex_lock(&l->lock);
-    TAILQ_INSERT_TAIL(&l->arrivals, s, in_list);
-    pthread_mutex_unlock(&l->lock);
+    push(l, (lingering_socket){.fd = fd, .deadline_ns = uv_hrtime() + LINGER_NS});
     uv_async_send(&l->wake);
 }
 
 void linger_drop_oldest(lingerer *l) {
-    take_arrivals(l);
-    if (!TAILQ_EMPTY(&l->sockets))
-        drop(l, TAILQ_FIRST(&l->sockets));
+    pthread_mutex_lock(&l->lock);
+    if (l->count > 0)
+        close(pop(l).fd);
+    pthread_mutex_unlock(&l->lock);
 }
 
-void linger_close(lingerer *l) {
-    while (sweep(l))
+void linger_wait(lingerer *l) {
+    for (sweep(l); l->count > 0; sweep(l))
         uv_sleep(SWEEP_MS);
-    uv_close((uv_handle_t *)&l->wake, NULL);
-    uv_close((uv_handle_t *)&l->sweep, NULL);
 }

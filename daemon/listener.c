@@ -33,7 +33,7 @@ static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *er
     const char *path = address->sun_path;
     struct stat file;
     if (lstat(path, &file) != 0)
-        return true; /* if something else is wrong, bind says what */
+        return true; /* If something else is wrong, bind says what. */
     if (!S_ISSOCK(file.st_mode))
         return sfe_fail(error, SFE_E_SYSTEM, "%s: already exists, and is not a socket", path);
     const int probe = new_socket();
@@ -52,11 +52,11 @@ static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *er
 
 static bool bind_and_listen(listener *l, sfe_error *error) {
     const char *path = l->address.sun_path;
+    if (!remove_stale_socket(&l->address, error))
+        return false;
     umask(0117); /* the file is created with mode 0660 */
     l->fd = new_socket();
-    if (l->fd < 0)
-        return sfe_fail_system(error, path, "listen");
-    if (bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) != 0)
+    if (l->fd < 0 || bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) != 0)
         return sfe_fail_system(error, path, "listen");
     l->is_ours = lstat(path, &l->file) == 0;
     if (!l->is_ours || listen(l->fd, SOMAXCONN) != 0)
@@ -75,15 +75,13 @@ static bool create(listener *l, sfe_error *error) {
     struct stat file;
     const bool is_locked =
         flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &file) == 0 && is_at(lock_path, &file);
-    bool ok = false;
-    if (!is_locked)
-        sfe_error_set(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
-    else if (remove_stale_socket(&l->address, error))
-        ok = bind_and_listen(l, error);
-    if (is_locked && file.st_size == 0) /* one with contents is somebody else's */
+    const bool is_listening =
+        is_locked ? bind_and_listen(l, error)
+                  : sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
+    if (is_locked && file.st_size == 0) /* A file with contents is somebody else's. */
         unlink(lock_path);
     close(lock);
-    return ok;
+    return is_listening;
 }
 
 bool listener_check_path(const char *path, sfe_error *error) {

@@ -17,15 +17,6 @@ void model_list_release(model_list *list) {
         shared_model_release(list->entries[--list->count].shared);
 }
 
-model_list registry_acquire_all(model_registry *registry) {
-    pthread_mutex_lock(&registry->lock);
-    const model_list list = registry->list;
-    for (size_t i = 0; i < list.count; i++)
-        list.entries[i].shared->references++;
-    pthread_mutex_unlock(&registry->lock);
-    return list;
-}
-
 static void explain_not_found(const model_list *list, const char *name, const char *id,
                               sfe_error *error) {
     char served[sizeof error->text] = "";
@@ -58,8 +49,9 @@ shared_model *registry_acquire(model_registry *registry, const char *name, const
     pthread_mutex_lock(&registry->lock);
     for (size_t i = 0; !found && i < registry->list.count; i++) {
         shared_model *shared = registry->list.entries[i].shared;
-        if ((!name || strcasecmp(name, registry->list.entries[i].name) == 0) &&
-            (!id || strncasecmp(id, shared->model->id, strlen(id)) == 0))
+        const bool has_name = !name || strcasecmp(name, registry->list.entries[i].name) == 0;
+        const bool has_id = !id || strncasecmp(id, shared->model->id, strlen(id)) == 0;
+        if (has_name && has_id)
             found = shared;
     }
     if (found)

@@ -1,4 +1,4 @@
-/* The models being served, by name. Safe on any thread. */
+/* The models being served, by name. Any thread may acquire or release one. */
 #pragma once
 
 #include "daemon/settings.h"
@@ -24,7 +24,8 @@ typedef struct {
     } entries[MAX_MODELS];
 } model_list;
 
-/* Empty when all zero but for an initialised lock. */
+/* A registry starts all zero, except for its lock. Only the one thread that loads models may read
+ * the list without holding that lock. */
 typedef struct {
     pthread_mutex_t lock;
     model_list list;
@@ -34,13 +35,10 @@ typedef struct {
  * nothing. */
 bool registry_load(model_registry *registry, const settings *s, sfe_error *error);
 
-/* The first model with that name, and an id that starts with `id`; NULL matches any. The caller
- * releases it. */
+/* Finds the first model that has that name and an id that starts with `id`. For either, NULL
+ * matches any. The caller releases the model. */
 shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
                                sfe_error *error);
-
-/* Every model. The caller releases the list. */
-model_list registry_acquire_all(model_registry *registry);
 
 /* NULL is allowed. */
 void shared_model_release(shared_model *shared);

@@ -2,31 +2,25 @@
 
 #include <errno.h>
 
-/* The latest ticket, or 0 when it is time to stop. */
-static uint64_t wait_for_request(reloader *r) {
-    pthread_mutex_lock(&r->lock);
-    while (r->is_running && r->answered == r->requested)
-        pthread_cond_wait(&r->changed, &r->lock);
-    const uint64_t ticket = r->is_running ? r->requested : 0;
-    pthread_mutex_unlock(&r->lock);
-    return ticket;
-}
-
 static void *run(void *argument) {
     reloader *r = argument;
-    for (;;) {
-        const uint64_t ticket = wait_for_request(r);
-        if (!ticket)
-            return NULL;
-        sfe_error outcome = {0};
-        if (r->reload(r->user, &outcome))
-            outcome.code = SFE_OK;
+    pthread_mutex_lock(&r->lock);
+    while (r->is_running) {
+        const uint64_t ticket = r->requested;
+        if (ticket == r->answered) {
+            pthread_cond_wait(&r->changed, &r->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&r->lock);
+        sfe_error error;
+        const bool succeeded = r->reload(r->user, &error);
         pthread_mutex_lock(&r->lock);
         r->answered = ticket;
-        r->outcome = outcome;
-        pthread_mutex_unlock(&r->lock);
+        r->outcome = succeeded ? (sfe_error){.code = SFE_OK} : error;
         r->finished(r->user);
     }
+    pthread_mutex_unlock(&r->lock);
+    return NULL;
 }
 
 bool reloader_start(reloader *r, sfe_error *error) {

@@ -8,9 +8,9 @@
 #include <stdint.h>
 
 typedef struct {
-    /* Set by the owner, and called on the reloader's thread. */
+    /* The owner sets these, and the reloader's thread calls them. */
     bool (*reload)(void *user, sfe_error *error);
-    void (*finished)(void *user); /* once the outcome can be asked for */
+    void (*finished)(void *user); /* says that an outcome is ready, and must not wait */
     void *user;
 
     pthread_t thread;
@@ -23,8 +23,7 @@ typedef struct {
 
 bool reloader_start(reloader *r, sfe_error *error);
 
-/* Waits for a reload in progress; later requests are never answered. Does nothing unless started.
- */
+/* Waits for a reload in progress, and answers no more. The reloader need not have started. */
 void reloader_stop(reloader *r);
 
 /* Returns a ticket, never 0, for a reload that begins after this call. */

@@ -1,9 +1,5 @@
 #include "daemon/replies.h"
 
-#include "dsp/simd.h"
-
-#include <string.h>
-
 uint32_t fault_of(sfe_code code) {
     switch (code) {
     case SFE_E_OPTION:

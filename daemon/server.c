@@ -1,10 +1,8 @@
 #include "daemon/server.h"
 
-#include "common/text.h"
 #include "daemon/acceptor.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
-#include "dsp/simd.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -19,7 +17,6 @@ static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
 
 typedef struct {
     const command_line *given;
-    settings *settings; /* as at the start */
     service service;
     worker *workers;
     long workers_started;
@@ -30,7 +27,7 @@ typedef struct {
     uv_signal_t signals[SFE_COUNT(signal_numbers)];
     uv_timer_t tick;
     bool has_watchdog;
-    uint64_t missed_ticks; /* in a row, by some worker */
+    uint64_t missed_ticks; /* ticks in a row that some worker has not answered */
     uint64_t drain_deadline;
     char status[128]; /* as last told to systemd */
 } server;
@@ -41,56 +38,35 @@ static void wake_workers(void *user) {
         worker_wake(&s->workers[i]);
 }
 
-static void log_models(server *s) {
-    model_list list = registry_acquire_all(&s->service.models);
-    for (size_t i = 0; i < list.count; i++) {
-        const sfe_model *model = list.entries[i].shared->model;
+static void log_models(const server *s) {
+    const model_list *list = &s->service.models.list;
+    for (size_t i = 0; i < list->count; i++) {
+        const sfe_model *model = list->entries[i].shared->model;
         log_line(LOG_INFO, "serving model %s (id %.12s) on %s with the %s kernel",
-                 list.entries[i].name, model->id, s->listener.address.sun_path,
+                 list->entries[i].name, model->id, s->listener.address.sun_path,
                  model->kernel->name);
     }
-    model_list_release(&list);
-}
-
-/* A bit for each row of daemon_settings. */
-static uint32_t changed_settings(const settings *old, const settings *fresh) {
-    uint32_t changed = 0;
-    for (size_t i = 0; daemon_settings[i].name; i++) {
-        const sfe_setting *row = &daemon_settings[i];
-        char before[SFE_SETTING_SIZE], after[SFE_SETTING_SIZE];
-        if (strcmp(row->name, "socket") == 0)
-            changed |= (uint32_t)(strcmp(old->socket, fresh->socket) != 0) << i;
-        else if (row->type != SFE_SETTING_CUSTOM)
-            changed |= (uint32_t)(strcmp(sfe_setting_format(row, old, before),
-                                         sfe_setting_format(row, fresh, after)) != 0)
-                       << i;
-    }
-    return changed;
 }
 
 static bool reload(void *user, sfe_error *error) {
     server *s = user;
+    settings fresh;
     sd_notify(0, "RELOADING=1");
-    settings *fresh = settings_read(s->given, error);
-    bool ok = false;
-    if (!fresh)
-        goto done;
-    ok = registry_load(&s->service.models, fresh, error);
-done:
-    if (ok) {
-        s->service.needs_restart = changed_settings(s->settings, fresh);
+    const bool is_loaded =
+        settings_read(&fresh, s->given, error) && registry_load(&s->service.models, &fresh, error);
+    if (is_loaded) {
+        s->service.needs_restart = settings_changes(&s->service.settings, &fresh);
         s->service.counts.reloads_succeeded++;
         log_models(s);
+        if (s->service.needs_restart)
+            log_line(LOG_WARNING, "a reload changes only models; the other changes need a restart");
     } else {
         s->service.counts.reloads_failed++;
         sfe_error_locate(error, "reload failed, and the old models are still served");
         log_line(LOG_ERR, "%s", error->text);
     }
-    if (ok && s->service.needs_restart)
-        log_line(LOG_WARNING, "a reload changes only models; the other changes need a restart");
-    free(fresh);
     sd_notify(0, "READY=1");
-    return ok;
+    return is_loaded;
 }
 
 static void notify_status(server *s) {
@@ -124,15 +100,15 @@ static void on_tick(uv_timer_t *tick) {
     server *s = tick->loop->data;
     check_workers(s);
     wake_workers(s);
-    acceptor_retry(&s->acceptor);
     notify_status(s);
-    if (s->service.is_draining &&
-        (s->service.counts.connections_open == 0 || uv_now(&s->loop) >= s->drain_deadline))
+    const bool is_drained =
+        s->service.counts.connections_open == 0 || uv_now(&s->loop) >= s->drain_deadline;
+    if (s->service.is_draining && is_drained)
         uv_stop(&s->loop);
 }
 
 static void drain(server *s) {
-    const long seconds = s->service.limits.drain_seconds;
+    const long seconds = s->service.settings.drain_seconds;
     const uint64_t streams = s->service.counts.streams_open;
     acceptor_close(&s->acceptor);
     listener_close(&s->listener);
@@ -156,31 +132,29 @@ static void on_signal(uv_signal_t *handle, int number) {
 }
 
 static bool start_threads(server *s, sfe_error *error) {
-    reloader *r = &s->service.reloader;
-    s->workers = sfe_allocated(calloc((size_t)s->service.workers, sizeof *s->workers), error);
+    const long count = s->service.settings.workers;
+    s->workers = sfe_allocated(calloc((size_t)count, sizeof *s->workers), error);
     if (!s->workers)
         return false;
-    for (; s->workers_started < s->service.workers; s->workers_started++)
+    for (; s->workers_started < count; s->workers_started++)
         if (!worker_start(&s->workers[s->workers_started], &s->service, error))
             return false;
-    *r = (reloader){.reload = reload, .finished = wake_workers, .user = s};
-    return reloader_start(r, error);
+    s->service.reloader = (reloader){.reload = reload, .finished = wake_workers, .user = s};
+    return reloader_start(&s->service.reloader, error);
 }
 
 static bool start(server *s, sfe_error *error) {
-    s->settings = settings_read(s->given, error);
-    if (!s->settings)
+    settings *chosen = &s->service.settings;
+    if (!settings_read(chosen, s->given, error))
         return false;
-    s->service.limits = s->settings->limits;
-    s->service.workers = s->settings->workers;
     s->service.began_ns = uv_hrtime();
     if (!acceptor_fit_descriptors(&s->service, error))
         return false;
-    if (!registry_load(&s->service.models, s->settings, error))
+    if (!registry_load(&s->service.models, chosen, error))
         return false;
     if (!start_threads(s, error))
         return false;
-    if (!listener_open(&s->listener, s->settings->socket, error))
+    if (!listener_open(&s->listener, chosen->socket, error))
         return false;
     if (!acceptor_open(&s->acceptor, &s->loop, s->listener.fd, &s->service, s->workers, error))
         return false;
@@ -194,8 +168,7 @@ static bool start(server *s, sfe_error *error) {
     return true;
 }
 
-/* Clients that wait on systemd's socket would otherwise have it start the daemon again, for ever.
- */
+/* Clients left waiting on systemd's socket would have it start the daemon again, for ever. */
 static void report_failed_start(server *s, const sfe_error *error) {
     sfe_error reason;
     sd_notifyf(0, "STATUS=%s", error->text);
@@ -205,10 +178,10 @@ static void report_failed_start(server *s, const sfe_error *error) {
         acceptor_reject_waiting(SD_LISTEN_FDS_START, &s->service, &reason);
 }
 
-/* Copes with a start that failed half-way. */
+/* This also copes with a start that failed half-way. */
 static void stop(server *s) {
     const uint64_t cut_short = s->service.counts.streams_open;
-    alarm(LAST_SECONDS); /* a stuck thread must not keep the process alive */
+    alarm(LAST_SECONDS); /* A stuck thread must not keep the process alive. */
     if (cut_short > 0)
         log_line(LOG_WARNING, "stopping: cutting open streams short (%" PRIu64 ")", cut_short);
     acceptor_close(&s->acceptor);
@@ -216,22 +189,15 @@ static void stop(server *s) {
     reloader_stop(&s->service.reloader);
     for (long i = 0; i < s->workers_started; i++)
         worker_stop(&s->workers[i]);
-    linger_close(&s->service.refused);
+    linger_wait(&s->service.refused);
     model_list_release(&s->service.models.list);
     free(s->workers);
-    free(s->settings);
-
-    sigset_t late; /* closing a handle makes its signal fatal again */
-    sigemptyset(&late);
-    for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++)
-        sigaddset(&late, signal_numbers[i]);
-    pthread_sigmask(SIG_BLOCK, &late, NULL);
-    for (size_t i = 0; i < SFE_COUNT(signal_numbers); i++)
-        uv_close((uv_handle_t *)&s->signals[i], NULL);
-    uv_close((uv_handle_t *)&s->tick, NULL);
-    uv_run(&s->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&s->loop);
     alarm(0);
+
+    sigset_t all; /* Closing a signal's handle would make that signal fatal again. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    close_loop(&s->loop);
 }
 
 bool server_run(const command_line *given, sfe_error *error) {
@@ -248,24 +214,25 @@ bool server_run(const command_line *given, sfe_error *error) {
         uv_signal_init(&s.loop, &s.signals[i]);
         uv_signal_start(&s.signals[i], on_signal, signal_numbers[i]);
     }
-    const bool ok = start(&s, error);
-    if (ok)
+    const bool has_started = start(&s, error);
+    if (has_started)
         uv_run(&s.loop, UV_RUN_DEFAULT);
     else
         report_failed_start(&s, error);
     stop(&s);
-    return ok;
+    return has_started;
 }
 
 bool server_check(const command_line *given, sfe_error *error) {
     model_registry models = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    settings *read = settings_read(given, error);
-    const bool ok =
-        read && listener_check_path(read->socket, error) && registry_load(&models, read, error);
+    settings chosen;
+    if (!settings_read(&chosen, given, error) || !listener_check_path(chosen.socket, error))
+        return false;
+    if (!registry_load(&models, &chosen, error))
+        return false;
     for (size_t i = 0; i < models.list.count; i++)
         log_line(LOG_INFO, "would serve model %s (id %.12s)", models.list.entries[i].name,
                  models.list.entries[i].shared->model->id);
     model_list_release(&models.list);
-    free(read);
-    return ok;
+    return true;
 }

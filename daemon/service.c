@@ -10,18 +10,6 @@
 static const json_int_t bounds_us[LATENCY_BUCKETS - 1] = {
     25, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000, 100000, 1000000};
 
-static const char *const fault_names[FAULT_KINDS] = {
-    [SFE_FAULT_CONNECTION] = "disconnected",
-    [SFE_FAULT_PROTOCOL] = "protocol",
-    [SFE_FAULT_OPTION] = "option",
-    [SFE_FAULT_AUDIO] = "audio",
-    [SFE_FAULT_LIMIT] = "limit",
-    [SFE_FAULT_MODEL] = "model",
-    [SFE_FAULT_RESOURCES] = "resources",
-    [SFE_FAULT_STOPPING] = "stopping",
-    [SFE_FAULT_DENIED] = "denied",
-};
-
 void service_count_latency(service *s, uint64_t nanoseconds) {
     const uint64_t us = (nanoseconds + 500) / 1000;
     size_t bucket = 0;
@@ -35,15 +23,16 @@ void service_count_latency(service *s, uint64_t nanoseconds) {
  * of those in the kernel. */
 enum { CONNECTION_KIB = 480 };
 
-/* For the few connections that are let in past a limit. */
+/* The few connections that are accepted past a limit need memory too. */
 enum { SPARE_KIB = SPARE_CONNECTIONS * CONNECTION_KIB };
 
-/* The unit's MemoryMax of 2 GiB, less room for the program and its models. */
+/* The default is the unit's MemoryMax of 2 GiB, less room for the program and its models. */
 enum { DEFAULT_MIB = 1792, DEFAULT_CONNECTIONS = 2048 };
 
-static uint64_t memory_limit_mib(const limits *limit) {
-    const uint64_t suited = DEFAULT_MIB * (uint64_t)limit->connections / DEFAULT_CONNECTIONS;
-    return limit->memory_mib ? (uint64_t)limit->memory_mib : sfe_max(suited, DEFAULT_MIB);
+static uint64_t memory_limit_mib(const service *s) {
+    const uint64_t in_proportion = DEFAULT_MIB * s->connection_limit / DEFAULT_CONNECTIONS;
+    const uint64_t chosen = (uint64_t)s->settings.memory_mib;
+    return chosen ? chosen : sfe_max(in_proportion, DEFAULT_MIB);
 }
 
 static uint64_t memory_kib(const counters *counts) {
@@ -51,12 +40,19 @@ static uint64_t memory_kib(const counters *counts) {
 }
 
 bool service_check_memory(const service *s, bool is_under_way, sfe_error *error) {
-    const uint64_t limit_kib = 1024 * memory_limit_mib(&s->limits);
-    if (memory_kib(&s->counts) > limit_kib + (is_under_way ? limit_kib / 16 + SPARE_KIB : 0))
+    const uint64_t limit_kib = 1024 * memory_limit_mib(s);
+    const uint64_t margin_kib = is_under_way ? limit_kib / 16 + SPARE_KIB : 0;
+    if (memory_kib(&s->counts) > limit_kib + margin_kib)
         return sfe_fail(error, SFE_E_LIMIT,
                         "the stream does not fit in the daemon's memory limit of %" PRIu64 " MiB",
-                        memory_limit_mib(&s->limits));
+                        memory_limit_mib(s));
     return true;
+}
+
+void service_explain_full(const service *s, sfe_error *reason) {
+    if (service_check_memory(s, false, reason))
+        sfe_error_set(reason, SFE_E_LIMIT, "the daemon is at its connection limit of %zu",
+                      s->connection_limit);
 }
 
 static json_t *number(uint64_t value) {
@@ -88,12 +84,13 @@ static json_t *describe_model(const char *name, const shared_model *shared) {
     return with(one, "frames", number(shared->frames));
 }
 
-static json_t *describe_models(model_registry *c) {
-    model_list list = registry_acquire_all(c);
+static json_t *describe_models(model_registry *registry) {
+    const model_list *list = &registry->list;
     json_t *models = json_array();
-    for (size_t i = 0; i < list.count; i++)
-        models = with_item(models, describe_model(list.entries[i].name, list.entries[i].shared));
-    model_list_release(&list);
+    pthread_mutex_lock(&registry->lock);
+    for (size_t i = 0; i < list->count; i++)
+        models = with_item(models, describe_model(list->entries[i].name, list->entries[i].shared));
+    pthread_mutex_unlock(&registry->lock);
     return models;
 }
 
@@ -106,6 +103,10 @@ static json_t *name_settings(uint32_t bits) {
 }
 
 static json_t *describe_errors(const counters *counts) {
+    /* These are in the order of the SFE_FAULT codes. */
+    static const char *const fault_names[FAULT_KINDS] = {"disconnected", "protocol", "option",
+                                                         "audio",        "limit",    "model",
+                                                         "resources",    "stopping", "denied"};
     json_t *errors = json_object();
     for (size_t i = 0; i < FAULT_KINDS; i++)
         errors = with(errors, fault_names[i], number(counts->errors[i]));
@@ -116,10 +117,10 @@ static json_t *describe_latency(const counters *counts) {
     json_t *buckets = json_array();
     for (size_t i = 0; i < LATENCY_BUCKETS; i++) {
         json_t *bound = i < LATENCY_BUCKETS - 1 ? json_integer(bounds_us[i]) : json_null();
-        buckets = with_item(buckets, with(with(json_object(), "up_to_us", bound), "count",
-                                          number(counts->latencies[i])));
+        json_t *count = number(counts->latencies[i]);
+        buckets = with_item(buckets, json_pack("{so so}", "up_to_us", bound, "count", count));
     }
-    return with(with(json_object(), "sum_us", number(counts->latency_sum_us)), "buckets", buckets);
+    return json_pack("{so so}", "sum_us", number(counts->latency_sum_us), "buckets", buckets);
 }
 
 char *service_report(service *s, sfe_error *error) {
@@ -127,9 +128,9 @@ char *service_report(service *s, sfe_error *error) {
     json_t *all = json_object();
     all = with(all, "version", json_string(SFE_VERSION));
     all = with(all, "uptime_seconds", number((uv_hrtime() - s->began_ns) / 1000000000));
-    all = with(all, "workers", json_integer(s->workers));
+    all = with(all, "workers", json_integer(s->settings.workers));
     all = with(all, "models", describe_models(&s->models));
-    all = with(all, "connections_limit", json_integer(s->limits.connections));
+    all = with(all, "connections_limit", number(s->connection_limit));
     all = with(all, "connections_open", number(counts->connections_open));
     all = with(all, "connections", number(counts->connections));
     all = with(all, "streams_open", number(counts->streams_open));
@@ -141,7 +142,7 @@ char *service_report(service *s, sfe_error *error) {
     all = with(all, "reloads_failed", number(counts->reloads_failed));
     all = with(all, "needs_restart", name_settings(s->needs_restart));
     all = with(all, "memory_mib", number(memory_kib(counts) / 1024));
-    all = with(all, "memory_limit_mib", number(memory_limit_mib(&s->limits)));
+    all = with(all, "memory_limit_mib", number(memory_limit_mib(s)));
     all = with(all, "errors", describe_errors(counts));
     all = with(all, "latency", describe_latency(counts));
     char *text = json_dumps(all, JSON_COMPACT);

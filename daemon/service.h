@@ -7,18 +7,17 @@
 #include "daemon/reloader.h"
 #include "proto/sparsefeat-client.h"
 
-enum {
-    CONTROL_CONNECTIONS = 8, /* past the limit, which may only ask for the status or a reload */
-    SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS, /* those, and others about to take their places */
-};
+/* A few control connections are accepted past the limit, and may only ask for the status or a
+ * reload. As many again may be about to take their places. */
+enum { CONTROL_CONNECTIONS = 8, SPARE_CONNECTIONS = 2 * CONTROL_CONNECTIONS };
 
 enum { FAULT_KINDS = SFE_FAULT_DENIED + 1, LATENCY_BUCKETS = 13 };
 
 typedef struct {
     counter connections_open, connections;
-    counter control_connections;      /* those of the open ones that are past the limit */
-    counter connections_within_limit; /* the other open ones; a difference of two could be torn */
-    counter stream_bytes;             /* of memory */
+    /* Each open connection is one of these. Both are counted, since a difference could be torn. */
+    counter control_connections, connections_within_limit;
+    counter stream_bytes; /* the memory that streams hold */
     counter streams_open, streams_started, streams_completed;
     counter frames, audio_bytes;
     counter reloads_succeeded, reloads_failed;
@@ -27,16 +26,15 @@ typedef struct {
 } counters;
 
 typedef struct {
-    limits limits;
-    long workers;
-    size_t most_sockets; /* of clients, the refused ones included */
-    uint64_t began_ns;   /* by uv_hrtime */
+    settings settings;       /* as they were at the start */
+    size_t connection_limit; /* max-connections, or less if descriptors are short */
+    size_t socket_limit;     /* the descriptors that clients may have, refused ones included */
+    uint64_t began_ns;       /* by uv_hrtime */
     model_registry models;
     reloader reloader;
     lingerer refused;
     atomic_bool is_draining;
-    _Atomic uint32_t
-        needs_restart; /* a bit for each row of daemon_settings that a reload found changed */
+    _Atomic uint32_t needs_restart; /* what settings_changes found at the last reload */
     counters counts;
 } service;
 
@@ -46,5 +44,8 @@ void service_count_latency(service *s, uint64_t nanoseconds);
  * is under way is allowed a little more, so that newcomers are refused first. */
 bool service_check_memory(const service *s, bool is_under_way, sfe_error *error);
 
-/* The JSON that docs/protocol.md defines, which the caller frees; or NULL. */
+/* Says which limit leaves no room for another client. */
+void service_explain_full(const service *s, sfe_error *reason);
+
+/* Returns the JSON that docs/protocol.md defines, which the caller frees, or else NULL. */
 char *service_report(service *s, sfe_error *error);

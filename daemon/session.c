@@ -1,13 +1,12 @@
 #include "daemon/session.h"
 
-#include "dsp/simd.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <uv.h>
 
 enum {
     MAX_START_BYTES = 16384,
+    MAX_NAMES_BYTES = sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1),
     /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
     TURN_NS = 500000,
     TURN_ROWS = 48,
@@ -15,10 +14,11 @@ enum {
     TURN_BYTES = 100000,
 };
 
-/* One turn: where its replies go, and what ended it. */
+/* A step that ends the turn sets `state`, or else fails with `error`. */
 typedef struct {
-    session *s;
+    session *session;
     sfe_buffer *replies;
+    session_state state;
     sfe_error error;
     uint32_t fault; /* 0 when it follows from the error's code */
 } turn;
@@ -37,26 +37,16 @@ static void drop_stream(session *s) {
     shared_model_release(s->model);
     s->stream = NULL;
     s->model = NULL;
-    s->ending = false;
+    s->is_ending = false;
 }
 
-static refusal refuse(session *s, uint32_t fault, const char *text) {
+refusal session_refuse(session *s, uint32_t fault, const char *text) {
     const bool has_left = s->input_closed && fault == SFE_FAULT_PROTOCOL;
     if (!s->has_failed)
         s->service->counts.errors[has_left ? SFE_FAULT_CONNECTION : fault]++;
     s->has_failed = true;
     drop_stream(s);
     return refusal_of(fault, text);
-}
-
-refusal session_refuse(session *s, const sfe_error *reason) {
-    return refuse(s, fault_of(reason->code), reason->text);
-}
-
-void session_explain_full(const service *s, sfe_error *reason) {
-    if (service_check_memory(s, false, reason))
-        sfe_error_set(reason, SFE_E_LIMIT, "the daemon is at its connection limit of %ld",
-                      s->limits.connections);
 }
 
 static char *put_names(char *end, const sfe_head *head) {
@@ -68,7 +58,7 @@ static char *put_names(char *end, const sfe_head *head) {
 }
 
 static bool describe(turn *t) {
-    session *s = t->s;
+    session *s = t->session;
     const sfe_model *model = s->model->model;
     const sfe_frontend *frontend = sfe_stream_frontend(s->stream);
     double look_ahead;
@@ -83,8 +73,7 @@ static bool describe(turn *t) {
     };
     memcpy(description.model_id, model->id, sizeof description.model_id);
     s->lag_described = sfe_stream_resamples(s->stream);
-    char
-        payload[sizeof description + sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1)];
+    char payload[sizeof description + MAX_NAMES_BYTES];
     char *end = mempcpy(payload, &description, sizeof description);
     if (s->names_phones)
         end = put_names(end, &model->head);
@@ -93,9 +82,10 @@ static bool describe(turn *t) {
 
 static bool send_updates(turn *t) {
     sfe_error warning;
-    if (sfe_stream_resamples(t->s->stream) && !t->s->lag_described && !describe(t))
+    const bool has_new_lag = sfe_stream_resamples(t->session->stream) && !t->session->lag_described;
+    if (has_new_lag && !describe(t))
         return false;
-    if (!sfe_stream_warning(t->s->stream, &warning))
+    if (!sfe_stream_warning(t->session->stream, &warning))
         return true;
     const uint32_t fault = fault_of(warning.code);
     return reply(t->replies, SFE_WIRE_WARNING, &fault, sizeof fault, warning.text, &t->error);
@@ -103,7 +93,7 @@ static bool send_updates(turn *t) {
 
 /* A stream counts at the most that it has held, so only one that grows past that can be refused. */
 static bool count_memory(turn *t) {
-    session *s = t->s;
+    session *s = t->session;
     const size_t before = s->stream_bytes, now = sfe_stream_memory(s->stream);
     if (now <= before)
         return true;
@@ -113,34 +103,29 @@ static bool count_memory(turn *t) {
 }
 
 static void apply_limits(const session *s, sfe_options *options) {
-    const limits *limit = &s->service->limits;
+    const settings *limits = &s->service->settings;
     const sfe_frontend *frontend = &s->model->model->frontend;
-    options->audio.max_rate = (int)limit->rate;
-    options->audio.max_channels = (int)limit->channels;
-    options->audio.max_header_bytes = (uint64_t)limit->header_bytes;
-    options->max_held_frames =
-        ((uint64_t)limit->utterance_seconds * frontend->rate + frontend->frame_shift - 1) /
-        frontend->frame_shift;
-}
-
-/* Whether `option` starts with `prefix`; if so, `value` is what follows. */
-static bool has_value(const char *option, const char *prefix, const char **value) {
-    const bool matches = strncmp(option, prefix, strlen(prefix)) == 0;
-    if (matches)
-        *value = option + strlen(prefix);
-    return matches;
+    const size_t max_samples = (size_t)limits->max_utterance_seconds * frontend->rate;
+    options->audio.max_rate = (int)limits->max_rate;
+    options->audio.max_channels = (int)limits->max_channels;
+    options->audio.max_header_bytes = (uint64_t)limits->max_header_bytes;
+    options->max_held_frames = sfe_divide_up(max_samples, frontend->frame_shift);
 }
 
 static bool start_stream(turn *t, const char *payload, size_t length) {
-    session *s = t->s;
+    session *s = t->session;
     sfe_options options = sfe_options_defaults();
     const char *name = NULL, *id = NULL;
     if (length > 0 && payload[length - 1] != '\0')
         return violation(t, "each option of START must end with a zero byte");
-    for (const char *option = payload; option < payload + length; option += strlen(option) + 1)
-        if (!has_value(option, "model=", &name) && !has_value(option, "model-id=", &id) &&
-            !sfe_options_set(&options, option, &t->error))
+    for (const char *option = payload; option < payload + length; option += strlen(option) + 1) {
+        if (strncmp(option, "model=", strlen("model=")) == 0)
+            name = option + strlen("model=");
+        else if (strncmp(option, "model-id=", strlen("model-id=")) == 0)
+            id = option + strlen("model-id=");
+        else if (!sfe_options_set(&options, option, &t->error))
             return false;
+    }
     s->model = registry_acquire(&s->service->models, name, id, &t->error);
     if (!s->model)
         return false;
@@ -161,40 +146,41 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
 }
 
 static bool take_audio(turn *t) {
-    session *s = t->s;
+    session *s = t->session;
     const size_t size = sfe_min(s->audio_due, sfe_buffer_size(&s->input));
     if (!sfe_stream_push(s->stream, sfe_buffer_data(&s->input), size, &t->error))
         return false;
     sfe_buffer_drop(&s->input, size);
     s->audio_due -= (uint32_t)size;
     s->service->counts.audio_bytes += size;
-    s->has_rows = true;
+    s->may_have_rows = true;
     return send_updates(t);
 }
 
 static bool send_report(turn *t) {
-    char *report = service_report(t->s->service, &t->error);
+    char *report = service_report(t->session->service, &t->error);
     if (!report)
         return false;
-    const bool ok = reply(t->replies, SFE_WIRE_REPORT, "", 0, report, &t->error);
+    const bool is_sent = reply(t->replies, SFE_WIRE_REPORT, "", 0, report, &t->error);
     free(report);
-    return ok;
+    t->state = SESSION_BUSY;
+    return is_sent;
 }
 
 static bool request_reload(turn *t) {
-    if (!t->s->may_reload)
+    if (!t->session->may_reload)
         return fail_as(t, SFE_FAULT_DENIED, "only root and the daemon's own user may reload it");
-    t->s->reload = reloader_request(&t->s->service->reloader);
+    t->session->reload_ticket = reloader_request(&t->session->service->reloader);
+    t->state = SESSION_WAITING;
     return true;
 }
 
-static bool await_reload(turn *t, session_state *state) {
-    session *s = t->s;
-    if (!reloader_is_over(&s->service->reloader, s->reload, &t->error)) {
-        *state = SESSION_WAITING;
+static bool await_reload(turn *t) {
+    session *s = t->session;
+    t->state = SESSION_WAITING;
+    if (!reloader_is_over(&s->service->reloader, s->reload_ticket, &t->error))
         return true;
-    }
-    s->reload = 0;
+    s->reload_ticket = 0;
     if (t->error.code == SFE_OK)
         return send_report(t);
     t->fault = t->error.code == SFE_E_MEMORY ? SFE_FAULT_RESOURCES : SFE_FAULT_MODEL;
@@ -207,7 +193,7 @@ static bool check_header(turn *t, const sfe_wire_header *header) {
                                         [SFE_WIRE_END] = "END",
                                         [SFE_WIRE_RELOAD] = "RELOAD",
                                         [SFE_WIRE_STATUS] = "STATUS"};
-    const session *s = t->s;
+    const session *s = t->session;
     if (!sfe_wire_has_magic(header))
         return violation(t, "not a sparsefeat message; to send a file, use `sparsefeat stream`");
     if (header->version != SFE_WIRE_VERSION)
@@ -218,38 +204,33 @@ static bool check_header(turn *t, const sfe_wire_header *header) {
 
     const char *name = names[header->type];
     const bool is_start = header->type == SFE_WIRE_START, is_audio = header->type == SFE_WIRE_AUDIO;
-    const size_t longest =
-        sfe_min((size_t)s->service->limits.message_bytes, is_start ? MAX_START_BYTES : SIZE_MAX);
+    const size_t limit = (size_t)s->service->settings.max_message_bytes;
+    const size_t longest = is_start ? sfe_min(limit, MAX_START_BYTES) : limit;
     if (!is_start && !is_audio && header->length != 0)
         return violation(t, "%s takes no payload", name);
     if (header->length > longest)
         return sfe_fail(&t->error, SFE_E_LIMIT, "%s is over the message size limit of %zu bytes",
                         name, longest);
     if (is_start && s->is_over_limit) {
-        session_explain_full(s->service, &t->error);
+        service_explain_full(s->service, &t->error);
         return false;
     }
-    if (is_audio || header->type == SFE_WIRE_END) {
-        if (!s->stream)
-            return violation(t, "%s before START", name);
-        return true;
-    }
-    if (s->stream)
+    const bool needs_stream = is_audio || header->type == SFE_WIRE_END;
+    if (needs_stream && !s->stream)
+        return violation(t, "%s before START", name);
+    if (!needs_stream && s->stream)
         return violation(t, "%s in the middle of a stream", name);
     return true;
 }
 
 /* Takes the next request, or part of one. Leaves the input as it is if more must come first. */
 static bool take_request(turn *t) {
-    session *s = t->s;
+    session *s = t->session;
     const size_t held = sfe_buffer_size(&s->input);
     const char *bytes = sfe_buffer_data(&s->input);
     sfe_wire_header header;
-    if (s->audio_due > 0) {
-        if (held == 0)
-            return true;
+    if (s->audio_due > 0 && held > 0)
         return take_audio(t);
-    }
     if (held < sizeof header)
         return true;
     memcpy(&header, bytes, sizeof header);
@@ -266,7 +247,7 @@ static bool take_request(turn *t) {
     s->audio_due = header.length;
     switch (header.type) {
     case SFE_WIRE_END:
-        s->ending = s->has_rows = true;
+        s->is_ending = s->may_have_rows = true;
         if (!sfe_stream_finish(s->stream, &t->error))
             return false;
         return send_updates(t);
@@ -279,8 +260,8 @@ static bool take_request(turn *t) {
     }
 }
 
-/* Rounded up, since part of a turn's cost is fixed; down by halves at the most, since the thread
- * may only have been kept waiting. */
+/* The rows of a turn are rounded up, since part of its cost is fixed. They fall by half at the
+ * most, since the thread may only have been kept waiting. */
 static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
     const size_t fitting = sfe_divide_up(rows * TURN_NS, nanoseconds + 1);
     if (rows > 0)
@@ -288,16 +269,16 @@ static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
 }
 
 static size_t turn_room(const session *s) {
-    const size_t row = sfe_stream_width(s->stream) * sizeof(float);
-    return sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row, 1));
+    const size_t row_bytes = sfe_stream_width(s->stream) * sizeof(float);
+    return sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row_bytes, 1));
 }
 
 static bool send_frames(turn *t) {
-    session *s = t->s;
-    const size_t row = sfe_stream_width(s->stream) * sizeof(float);
+    session *s = t->session;
+    const size_t row_bytes = sfe_stream_width(s->stream) * sizeof(float);
     const size_t room = turn_room(s);
     const size_t prefix = sizeof(sfe_wire_header) + sizeof s->frames_sent;
-    char *message = sfe_buffer_room(t->replies, prefix + room * row, &t->error);
+    char *message = sfe_buffer_room(t->replies, prefix + room * row_bytes, &t->error);
     size_t count;
     if (!message)
         return false;
@@ -305,25 +286,24 @@ static bool send_frames(turn *t) {
     if (!sfe_stream_pull(s->stream, (float *)(message + prefix), room, &count, &t->error))
         return false;
     fit_turn(s, count, uv_hrtime() - began + s->shared_ns);
-    s->is_prepared = false;
     s->shared_ns = 0;
-    s->has_rows = count == room;
+    s->may_have_rows = count == room;
     s->model->frames += count;
     s->service->counts.frames += count;
     s->made_frames |= count > 0;
-    if (count * row == 0)
+    if (count * row_bytes == 0)
         return true;
     const sfe_wire_header header =
-        sfe_wire_header_of(SFE_WIRE_FRAMES, sizeof s->frames_sent + count * row);
+        sfe_wire_header_of(SFE_WIRE_FRAMES, sizeof s->frames_sent + count * row_bytes);
     memcpy(message, &header, sizeof header);
     memcpy(message + sizeof header, &s->frames_sent, sizeof s->frames_sent);
-    sfe_buffer_keep(t->replies, prefix + count * row);
+    sfe_buffer_keep(t->replies, prefix + count * row_bytes);
     s->frames_sent += count;
     return true;
 }
 
 static bool send_phones(turn *t) {
-    for (sfe_recognised next; sfe_stream_phone(t->s->stream, &next);) {
+    for (sfe_recognised next; sfe_stream_phone(t->session->stream, &next);) {
         const sfe_wire_phone phone = {.start = next.time.start,
                                       .end = next.time.end,
                                       .index = (uint32_t)next.index,
@@ -334,8 +314,16 @@ static bool send_phones(turn *t) {
     return true;
 }
 
-static bool close_stream(turn *t) {
-    session *s = t->s;
+static bool send_results(turn *t) {
+    session *s = t->session;
+    if (!send_frames(t) || !send_phones(t))
+        return false;
+    if (!send_updates(t) || !count_memory(t))
+        return false;
+    if (s->may_have_rows || s->is_ending)
+        t->state = SESSION_BUSY;
+    if (s->may_have_rows || !s->is_ending)
+        return true;
     if (!reply(t->replies, SFE_WIRE_DONE, &s->frames_sent, sizeof s->frames_sent, "", &t->error))
         return false;
     s->service->counts.streams_completed++;
@@ -343,63 +331,67 @@ static bool close_stream(turn *t) {
     return true;
 }
 
-static bool work(turn *t, session_state *state) {
-    session *s = t->s;
-    *state = SESSION_BUSY;
-    if (s->reload)
-        return await_reload(t, state);
-    if (!s->stream && s->service->is_draining)
-        return sfe_fail(&t->error, SFE_E_STOPPED, "the daemon is stopping");
-    /* All the audio at hand goes in before rows come out, so that they come in large blocks. What
-     * has come since rows were prepared waits for the next turn. */
-    const bool is_resumed = s->is_prepared;
-    for (size_t held = SIZE_MAX; !is_resumed && !s->ending && sfe_buffer_size(&s->input) < held;) {
-        held = sfe_buffer_size(&s->input);
+/* All the audio at hand goes in before any rows come out, so that they come in large blocks. */
+static bool take_requests(turn *t) {
+    session *s = t->session;
+    while (t->state == SESSION_NEEDS_INPUT && !s->is_ending) {
+        const size_t held = sfe_buffer_size(&s->input);
         if (!take_request(t))
             return false;
-        if (!s->stream && sfe_buffer_size(&s->input) < held)
-            return true; /* a STATUS or a RELOAD is a turn's work */
+        if (sfe_buffer_size(&s->input) == held)
+            break;
     }
-    if (s->has_rows && s->may_share && sfe_buffer_size(t->replies) == 0) {
-        *state = SESSION_PREPARED;
-        s->is_prepared = true;
-        return sfe_stream_prepare(s->stream, turn_room(s), &t->error);
-    }
-    if (s->has_rows && (!send_frames(t) || !send_phones(t) || !send_updates(t) || !count_memory(t)))
-        return false;
-    if (s->has_rows)
-        return true;
-    if (s->ending)
-        return close_stream(t);
-    if (is_resumed && sfe_buffer_size(&s->input) > 0)
-        return true;
-    if (s->input_closed && (s->stream || sfe_buffer_size(&s->input) > 0))
-        return violation(t, "the client closed its side before END");
-    if (sfe_buffer_size(&s->input) == 0)
-        sfe_buffer_free(&s->input);
-    sfe_buffer_trim(&s->input);
-    *state = s->input_closed ? SESSION_OVER : SESSION_NEEDS_INPUT;
     return true;
 }
 
+static bool compute_rows(turn *t) {
+    const bool shares_pass = t->session->may_share && sfe_buffer_size(t->replies) == 0;
+    if (!shares_pass)
+        return send_results(t);
+    t->state = SESSION_PREPARED;
+    return sfe_stream_prepare(t->session->stream, turn_room(t->session), &t->error);
+}
+
+static bool await_input(turn *t) {
+    session *s = t->session;
+    const bool is_unfinished = s->stream || sfe_buffer_size(&s->input) > 0;
+    if (s->input_closed && is_unfinished)
+        return violation(t, "the client closed its side before END");
+    if (s->input_closed)
+        t->state = SESSION_OVER;
+    if (sfe_buffer_size(&s->input) == 0)
+        sfe_buffer_free(&s->input);
+    sfe_buffer_trim(&s->input);
+    return true;
+}
+
+static bool work(turn *t) {
+    session *s = t->session;
+    if (!s->stream && s->service->is_draining)
+        return sfe_fail(&t->error, SFE_E_STOPPED, "the daemon is stopping");
+    if (!take_requests(t))
+        return false;
+    if (s->may_have_rows && !compute_rows(t))
+        return false;
+    return t->state == SESSION_NEEDS_INPUT ? await_input(t) : true;
+}
+
 session_state session_take_turn(session *s, sfe_buffer *replies) {
-    turn t = {.s = s, .replies = replies};
-    session_state state;
-    if (work(&t, &state))
-        return state;
-    const refusal message = refuse(s, t.fault ? t.fault : fault_of(t.error.code), t.error.text);
+    turn t = {.session = s, .replies = replies, .state = SESSION_NEEDS_INPUT};
+    if (s->reload_ticket ? await_reload(&t) : work(&t))
+        return t.state;
+    const uint32_t fault = t.fault ? t.fault : fault_of(t.error.code);
+    const refusal message = session_refuse(s, fault, t.error.text);
     sfe_buffer_append(replies, &message, refusal_size(&message), &t.error);
     return SESSION_OVER;
 }
 
 bool session_is_light(const session *s) {
     const double light_seconds = 0.25, header_bytes = 256;
-    return s->stream && (double)sfe_buffer_size(&s->input) <=
-                            light_seconds * sfe_stream_byte_rate(s->stream) + header_bytes;
-}
-
-bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error) {
-    return sfe_buffer_append(&s->input, bytes, size, error);
+    if (!s->stream)
+        return false;
+    const double light_bytes = light_seconds * sfe_stream_byte_rate(s->stream) + header_bytes;
+    return (double)sfe_buffer_size(&s->input) <= light_bytes;
 }
 
 void session_free(session *s) {

@@ -16,25 +16,23 @@ typedef enum {
     SESSION_OVER,        /* close the connection once the replies are written */
 } session_state;
 
-/* All zero but for the first three is a new session. */
+/* A new session has its first three members set, and the rest zero. */
 typedef struct {
     service *service;
     bool may_reload;
     bool is_over_limit; /* accepted past the connection limit, so it may start no stream */
 
-    sfe_buffer input;
-    bool input_closed;
-    uint32_t audio_due; /* bytes left of the AUDIO message being read */
-    uint64_t reload;    /* the ticket being waited for, or 0 */
+    sfe_buffer input;       /* The owner appends to it, but not while the session is prepared. */
+    bool input_closed;      /* set by the owner */
+    uint32_t audio_due;     /* bytes left of the AUDIO message being read */
+    uint64_t reload_ticket; /* the reload being waited for, or 0 */
     bool has_failed;
 
     sfe_stream *stream; /* NULL between streams */
     shared_model *model;
     bool lag_described, names_phones;
-    bool has_rows; /* may have, at least */
-    bool ending;
-    bool may_share; /* set by the owner, for a turn that may stop at SESSION_PREPARED */
-    bool is_prepared;
+    bool may_have_rows, is_ending;
+    bool may_share;     /* set by the owner, for a turn that may stop at SESSION_PREPARED */
     uint64_t shared_ns; /* set by the owner: its part of the pass that encoded its prepared rows */
     uint64_t frames_sent;
     size_t turn_rows;    /* as many as a turn has time for */
@@ -45,8 +43,6 @@ typedef struct {
 /* A stream that is still running counts as a disconnection. */
 void session_free(session *s);
 
-bool session_receive(session *s, const void *bytes, size_t size, sfe_error *error);
-
 /* Whether all that the next turn has to do is to encode a little audio, as for a live client. */
 bool session_is_light(const session *s);
 
@@ -54,7 +50,5 @@ bool session_is_light(const session *s);
  * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */
 session_state session_take_turn(session *s, sfe_buffer *replies);
 
-/* Ends the session for a reason found outside it, and counts the error. */
-refusal session_refuse(session *s, const sfe_error *reason);
-
-void session_explain_full(const service *s, sfe_error *reason);
+/* Ends the session, counts the error, and returns the ERROR to send. */
+refusal session_refuse(session *s, uint32_t fault, const char *text);

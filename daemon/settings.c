@@ -7,6 +7,7 @@
 #include "proto/wire.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,12 +18,6 @@ static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
 
 static const char quotes[] = "\"'";
-
-/* What is being filled in, and from which configuration file; NULL for the command line. */
-typedef struct {
-    settings values; /* first, since the table's offsets are into this */
-    const char *config;
-} reading;
 
 static char *trimmed(char *text) {
     return sfe_text_unquote(sfe_text_trim(text), quotes);
@@ -51,7 +46,6 @@ static void name_after_file(model_source *model) {
 
 static bool add_model(void *object, const char *value, sfe_error *error) {
     settings *s = object;
-    const char *config = ((reading *)object)->config;
     if (s->model_count == MAX_MODELS)
         return sfe_fail(error, SFE_E_OPTION, "over the limit of %d models", MAX_MODELS);
     model_source *model = &s->models[s->model_count];
@@ -65,7 +59,7 @@ static bool add_model(void *object, const char *value, sfe_error *error) {
     snprintf(file, sizeof file, "%s", is_named ? rest + 1 : value);
     const char *path = is_named ? trimmed(file) : file;
     size_t size;
-    if (!set_path(model->path, path, sfe_bundled_model(path, &size) ? NULL : config, error))
+    if (!set_path(model->path, path, sfe_bundled_model(path, &size) ? NULL : s->config, error))
         return false;
     if (is_named)
         snprintf(model->name, sizeof model->name, "%.*s", (int)length, value);
@@ -74,15 +68,15 @@ static bool add_model(void *object, const char *value, sfe_error *error) {
     for (size_t i = 0; i < s->model_count; i++)
         if (strcasecmp(s->models[i].name, model->name) == 0)
             return sfe_fail(error, SFE_E_OPTION,
-                            "two models are named '%s'; tell them apart with NAME=FILE",
+                            "two models are named '%s'; distinguish them with NAME=FILE",
                             model->name);
     s->model_count++;
     return true;
 }
 
 static bool set_socket(void *object, const char *value, sfe_error *error) {
-    reading *r = object;
-    return set_path(r->values.socket, value, r->config, error);
+    settings *s = object;
+    return set_path(s->socket, value, s->config, error);
 }
 
 const sfe_setting daemon_settings[] = {
@@ -93,34 +87,34 @@ const sfe_setting daemon_settings[] = {
     {"workers", "N", "threads that serve clients", "1",
      SFE_INTEGER(settings, workers, 1, MAX_WORKERS)},
     {"max-connections", "N", "clients at once", "2048",
-     SFE_INTEGER(settings, limits.connections, 1, 1000000)},
+     SFE_INTEGER(settings, max_connections, 1, 1000000)},
     {"max-message-bytes", "N", "the size of one message", "268435456",
-     SFE_INTEGER(settings, limits.message_bytes, 1024, INT_MAX)},
+     SFE_INTEGER(settings, max_message_bytes, 1024, INT_MAX)},
     {"max-header-bytes", "N", "the size of an audio file's header", "16777216",
-     SFE_INTEGER(settings, limits.header_bytes, 1024, INT_MAX)},
+     SFE_INTEGER(settings, max_header_bytes, 1024, INT_MAX)},
     {"max-channels", "N", "channels of audio", "64",
-     SFE_INTEGER(settings, limits.channels, 1, SFE_MAX_CHANNELS)},
+     SFE_INTEGER(settings, max_channels, 1, SFE_MAX_CHANNELS)},
     {"max-rate", "HZ", "the sample rate of audio", "384000",
-     SFE_INTEGER(settings, limits.rate, SFE_MIN_RATE, SFE_MAX_RATE)},
+     SFE_INTEGER(settings, max_rate, SFE_MIN_RATE, SFE_MAX_RATE)},
     {"max-idle-seconds", "N", "time that a client neither sends nor reads", "600",
-     SFE_INTEGER(settings, limits.idle_seconds, 1, 52 * WEEK)},
+     SFE_INTEGER(settings, max_idle_seconds, 1, 52 * WEEK)},
     {"max-utterance-seconds", "N", "audio held for a model with utterance CMVN", "600",
-     SFE_INTEGER(settings, limits.utterance_seconds, 1, WEEK)},
+     SFE_INTEGER(settings, max_utterance_seconds, 1, WEEK)},
     {"memory-mib", "N", "memory for clients; 0 is 1792, or more to suit max-connections", "0",
-     SFE_INTEGER(settings, limits.memory_mib, 0, INT_MAX)},
+     SFE_INTEGER(settings, memory_mib, 0, INT_MAX)},
     {"drain-seconds", "N", "time for running streams to finish after SIGTERM", "10",
-     SFE_INTEGER(settings, limits.drain_seconds, 0, WEEK)},
+     SFE_INTEGER(settings, drain_seconds, 0, WEEK)},
     {0},
 };
 
-static bool set(reading *r, const char *name, const char *value, sfe_error *error) {
+static bool set(settings *s, const char *name, const char *value, sfe_error *error) {
     const sfe_setting *setting = sfe_settings_find(daemon_settings, name);
     if (setting)
-        return sfe_setting_parse(setting, r, value, error);
+        return sfe_setting_parse(setting, s, value, error);
     const char *names[SFE_COUNT(daemon_settings)] = {0};
     for (size_t i = 0; daemon_settings[i].name; i++)
         names[i] = daemon_settings[i].name;
-    return sfe_parse_choice("setting", name, names, error) >= 0; /* for its list of names */
+    return sfe_parse_choice("setting", name, names, error) >= 0; /* Its error lists the names. */
 }
 
 /* A comment starts at a # that begins a word. Quotes that open a word hide any # between them, so
@@ -139,65 +133,66 @@ static void cut_comment(char *line) {
     }
 }
 
-static bool read_line(reading *r, char *line, sfe_error *error) {
+static bool read_line(settings *s, char *line, sfe_error *error) {
     cut_comment(line);
     line = trimmed(line);
-    if (strstr(line, "\xC2\xA0") && *line != ';' && *line != '[')
-        return sfe_fail(error, SFE_E_OPTION, "the line holds a no-break space; type a plain one");
-    if (!*line || *line == ';' || *line == '[') /* blank, a comment or a title */
+    if (!*line || *line == ';' || *line == '[') /* The line is blank, a comment or a title. */
         return true;
+    if (strstr(line, "\xC2\xA0"))
+        return sfe_fail(error, SFE_E_OPTION, "the line holds a no-break space; type a plain one");
     const char *name = trimmed(strsep(&line, "="));
     if (!line)
         return sfe_fail(error, SFE_E_OPTION, "expected NAME = VALUE, not '%.100s'", name);
-    return set(r, name, trimmed(line), error);
+    return set(s, name, trimmed(line), error);
 }
 
-static bool read_config(reading *r, sfe_error *error) {
+static bool read_lines(settings *s, sfe_lines *lines, sfe_error *error) {
+    if (!sfe_lines_open(lines, s->config, MAX_FILE_BYTES, error))
+        return false;
+    sfe_error cause;
+    for (char *line; sfe_lines_next(lines, &line);)
+        if (!read_line(s, line, &cause))
+            return sfe_fail_line(lines, error, "%s", cause.text);
+    return true;
+}
+
+bool settings_read(settings *s, const command_line *given, sfe_error *error) {
+    *s = (settings){0};
+    sfe_settings_init(daemon_settings, s);
+    if (!set_socket(s, sfe_client_default_socket(), error))
+        return false;
     sfe_lines lines = {0};
-    bool ok = false;
-    if (!sfe_lines_open(&lines, r->config, MAX_FILE_BYTES, error))
-        goto done;
-    for (char *line; sfe_lines_next(&lines, &line);) {
-        if (!read_line(r, line, error)) {
-            error->code = SFE_E_DATA;
-            sfe_error_locate(error, "%s:%zu", r->config, lines.number);
-            goto done;
-        }
-    }
-    ok = true;
-done:
+    s->config = given->config;
+    const bool is_read = !s->config || read_lines(s, &lines, error);
+    s->config = NULL;
     sfe_lines_close(&lines);
-    return ok;
-}
-
-static bool apply(reading *r, const command_line *given, sfe_error *error) {
-    sfe_settings_init(daemon_settings, r);
-    if (!set_socket(r, sfe_client_default_socket(), error))
+    if (!is_read)
         return false;
-    r->config = given->config;
-    if (r->config && !read_config(r, error))
-        return false;
-    r->config = NULL;
     for (size_t i = 0; i < given->count; i++)
         if (strcmp(given->arguments[i].name, "model") == 0)
-            r->values.model_count = 0; /* the arguments' models replace the file's */
+            s->model_count = 0; /* The arguments' models replace the file's. */
     for (size_t i = 0; i < given->count; i++)
-        if (!set(r, given->arguments[i].name, given->arguments[i].value, error))
+        if (!set(s, given->arguments[i].name, given->arguments[i].value, error))
             return false;
-    if (r->values.model_count > 0)
+    if (s->model_count > 0)
         return true;
     for (const char *const *name = sfe_bundled_names; *name; name++)
-        if (!add_model(r, *name, error))
+        if (!add_model(s, *name, error))
             return false;
     return true;
 }
 
-settings *settings_read(const command_line *given, sfe_error *error) {
-    reading *r = sfe_allocated(calloc(1, sizeof *r), error);
-    if (!r)
-        return NULL;
-    if (apply(r, given, error))
-        return &r->values;
-    free(r);
-    return NULL;
+static bool differs(const sfe_setting *row, const settings *a, const settings *b) {
+    if (row->parse == set_socket)
+        return strcmp(a->socket, b->socket) != 0;
+    return row->type == SFE_SETTING_INTEGER &&
+           memcmp((const char *)a + row->offset, (const char *)b + row->offset, sizeof(long)) != 0;
+}
+
+uint32_t settings_changes(const settings *old, const settings *fresh) {
+    uint32_t changes = 0;
+    for (size_t i = 0; daemon_settings[i].name; i++)
+        if (differs(&daemon_settings[i], old, fresh))
+            changes |= 1U << i;
+    return changes;
 }

@@ -4,8 +4,7 @@
 #include "common/settings.h"
 
 #include <limits.h>
-#include <stddef.h>
-#include <stdio.h>
+#include <stdint.h>
 
 enum { MAX_MODELS = 32, MODEL_NAME_SIZE = 64, MAX_WORKERS = 256 };
 
@@ -15,14 +14,11 @@ typedef struct {
 } model_source;
 
 typedef struct {
-    long connections, message_bytes, header_bytes, channels, rate;
-    long idle_seconds, utterance_seconds, drain_seconds, memory_mib;
-} limits;
-
-typedef struct {
+    const char *config; /* the file that is being read, or NULL */
     char socket[PATH_MAX];
-    long workers;
-    limits limits;
+    long workers, memory_mib, drain_seconds;
+    long max_connections, max_message_bytes, max_header_bytes, max_channels, max_rate;
+    long max_idle_seconds, max_utterance_seconds;
     size_t model_count; /* at least 1; the first is the default */
     model_source models[MAX_MODELS];
 } settings;
@@ -38,8 +34,11 @@ typedef struct {
     size_t count;
 } command_line;
 
-/* The defaults, then the file, then the arguments. The caller frees the result. A wrong argument
- * fails with SFE_E_OPTION, and nothing else does. */
-settings *settings_read(const command_line *given, sfe_error *error);
+/* Applies the defaults, then the file, then the arguments. A wrong argument fails with
+ * SFE_E_OPTION, and nothing else does. */
+bool settings_read(settings *s, const command_line *given, sfe_error *error);
+
+/* Returns a bit for each row of daemon_settings that differs, other than the models. */
+uint32_t settings_changes(const settings *old, const settings *fresh);
 
 extern const sfe_setting daemon_settings[];

@@ -27,11 +27,9 @@ static service *the_service(void) {
                              .reloader = {.reload = reload_nothing, .finished = tell_nobody}};
     if (shared.models.list.count == 0) {
         sfe_error error;
-        settings *defaults = settings_read(&(command_line){0}, &error);
-        require(defaults && registry_load(&shared.models, defaults, &error));
+        require(settings_read(&shared.settings, &(command_line){0}, &error));
+        require(registry_load(&shared.models, &shared.settings, &error));
         require(reloader_start(&shared.reloader, &error));
-        shared.limits = defaults->limits;
-        free(defaults);
     }
     return &shared;
 }
@@ -94,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     sfe_error error;
     session_state state = SESSION_NEEDS_INPUT;
     for (size_t at = 1; state == SESSION_NEEDS_INPUT && at < size; at += chunk) {
-        require(session_receive(&s, data + at, sfe_min(chunk, size - at), &error));
+        require(sfe_buffer_append(&s.input, data + at, sfe_min(chunk, size - at), &error));
         state = answer(&s, &c);
     }
     s.input_closed = true;

@@ -64,10 +64,9 @@ static bool read_npy(const char *path, sfe_error *error) {
 }
 
 static bool read_settings(const char *path, sfe_error *error) {
-    settings *s = settings_read(&(command_line){.config = path}, error);
-    const bool ok = s != NULL;
-    require(!ok || (s->model_count > 0 && s->workers >= 1 && *s->socket));
-    free(s);
+    settings s;
+    const bool ok = settings_read(&s, &(command_line){.config = path}, error);
+    require(!ok || (s.model_count > 0 && s.workers >= 1 && *s.socket));
     return ok;
 }
 
