@@ -57,12 +57,11 @@ def test_pushed_audio():
         check(list(stream.events()))
 
 
-@pytest.mark.parametrize("wrap", [lambda q: q, lambda q: iter(q.get, None)], ids=["queue", "iter"])
-def test_a_queue_of_arrays(wrap):
+def test_a_queue_of_arrays():
     pieces = queue.Queue()
     for piece in [*np.array_split(SAMPLES, 9), None]:
         pieces.put(piece)
-    check(list(sparsefeat.Stream(wrap(pieces), 16000, **BOTH).events()))
+    check(list(sparsefeat.Stream(pieces, 16000, **BOTH).events()))
 
 
 @pytest.mark.parametrize("audio", [{"rate": 16000}, {"raw": "s16le:16000:1"}, {}], ids=str)

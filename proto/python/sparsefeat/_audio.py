@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import array
-import contextlib
 import io
 import numbers
 import os
@@ -78,14 +77,6 @@ def read_live(file: Any) -> Iterator[Chunk]:
         yield data
 
 
-def until(get: Any, sentinel: Any) -> Iterator[Any]:
-    with contextlib.suppress(StopIteration):
-        while (chunk := get()) is not sentinel:
-            if not hasattr(chunk, "__array__") and chunk == sentinel:
-                return
-            yield chunk
-
-
 def chunks_of(audio: Any) -> Iterator[Any]:
     if isinstance(audio, (str, os.PathLike)):
         with open(audio, "rb", buffering=0) as file:
@@ -97,9 +88,8 @@ def chunks_of(audio: Any) -> Iterator[Any]:
     elif hasattr(audio, "read"):
         yield from read_live(audio)
     elif hasattr(audio, "put"):
-        yield from until(audio.get, None)
-    elif isinstance(audio, type(iter(int, 1))) and len(parts := audio.__reduce__()[1]) == 2:
-        yield from until(*parts)  # iter(get, None) would compare each array with None
+        while (chunk := audio.get()) is not None:
+            yield chunk
     elif isinstance(audio, Iterable) or hasattr(audio, "__getitem__"):
         yield from audio
     else:

@@ -126,10 +126,12 @@ class Model:
         names = (library().sfe_engine_phone_name(self._engine, i) for i in itertools.count())
         self.phone_names = tuple(name.decode() for name in itertools.takewhile(bool, names))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self._name,), self.id
+    def __getstate__(self) -> tuple[str, str]:
+        return self._name, self.id
 
-    def __setstate__(self, model_id: str) -> None:
+    def __setstate__(self, state: tuple[str, str]) -> None:
+        name, model_id = state
+        Model.__init__(self, name)
         self._check_id(model_id)
 
     def _check_id(self, model_id: str | None) -> None:
