@@ -1,5 +1,7 @@
 #include "daemon/listener.h"
 
+#include "daemon/log.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -18,7 +20,7 @@ static bool is_at(const char *path, const struct stat *file) {
     return lstat(path, &found) == 0 && found.st_dev == file->st_dev && found.st_ino == file->st_ino;
 }
 
-static bool adopt(listener *l, int count, sfe_error *error) {
+static bool adopt(listener *l, int count, mode_t mode, sfe_error *error) {
     socklen_t size = sizeof l->address - 1;
     if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
         return sfe_fail(error, SFE_E_SYSTEM,
@@ -26,6 +28,12 @@ static bool adopt(listener *l, int count, sfe_error *error) {
     l->fd = SD_LISTEN_FDS_START;
     if (getsockname(l->fd, (struct sockaddr *)&l->address, &size) != 0)
         return sfe_fail_system(error, "the socket from systemd", "use");
+    struct stat file;
+    if (stat(l->address.sun_path, &file) == 0 && (file.st_mode & 0777) != mode)
+        log_line(LOG_WARNING,
+                 "the socket from systemd has mode %04o, not socket-mode's %04o; only SocketMode= "
+                 "in its unit changes that",
+                 file.st_mode & 0777, mode);
     return true;
 }
 
@@ -50,11 +58,11 @@ static bool remove_stale_socket(const struct sockaddr_un *address, sfe_error *er
     return true;
 }
 
-static bool bind_and_listen(listener *l, sfe_error *error) {
+static bool bind_and_listen(listener *l, mode_t mode, sfe_error *error) {
     const char *path = l->address.sun_path;
     if (!remove_stale_socket(&l->address, error))
         return false;
-    umask(0117); /* the file is created with mode 0660 */
+    umask(~mode & 0777); /* A chmod after bind would leave the socket too open for a moment. */
     l->fd = new_socket();
     if (l->fd < 0 || bind(l->fd, (struct sockaddr *)&l->address, sizeof l->address) != 0)
         return sfe_fail_system(error, path, "listen");
@@ -65,7 +73,7 @@ static bool bind_and_listen(listener *l, sfe_error *error) {
 }
 
 /* Between bind and listen a socket looks stale, so daemons that start together need a lock. */
-static bool create(listener *l, sfe_error *error) {
+static bool create(listener *l, mode_t mode, sfe_error *error) {
     const char *path = l->address.sun_path;
     char lock_path[sizeof l->address.sun_path + sizeof ".lock"];
     snprintf(lock_path, sizeof lock_path, "%s.lock", path);
@@ -76,7 +84,7 @@ static bool create(listener *l, sfe_error *error) {
     const bool is_locked =
         flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &file) == 0 && is_at(lock_path, &file);
     const bool is_listening =
-        is_locked ? bind_and_listen(l, error)
+        is_locked ? bind_and_listen(l, mode, error)
                   : sfe_fail(error, SFE_E_SYSTEM, "%s: another daemon is starting here", path);
     if (is_locked && file.st_size == 0) /* A file with contents is somebody else's. */
         unlink(lock_path);
@@ -93,15 +101,15 @@ bool listener_check_path(const char *path, sfe_error *error) {
     return true;
 }
 
-bool listener_open(listener *l, const char *path, sfe_error *error) {
+bool listener_open(listener *l, const char *path, mode_t mode, sfe_error *error) {
     *l = (listener){.fd = -1, .address.sun_family = AF_UNIX};
     const int passed = sd_listen_fds(0);
     if (passed != 0)
-        return adopt(l, passed, error);
+        return adopt(l, passed, mode, error);
     if (!listener_check_path(path, error))
         return false;
     memcpy(l->address.sun_path, path, strlen(path));
-    return create(l, error);
+    return create(l, mode, error);
 }
 
 void listener_close(listener *l) {

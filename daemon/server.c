@@ -154,7 +154,7 @@ static bool start(server *s, sfe_error *error) {
         return false;
     if (!start_threads(s, error))
         return false;
-    if (!listener_open(&s->listener, chosen->socket, error))
+    if (!listener_open(&s->listener, chosen->socket, chosen->socket_mode, error))
         return false;
     if (!acceptor_open(&s->acceptor, &s->loop, s->listener.fd, &s->service, s->workers, error))
         return false;

@@ -79,9 +79,21 @@ static bool set_socket(void *object, const char *value, sfe_error *error) {
     return set_path(s->socket, value, s->config, error);
 }
 
+static bool set_socket_mode(void *object, const char *value, sfe_error *error) {
+    const unsigned long mode = strtoul(value, NULL, 8);
+    const bool is_octal = *value && !value[strspn(value, "01234567")];
+    if (!is_octal || mode > 0777)
+        return sfe_fail(error, SFE_E_OPTION,
+                        "socket-mode must be an octal number up to 0777, not '%.100s'", value);
+    ((settings *)object)->socket_mode = (mode_t)mode;
+    return true;
+}
+
 const sfe_setting daemon_settings[] = {
     {"socket", "PATH", "where to listen (default: $SPARSEFEAT_SOCKET or " SFE_DEFAULT_SOCKET ")",
      SFE_CUSTOM(set_socket)},
+    {"socket-mode", "OCTAL", "the socket's permissions, unless systemd made it", "0660",
+     SFE_CUSTOM(set_socket_mode)},
     {"model", "[NAME=]FILE", "a model to serve; repeat for more (default: the bundled ones)",
      SFE_CUSTOM(add_model)},
     {"workers", "N", "threads that serve clients", "1",
@@ -109,12 +121,9 @@ const sfe_setting daemon_settings[] = {
 
 static bool set(settings *s, const char *name, const char *value, sfe_error *error) {
     const sfe_setting *setting = sfe_settings_find(daemon_settings, name);
-    if (setting)
-        return sfe_setting_parse(setting, s, value, error);
-    const char *names[SFE_COUNT(daemon_settings)] = {0};
-    for (size_t i = 0; daemon_settings[i].name; i++)
-        names[i] = daemon_settings[i].name;
-    return sfe_parse_choice("setting", name, names, error) >= 0; /* Its error lists the names. */
+    if (!setting)
+        return sfe_fail(error, SFE_E_OPTION, "unknown setting '%.100s'; --help lists them", name);
+    return sfe_setting_parse(setting, s, value, error);
 }
 
 /* A comment starts at a # that begins a word. Quotes that open a word hide any # between them, so
@@ -185,6 +194,8 @@ bool settings_read(settings *s, const command_line *given, sfe_error *error) {
 static bool differs(const sfe_setting *row, const settings *a, const settings *b) {
     if (row->parse == set_socket)
         return strcmp(a->socket, b->socket) != 0;
+    if (row->parse == set_socket_mode)
+        return a->socket_mode != b->socket_mode;
     return row->type == SFE_SETTING_INTEGER &&
            memcmp((const char *)a + row->offset, (const char *)b + row->offset, sizeof(long)) != 0;
 }

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum { MAX_MODELS = 32, MODEL_NAME_SIZE = 64, MAX_WORKERS = 256 };
 
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *config; /* the file that is being read, or NULL */
     char socket[PATH_MAX];
+    mode_t socket_mode;
     long workers, memory_mib, drain_seconds;
     long max_connections, max_message_bytes, max_header_bytes, max_channels, max_rate;
     long max_idle_seconds, max_utterance_seconds;

@@ -12,8 +12,8 @@ sparsefeatd - serve speech features on a Unix socket
 
 Takes audio from each client and sends back one feature vector every 10 ms. It
 stays in the foreground, logs to standard error, and never opens a path that a
-client names. Its socket has mode 0660. Under systemd, it takes the socket of
-*sparsefeatd.socket*, which members of the group *sparsefeat* may use.
+client names. Under systemd, it takes the socket of *sparsefeatd.socket*, which
+members of the group *sparsefeat* may use.
 
 # OPTIONS
 
@@ -26,6 +26,11 @@ client names. Its socket has mode 0660. Under systemd, it takes the socket of
 
 *--socket* _PATH_
 	Where to listen. The default is $SPARSEFEAT\_SOCKET, or /run/sparsefeat.sock.
+
+*--socket-mode* _OCTAL_
+	The socket's permissions, 0660 by default. A client needs write permission.
+	A socket from systemd keeps its unit's *SocketMode=*, with a warning if that
+	differs.
 
 *--model* [_NAME_=]_FILE_
 	A model to serve, in place of the bundled *speech-1* and *english-1*. Repeat

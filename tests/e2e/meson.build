@@ -1,4 +1,14 @@
-wrapped = ['aligned_alloc', 'calloc', 'json_dumps', 'malloc', 'realloc', 'session_take_turn', 'worker_start']
+wrapped = [
+  'aligned_alloc',
+  'bind',
+  'calloc',
+  'json_dumps',
+  'malloc',
+  'realloc',
+  'session_take_turn',
+  'sfe_encode',
+  'worker_start',
+]
 executable(
   'sparsefeatd-rigged',
   daemon_main,

@@ -3,11 +3,15 @@
  *
  *   RIG_FAIL=N    the Nth allocation by our code fails, and standard error says so
  *   RIG_COUNT=N   the counters, and each stream's frame index, start at N
- *   RIG_STALL=F   a turn outside a stream is stuck for as long as the file F exists */
+ *   RIG_STALL=F   a turn outside a stream is stuck for as long as the file F exists
+ *   RIG_TRACE=1   standard error gives the mode of a new socket, and the rows of each pass */
 #include "daemon/worker.h"
+#include "model/encoder/encoder.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define WRAP(type, name, ...)                                                                      \
@@ -66,4 +70,19 @@ WRAP(session_state, session_take_turn, session *s, sfe_buffer *replies) {
     if (s->stream && s->frames_sent == 0)
         s->frames_sent = number("RIG_COUNT");
     return __real_session_take_turn(s, replies);
+}
+
+WRAP(int, bind, int fd, const struct sockaddr_un *address, socklen_t size) {
+    const int status = __real_bind(fd, address, size);
+    struct stat file;
+    if (number("RIG_TRACE") && status == 0 && stat(address->sun_path, &file) == 0)
+        fprintf(stderr, "rig: bound with mode %o\n", file.st_mode);
+    return status;
+}
+
+WRAP(bool, sfe_encode, const sfe_model *model, sfe_form form, const sfe_batch *batch,
+     sfe_error *error) {
+    if (number("RIG_TRACE"))
+        fprintf(stderr, "rig: a pass of %zu rows\n", batch->count);
+    return __real_sfe_encode(model, form, batch, error);
 }

@@ -13,7 +13,7 @@ import pytest
 
 from audio import SPEECH, saved
 from programs import BUNDLED, RIGGED, ROOT, SPARSEFEATD, Daemon, matrix, run, wait_until
-from wire import AUDIO, END, RAW, STATUS, Connection, message, whole_stream
+from wire import AUDIO, END, RAW, RELOAD, STATUS, Connection, message, whole_stream
 
 TWO_FRAMES = message(AUDIO, bytes(1120))
 
@@ -110,10 +110,41 @@ def test_log_lines_carry_priorities_only_for_the_journal():
 
 
 @pytest.mark.parametrize("umask", ["0", "077"])
-def test_the_socket_is_for_its_owner_and_group(umask):
-    with Daemon(command=["sh", "-c", f'umask {umask}; exec "$@"', "sh", SPARSEFEATD], socket="s"):
-        assert stat.filemode(os.stat("s").st_mode) == "srw-rw----"
-        assert os.listdir() == ["s"]
+@pytest.mark.parametrize(
+    "line, mode",
+    [("", "srw-rw----"), ("socket-mode = 0600", "srw-------"), ("socket-mode = 666", "srw-rw-rw-")],
+)
+def test_the_socket_has_its_mode_from_the_moment_that_it_is_bound(umask, line, mode):
+    command = ["sh", "-c", f'umask {umask}; exec "$@"', "sh", RIGGED]
+    options = ["--config", saved("conf", line)]
+    with Daemon(*options, command=command, socket="s", env={"RIG_TRACE": "1"}) as daemon:
+        assert stat.filemode(os.stat("s").st_mode) == mode
+        assert f"rig: bound with mode {os.stat('s').st_mode:o}\n" in daemon.log()
+        assert sorted(os.listdir()) == ["conf", "s"]
+
+
+@pytest.mark.parametrize("mode", ["", "680", "1660", "-1", "0x1b0", "rw-rw----", "1" + 30 * "0"])
+def test_a_socket_mode_is_octal_permissions(mode):
+    said = failure("--check", "--socket-mode", mode, status=2)
+    assert f"socket-mode must be an octal number up to 0777, not '{mode}'" in said
+
+
+def test_a_new_socket_mode_needs_a_restart():
+    with Daemon("--config", saved("conf", "")) as daemon, Connection(daemon.socket) as client:
+        for mode, changed in [("660", []), ("0666", ["socket-mode"])]:
+            saved("conf", f"socket-mode = {mode}")
+            assert client.ask(RELOAD)["needs_restart"] == changed
+        assert stat.filemode(os.stat(daemon.socket).st_mode) == "srw-rw----"
+
+
+@pytest.mark.parametrize("mode, warns", [("0640", False), ("0600", True)])
+def test_a_socket_from_systemd_keeps_its_mode(mode, warns):
+    command = ["systemd-socket-activate", "-l", Path("active").resolve(), SPARSEFEATD]
+    with Daemon("--socket-mode", mode, command=command, until="Listening") as daemon:
+        os.chmod("active", 0o640)
+        run("status", "--socket", "active")
+        assert stat.filemode(os.stat("active").st_mode) == "srw-r-----"
+        assert ("has mode 0640, not socket-mode's" in daemon.log()) == warns
 
 
 def test_a_stale_socket_is_replaced_and_a_live_one_is_not():
