@@ -7,6 +7,8 @@ wrapped = [
   'realloc',
   'session_take_turn',
   'sfe_encode',
+  'uv_hrtime',
+  'uv_now',
   'worker_start',
 ]
 executable(

@@ -4,7 +4,9 @@
  *   RIG_FAIL=N    the Nth allocation by our code fails, and standard error says so
  *   RIG_COUNT=N   the counters, and each stream's frame index, start at N
  *   RIG_STALL=F   a turn outside a stream is stuck for as long as the file F exists
- *   RIG_TRACE=1   standard error gives the mode of a new socket, and the rows of each pass */
+ *   RIG_TRACE=1   standard error gives the mode of a new socket, and the rows of each pass
+ *   RIG_CLOCK=F   the time in milliseconds is the size of the file F; timers still fire
+ *   RIG_ROW_NS=N  each row that is encoded adds N nanoseconds to that time */
 #include "daemon/worker.h"
 #include "model/encoder/encoder.h"
 
@@ -80,9 +82,24 @@ WRAP(int, bind, int fd, const struct sockaddr_un *address, socklen_t size) {
     return status;
 }
 
+static counter encoding_ns;
+
+WRAP(uint64_t, uv_hrtime, void) {
+    const char *clock = getenv("RIG_CLOCK");
+    struct stat file;
+    if (!clock || stat(clock, &file) != 0)
+        return __real_uv_hrtime();
+    return (uint64_t)file.st_size * 1000000 + encoding_ns;
+}
+
+WRAP(uint64_t, uv_now, const uv_loop_t *loop) {
+    return getenv("RIG_CLOCK") ? __wrap_uv_hrtime() / 1000000 : __real_uv_now(loop);
+}
+
 WRAP(bool, sfe_encode, const sfe_model *model, sfe_form form, const sfe_batch *batch,
      sfe_error *error) {
     if (number("RIG_TRACE"))
         fprintf(stderr, "rig: a pass of %zu rows\n", batch->count);
+    encoding_ns += batch->count * number("RIG_ROW_NS");
     return __real_sfe_encode(model, form, batch, error);
 }

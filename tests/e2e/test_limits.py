@@ -2,11 +2,9 @@
 
 import os
 import resource
-import signal
 import struct
 import subprocess
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +12,16 @@ import pytest
 
 import reference
 from audio import SPEECH, chunk, fmt, riff, sweep, wav
-from programs import SPARSEFEAT, SPARSEFEATD, Daemon, matrix, refusal, run, wait_until
-from wire import AUDIO, END, RAW, RELOAD, STATUS, Connection, message, start, whole_stream
+from programs import SPARSEFEAT, SPARSEFEATD, Daemon, StillDaemon, matrix, refusal, wait_until
+from wire import AUDIO, END, FRAMES, RAW, RELOAD, STATUS, Connection, message, start, whole_stream
 
 
 def audio_head(length):
     return start(RAW) + message(AUDIO)[:4] + struct.pack("<I", length)
+
+
+def sockets_of(process):
+    return {path for path in Path(f"/proc/{process.pid}/fd").iterdir() if path.is_socket()}
 
 
 def padded(junk):
@@ -72,11 +74,13 @@ def test_a_limit_is_named_as_soon_as_it_is_passed(option, within, past, said):
 
 def test_a_full_daemon_says_so_and_still_gives_its_status():
     full = (4, "the daemon is at its connection limit of 2")
-    with Daemon("--max-connections", 2, "--workers", 2) as daemon, ExitStack() as stack:
+    with StillDaemon("--max-connections", 2, "--workers", 2) as daemon, ExitStack() as stack:
         first, second = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
         assert full[1] in refusal("stream", "--socket", daemon.socket, SPEECH, "-o", "out.npy")
         assert daemon.status()["errors"]["limit"] == 1
         crowd = [stack.enter_context(Connection(daemon.socket)) for _ in range(20)]
+        crowd[-1].ask(STATUS)
+        daemon.advance(2)
         assert [client.refusal() for client in crowd] == 20 * [full]
         second.close()
         wait_until(lambda: first.ask(STATUS)["connections_open"] == 1)
@@ -109,17 +113,24 @@ def test_with_no_descriptor_left_clients_are_told_and_streams_go_on():
         resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, usual[1]))  # not even one in reserve
         with Connection(daemon.socket) as patient:
             assert running.ask(STATUS)["errors"]["resources"] == 20
-            time.sleep(0.1)
+            wait_until(lambda: len(sockets_of(daemon.process)) == 2)  # the listener and `running`
             resource.prlimit(pid, resource.RLIMIT_NOFILE, usual)
             assert len(patient.exchange(whole_stream(bytes(1120), RAW))) == 2
 
 
 def test_idle_clients_and_one_that_never_reads_are_dropped_with_the_reason():
-    with Daemon("--max-idle-seconds", 2) as daemon, ExitStack() as stack:
+    with StillDaemon("--max-idle-seconds", 2) as daemon, ExitStack() as stack:
         mute, halted, deaf = (stack.enter_context(Connection(daemon.socket)) for _ in range(3))
         halted.sendall(start(RAW) + message(AUDIO, bytes(8000))[:100])
         assert deaf.stuff(whole_stream(bytes(10**7), RAW)), "back-pressure"
-        wait_until(lambda: daemon.status()["errors"]["limit"] == 3)
+        wait_until(lambda: halted.waiting() and deaf.waiting())
+        with Connection(daemon.socket) as watcher:
+
+            def all_are_dropped():
+                daemon.advance(1)
+                return watcher.ask(STATUS)["errors"]["limit"] == 3
+
+            wait_until(all_are_dropped)
         for client, fault in [
             (mute, "sent nothing"),
             (halted, "sent nothing"),
@@ -131,18 +142,17 @@ def test_idle_clients_and_one_that_never_reads_are_dropped_with_the_reason():
 
 def test_a_client_that_trickles_is_not_idle_and_delays_nobody():
     requests = whole_stream(wav(sweep()[:560]), "stage=deltas")
-    with Daemon("--max-idle-seconds", 3) as daemon, Connection(daemon.socket) as slow:
+    with StillDaemon("--max-idle-seconds", 3) as daemon, Connection(daemon.socket) as slow:
         for at in range(len(requests)):
             slow.sendall(requests[at : at + 1])
-            time.sleep(0.003)
+            if at % 100 == 0:
+                wait_until(lambda: slow.unread() == 0)
+                daemon.status()  # The worker takes its turns in order, so it has seen that byte.
+                daemon.advance(1)
             if at == 3:
                 with Connection(daemon.socket) as other:
                     expected = other.exchange(requests)
         assert len(expected) == 2 and np.array_equal(slow.collect(), expected)
-
-
-def sockets_of(process):
-    return {path for path in Path(f"/proc/{process.pid}/fd").iterdir() if path.is_socket()}
 
 
 def test_clients_killed_in_mid_stream_leave_nothing_behind():
@@ -168,21 +178,6 @@ def test_clients_killed_in_mid_stream_leave_nothing_behind():
         wait_until(lambda: sockets_of(daemon.process) == sockets)
 
 
-def is_stopped(process):
-    threads = Path(f"/proc/{process.pid}/task").glob("*/stat")
-    return all(path.read_text().split()[2] == "T" for path in threads)
-
-
-@contextmanager
-def paused(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        wait_until(lambda: is_stopped(daemon.process))
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
-
-
 @pytest.mark.parametrize("options", [["stage=mfcc"], []], ids=["answered", "held"])
 def test_a_live_client_does_not_wait_for_a_bulk_backlog(options):
     """The daemon is paused while both send, so the order of its work shows in its counters."""
@@ -191,7 +186,7 @@ def test_a_live_client_does_not_wait_for_a_bulk_backlog(options):
         bulk, live = (stack.enter_context(Connection(daemon.socket)) for _ in range(2))
         live.ask(STATUS)
         bulk.begin(RAW, *options)
-        with paused(daemon):
+        with daemon.paused():
             assert not bulk.stuff(message(AUDIO, bytes(160000)) + message(END))
             live.sendall(message(STATUS))
         status = live.report()
@@ -206,7 +201,7 @@ def test_a_flood_of_status_requests_gets_back_pressure(daemon):
 
 
 def test_idle_connections_past_the_limit_do_not_lock_out_the_status():
-    with Daemon("--max-connections", 1) as daemon, ExitStack() as stack:
+    with StillDaemon("--max-connections", 1) as daemon, ExitStack() as stack:
         first, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(40))
         assert stack.enter_context(Connection(daemon.socket)).ask(STATUS)["connections_open"] <= 9
         first.close()
@@ -215,7 +210,7 @@ def test_idle_connections_past_the_limit_do_not_lock_out_the_status():
 
 def test_closed_connections_take_no_place_and_get_no_work():
     with Daemon("--max-connections", 4) as daemon, ExitStack() as stack:
-        with paused(daemon):
+        with daemon.paused():
             for requests in [message(RELOAD)] + 300 * [whole_stream(wav(sweep(4410), 44101))]:
                 with Connection(daemon.socket) as client:
                     client.sendall(requests)
@@ -226,27 +221,32 @@ def test_closed_connections_take_no_place_and_get_no_work():
 
 
 def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
-    """The crowd's answers show how much of its work was done first."""
-    with Daemon() as daemon, ExitStack() as stack:
-        live, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(200))
+    """The first of the crowd to get a turn is stuck in it, so only going ahead gets an answer."""
+    stall = Path("stall").resolve()
+    with StillDaemon(env={"RIG_STALL": str(stall)}) as daemon, ExitStack() as stack:
+        live, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(20))
         crowd[-1].ask(STATUS)
         live.begin(RAW, "stage=mfcc")
-        with paused(daemon):
+        daemon.advance(1)  # The live stream earns its turn.
+        with daemon.paused():
             for client in crowd:
-                client.sendall(start("raw=s16le:383999:1"))
-            time.sleep(0.3)  # in which the live stream earns its turn
+                client.sendall(start(RAW))
             live.sendall(message(AUDIO, bytes(800)))
-        live.receive()
-        assert sum(client.waiting() > 0 for client in crowd) < 150
+            stall.touch()
+        try:
+            assert live.receive()[0] == FRAMES
+            assert not any(client.waiting() for client in crowd)
+        finally:
+            stall.unlink()
 
 
-def test_a_costly_model_gets_fewer_rows_in_a_turn():
-    options = "--method sparse-coding --features 512 --steps 300 --iterations 0 -o m".split()
-    run("train", SPEECH, *options)
-    with Daemon("--model", "m") as daemon, Connection(daemon.socket) as client:
-        client.begin(RAW)
-        client.sendall(message(AUDIO, sweep().tobytes()))
-        assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(6)) < 12
+@pytest.mark.parametrize("row_ns, rows", [(1000, 48), (100000, 5)])
+def test_a_costly_model_gets_fewer_rows_in_a_turn(row_ns, rows):
+    with StillDaemon(env={"RIG_ROW_NS": str(row_ns)}) as daemon:
+        with Connection(daemon.socket) as client:
+            client.begin(RAW)
+            client.sendall(message(AUDIO, bytes(60000)))
+            assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(4)) == rows
 
 
 def test_the_stream_that_would_pass_the_memory_limit_is_refused():

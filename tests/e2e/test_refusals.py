@@ -1,4 +1,5 @@
-"""A refused client can go on writing until it has read its ERROR, but not for ever."""
+"""A refused client can go on writing until it has read its ERROR, but not for ever. Where a
+test needs the second in which it may, the daemon's clock stands still."""
 
 import os
 import resource
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import SPARSEFEATD, Daemon, wait_until
+from programs import RIGGED, SPARSEFEATD, Daemon, StillDaemon, wait_until
 from wire import AUDIO, END, RAW, STATUS, Connection, message, start, whole_stream
 
 MORE = message(AUDIO, bytes(300000))  # more than a socket holds
@@ -33,19 +34,21 @@ def descriptors(daemon):
     [(start("model=absent"), 5), (message(END), 1), (start("x" * 20000), 4)],
     ids=["start", "violation", "limit"],
 )
-def test_a_refused_request(daemon, requests, code):
-    with Connection(daemon.socket) as client:
+def test_a_refused_request(requests, code):
+    with StillDaemon() as daemon, Connection(daemon.socket) as client:
         client.sendall(requests)
         assert code_after_writing(client) == code
 
 
 def test_an_idle_client():
-    with Daemon("--max-idle-seconds", 1) as daemon, Connection(daemon.socket) as client:
+    with StillDaemon("--max-idle-seconds", 1) as daemon, Connection(daemon.socket) as client:
+        daemon.status()  # The client has been accepted by then.
+        daemon.advance(1)
         assert code_after_writing(client) == 4
 
 
 def test_a_crowd_past_the_connection_limit():
-    with Daemon("--max-connections", 1) as daemon, ExitStack() as stack:
+    with StillDaemon("--max-connections", 1) as daemon, ExitStack() as stack:
         _, displaced, *crowd = (stack.enter_context(Connection(daemon.socket)) for _ in range(40))
         crowd[-1].sendall(start())
         assert code_after_writing(displaced) == 4
@@ -53,7 +56,7 @@ def test_a_crowd_past_the_connection_limit():
 
 
 def test_a_daemon_with_no_descriptor_left():
-    with Daemon() as daemon:
+    with StillDaemon() as daemon:
         pid = daemon.process.pid
         usual = resource.prlimit(pid, resource.RLIMIT_NOFILE)
         first_free = min({*range(999)} - descriptors(daemon))
@@ -65,7 +68,7 @@ def test_a_daemon_with_no_descriptor_left():
 
 @pytest.mark.parametrize("is_streaming", [False, True])
 def test_a_stop(is_streaming):
-    with Daemon("--drain-seconds", 0) as daemon, Connection(daemon.socket) as client:
+    with StillDaemon("--drain-seconds", 0) as daemon, Connection(daemon.socket) as client:
         client.sendall(start(RAW) if is_streaming else message(STATUS))
         client.receive()
         daemon.process.terminate()
@@ -75,7 +78,8 @@ def test_a_stop(is_streaming):
 
 def test_a_daemon_that_cannot_start():
     activate = ["systemd-socket-activate", "-l", Path("active").resolve()]
-    command = [*activate, SPARSEFEATD, "--model", "absent"]
+    Path("clock").touch()
+    command = [*activate, "--setenv=RIG_CLOCK=clock", RIGGED, "--model", "absent"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         assert b"Listening" in process.stderr.readline()
         assert code_after_writing(Connection("active")) == 6

@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -34,10 +35,13 @@ class Manager(socket.socket):
         self.env = {"NOTIFY_SOCKET": f"@{self.name}", "WATCHDOG_USEC": "400000"}
 
     def hear(self, line):
+        """Waits for the line, and gives all that were heard up to it."""
         self.settimeout(30)
-        deadline = time.monotonic() + 30
-        while line not in self.recv(4096).decode().splitlines():
+        deadline, lines = time.monotonic() + 30, []
+        while line not in lines:
             assert time.monotonic() < deadline, f"no {line}"
+            lines += self.recv(4096).decode().splitlines()
+        return lines
 
     def heard(self):
         """The lines that are waiting."""
@@ -81,22 +85,28 @@ def test_readiness_status_watchdog_reload_and_stop_are_announced():
 def test_one_stuck_worker_starves_the_watchdog_while_another_serves():
     manager = Manager()
     env = {**manager.env, "RIG_STALL": str(Path("stall").resolve())}
-    with Daemon("--workers", 2, command=[RIGGED], env=env) as daemon, manager:
-        with Connection(daemon.socket) as live, Connection(daemon.socket) as stuck:
+    daemon = Daemon("--workers", 2, command=[RIGGED], env=env)
+    with daemon, manager, ExitStack() as stack:
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(12)]
+        healthy, stuck = clients[::2], clients[1]  # The two workers take clients in turn.
+        for live in healthy:
             manager.heard()
-            manager.hear("WATCHDOG=1")
             live.begin(RAW, "stage=mfcc")
-            Path("stall").touch()
-            stuck.sendall(message(STATUS))
-            for text in ["rig: stuck", "is not answering"]:
-                wait_until(lambda: (manager.heard(), text in daemon.log())[1])
-            manager.heard()
-            live.sendall(TWO_FRAMES)
-            assert len(live.receive()[1]) == 8 + 2 * 13 * 4
-            time.sleep(1)  # ten feeds, were it healthy; two may have been earned before it stuck
-            assert manager.heard().count("WATCHDOG=1") <= 2
-            Path("stall").unlink()
-            manager.hear("WATCHDOG=1")
+        manager.hear("WATCHDOG=1")
+        Path("stall").touch()
+        stuck.sendall(message(STATUS))
+        for text in ["rig: stuck", "is not answering"]:
+            wait_until(lambda: (manager.heard(), text in daemon.log())[1])
+        manager.heard()
+        lines = []
+        while healthy:  # Each new status comes from another tick, which might feed the watchdog.
+            with healthy.pop() as live:
+                live.sendall(TWO_FRAMES)
+                assert len(live.receive()[1]) == 8 + 2 * 13 * 4
+            lines += manager.hear(f"STATUS=Serving; streams: {len(healthy)} open, 0 completed")
+        assert lines.count("WATCHDOG=1") <= 2, "two may have been earned before it stuck"
+        Path("stall").unlink()
+        manager.hear("WATCHDOG=1")
 
 
 def test_log_lines_carry_priorities_only_for_the_journal():

@@ -5,6 +5,7 @@ import contextlib
 import io
 import json
 import os
+import signal
 import socket
 import subprocess
 import tempfile
@@ -126,6 +127,17 @@ class Daemon:
     def log(self):
         return self.log_path.read_text()
 
+    @contextlib.contextmanager
+    def paused(self):
+        """Stops the process, so that one poll finds all that is sent meanwhile."""
+        threads = list(Path(f"/proc/{self.process.pid}/task").glob("*/stat"))
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: all(path.read_text().split()[2] == "T" for path in threads))
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def __enter__(self):
         return self
 
@@ -136,3 +148,20 @@ class Daemon:
         finally:
             self.process.kill()
             self.folder.cleanup()
+
+
+class StillDaemon(Daemon):
+    """The rigged daemon, whose clock stands still until the test moves it. However slow the machine
+    is, its work takes no time and its deadlines do not pass."""
+
+    def __init__(self, *arguments, env=None, command=(RIGGED,), **more):
+        self.clock = Path("clock").resolve()
+        self.clock.touch()
+        env = {**(env or {}), "RIG_CLOCK": str(self.clock)}
+        super().__init__(*arguments, env=env, command=command, **more)
+
+    def advance(self, seconds):
+        os.truncate(self.clock, self.clock.stat().st_size + round(1000 * seconds))
+
+    def wait_for_audio(self, size):
+        wait_until(lambda: self.status()["audio_bytes"] == size)

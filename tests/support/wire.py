@@ -89,6 +89,10 @@ class Connection(socket.socket):
         """Bytes that have arrived and not been read."""
         return struct.unpack("i", fcntl.ioctl(self, termios.FIONREAD, bytes(4)))[0]
 
+    def unread(self):
+        """Zero once the other end has read all that was sent."""
+        return struct.unpack("i", fcntl.ioctl(self, termios.TIOCOUTQ, bytes(4)))[0]
+
     def refusal(self, requests=b""):
         """The code and text of the ERROR that must come before any DONE."""
         try:
