@@ -25,7 +25,7 @@ struct sfe_client {
     uint64_t frames_received;
     char model_id[sizeof((sfe_wire_description){0}.model_id) + 1];
     char text[1024];
-    const char **phone_names; /* and after them their text */
+    const char **phone_names; /* one allocation, with the text after the pointers */
 };
 
 static size_t queued(const queue *q) {
@@ -114,9 +114,9 @@ int sfe_client_start(sfe_client *client, const char *const *options) {
 }
 
 int sfe_client_send(sfe_client *client, const void *audio, size_t size) {
-    /* All the room first, so that a failure queues nothing. */
-    if (!make_room(&client->out,
-                   size + (size / LONGEST_AUDIO_MESSAGE + 1) * sizeof(sfe_wire_header)))
+    /* All the room is made first, so that a failure queues nothing. */
+    const size_t messages = size / LONGEST_AUDIO_MESSAGE + 1;
+    if (!make_room(&client->out, size + messages * sizeof(sfe_wire_header)))
         return -1;
     for (size_t done = 0, length; done < size; done += length) {
         length = size - done < LONGEST_AUDIO_MESSAGE ? size - done : LONGEST_AUDIO_MESSAGE;
@@ -143,7 +143,7 @@ static void write_queued(sfe_client *client) {
         send(client->fd, out->bytes + out->head, queued(out), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size >= 0)
         out->head += (size_t)size;
-    else if (errno != EAGAIN && errno != EINTR) { /* the daemon's reason is still to be read */
+    else if (errno != EAGAIN && errno != EINTR) { /* The daemon's reason is still to be read. */
         out->head = out->tail;
         shutdown(client->fd, SHUT_WR);
     }
@@ -165,12 +165,13 @@ static const sfe_event *malformed(sfe_client *client) {
     return fail(client, "the other end does not speak version 1 of the sparsefeat protocol");
 }
 
-/* A count, and then that many names, each ending in a zero byte. */
+/* The payload is a count, and then that many names, each ending in a zero byte. */
 static const sfe_event *take_names(sfe_client *client, const uint8_t *payload, size_t length) {
     uint32_t count = 0;
     if (length >= sizeof count)
         memcpy(&count, payload, sizeof count);
-    if (count > length || (count == 0 && client->event.width == 0))
+    const bool gives_nothing = count == 0 && client->event.width == 0;
+    if (count > length || gives_nothing)
         return malformed(client);
     const char **names = realloc(client->phone_names, count * sizeof *names + length + 1);
     if (!names)
@@ -224,7 +225,9 @@ static const sfe_event *take_frames(sfe_client *client, bool done, const uint8_t
                                     size_t length) {
     sfe_event *event = &client->event;
     const size_t row = event->width * sizeof(float), index = sizeof event->position;
-    if (length < index || !event->rate || (!done && (row == 0 || (length - index) % row != 0)))
+    const bool is_described = event->rate > 0;
+    const bool has_whole_rows = row > 0 && (length - index) % row == 0;
+    if (length < index || !is_described || !(done || has_whole_rows))
         return malformed(client);
     memcpy(&event->position, payload, index);
     if (event->position != client->frames_received)
@@ -246,18 +249,18 @@ static const sfe_event *take_text(sfe_client *client, sfe_event_kind kind, const
     return announce(client, kind);
 }
 
-/* The next event among the messages that are wholly in, or NULL. */
+/* Returns the next event among the messages that are wholly in, or NULL. */
 static const sfe_event *take_message(sfe_client *client) {
     queue *in = &client->in;
     sfe_wire_header head;
     while (queued(in) >= sizeof head) {
         memcpy(&head, in->bytes + in->head, sizeof head);
-        if (!sfe_wire_has_magic(&head) || head.length > SFE_WIRE_MAX_REPLY ||
-            (head.version != SFE_WIRE_VERSION && head.type != SFE_WIRE_ERROR))
+        const bool is_readable = head.version == SFE_WIRE_VERSION || head.type == SFE_WIRE_ERROR;
+        if (!sfe_wire_has_magic(&head) || !is_readable || head.length > SFE_WIRE_MAX_REPLY)
             return malformed(client);
         if (queued(in) < sizeof head + head.length)
             break;
-        if (in->head % sizeof(float) != 0) /* after a text, so that frames stay aligned */
+        if (in->head % sizeof(float) != 0) /* Frames must be aligned, even after a text. */
             move_to_front(in);
         const uint8_t *payload = in->bytes + in->head + sizeof head;
         in->head += sizeof head + head.length;
@@ -279,7 +282,7 @@ static const sfe_event *take_message(sfe_client *client) {
             client->event.text = (const char *)payload;
             client->event.count = head.length;
             return announce(client, SFE_EVENT_DONE);
-        default: /* a later daemon may have more to say */
+        default: /* A later daemon may have more to say. */
             break;
         }
     }
