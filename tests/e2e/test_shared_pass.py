@@ -9,7 +9,7 @@ import pytest
 
 import reference
 from audio import SPEECH, samples_of
-from programs import StillDaemon, matrix
+from programs import StillDaemon, matrix, wait_until
 from wire import AUDIO, END, RAW, Connection, message
 
 KINDS = [("speech-1", "features"), ("english-1", "features"), ("english-1", "mfcc,posteriors")]
@@ -25,15 +25,14 @@ def test_the_live_streams_of_one_poll_share_passes():
         clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(30)]
         for client in clients:
             client.begin(RAW)
-            client.sendall(message(AUDIO, bytes(3200)))
-        daemon.wait_for_audio(30 * 3200)
+            client.sendall(message(AUDIO, bytes(6400)))
+        wait_until(lambda: daemon.status()["frames"] == 30 * 9)
         daemon.advance(1)  # Each stream earns its place ahead of the queue.
-        daemon.status()
         before = len(passes_of(daemon))
         with daemon.paused():
             for client in clients:
                 client.sendall(message(AUDIO, bytes(320)))  # one row
-        daemon.wait_for_audio(30 * 3520)
+        wait_until(lambda: daemon.status()["frames"] == 30 * 10)
         assert passes_of(daemon)[before:] == [24, 6]
 
 
