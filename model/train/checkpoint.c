@@ -1,80 +1,121 @@
 #include "model/train/checkpoint.h"
 
-#include "common/text.h"
-#include "model/train/checkpoint_file.h"
-
 #include <jansson.h>
+#include <string.h>
+#include <time.h>
 
-bool sfe_checkpoint_write(const sfe_layer_trainer *trainer, sfe_error *error) {
-    const sfe_matrix weights = trainer->weights;
-    if (!trainer->recipe->checkpoint || trainer->data.parallel->rank != 0)
+enum { SECONDS_APART = 15 };
+static const char format_name[] = "sparsefeat checkpoint";
+
+bool sfe_checkpoint_is_due(sfe_checkpoint *checkpoint) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if ((double)now.tv_sec < checkpoint->due_seconds)
+        return false;
+    checkpoint->due_seconds = (double)now.tv_sec + SECONDS_APART;
+    return true;
+}
+
+static bool add_marks(const sfe_checkpoint *checkpoint, sfe_tensor_file *file, size_t progress,
+                      sfe_error *error) {
+    char checksum[SFE_SHA256_TEXT_SIZE];
+    if (!sfe_tensor_file_set(file, "format", format_name, error))
+        return false;
+    if (!sfe_tensor_file_set(file, "written_by", SFE_VERSION, error))
+        return false;
+    if (!sfe_tensor_file_set(file, "fingerprint", checkpoint->fingerprint, error))
+        return false;
+    if (!sfe_tensor_file_set_number(file, checkpoint->progress_key, progress, error))
+        return false;
+    if (!sfe_tensor_file_checksum(file, checksum, error))
+        return false;
+    return sfe_tensor_file_set(file, "checksum", checksum, error);
+}
+
+bool sfe_checkpoint_write(const sfe_checkpoint *checkpoint, size_t progress, void *trainer,
+                          sfe_error *error) {
+    if (!checkpoint->path || !checkpoint->is_writer)
         return true;
     sfe_tensor_file file = {0};
+    sfe_output output;
     bool ok = false;
-    if (!sfe_tensor_file_copy(&file, trainer->model, error))
+    if (!sfe_tensor_file_copy(&file, checkpoint->model, error))
         goto done;
-    if (!sfe_tensor_file_set_number(&file, "finished_layers", trainer->layer, error))
+    if (!checkpoint->add_state(trainer, &file, error))
         goto done;
-    if (!sfe_tensor_file_add_rounded(&file, "weights", weights.rows, weights.columns,
-                                     weights.values, error))
+    if (!add_marks(checkpoint, &file, progress, error))
         goto done;
-    if (!sfe_tensor_file_add_rounded(&file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
-                                     sfe_buffer_data(&trainer->curve), error))
+    if (!sfe_output_open(&output, checkpoint->path, error))
         goto done;
-    ok = sfe_checkpoint_file_write(&file, trainer->recipe, trainer->fingerprint, error);
+    ok = sfe_tensor_file_write(&file, &output, error);
+    sfe_output_discard(&output);
 done:
     sfe_tensor_file_free(&file);
     return ok;
 }
 
-bool sfe_checkpoint_if_due(const sfe_layer_trainer *trainer, void *due_seconds, sfe_error *error) {
-    if (!sfe_checkpoint_is_due(due_seconds))
-        return true;
-    return sfe_checkpoint_write(trainer, error);
+static const char *value_of(const sfe_tensor_file *file, const char *key) {
+    const char *value = sfe_tensor_file_get(file, key);
+    return value ? value : "unset";
 }
 
-static bool take_layers(const sfe_tensor_file *checkpoint, sfe_tensor_file *model,
-                        sfe_error *error) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(checkpoint->metadata, key, value) {
-        if (strncmp(key, "layer", 5) == 0 &&
-            !sfe_tensor_file_set(model, key, json_string_value(value), error))
-            return false;
-    }
-    for (size_t i = 0; i < checkpoint->count; i++)
-        if (strncmp(checkpoint->tensors[i].name, "layer", 5) == 0 &&
-            !sfe_tensor_file_add_copy(model, &checkpoint->tensors[i], error))
-            return false;
+/* Takes the checksum out of the metadata, since it covers everything but itself. */
+static bool check_usable(sfe_tensor_file *file, sfe_error *error) {
+    if (strcmp(value_of(file, "format"), format_name) != 0)
+        return sfe_fail(error, SFE_E_MODEL, "a safetensors file, but not a %s", format_name);
+    if (strcmp(value_of(file, "written_by"), SFE_VERSION) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "from another version of sparsefeat; finish the run with that version, or "
+                        "remove the checkpoint to start afresh");
+    char stored[SFE_SHA256_TEXT_SIZE], computed[SFE_SHA256_TEXT_SIZE];
+    snprintf(stored, sizeof stored, "%s", value_of(file, "checksum"));
+    json_object_del(file->metadata, "checksum");
+    if (!sfe_tensor_file_checksum(file, computed, error))
+        return false;
+    if (strcmp(stored, computed) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "damaged: its checksum does not match; remove it to start afresh");
     return true;
 }
 
-bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                         sfe_tensor_file *model, const char *fingerprint, size_t *layer,
-                         sfe_error *error) {
-    if (!sfe_checkpoint_file_read(checkpoint, recipe, model, fingerprint, error))
-        return false;
-    const char *text = sfe_tensor_file_get(checkpoint, "finished_layers");
-    long finished;
-    if (!sfe_parse_integer("finished_layers", text ? text : "", 0, SFE_MAX_LAYERS - 1, &finished,
-                           error))
-        return sfe_fail_at(error, "%s", recipe->checkpoint);
-    *layer = (size_t)finished;
-    return take_layers(checkpoint, model, error);
+/* The keys that start with these tell of the file, of the progress so far, or of when to stop. */
+static bool may_differ(const sfe_checkpoint *checkpoint, const char *key) {
+    static const char *const starts[] = {"format",      "written_by", "fingerprint", "layer",
+                                         "stop_reason", "iterations", "drift"};
+    for (size_t i = 0; i < SFE_COUNT(starts); i++)
+        if (strncmp(key, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return strcmp(key, checkpoint->progress_key) == 0;
 }
 
-bool sfe_checkpoint_restore(const sfe_tensor_file *checkpoint, sfe_layer_trainer *trainer,
-                            sfe_error *error) {
-    const sfe_tensor *weights = sfe_tensor_file_find(checkpoint, "weights", trainer->weights.rows,
-                                                     trainer->weights.columns, error);
-    const sfe_tensor *curve =
-        weights ? sfe_tensor_file_find(checkpoint, "curve", SFE_VECTOR, SFE_ANY, error) : NULL;
-    if (!curve)
-        return sfe_fail_at(error, "%s", trainer->recipe->checkpoint);
-    for (size_t i = 0; i < sfe_matrix_size(trainer->weights); i++)
-        trainer->weights.values[i] = weights->values[i];
-    for (size_t i = 0; i < curve->columns; i++)
-        if (!sfe_buffer_append(&trainer->curve, &(double){curve->values[i]}, sizeof(double), error))
-            return false;
+static bool check_same_run(const sfe_checkpoint *checkpoint, const sfe_tensor_file *file,
+                           sfe_error *error) {
+    json_t *sides[] = {checkpoint->model->metadata, file->metadata}, *unused;
+    const char *key;
+    for (size_t i = 0; i < SFE_COUNT(sides); i++) {
+        json_object_foreach(sides[i], key, unused) {
+            const char *then = value_of(file, key), *now = value_of(checkpoint->model, key);
+            if (!may_differ(checkpoint, key) && strcmp(then, now) != 0)
+                return sfe_fail(error, SFE_E_MODEL, "from another run: its %s was %s, not %s", key,
+                                then, now);
+        }
+    }
+    if (strcmp(value_of(file, "fingerprint"), checkpoint->fingerprint) != 0)
+        return sfe_fail(error, SFE_E_MODEL,
+                        "from another run: it learned from other data, or in another order");
+    return true;
+}
+
+bool sfe_checkpoint_read(const sfe_checkpoint *checkpoint, sfe_tensor_file *file,
+                         size_t max_progress, size_t *progress, sfe_error *error) {
+    if (!sfe_tensor_file_read(file, checkpoint->path, error))
+        return false;
+    if (!check_usable(file, error) || !check_same_run(checkpoint, file, error))
+        return sfe_fail_at(error, "%s", checkpoint->path);
+    const char *key = checkpoint->progress_key;
+    long count;
+    if (!sfe_parse_integer(key, value_of(file, key), 0, (long)max_progress, &count, error))
+        return sfe_fail_at(error, "%s", checkpoint->path);
+    *progress = (size_t)count;
     return true;
 }

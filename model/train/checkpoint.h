@@ -1,22 +1,27 @@
-/* A run's state on disk: the model so far, with the weights and the curve of the layer in training.
- * L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
- */
+/* A run's state on disk: the model so far, a count of its progress, and its trainer's tensors. */
 #pragma once
 
-#include "model/train/layer_trainer.h"
+#include "model/file/tensor_file.h"
 
-/* Each does nothing if the recipe names no checkpoint, or on any rank but the first. */
-bool sfe_checkpoint_write(const sfe_layer_trainer *trainer, sfe_error *error);
-/* An `on_iteration`. `due_seconds` is a double that it keeps its time in, and that starts at 0. */
-bool sfe_checkpoint_if_due(const sfe_layer_trainer *trainer, void *due_seconds, sfe_error *error);
+/* One thread at a time. */
+typedef struct {
+    const char *path;             /* NULL keeps no checkpoint */
+    bool is_writer;               /* Only the first rank is. */
+    const sfe_tensor_file *model; /* A checkpoint must agree with its metadata. */
+    const char *fingerprint;      /* of the data, which must agree too */
+    const char *progress_key;
+    /* Adds the trainer's tensors. */
+    bool (*add_state)(void *trainer, sfe_tensor_file *file, sfe_error *error);
+    double due_seconds; /* starts at 0 */
+} sfe_checkpoint;
 
-/* Reads a checkpoint into an empty tensor file, which the caller frees whatever the outcome. Fails
- * unless it agrees with the metadata of `model`, which has no layers yet. Then gives `model` the
- * finished layers, and `layer` their count. */
-bool sfe_checkpoint_read(sfe_tensor_file *checkpoint, const sfe_recipe *recipe,
-                         sfe_tensor_file *model, const char *fingerprint, size_t *layer,
-                         sfe_error *error);
+/* Whether it is time to write another. */
+bool sfe_checkpoint_is_due(sfe_checkpoint *checkpoint);
 
-/* Puts the weights and the curve into the trainer for that layer. */
-bool sfe_checkpoint_restore(const sfe_tensor_file *checkpoint, sfe_layer_trainer *trainer,
-                            sfe_error *error);
+bool sfe_checkpoint_write(const sfe_checkpoint *checkpoint, size_t progress, void *trainer,
+                          sfe_error *error);
+
+/* Fills an empty tensor file, which the caller frees whatever the outcome. Fails unless it is of
+ * this version, undamaged, and from the same run. */
+bool sfe_checkpoint_read(const sfe_checkpoint *checkpoint, sfe_tensor_file *file,
+                         size_t max_progress, size_t *progress, sfe_error *error);

@@ -41,9 +41,9 @@ bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error 
         trainer->stop_reason = "iteration limit";
     sfe_monitor_progress(&trainer->data.parallel->monitor, "training",
                          trainer->layer * limit + done, recipe->layer_count * limit);
-    if (trainer->stop_reason || !trainer->on_iteration)
+    if (trainer->stop_reason || !sfe_checkpoint_is_due(trainer->checkpoint))
         return true;
-    return trainer->on_iteration(trainer, trainer->user, error);
+    return sfe_checkpoint_write(trainer->checkpoint, trainer->layer, trainer, error);
 }
 
 bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {

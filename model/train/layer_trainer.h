@@ -1,6 +1,7 @@
 /* The training of one layer, as a learner sees it. */
 #pragma once
 
+#include "model/train/checkpoint.h"
 #include "model/train/forward_backward.h"
 #include "model/train/recipe.h"
 
@@ -16,11 +17,7 @@ struct sfe_layer_trainer {
 
     sfe_tensor_file *model; /* where the layer goes */
     size_t layer;
-    const char *fingerprint; /* of the first layer's data, for checkpoints */
-
-    /* Called after each iteration but the last; may be NULL. */
-    bool (*on_iteration)(const sfe_layer_trainer *trainer, void *user, sfe_error *error);
-    void *user;
+    sfe_checkpoint *checkpoint; /* Its progress is the layer. */
 };
 
 /* The struct that the learner's own settings describe. */

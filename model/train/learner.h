@@ -22,9 +22,9 @@ typedef struct {
 
     /* Its own settings, for a struct of at most SFE_LEARNER_SETTINGS_BYTES; or NULL. */
     const sfe_setting *settings;
-    /* Its defaults for the recipe's settings, as lists of "name=value" between spaces; each may be
-     * NULL. Those for speech do not apply to a plain recipe. */
-    const char *defaults, *speech_defaults, *matrix_defaults;
+    /* Its defaults for the recipe's settings, as NULL-terminated lists of "name=value". Those for
+     * speech do not apply to a plain recipe. */
+    const char *defaults[4], *speech_defaults[5], *matrix_defaults[2];
     /* Whether, with these settings of its own, its features can be given offsets; may be NULL. */
     bool (*takes_offsets)(const void *settings);
 
@@ -53,4 +53,4 @@ SFE_LEARNERS(SFE_DECLARE_LEARNER)
 
 /* What sparse filtering gets on speech, and so its untrained baseline too. docs/accuracy.md
  * measures each part. */
-#define SFE_SPEECH_RECIPE "start=local offsets=1 drift=0.2"
+#define SFE_SPEECH_RECIPE "start=local", "offsets=1", "drift=0.2"

@@ -38,20 +38,15 @@ static bool set_features(void *object, const char *list, sfe_error *error) {
     return true;
 }
 
-/* Its only effect is on the defaults of the others. */
-static bool set_plain(void *recipe, const char *text, sfe_error *error) {
+/* A flag's only effect is on the defaults of the other settings, which sfe_recipe_make chooses. */
+static bool check_flag(void *recipe, const char *text, sfe_error *error) {
     (void)recipe;
-    return sfe_parse_integer("plain", text, 1, 1, &(long){0}, error);
-}
-
-static bool set_supervised(void *recipe, const char *text, sfe_error *error) {
-    ((sfe_recipe *)recipe)->learner = &sfe_learner_supervised;
-    return sfe_parse_integer("supervised", text, 1, 1, &(long){0}, error);
+    return sfe_parse_integer("a flag", text, 1, 1, &(long){0}, error);
 }
 
 const sfe_setting sfe_recipe_settings[] = {
     {"supervised", NULL, "learn four layers and a phone head from the corpus's labels",
-     SFE_CUSTOM(set_supervised)},
+     SFE_CUSTOM(check_flag)},
     {"features", "N[,N...]", "features to learn in each layer", "256", SFE_CUSTOM(set_features)},
     {"method", "NAME", "the learner", "sparse-filtering", SFE_CUSTOM(set_method)},
     {"seed", "N", "of the starting weights", "1", SFE_INTEGER(sfe_recipe, seed, 0, LONG_MAX)},
@@ -59,7 +54,7 @@ const sfe_setting sfe_recipe_settings[] = {
 };
 
 const sfe_setting sfe_layerwise_settings[] = {
-    {"plain", NULL, "the paper's recipe, with nothing added for speech", SFE_CUSTOM(set_plain)},
+    {"plain", NULL, "the paper's recipe, with nothing added for speech", SFE_CUSTOM(check_flag)},
     {"iterations", "N", "the most for each layer", "200",
      SFE_INTEGER(sfe_recipe, iterations, 0, 1000000)},
     {"tolerance", "X", "converged below this relative change", "1e-6",
@@ -103,87 +98,79 @@ static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) 
                     needs_labels ? "; add --supervised" : "");
 }
 
-static bool apply_list(sfe_recipe *recipe, const char *list, sfe_error *error) {
-    for (list = list ? list : ""; *list; list += strspn(list, " ")) {
-        char assignment[SFE_ITEM_SIZE];
-        list += snprintf(assignment, sizeof assignment, "%.*s", (int)strcspn(list, " "), list);
-        if (!apply(recipe, assignment, error))
+static bool apply_all(sfe_recipe *recipe, const char *const *list, sfe_error *error) {
+    for (; *list; list++)
+        if (!apply(recipe, *list, error))
             return false;
-    }
     return true;
 }
 
-static bool is_given(const char *const *given, const char *name) {
+/* The last assignment to that name, or NULL. */
+static const char *find_given(const char *const *given, const char *name) {
+    const char *found = NULL;
     for (; *given; given++)
         if (sfe_assignment_value(*given, name))
-            return true;
-    return false;
+            found = *given;
+    return found;
 }
 
-/* Applies those of that name or, if it is NULL, all. */
-static bool apply_given(sfe_recipe *recipe, const char *const *given, const char *name,
-                        sfe_error *error) {
-    for (; *given; given++) {
-        const bool is_wanted = !name || sfe_assignment_value(*given, name);
-        if (is_wanted && !apply(recipe, *given, error))
-            return false;
-    }
-    return true;
+/* The name of a setting of the front end that is given, or NULL. */
+static const char *find_given_frontend(const char *const *given) {
+    for (const sfe_setting *row = sfe_frontend_settings; row->name; row++)
+        if (find_given(given, row->name))
+            return row->name;
+    return NULL;
 }
 
 static bool apply_defaults(sfe_recipe *recipe, bool is_audio, bool is_plain, sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
-    for (const sfe_setting *s = learner->settings; s && s->name; s++)
-        assert(s->offset + sizeof(double) <= SFE_LEARNER_SETTINGS_BYTES);
+    for (const sfe_setting *row = learner->settings; row && row->name; row++)
+        assert(row->offset + sizeof(double) <= SFE_LEARNER_SETTINGS_BYTES);
     sfe_settings_init(learner->settings, recipe->learner_settings);
-    if (!apply_list(recipe, learner->defaults, error))
+    if (!apply_all(recipe, learner->defaults, error))
         return false;
-    if (!is_audio && learner->train)
-        return sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
     if (learner->train)
-        return true;
+        return is_audio || sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
     if (!is_audio)
-        return apply_list(recipe, learner->matrix_defaults, error);
-    if (is_plain)
-        return apply_list(recipe, "prepare=standardise", error);
-    if (!apply_list(recipe, "cmvn=causal prepare=taper", error))
-        return false;
-    return apply_list(recipe, learner->speech_defaults, error);
+        return apply_all(recipe, learner->matrix_defaults, error);
+    recipe->preparation = is_plain ? SFE_PREPARE_STANDARDISE : SFE_PREPARE_TAPER;
+    recipe->frontend.cmvn = is_plain ? SFE_CMVN_NONE : SFE_CMVN_CAUSAL;
+    return is_plain || apply_all(recipe, learner->speech_defaults, error);
 }
 
 /* What cannot apply is left out if it was only a default, and is otherwise refused. */
 static bool resolve_conflicts(sfe_recipe *recipe, const char *const *given, bool is_audio,
                               sfe_error *error) {
     const sfe_learner *learner = recipe->learner;
-    const sfe_frontend untouched = sfe_frontend_defaults();
     if (!is_audio && recipe->preparation == SFE_PREPARE_TAPER)
         return sfe_fail(error, SFE_E_OPTION, "the taper is only for windows of audio");
-    const bool is_set = memcmp(&recipe->frontend, &untouched, offsetof(sfe_frontend, low_hz)) != 0;
-    if (!is_audio && (is_given(given, "cmvn") || is_set))
+    if (!is_audio && find_given_frontend(given))
         return sfe_fail(error, SFE_E_OPTION, "a matrix has no front end to set");
     if (!is_audio || recipe->preparation == SFE_PREPARE_PCA) {
-        if (recipe->start == SFE_INIT_LOCAL && is_given(given, "start"))
+        if (recipe->start == SFE_INIT_LOCAL && find_given(given, "start"))
             return sfe_fail(error, SFE_E_OPTION,
                             "a local start is only for windows of audio, without pca");
         recipe->start = SFE_INIT_DENSE;
     }
-    if (!is_audio || recipe->frontend.context < OFFSETS_MIN_CONTEXT || !learner->takes_offsets ||
-        !learner->takes_offsets(recipe->learner_settings)) {
-        if (recipe->offsets > 0 && is_given(given, "offsets"))
+    const bool has_context = is_audio && recipe->frontend.context >= OFFSETS_MIN_CONTEXT;
+    const bool takes_offsets =
+        learner->takes_offsets && learner->takes_offsets(recipe->learner_settings);
+    if (!has_context || !takes_offsets) {
+        if (recipe->offsets > 0 && find_given(given, "offsets"))
             return sfe_fail(error, SFE_E_OPTION,
                             "offsets are only for soft-absolute sparse filtering or random "
                             "weights, on audio with a context of %d or more",
                             OFFSETS_MIN_CONTEXT);
         recipe->offsets = 0;
     }
-    if (is_given(given, "iterations") && !is_given(given, "drift"))
+    if (find_given(given, "iterations") && !find_given(given, "drift"))
         recipe->drift = 0;
     return sfe_frontend_check(&recipe->frontend, error);
 }
 
 bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio,
                      sfe_error *error) {
-    *recipe = (sfe_recipe){.features_given = is_given(given, "features"),
+    *recipe = (sfe_recipe){.features_given = find_given(given, "features"),
                            .frontend = sfe_frontend_defaults(),
                            .audio = sfe_options_defaults()};
     sfe_settings_init(sfe_recipe_settings, recipe);
@@ -191,20 +178,21 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
     /* The other defaults depend on the method and the rate. */
     sfe_frontend *frontend = &recipe->frontend;
     const size_t default_rate = frontend->rate;
-    if (!apply_given(recipe, given, "method", error))
+    const char *method = find_given(given, "method"), *rate = find_given(given, "rate");
+    if (find_given(given, "supervised"))
+        recipe->learner = &sfe_learner_supervised;
+    if (method && !apply(recipe, method, error))
         return false;
-    if (is_given(given, "supervised") && is_given(given, "method") && !recipe->learner->train)
+    if (find_given(given, "supervised") && !recipe->learner->train)
         return sfe_fail(error, SFE_E_OPTION, "supervised training is a method of its own, not %s",
                         recipe->learner->name);
-    if (!apply_given(recipe, given, "supervised", error))
-        return false;
-    if (!apply_given(recipe, given, "rate", error))
+    if (rate && !apply(recipe, rate, error))
         return false;
     frontend->frame_length = frontend->frame_length * frontend->rate / default_rate;
     frontend->frame_shift = frontend->frame_shift * frontend->rate / default_rate;
-    if (!apply_defaults(recipe, is_audio, is_given(given, "plain"), error))
+    if (!apply_defaults(recipe, is_audio, find_given(given, "plain"), error))
         return false;
-    if (!apply_given(recipe, given, NULL, error))
+    if (!apply_all(recipe, given, error))
         return false;
     return resolve_conflicts(recipe, given, is_audio, error);
 }
@@ -218,12 +206,11 @@ static void take_sizes(sfe_recipe *recipe, const sfe_model *model) {
 
 bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const sfe_model *model,
                            sfe_error *error) {
-    const char *fixed = is_given(given, "features") ? "features" : NULL;
-    if (is_given(given, "pretraining"))
+    const char *fixed = find_given_frontend(given);
+    if (find_given(given, "features"))
+        fixed = "features";
+    if (find_given(given, "pretraining"))
         fixed = "pretraining";
-    for (const sfe_setting *s = sfe_frontend_settings; s->name; s++)
-        if (is_given(given, s->name))
-            fixed = s->name;
     if (fixed)
         return sfe_fail(error, SFE_E_OPTION, "%s cannot be set: the initial model decides it",
                         fixed);
@@ -273,12 +260,23 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
         return sfe_fail_at(error, "the model's metadata");
     recipe->frontend = model->frontend;
     take_sizes(recipe, model);
-    if (learner && model->head.phones) /* untrained layers above the first only do harm */
+    /* Untrained layers above the first only do harm. */
+    if (learner && model->head.phones)
         recipe->layer_count = 1;
     return true;
 }
 
-bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_error *error) {
+bool sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
+                            const float *prior, size_t examples, sfe_tensor_file *model,
+                            sfe_error *error) {
+    if (!sfe_model_begin(model, frontend, error))
+        return false;
+    const bool has_prior = frontend && frontend->cmvn == SFE_CMVN_CAUSAL;
+    if (has_prior &&
+        !sfe_tensor_file_add_vector(model, "cmvn.mean", prior, frontend->cepstra, error))
+        return false;
+    if (!sfe_tensor_file_set_number(model, "examples", examples, error))
+        return false;
     char features[8 * SFE_MAX_LAYERS] = "";
     for (size_t i = 0; i < recipe->layer_count; i++)
         sfe_text_append(features, sizeof features, "%s%zu", i ? "," : "", recipe->features[i]);

@@ -59,5 +59,8 @@ bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const s
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner *learner,
                    sfe_error *error);
 
-/* Puts the recipe, but for the front end, in a model's metadata. */
-bool sfe_recipe_store(const sfe_recipe *recipe, sfe_tensor_file *model, sfe_error *error);
+/* Fills an empty tensor file with all that is known of a model before its training. `frontend` is
+ * NULL for a matrix, and `prior` is where causal CMVN starts. */
+bool sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
+                            const float *prior, size_t examples, sfe_tensor_file *model,
+                            sfe_error *error);

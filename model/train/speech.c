@@ -1,10 +1,8 @@
 #include "model/train/speech.h"
 
-#include "common/parallel.h"
 #include "dsp/normaliser.h"
-#include "model/corpus/extract.h"
+#include "model/train/share.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Where an utterance's frames lie among the values, after the room for repeating the first. */
@@ -14,94 +12,59 @@ typedef struct {
 
 typedef struct {
     sfe_examples *examples;
-    sfe_fingerprint *fingerprint;
     const sfe_corpus *corpus;
     const sfe_frontend *frontend;
-    const sfe_parallel_context *parallel;
-    sfe_options options;
-    sfe_model *model;
-    sfe_buffer statics[SFE_MAX_THREADS];
-    sfe_sha256 hashes[SFE_MAX_THREADS];
-    run *runs;
+    run *runs;                /* of each utterance */
+    sfe_cmvn_stats *speakers; /* NULL unless the CMVN is each speaker's */
+    sfe_cmvn_stats speech, all;
 } loading;
 
-static float *frames_of(const loading *job, size_t index) {
-    return (float *)sfe_buffer_data(&job->examples->values) + job->runs[index].offset;
+static sfe_cmvn_stats *speaker_of(const loading *job, size_t index) {
+    return job->speakers ? &job->speakers[job->corpus->utterances[index].speaker_index] : NULL;
 }
 
-static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    loading *job = user;
-    /* A speaker's statistics need all of that speaker's recordings in one place. */
-    const size_t share = job->frontend->cmvn == SFE_CMVN_SPEAKER
-                             ? job->corpus->utterances[index].speaker_index
-                             : index;
-    if (share % job->parallel->ranks != job->parallel->rank)
+static bool keep_statics(sfe_recording *recording, sfe_error *error) {
+    loading *job = recording->user;
+    const float *statics = sfe_buffer_data(&recording->rows);
+    const size_t size = sfe_buffer_size(&recording->rows), cepstra = job->frontend->cepstra;
+    const size_t frames = size / sizeof *statics / cepstra;
+    if (frames == 0)
         return true;
-    const sfe_extract_sinks sinks = {.rows = sfe_sink_into(&job->statics[worker]),
-                                     .hash = &job->hashes[worker]};
-    if (sfe_extract(job->model, &job->options, &job->corpus->utterances[index], sinks,
-                    &job->parallel->monitor, error))
-        return true;
-    sfe_buffer_free(&job->statics[worker]);
-    return sfe_monitor_skip(&job->parallel->monitor, error);
-}
+    sfe_cmvn_count_speech(&job->speech, statics, frames, job->frontend);
+    sfe_cmvn_count(&job->all, statics, frames, cepstra);
+    if (job->speakers)
+        sfe_cmvn_count(speaker_of(job, recording->index), statics, frames, cepstra);
 
-static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    loading *job = user;
-    sfe_buffer *statics = &job->statics[worker], *values = &job->examples->values;
-    const size_t size = sfe_buffer_size(statics), cepstra = job->frontend->cepstra;
+    sfe_buffer *values = &job->examples->values;
     const size_t margin = sfe_frontend_context_frames(job->frontend) * cepstra;
     const size_t offset = sfe_buffer_size(values) / sizeof(float);
-    sfe_monitor_progress(&job->parallel->monitor, "reading", index + 1, job->corpus->count);
-    if (size == 0)
-        return true;
-    sfe_fingerprint_add(job->fingerprint, job->corpus, index, &job->hashes[worker]);
     float *room = sfe_buffer_room(values, size + 2 * margin * sizeof *room, error);
     if (!room)
         return false;
-    memcpy(room + margin, sfe_buffer_data(statics), size);
+    memcpy(room + margin, statics, size);
     sfe_buffer_keep(values, size + 2 * margin * sizeof *room);
-    sfe_buffer_free(statics);
-    job->runs[index] = (run){.offset = offset + margin, .frames = size / sizeof(float) / cepstra};
-    return sfe_examples_declare(job->examples, offset, job->runs[index].frames, error);
+    job->runs[recording->index] = (run){.offset = offset + margin, .frames = frames};
+    return sfe_examples_declare(job->examples, offset, frames, error);
 }
 
-static void count_frames(const loading *job, size_t index, sfe_cmvn_stats *stats) {
-    if (job->runs[index].frames > 0)
-        sfe_cmvn_count(stats, frames_of(job, index), job->runs[index].frames,
-                       job->frontend->cepstra);
-}
-
-static sfe_cmvn_stats count_corpus(const loading *job, bool speech_only) {
-    sfe_cmvn_stats all = {0};
-    for (size_t i = 0; i < job->corpus->count; i++) {
-        if (speech_only && job->runs[i].frames > 0)
-            sfe_cmvn_count_speech(&all, frames_of(job, i), job->runs[i].frames, job->frontend);
-        else
-            count_frames(job, i, &all);
-    }
-    sfe_all_reduce(job->parallel, &all.frames, 1);
-    sfe_all_reduce(job->parallel, all.sums, job->frontend->cepstra);
-    return all;
-}
-
-static bool find_mean(const loading *job, float *mean, sfe_error *error) {
-    sfe_cmvn_stats all = count_corpus(job, true);
-    if (all.frames == 0) /* nothing but steady sound */
-        all = count_corpus(job, false);
+bool sfe_speech_prior(float *prior, sfe_cmvn_stats speech, sfe_cmvn_stats all, size_t cepstra,
+                      const sfe_parallel_context *parallel, sfe_error *error) {
+    sfe_all_reduce(parallel, &speech.frames, 1);
+    sfe_all_reduce(parallel, &all.frames, 1);
     if (all.frames == 0)
         return sfe_fail(error, SFE_E_DATA, "no usable recording is as long as one frame");
-    for (size_t k = 0; k < job->frontend->cepstra; k++)
-        mean[k] = (float)(all.sums[k] / all.frames);
+    sfe_cmvn_stats *stats = speech.frames > 0 ? &speech : &all;
+    sfe_all_reduce(parallel, stats->sums, cepstra);
+    for (size_t k = 0; k < cepstra; k++)
+        prior[k] = (float)(stats->sums[k] / stats->frames);
     return true;
 }
 
 /* Replaces an utterance's statics, and the room around them, with the encoder's input. */
-static bool normalise_utterance(const loading *job, size_t index, const float *mean,
-                                const sfe_cmvn_stats *speaker, sfe_error *error) {
-    sfe_normaliser normaliser = sfe_normaliser_make(job->frontend, mean, speaker);
+static bool normalise(const loading *job, size_t index, const float *prior, sfe_error *error) {
+    sfe_normaliser normaliser = sfe_normaliser_make(job->frontend, prior, speaker_of(job, index));
     sfe_context_buffer *output = &normaliser.output;
-    float *frames = frames_of(job, index);
+    float *frames = (float *)sfe_buffer_data(&job->examples->values) + job->runs[index].offset;
     bool ok = false;
     if (!sfe_normaliser_push(&normaliser, frames, job->runs[index].frames, error))
         goto done;
@@ -115,59 +78,41 @@ done:
     return ok;
 }
 
-static bool normalise(const loading *job, const float *mean, sfe_error *error) {
-    const sfe_corpus *corpus = job->corpus;
-    sfe_cmvn_stats *speakers = NULL;
-    if (job->frontend->cmvn == SFE_CMVN_SPEAKER) {
-        speakers = calloc(corpus->speaker_count, sizeof *speakers);
-        if (!speakers)
-            return sfe_fail_memory(error);
-        for (size_t i = 0; i < corpus->count; i++)
-            count_frames(job, i, &speakers[corpus->utterances[i].speaker_index]);
-    }
-    bool ok = false;
-    for (size_t i = 0; i < corpus->count; i++) {
-        const sfe_cmvn_stats *speaker =
-            speakers ? &speakers[corpus->utterances[i].speaker_index] : NULL;
-        if (job->runs[i].frames > 0 && !normalise_utterance(job, i, mean, speaker, error))
-            goto done;
-    }
-    ok = true;
-done:
-    free(speakers);
-    return ok;
-}
-
-bool sfe_speech_load(sfe_examples *examples, float mean[SFE_MAX_CEPSTRA],
-                     sfe_fingerprint *fingerprint, const sfe_corpus *corpus,
-                     const sfe_frontend *frontend, const sfe_options *audio,
-                     const sfe_parallel_context *parallel, sfe_error *error) {
-    loading job = {.examples = examples,
-                   .fingerprint = fingerprint,
-                   .corpus = corpus,
-                   .frontend = frontend,
-                   .parallel = parallel,
-                   .options = sfe_options_for(*audio, &sfe_stage_mfcc),
-                   .model = sfe_model_make_frontend_only(frontend, error),
-                   .runs = sfe_allocated(calloc(corpus->count, sizeof(run)), error)};
+bool sfe_speech_load(sfe_examples *examples, float prior[SFE_MAX_CEPSTRA],
+                     char fingerprint[SFE_SHA256_TEXT_SIZE], const sfe_corpus *corpus,
+                     const sfe_recipe *recipe, const sfe_parallel_context *parallel,
+                     sfe_error *error) {
+    const sfe_frontend *frontend = &recipe->frontend;
+    sfe_model *model = sfe_model_make_frontend_only(frontend, error);
+    if (!model)
+        return false;
     examples->width = sfe_frontend_span(frontend);
     examples->step = frontend->cepstra;
+    loading job = {.examples = examples, .corpus = corpus, .frontend = frontend};
+    const sfe_share share = {.corpus = corpus,
+                             .model = model,
+                             .options = sfe_options_for(recipe->audio, &sfe_stage_mfcc),
+                             .parallel = parallel,
+                             .is_by_speaker = frontend->cmvn == SFE_CMVN_SPEAKER,
+                             .keep = keep_statics,
+                             .user = &job};
+    sfe_arena arena = {0};
+    job.runs = sfe_arena_allocate(&arena, corpus->count, sizeof *job.runs);
+    if (share.is_by_speaker)
+        job.speakers = sfe_arena_allocate(&arena, corpus->speaker_count, sizeof *job.speakers);
     bool ok = false;
-    if (!job.model)
+    if (!sfe_arena_check(&arena, error))
         goto done;
-    if (!job.runs)
+    if (!sfe_share_read(&share, fingerprint, error))
         goto done;
-    if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
-                      error))
+    if (!sfe_speech_prior(prior, job.speech, job.all, frontend->cepstra, parallel, error))
         goto done;
-    sfe_fingerprint_finish(fingerprint, parallel);
-    if (!find_mean(&job, mean, error))
-        goto done;
-    ok = normalise(&job, mean, error);
+    for (size_t i = 0; i < corpus->count; i++)
+        if (job.runs[i].frames > 0 && !normalise(&job, i, prior, error))
+            goto done;
+    ok = true;
 done:
-    for (size_t i = 0; i < SFE_MAX_THREADS; i++)
-        sfe_buffer_free(&job.statics[i]);
-    free(job.runs);
-    sfe_model_free(job.model);
+    sfe_arena_free(&arena);
+    sfe_model_free(model);
     return ok;
 }

@@ -1,10 +1,10 @@
 #include "model/train/train.h"
 
-#include "model/train/checkpoint.h"
 #include "model/train/init.h"
+#include "model/train/layer_trainer.h"
 #include "model/train/speech.h"
 
-#include <stdlib.h>
+#include <jansson.h>
 
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
 enum { MAX_HIGHER_EXAMPLES = 200000 };
@@ -18,15 +18,59 @@ typedef struct {
     const sfe_frontend *frontend; /* NULL for a matrix */
     sfe_examples examples;
     size_t example_count; /* over all ranks */
-    sfe_tensor_file model, checkpoint;
-    sfe_fingerprint fingerprint;
-    double checkpoint_due;
+    float prior[SFE_MAX_CEPSTRA];
+    char fingerprint[SFE_SHA256_TEXT_SIZE];
+    sfe_checkpoint checkpoint;
+    sfe_tensor_file model, resumed;
 
     /* These are freed after each layer. */
     sfe_examples sample;
     sfe_preprocess preprocess;
     sfe_arena arena, scratch; /* the preprocessing and the weights; the learner's own */
 } training_run;
+
+/* L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
+ */
+static bool add_state(void *user, sfe_tensor_file *file, sfe_error *error) {
+    const sfe_layer_trainer *trainer = user;
+    const sfe_matrix weights = trainer->weights;
+    if (!sfe_tensor_file_add_rounded(file, "weights", weights.rows, weights.columns, weights.values,
+                                     error))
+        return false;
+    return sfe_tensor_file_add_rounded(file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
+                                       sfe_buffer_data(&trainer->curve), error);
+}
+
+static bool take_state(sfe_layer_trainer *trainer, const sfe_tensor_file *file, sfe_error *error) {
+    const sfe_tensor *weights = sfe_tensor_file_find(file, "weights", trainer->weights.rows,
+                                                     trainer->weights.columns, error);
+    const sfe_tensor *curve =
+        weights ? sfe_tensor_file_find(file, "curve", SFE_VECTOR, SFE_ANY, error) : NULL;
+    if (!curve)
+        return sfe_fail_at(error, "%s", trainer->checkpoint->path);
+    for (size_t i = 0; i < sfe_matrix_size(trainer->weights); i++)
+        trainer->weights.values[i] = weights->values[i];
+    for (size_t i = 0; i < curve->columns; i++)
+        if (!sfe_buffer_append(&trainer->curve, &(double){curve->values[i]}, sizeof(double), error))
+            return false;
+    return true;
+}
+
+static bool take_finished_layers(sfe_tensor_file *model, const sfe_tensor_file *file,
+                                 sfe_error *error) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(file->metadata, key, value) {
+        if (strncmp(key, "layer", 5) == 0 &&
+            !sfe_tensor_file_set(model, key, json_string_value(value), error))
+            return false;
+    }
+    for (size_t i = 0; i < file->count; i++)
+        if (strncmp(file->tensors[i].name, "layer", 5) == 0 &&
+            !sfe_tensor_file_add_copy(model, &file->tensors[i], error))
+            return false;
+    return true;
+}
 
 static bool count_features(const sfe_layer_trainer *trainer, sfe_arena *scratch, size_t *features,
                            sfe_error *error) {
@@ -69,7 +113,7 @@ static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *err
     if (trainer->stop_reason || recipe->learner->learn(trainer, scratch, error))
         return true;
     if (error->code == SFE_E_STOPPED && sfe_trainer_iterations(trainer) > 0)
-        sfe_checkpoint_write(trainer, error);
+        sfe_checkpoint_write(trainer->checkpoint, trainer->layer, trainer, error);
     return false;
 }
 
@@ -117,9 +161,9 @@ static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error
         sfe_matrix_corner(&run->arena, trainer->start, features, trainer->start.columns);
     if (!sfe_arena_check(&run->arena, error))
         return false;
-    if (run->checkpoint.count && !sfe_checkpoint_restore(&run->checkpoint, trainer, error))
+    if (run->resumed.count && !take_state(trainer, &run->resumed, error))
         return false;
-    sfe_tensor_file_free(&run->checkpoint);
+    sfe_tensor_file_free(&run->resumed);
     if (!learn(trainer, &run->scratch, error))
         return false;
     if (!run->recipe->learner->store(trainer, &run->scratch, error))
@@ -128,32 +172,17 @@ static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error
 }
 
 static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
-    sfe_layer_trainer trainer = {
-        .recipe = run->recipe,
-        .model = &run->model,
-        .layer = layer,
-        .fingerprint = run->fingerprint.text,
-        .on_iteration = sfe_checkpoint_if_due,
-        .user = &run->checkpoint_due,
-    };
-    run->checkpoint_due = 0;
+    sfe_layer_trainer trainer = {.recipe = run->recipe,
+                                 .model = &run->model,
+                                 .layer = layer,
+                                 .checkpoint = &run->checkpoint};
+    run->checkpoint.due_seconds = 0;
     const bool ok = train_layer(run, &trainer, error);
     sfe_buffer_free(&trainer.curve);
     sfe_arena_free(&run->arena);
     sfe_arena_free(&run->scratch);
     sfe_examples_free(&run->sample);
     return ok;
-}
-
-static bool begin_model(training_run *run, sfe_error *error) {
-    double count = (double)run->examples.count;
-    sfe_all_reduce(run->parallel, &count, 1);
-    run->example_count = (size_t)count;
-    if (!sfe_model_begin(&run->model, run->frontend, error))
-        return false;
-    if (!sfe_recipe_store(run->recipe, &run->model, error))
-        return false;
-    return sfe_tensor_file_set_number(&run->model, "examples", run->example_count, error);
 }
 
 static bool check_widths(const training_run *run, sfe_error *error) {
@@ -167,25 +196,40 @@ static bool check_widths(const training_run *run, sfe_error *error) {
     return true;
 }
 
-/* Frees the run's model and checkpoint. */
-static sfe_model *train_layers(training_run *run, sfe_error *error) {
+static bool add_layers(training_run *run, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
-    sfe_model *model = NULL;
-    size_t layer = 0;
     if (!check_widths(run, error))
-        goto done;
-    if (!begin_model(run, error))
-        goto done;
-    if (recipe->resume && !sfe_checkpoint_read(&run->checkpoint, recipe, &run->model,
-                                               run->fingerprint.text, &layer, error))
-        goto done;
+        return false;
+    double count = (double)run->examples.count;
+    sfe_all_reduce(run->parallel, &count, 1);
+    run->example_count = (size_t)count;
+    if (!sfe_recipe_begin_model(recipe, run->frontend, run->prior, run->example_count, &run->model,
+                                error))
+        return false;
+    run->checkpoint = (sfe_checkpoint){.path = recipe->checkpoint,
+                                       .is_writer = run->parallel->rank == 0,
+                                       .model = &run->model,
+                                       .fingerprint = run->fingerprint,
+                                       .progress_key = "finished_layers",
+                                       .add_state = add_state};
+    size_t layer = 0;
+    if (recipe->resume) {
+        if (!sfe_checkpoint_read(&run->checkpoint, &run->resumed, SFE_MAX_LAYERS - 1, &layer,
+                                 error))
+            return false;
+        if (!take_finished_layers(&run->model, &run->resumed, error))
+            return false;
+    }
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))
-            goto done;
-    model = sfe_model_make(&run->model, error);
-done:
+            return false;
+    return true;
+}
+
+static sfe_model *make_model(training_run *run, sfe_error *error) {
+    sfe_model *model = add_layers(run, error) ? sfe_model_make(&run->model, error) : NULL;
     sfe_tensor_file_free(&run->model);
-    sfe_tensor_file_free(&run->checkpoint);
+    sfe_tensor_file_free(&run->resumed);
     return model;
 }
 
@@ -193,29 +237,12 @@ sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error) {
     if (recipe->learner->train)
         return recipe->learner->train(recipe, corpus, parallel, error);
-    const sfe_frontend *frontend = &recipe->frontend;
-    training_run run = {.recipe = recipe, .parallel = parallel, .frontend = frontend};
-    float mean[SFE_MAX_CEPSTRA];
+    training_run run = {.recipe = recipe, .parallel = parallel, .frontend = &recipe->frontend};
     sfe_model *model = NULL;
-    if (!sfe_speech_load(&run.examples, mean, &run.fingerprint, corpus, frontend, &recipe->audio,
-                         parallel, error))
-        goto done;
-    if (frontend->cmvn == SFE_CMVN_CAUSAL &&
-        !sfe_tensor_file_add_vector(&run.model, "cmvn.mean", mean, frontend->cepstra, error))
-        goto done;
-    model = train_layers(&run, error);
-done:
+    if (sfe_speech_load(&run.examples, run.prior, run.fingerprint, corpus, recipe, parallel, error))
+        model = make_model(&run, error);
     sfe_examples_free(&run.examples);
     return model;
-}
-
-/* Every rank holds the whole matrix, so nothing need be summed. */
-static void take_fingerprint(sfe_fingerprint *fingerprint, const sfe_npy_matrix *matrix) {
-    sfe_sha256 hash;
-    sha256_init(&hash);
-    sha256_update(&hash, matrix->rows * matrix->columns * sizeof(float),
-                  sfe_buffer_data(&matrix->values));
-    sfe_sha256_text(&hash, fingerprint->text);
 }
 
 sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
@@ -229,12 +256,17 @@ sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matr
         .recipe = recipe,
         .parallel = parallel,
         .examples = {.width = matrix->columns, .step = matrix->columns, .values = matrix->values}};
-    take_fingerprint(&run.fingerprint, matrix);
+    /* Every rank holds the whole matrix, so each finds the same fingerprint. */
+    sfe_sha256 hash;
+    sha256_init(&hash);
+    sha256_update(&hash, matrix->rows * matrix->columns * sizeof(float),
+                  sfe_buffer_data(&matrix->values));
+    sfe_sha256_text(&hash, run.fingerprint);
     const size_t first = matrix->rows * parallel->rank / parallel->ranks;
     const size_t stop = matrix->rows * (parallel->rank + 1) / parallel->ranks;
     sfe_model *model = NULL;
     if (sfe_examples_declare(&run.examples, first * matrix->columns, stop - first, error))
-        model = train_layers(&run, error);
-    sfe_buffer_free(&run.examples.tiles); /* the values are the matrix's */
+        model = make_model(&run, error);
+    sfe_buffer_free(&run.examples.tiles); /* The values are the matrix's. */
     return model;
 }

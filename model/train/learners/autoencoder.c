@@ -95,9 +95,9 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
 
 const sfe_learner sfe_learner_sparse_autoencoder = {
     .name = "sparse-autoencoder",
-    .speech_defaults = "iterations=50",
-    .defaults = "max_examples=100000",
-    .matrix_defaults = "prepare=zca",
+    .speech_defaults = {"iterations=50"},
+    .defaults = {"max_examples=100000"},
+    .matrix_defaults = {"prepare=zca"},
     .settings = settings_table,
     .has_biases = true,
     .objective = objective,

@@ -92,8 +92,8 @@ static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *err
 
 const sfe_learner sfe_learner_ica = {
     .name = "ica",
-    .speech_defaults = "iterations=50",
-    .defaults = "max_examples=100000",
+    .speech_defaults = {"iterations=50"},
+    .defaults = {"max_examples=100000"},
     .stays_within_rank = true,
     .learn = learn,
     .store = sfe_trainer_store_filters,

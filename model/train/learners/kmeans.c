@@ -64,8 +64,8 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
 
 const sfe_learner sfe_learner_kmeans = {
     .name = "kmeans",
-    .speech_defaults = "iterations=30",
-    .defaults = "max_examples=100000",
+    .speech_defaults = {"iterations=30"},
+    .defaults = {"max_examples=100000"},
     .iterate = iterate,
     .learn = sfe_trainer_iterate,
     .store = store,

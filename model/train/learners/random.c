@@ -8,7 +8,7 @@ static bool takes_offsets(const void *settings) {
 
 const sfe_learner sfe_learner_random = {
     .name = "random",
-    .speech_defaults = "iterations=0 " SFE_SPEECH_RECIPE,
+    .speech_defaults = {"iterations=0", SFE_SPEECH_RECIPE},
     .takes_offsets = takes_offsets,
     .store = sfe_trainer_store_filters,
 };

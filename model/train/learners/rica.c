@@ -84,9 +84,9 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_
 
 const sfe_learner sfe_learner_rica = {
     .name = "rica",
-    .speech_defaults = "iterations=30",
-    .defaults = "max_examples=100000",
-    .matrix_defaults = "prepare=zca",
+    .speech_defaults = {"iterations=30"},
+    .defaults = {"max_examples=100000"},
+    .matrix_defaults = {"prepare=zca"},
     .settings = settings_table,
     .objective = objective,
     .learn = sfe_lbfgs_learn,

@@ -85,9 +85,9 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
 
 const sfe_learner sfe_learner_sparse_coding = {
     .name = "sparse-coding",
-    .speech_defaults = "iterations=10",
-    .defaults = "max_examples=20000",
-    .matrix_defaults = "prepare=zca",
+    .speech_defaults = {"iterations=10"},
+    .defaults = {"max_examples=20000"},
+    .matrix_defaults = {"prepare=zca"},
     .settings = settings_table,
     .iterate = iterate,
     .learn = sfe_trainer_iterate,

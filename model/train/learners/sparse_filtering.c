@@ -160,7 +160,7 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
  * accuracy falls with them; hence the drift limit, and so few iterations behind it. */
 const sfe_learner sfe_learner_sparse_filtering = {
     .name = "sparse-filtering",
-    .speech_defaults = "iterations=20 " SFE_SPEECH_RECIPE,
+    .speech_defaults = {"iterations=20", SFE_SPEECH_RECIPE},
     .takes_offsets = takes_offsets,
     .settings = settings_table,
     .objective = objective,

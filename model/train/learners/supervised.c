@@ -65,7 +65,7 @@ static void free_run(training_run *run) {
 static bool read_speech(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
     const sfe_monitor *monitor = &run->parallel->monitor;
-    const sfe_monitor quiet = {.stop = monitor->stop}; /* every rank reads all the labels */
+    const sfe_monitor quiet = {.stop = monitor->stop}; /* Every rank reads all the labels. */
     const sfe_dataset_options options = {.labels = recipe->labels,
                                          .monitor = run->parallel->rank == 0 ? monitor : &quiet,
                                          .threads = run->parallel->threads};
@@ -144,7 +144,7 @@ static bool plan(training_run *run, sfe_error *error) {
     const size_t examples = (size_t)frames[0], batch = SFE_BATCH_ROWS * run->parallel->ranks;
     run->descent = (sfe_descent){.recipe = recipe,
                                  .model = &run->model,
-                                 .fingerprint = speech->fingerprint.text,
+                                 .fingerprint = speech->fingerprint,
                                  .optimiser = &run->optimiser,
                                  .training = &run->training,
                                  .held_out = &run->held_out,
@@ -165,11 +165,8 @@ static bool plan(training_run *run, sfe_error *error) {
                        "learning %zu phones from %.1f minutes; holding out %.1f minutes from %s",
                        run->targets.phones, frames[0] * minutes_per_frame,
                        frames[1] * minutes_per_frame, whose);
-    if (!sfe_model_begin(&run->model, &recipe->frontend, error))
-        return false;
-    if (!sfe_recipe_store(recipe, &run->model, error))
-        return false;
-    if (!sfe_tensor_file_set_number(&run->model, "examples", examples, error))
+    if (!sfe_recipe_begin_model(recipe, &recipe->frontend, run->scaling.prior, examples,
+                                &run->model, error))
         return false;
     if (!sfe_tensor_file_set_number(&run->model, "batch", batch, error))
         return false;
@@ -213,11 +210,6 @@ static bool store_curve(training_run *run, const char *key, const float *values,
 }
 
 static bool store(training_run *run, sfe_error *error) {
-    const sfe_frontend *frontend = &run->recipe->frontend;
-    if (frontend->cmvn == SFE_CMVN_CAUSAL &&
-        !sfe_tensor_file_add_vector(&run->model, "cmvn.mean", run->scaling.prior, frontend->cepstra,
-                                    error))
-        return false;
     if (!sfe_weights_store(&run->network, &run->scaling, &run->model, error))
         return false;
     if (!store_curve(run, "loss_curve", run->descent.losses, error))
@@ -259,6 +251,6 @@ done:
 const sfe_learner sfe_learner_supervised = {
     .name = "supervised",
     .settings = settings_table,
-    .defaults = "features=224,224,224,256 noise_floor=1 cmvn=causal",
+    .defaults = {"features=224,224,224,256", "noise_floor=1", "cmvn=causal"},
     .train = train,
 };

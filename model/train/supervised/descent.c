@@ -1,6 +1,6 @@
 #include "model/train/supervised/descent.h"
 
-#include "model/train/checkpoint_file.h"
+#include "model/train/checkpoint.h"
 
 typedef struct {
     const char *name;
@@ -23,56 +23,30 @@ static state_part part_of_state(sfe_descent *descent, size_t index) {
     }[index];
 }
 
-static bool save(sfe_descent *descent, sfe_error *error) {
-    if (!descent->recipe->checkpoint || descent->optimiser->parallel->rank != 0)
-        return true;
-    sfe_tensor_file file = {0};
-    bool ok = false;
-    if (!sfe_tensor_file_copy(&file, descent->model, error))
-        goto done;
-    if (!sfe_tensor_file_set_number(&file, "step", descent->step, error))
-        goto done;
+static bool add_state(void *descent, sfe_tensor_file *file, sfe_error *error) {
     for (size_t i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of_state(descent, i);
-        if (!sfe_tensor_file_add_vector(&file, part.name, part.values, part.count, error))
-            goto done;
+        if (!sfe_tensor_file_add_vector(file, part.name, part.values, part.count, error))
+            return false;
     }
-    ok = sfe_checkpoint_file_write(&file, descent->recipe, descent->fingerprint, error);
-done:
-    sfe_tensor_file_free(&file);
-    return ok;
+    return true;
 }
 
-static bool take_state(sfe_descent *descent, const sfe_tensor_file *file, sfe_error *error) {
-    const char *text = sfe_tensor_file_get(file, "step");
-    const long total = (long)sfe_schedule_total_steps(&descent->schedule);
-    long step;
-    if (!sfe_parse_integer("step", text ? text : "", 0, total, &step, error))
+/* The caller frees the file whatever the outcome. */
+static bool resume(sfe_descent *descent, const sfe_checkpoint *checkpoint, sfe_tensor_file *file,
+                   sfe_error *error) {
+    const size_t total = sfe_schedule_total_steps(&descent->schedule);
+    if (!sfe_checkpoint_read(checkpoint, file, total, &descent->step, error))
         return false;
-    descent->step = (size_t)step;
     for (size_t i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of_state(descent, i);
         const sfe_tensor *tensor =
             sfe_tensor_file_find(file, part.name, SFE_VECTOR, part.count, error);
         if (!tensor)
-            return false;
+            return sfe_fail_at(error, "%s", checkpoint->path);
         memcpy(part.values, tensor->values, sfe_tensor_bytes(tensor));
     }
     return true;
-}
-
-static bool resume(sfe_descent *descent, sfe_error *error) {
-    sfe_tensor_file file = {0};
-    bool ok = false;
-    if (!sfe_checkpoint_file_read(&file, descent->recipe, descent->model, descent->fingerprint,
-                                  error))
-        goto done;
-    ok = take_state(descent, &file, error);
-    if (!ok)
-        sfe_error_locate(error, "%s", descent->recipe->checkpoint);
-done:
-    sfe_tensor_file_free(&file);
-    return ok;
 }
 
 static void end_epoch(sfe_descent *descent, size_t epoch) {
@@ -127,15 +101,24 @@ static bool take_step(sfe_descent *descent, sfe_error *error) {
 bool sfe_descent_run(sfe_descent *descent, sfe_error *error) {
     const sfe_monitor *monitor = &descent->optimiser->parallel->monitor;
     const size_t total = sfe_schedule_total_steps(&descent->schedule);
-    double checkpoint_due = 0;
-    if (descent->recipe->resume && !resume(descent, error))
+    sfe_checkpoint checkpoint = {.path = descent->recipe->checkpoint,
+                                 .is_writer = descent->optimiser->parallel->rank == 0,
+                                 .model = descent->model,
+                                 .fingerprint = descent->fingerprint,
+                                 .progress_key = "step",
+                                 .add_state = add_state};
+    sfe_tensor_file file = {0};
+    const bool is_ready = !descent->recipe->resume || resume(descent, &checkpoint, &file, error);
+    sfe_tensor_file_free(&file);
+    if (!is_ready)
         return false;
     while (descent->step < total) {
         if (!take_step(descent, error))
             return false;
         sfe_monitor_progress(monitor, "training", descent->step, total);
         const bool goes_on = sfe_monitor_check_cancel(monitor, error);
-        if ((!goes_on || sfe_checkpoint_is_due(&checkpoint_due)) && !save(descent, error))
+        const bool saves = !goes_on || sfe_checkpoint_is_due(&checkpoint);
+        if (saves && !sfe_checkpoint_write(&checkpoint, descent->step, descent, error))
             return false;
         if (!goes_on)
             return false;

@@ -1,19 +1,18 @@
 #include "model/train/supervised/frames.h"
 
-#include "common/parallel.h"
-#include "model/corpus/extract.h"
+#include "model/train/share.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Steps of 0.01 dB, over the range of any audio that is not far beyond full scale. */
+/* This gives steps of 0.01 dB, over the range of any audio that is not far beyond full scale. */
 static const float fixed_point_scale = 512, max_log = 63;
 
 enum {
-    HELD_OUT_PART = 20, /* a twentieth is wanted */
+    HELD_OUT_PART = 20, /* A twentieth is wanted. */
     MAX_HELD_OUT_PART = 8,
     MAX_WANTED_SECONDS = 1200,
-    BLOCK_FRAMES = 256, /* that are held out together, where speakers cannot be */
+    BLOCK_FRAMES = 256, /* Where no speaker can be held out, blocks of this size are. */
 };
 
 typedef struct {
@@ -21,12 +20,8 @@ typedef struct {
     const sfe_targets *targets;
     const sfe_model *model;
     const sfe_parallel_context *parallel;
-    sfe_options options;
     bool *is_held_out; /* of each speaker */
     size_t misfits;
-    sfe_buffer logs[SFE_MAX_THREADS];
-    sfe_sha256 hashes[SFE_MAX_THREADS];
-    bool is_unread[SFE_MAX_THREADS];
 } loading;
 
 uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs) {
@@ -74,43 +69,19 @@ static bool choose_speakers(loading *job, sfe_error *error) {
     return true;
 }
 
-typedef struct {
-    sfe_buffer *logs;
-    size_t width;
-} packing;
-
 /* A row begins with the bands, and then the first static, which is the frame's log energy. */
 static bool pack_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
-    const packing *to = user;
-    const size_t size = count * to->width * sizeof(int16_t);
-    int16_t *room = sfe_buffer_room(to->logs, size, error);
+    sfe_recording *recording = user;
+    const loading *job = recording->user;
+    const size_t kept = job->speech->training.width, size = count * kept * sizeof(int16_t);
+    int16_t *room = sfe_buffer_room(&recording->rows, size, error);
     if (!room)
         return false;
     for (size_t t = 0; t < count; t++)
-        for (size_t i = 0; i < to->width; i++)
+        for (size_t i = 0; i < kept; i++)
             *room++ = (int16_t)lrintf(fixed_point_scale * fminf(rows[t * width + i], max_log));
-    sfe_buffer_keep(to->logs, size);
+    sfe_buffer_keep(&recording->rows, size);
     return true;
-}
-
-static bool is_mine(const loading *job, size_t index) {
-    return index % job->parallel->ranks == job->parallel->rank;
-}
-
-static bool read_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    loading *job = user;
-    packing to = {.logs = &job->logs[worker], .width = job->speech->training.width};
-    sfe_buffer_drop(to.logs, sfe_buffer_size(to.logs));
-    job->is_unread[worker] = !is_mine(job, index);
-    if (job->is_unread[worker])
-        return true;
-    const sfe_extract_sinks sinks = {.rows = {.take = pack_rows, .user = &to},
-                                     .hash = &job->hashes[worker]};
-    if (sfe_extract(job->model, &job->options, &job->targets->dataset->corpus.utterances[index],
-                    sinks, &job->parallel->monitor, error))
-        return true;
-    job->is_unread[worker] = true;
-    return sfe_monitor_skip(&job->parallel->monitor, error);
 }
 
 static bool add_frame(sfe_frames *frames, const int16_t *logs, uint16_t state, sfe_error *error) {
@@ -129,31 +100,28 @@ static sfe_frames *set_for_next_frame(const loading *job, const sfe_utterance *u
     return is_held_out ? &speech->held_out : &speech->training;
 }
 
-static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    loading *job = user;
+static bool keep_frames(sfe_recording *recording, sfe_error *error) {
+    loading *job = recording->user;
+    const size_t index = recording->index;
     const sfe_dataset *dataset = job->targets->dataset;
-    const sfe_monitor *monitor = &job->parallel->monitor;
-    const int16_t *logs = sfe_buffer_data(&job->logs[worker]);
+    const int16_t *logs = sfe_buffer_data(&recording->rows);
     const size_t width = job->speech->training.width;
-    const size_t count = sfe_buffer_size(&job->logs[worker]) / sizeof *logs / width;
+    const size_t count = sfe_buffer_size(&recording->rows) / sizeof *logs / width;
     const double seconds = (double)count * sfe_frontend_period(&job->model->frontend);
-    sfe_monitor_progress(monitor, "reading", index + 1, dataset->corpus.count);
-    if (job->is_unread[worker])
-        return true;
     if (!sfe_labels_check_length(&dataset->labels[index], seconds, error)) {
         job->misfits++;
-        return sfe_monitor_skip(monitor, error);
+        return sfe_monitor_skip(&job->parallel->monitor, error);
     }
     uint16_t *states = malloc((count + 1) * sizeof *states);
     if (!states)
         return sfe_fail_memory(error);
     sfe_targets_label(job->targets, index, count, states);
-    sha256_update(&job->hashes[worker], count * sizeof *states, (const uint8_t *)states);
-    sfe_fingerprint_add(&job->speech->fingerprint, &dataset->corpus, index, &job->hashes[worker]);
+    sha256_update(&recording->hash, count * sizeof *states, (const uint8_t *)states);
     bool ok = true;
-    for (size_t t = 0; ok && t < count; t++)
-        ok = add_frame(set_for_next_frame(job, &dataset->corpus.utterances[index]),
-                       logs + t * width, states[t], error);
+    for (size_t t = 0; ok && t < count; t++) {
+        sfe_frames *set = set_for_next_frame(job, &dataset->corpus.utterances[index]);
+        ok = add_frame(set, logs + t * width, states[t], error);
+    }
     free(states);
     return ok;
 }
@@ -184,24 +152,26 @@ bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *ta
                    .targets = targets,
                    .model = model,
                    .parallel = parallel,
-                   .options = *audio,
                    .is_held_out = calloc(corpus->speaker_count, sizeof(bool))};
+    sfe_share share = {.corpus = corpus,
+                       .model = model,
+                       .options = *audio,
+                       .parallel = parallel,
+                       .pack = pack_rows,
+                       .keep = keep_frames,
+                       .user = &job};
     speech->training.width = speech->held_out.width = model->frontend.bands + 1;
     bool ok = false;
     if (!sfe_allocated(job.is_held_out, error))
         goto done;
-    if (!sfe_options_set(&job.options, "stage=fbank,mfcc", error))
+    if (!sfe_options_set(&share.options, "stage=fbank,mfcc", error))
         goto done;
     if (!choose_speakers(&job, error))
         goto done;
-    if (!sfe_parallel(parallel->threads, corpus->count, read_utterance, keep_utterance, &job,
-                      error))
+    if (!sfe_share_read(&share, speech->fingerprint, error))
         goto done;
-    sfe_fingerprint_finish(&speech->fingerprint, parallel);
     ok = check_enough_left(&job, error);
 done:
-    for (size_t i = 0; i < SFE_MAX_THREADS; i++)
-        sfe_buffer_free(&job.logs[i]);
     free(job.is_held_out);
     return ok;
 }

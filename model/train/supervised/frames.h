@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 #include "model/stream/options.h"
-#include "model/train/fingerprint.h"
+#include "model/train/parallel_context.h"
 #include "model/train/supervised/targets.h"
 
 /* All zero is empty. */
@@ -21,8 +21,8 @@ uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs);
 /* All zero is empty. */
 typedef struct {
     sfe_frames training, held_out;
-    size_t held_out_speakers;    /* 0 if none could be spared, so that parts of all are held out */
-    sfe_fingerprint fingerprint; /* of the audio and its states, over all ranks */
+    size_t held_out_speakers;               /* If none can be spared, parts of all are held out. */
+    char fingerprint[SFE_SHA256_TEXT_SIZE]; /* of the audio and its states, over all ranks */
 } sfe_labelled_speech;
 
 /* Fills empty speech with this rank's share; the caller frees it whatever the outcome. Of `model`,

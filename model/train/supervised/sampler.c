@@ -3,7 +3,7 @@
 #include "common/parallel.h"
 #include "dsp/deltas.h"
 #include "dsp/normaliser.h"
-#include "model/train/preprocess.h"
+#include "model/train/speech.h"
 
 #include <stdlib.h>
 
@@ -82,7 +82,7 @@ static void make_statics(const sfe_sampler *sampler, size_t chunk, float *energi
                      statics);
 }
 
-/* Room for a chunk's statics, and after them its energies. */
+/* Makes room for a chunk's statics, and after them its energies. */
 static float *allocate_scratch(const sfe_sampler *sampler, sfe_error *error) {
     const size_t width = sampler->frontend->cepstra + sampler->frames->width;
     return sfe_allocated(malloc(CHUNK_FRAMES * width * sizeof(float)), error);
@@ -143,7 +143,7 @@ uint16_t sfe_sampler_window(const sfe_sampler *sampler, size_t index, float *win
     return sampler->states[row];
 }
 
-/* The mean of the speech as it was recorded, or of all frames if they are only steady sound. */
+/* The prior is that of the speech as it was recorded, without perturbation. */
 static bool fit_prior(const sfe_sampler *sampler, float *prior,
                       const sfe_parallel_context *parallel, sfe_error *error) {
     const sfe_frontend *frontend = sampler->frontend;
@@ -159,12 +159,7 @@ static bool fit_prior(const sfe_sampler *sampler, float *prior,
         sfe_cmvn_count(&all, statics, CHUNK_FRAMES, frontend->cepstra);
     }
     free(statics);
-    sfe_cmvn_stats *stats = speech.frames > 0 ? &speech : &all;
-    sfe_all_reduce(parallel, &stats->frames, 1);
-    sfe_all_reduce(parallel, stats->sums, frontend->cepstra);
-    for (size_t k = 0; k < frontend->cepstra; k++)
-        prior[k] = (float)(stats->sums[k] / stats->frames);
-    return true;
+    return sfe_speech_prior(prior, speech, all, frontend->cepstra, parallel, error);
 }
 
 bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_input_scaling *scaling,
