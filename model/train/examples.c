@@ -21,10 +21,12 @@ bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, siz
     if (!out)
         return false;
     sample->width = sample->step = width;
-    for (size_t tile = 0, seen = 0, count; tile < sfe_examples_tile_count(examples);
-         tile++, seen += count) {
+    size_t seen = 0;
+    for (size_t tile = 0; tile < sfe_examples_tile_count(examples); tile++) {
+        size_t count;
         const float *rows = sfe_examples_tile(examples, tile, &count);
         const size_t skipped = sfe_round_up(seen, stride) - seen;
+        seen += count;
         if (skipped >= count)
             continue;
         const sfe_batch batch = {.count = sfe_divide_up(count - skipped, stride),

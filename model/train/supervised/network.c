@@ -64,8 +64,10 @@ bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_e
     }
     for (size_t m = 0; m < network->layers; m++) {
         tile->split_values[m] = allocate_entries(network->linears[m].outputs, error);
-        if (!tile->split_values[m])
-            return false;
+        tile->is_negative[m] =
+            malloc(SFE_BATCH_TILE_ROWS * network->linears[m].outputs * sizeof(bool));
+        if (!tile->split_values[m] || !tile->is_negative[m])
+            return sfe_fail_memory(error);
     }
     tile->windows = sfe_aligned_floats(SFE_BATCH_TILE_ROWS * network->window_stride, error);
     if (!tile->windows)
@@ -81,8 +83,10 @@ bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_e
 void sfe_batch_tile_free(sfe_batch_tile *tile) {
     for (size_t m = 0; m < SFE_MAX_LINEARS; m++)
         free(tile->responses[m]);
-    for (size_t m = 0; m < SFE_MAX_LAYERS; m++)
+    for (size_t m = 0; m < SFE_MAX_LAYERS; m++) {
         free(tile->split_values[m]);
+        free(tile->is_negative[m]);
+    }
     free(tile->windows);
     free(tile->gradients);
     free(tile->from_sparsity);
@@ -139,11 +143,13 @@ SFE_VECTORISED static void activate(const sfe_network *network, sfe_batch_tile *
     for (size_t i = 0; i < u.rows; i++) {
         const float *restrict row = sfe_block_row(u, i);
         sfe_entry *restrict split_values = tile->split_values[m] + i * u.columns;
+        bool *restrict is_negative = tile->is_negative[m] + i * u.columns;
         tile->gains[m][i] = 1 / sqrtf(sfe_dot_floats(row, row, u.columns) + 1e-8f);
         const float gain = root * tile->gains[m][i];
         for (size_t j = 0; j < u.columns; j++) {
+            is_negative[j] = row[j] < 0;
             split_values[j].value = gain * fabsf(row[j]);
-            split_values[j].offset = (2 * (uint32_t)j + (row[j] < 0)) * stride;
+            split_values[j].offset = (2 * (uint32_t)j + is_negative[j]) * stride;
         }
     }
 }
@@ -245,13 +251,16 @@ static void add_split_gradient(const sfe_network *network, const sfe_batch_tile 
     sfe_entry users[SFE_MAX_WEIGHT_ROWS][EXAMPLES_AT_ONCE];
     uint8_t counts[SFE_MAX_WEIGHT_ROWS] = {0};
     for (size_t i = first; i < stop; i++) {
-        const sfe_entry *split_values = tile->split_values[rows.linear - 1] + i * features;
+        const size_t start = i * features + rows.first / 2;
+        const sfe_entry *split_values = tile->split_values[rows.linear - 1] + start;
+        const bool *is_negative = tile->is_negative[rows.linear - 1] + start;
         const uint32_t offset = (uint32_t)(i * linear->stride);
-        for (size_t k = 0; k + 1 < rows.count; k += 2) {
-            const sfe_entry half = split_values[(rows.first + k) / 2];
-            const size_t row = k + (half.offset > (rows.first + k) * linear->stride);
-            users[row][counts[row]++] = (sfe_entry){.value = half.value, .offset = offset};
+        for (size_t j = 0; j < rows.count / 2; j++) {
+            const size_t row = 2 * j + is_negative[j];
+            users[row][counts[row]++] =
+                (sfe_entry){.value = split_values[j].value, .offset = offset};
         }
+        /* An odd row at the end is the bias. */
         if (rows.count % 2)
             users[rows.count - 1][counts[rows.count - 1]++] =
                 (sfe_entry){.value = 1, .offset = offset};

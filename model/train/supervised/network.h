@@ -57,7 +57,8 @@ typedef struct {
     size_t rows;
     uint16_t states[SFE_BATCH_TILE_ROWS];
     float *windows;                          /* each row ends in a 1, for the bias */
-    sfe_entry *split_values[SFE_MAX_LAYERS]; /* of each feature, the one that is not zero */
+    sfe_entry *split_values[SFE_MAX_LAYERS]; /* the one of each feature's two that is not zero */
+    bool *is_negative[SFE_MAX_LAYERS];       /* which of the two that is */
     sfe_entry *gradients;                    /* the gradient in one layer's split values */
     float *responses[SFE_MAX_LINEARS];       /* u, which becomes the gradient in u */
     float gains[SFE_MAX_LAYERS][SFE_BATCH_TILE_ROWS]; /* 1 / |u| */

@@ -6,7 +6,7 @@
 
 static const float beta1 = 0.9f, beta2 = 0.999f;
 
-enum { MAX_THREADS = 8 }; /* more take longer to start than they save */
+enum { MAX_THREADS = 8 }; /* More take longer to start than they save. */
 
 typedef struct {
     sfe_optimiser *optimiser;
@@ -110,8 +110,8 @@ SFE_VECTORISED static void adam_update(const batch_job *job, sfe_weight_rows row
     const float kept =
         (float)(1 - rate * (is_head ? job->step->head_decay : job->step->layer_decay));
     const float *restrict gradient = optimiser->gradient + first;
-    float *restrict means = optimiser->means + first, *restrict squares =
-                                                          optimiser->squares + first;
+    float *restrict means = optimiser->means + first;
+    float *restrict squares = optimiser->squares + first;
     float *restrict weights = optimiser->network->weights + first;
     if (job->step->number == 0) {
         memset(means, 0, rows.count * linear->stride * sizeof *means);

@@ -23,7 +23,7 @@ static bool with_probability(const chunk *c, double probability) {
     return sfe_random_uniform(c->random) < probability;
 }
 
-/* Real noise, since how much a band flickers is what tells it from speech. */
+/* The noise is real, since how much a band flickers is what tells it from speech. */
 static bool make_noise(sfe_perturber *perturber, const sfe_model *model, sfe_error *error) {
     const sfe_frontend *frontend = &model->frontend;
     const size_t count = NOISE_FRAMES * frontend->frame_shift + frontend->frame_length;
@@ -58,7 +58,7 @@ static float total_of(const chunk *c, const float *bands) {
     return sfe_dot_floats(c->perturber->shares, bands, c->bands) + FLT_MIN;
 }
 
-/* Another length of vocal tract. Linear interpolation would also blur the formants. */
+/* Imitates another length of vocal tract. Linear interpolation would also blur the formants. */
 static void warp(const chunk *c, double factor) {
     const sfe_frontend *frontend = c->perturber->frontend;
     size_t below[SFE_MAX_BANDS];
@@ -100,7 +100,7 @@ static double part_under(const chunk *c, size_t band, double hz) {
     return x < 0 ? tip * tip / 2 : 1 - tip * tip / 2;
 }
 
-/* A telephone's band, or a codec's or a lower sample rate's. */
+/* Draws a telephone's band, or a codec's or a lower sample rate's. */
 static void draw_pass_band(const chunk *c, float *gains) {
     const bool is_limited = with_probability(c, 0.2), is_telephone = with_probability(c, 0.75);
     const double low = is_telephone && with_probability(c, 0.4) ? between(c, 100, 350) : 0;
@@ -135,7 +135,7 @@ static void reverberate(const chunk *c) {
     }
 }
 
-/* Of a colour from brown to a little brighter than white, and sometimes swelling. Rumble lies
+/* The colour runs from brown to a little brighter than white, and the level may swell. Rumble lies
  * under the bands, so only the frame's energy shows it. */
 static void add_noise(const chunk *c, double energy, double max_swell_db, const float *pass_band) {
     const sfe_perturber *perturber = c->perturber;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum { WARM_UP_STEPS = 100, HEAD_STEPS = 300, MAX_REFIT_STEPS = 3000 };
-enum { MIN_REFIT_STEPS = 20 }; /* fewer would have no warm-up */
+enum { MIN_REFIT_STEPS = 20 }; /* Fewer would have no warm-up. */
 
 /* A head of small weights is confident only if the features put their length into the directions
  * that distinguish phones. That is also what a classifier with few examples needs. */
@@ -18,7 +18,7 @@ size_t sfe_schedule_total_steps(const sfe_schedule *schedule) {
     return sfe_schedule_start_steps(schedule) + schedule->steps;
 }
 
-/* A warm-up, and a linear fall over the second half. */
+/* The rate warms up, and falls linearly over the second half. */
 static double share_of_rate(size_t number, size_t steps) {
     const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, (double)steps / 10);
     return fmin(fmin(rise, 2 * (1 - (double)number / (double)steps)), 1);

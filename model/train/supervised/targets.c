@@ -23,6 +23,13 @@ static void count_frames(const sfe_targets *targets, const size_t *joined_to, si
     }
 }
 
+static size_t first_index_of(const size_t *values, size_t value) {
+    size_t index = 0;
+    while (values[index] != value)
+        index++;
+    return index;
+}
+
 /* A label loses the stress or position that the starting head's phone lacks. */
 static void add_phone(sfe_targets *targets, const char *label, const sfe_head *start,
                       size_t match) {
@@ -39,9 +46,7 @@ bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset, const 
     size_t matches[SFE_MAX_CLASSES], joined_to[SFE_MAX_CLASSES] = {0};
     sfe_match_phones(start, dataset->trained.names, dataset->trained.count, matches);
     for (size_t c = 0; c < dataset->trained.count; c++)
-        while (joined_to[c] < c &&
-               (matches[c] == start->phones || matches[joined_to[c]] != matches[c]))
-            joined_to[c]++;
+        joined_to[c] = matches[c] < start->phones ? first_index_of(matches, matches[c]) : c;
     size_t frames[SFE_MAX_CLASSES] = {0}, total = 0;
     char rare[800] = "";
     count_frames(targets, joined_to, frames);
