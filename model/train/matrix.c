@@ -90,7 +90,9 @@ sfe_eigen sfe_eigen_of(sfe_arena *arena, sfe_matrix symmetric) {
 
 double sfe_effective_rank(sfe_arena *arena, sfe_matrix covariance) {
     const double *values = sfe_eigen_of(arena, covariance).values;
-    const double total = values ? sfe_trace(covariance) : 0;
+    if (!values)
+        return NAN;
+    const double total = sfe_trace(covariance);
     double entropy = 0;
     for (size_t i = 0; total > 0 && i < covariance.rows && values[i] > 0; i++)
         entropy -= values[i] / total * log(values[i] / total);
