@@ -11,14 +11,15 @@
 #include "model/encoder/encoder.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+/* A wrapper does not compile unless it has the type of the function that it wraps. */
 #define WRAP(type, name, ...)                                                                      \
-    type __real_##name(__VA_ARGS__);                                                               \
-    type __wrap_##name(__VA_ARGS__);                                                               \
+    __typeof__(name) __real_##name, __wrap_##name;                                                 \
     type __wrap_##name(__VA_ARGS__)
 
 static uint64_t number(const char *variable) {
@@ -52,7 +53,7 @@ WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
 }
 
 /* The report's values come from Jansson's allocations, which are checked as one. */
-WRAP(char *, json_dumps, const void *json, size_t flags) {
+WRAP(char *, json_dumps, const json_t *json, size_t flags) {
     return fails() ? NULL : __real_json_dumps(json, flags);
 }
 
@@ -74,10 +75,14 @@ WRAP(session_state, session_take_turn, session *s, sfe_buffer *replies) {
     return __real_session_take_turn(s, replies);
 }
 
-WRAP(int, bind, int fd, const struct sockaddr_un *address, socklen_t size) {
+WRAP(int, bind, int fd, __CONST_SOCKADDR_ARG address, socklen_t size) {
     const int status = __real_bind(fd, address, size);
+    struct sockaddr_un bound = {0};
     struct stat file;
-    if (number("RIG_TRACE") && status == 0 && stat(address->sun_path, &file) == 0)
+    if (!number("RIG_TRACE") || status != 0)
+        return status;
+    getsockname(fd, (struct sockaddr *)&bound, &(socklen_t){sizeof bound});
+    if (stat(bound.sun_path, &file) == 0)
         fprintf(stderr, "rig: bound with mode %o\n", file.st_mode);
     return status;
 }
@@ -96,10 +101,10 @@ WRAP(uint64_t, uv_now, const uv_loop_t *loop) {
     return getenv("RIG_CLOCK") ? __wrap_uv_hrtime() / 1000000 : __real_uv_now(loop);
 }
 
-WRAP(bool, sfe_encode, const sfe_model *model, sfe_form form, const sfe_batch *batch,
+WRAP(bool, sfe_encode, const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
      sfe_error *error) {
     if (number("RIG_TRACE"))
         fprintf(stderr, "rig: a pass of %zu rows\n", batch->count);
     encoding_ns += batch->count * number("RIG_ROW_NS");
-    return __real_sfe_encode(model, form, batch, error);
+    return __real_sfe_encode(layers, count, form, batch, error);
 }
