@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
+#include "cli/console.h"
 #include "cli/suggestion.h"
+#include "common/buffer.h"
 
 #include <assert.h>
 #include <getopt.h>
@@ -30,15 +32,16 @@ void list_add(string_list *list, const char *item) {
 }
 
 char *lasting_text(const char *format, ...) {
-    static char pool[32768];
-    static size_t used;
-    char *text = pool + used;
+    static sfe_buffer owned; /* The pointers are kept, so that no leak checker reports them. */
+    char *text;
     va_list arguments;
     va_start(arguments, format);
-    used += (size_t)vsnprintf(text, sizeof pool - used, format, arguments) + 1;
+    const int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    if (used > sizeof pool)
-        usage_error("the value of an option is too long");
+    if (length < 0 || !sfe_buffer_append(&owned, (void *)&text, sizeof text, &(sfe_error){0})) {
+        console_print("out of memory");
+        exit(EXIT_FAILURE);
+    }
     return text;
 }
 
@@ -131,7 +134,7 @@ static void take(const option *o, const char *value) {
     else if (o->text)
         *o->text = value;
     else if (o->list)
-        list_add(o->list, value);
+        list_add(o->list, o->convert ? o->convert(value) : value);
     else if (o->choice)
         *o->choice = sfe_parse_choice(flag, value, o->choices, &error);
     else if (o->number)

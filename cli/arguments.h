@@ -23,7 +23,8 @@ typedef struct {
 
     bool *flag;
     const char **text;
-    string_list *list;     /* each use adds the value */
+    string_list *list; /* each use adds the value, or what `convert` makes of it */
+    const char *(*convert)(const char *value);
     string_list *settings; /* each use adds "name=value", or "name=1" for a flag */
     long *number;          /* from `min` to `max` */
     long min, max;
@@ -53,7 +54,8 @@ const char *completion_request(void);
 
 void list_add(string_list *list, const char *item);
 
-/* A formatted string that lasts as long as the program, as the arguments do. */
+/* A formatted string that lasts as long as the program, as the arguments do. Only the main
+ * thread may call it. */
 char *lasting_text(const char *format, ...) SFE_PRINTF(1, 2);
 
 _Noreturn void usage_error(const char *format, ...) SFE_PRINTF(1, 2);

@@ -1,136 +1,138 @@
 #include "cli/batch.h"
 
 #include "cli/console.h"
-#include "cli/shared_options.h"
+#include "cli/output/folder.h"
+#include "cli/output/guesses.h"
+#include "cli/output/kaldi_table.h"
+#include "cli/output/partial.h"
 #include "common/parallel.h"
 
-#include <stdlib.h>
+typedef enum {
+    WRITTEN,
+    SKIPPED, /* The utterance or its key is at fault, and others may follow. */
+    FAILED   /* The destination is at fault. */
+} outcome;
+
+bool batch_open(output_batch *b, sfe_error *error) {
+    if (b->to.layout == TO_FILE)
+        return true;
+    if (b->to.layout == TO_FOLDER)
+        return folder_make(b->to.path, error);
+    if (!guard_open(&b->table.output, b->to.path, b->to.kind, error))
+        return false;
+    if (b->to.script && !guard_open(&b->script, b->to.script, b->to.kind, error))
+        return false;
+    return ordered_output_prepare(&b->table, b->jobs, error);
+}
+
+void batch_close(output_batch *b) {
+    ordered_output_close(&b->table);
+    sfe_output_discard(&b->script);
+}
+
+/* Takes the writer from its beginning to its end. */
+static outcome fill(const output_batch *b, const sfe_utterance *utterance, writer *w,
+                    sfe_output *direct, sfe_error *error) {
+    const bool is_whole = writer_begin(w, b->to.format, utterance, direct, error) &&
+                          b->produce(b->user, utterance, w, error);
+    if (!partial_should_finish(is_whole, w->about.count > 0, error))
+        return w->has_failed ? FAILED : SKIPPED;
+    return writer_end(w, error) ? WRITTEN : SKIPPED;
+}
+
+static outcome put_in_table(output_batch *b, size_t index, const sfe_utterance *utterance,
+                            sfe_error *error) {
+    ordered_output *table = &b->table;
+    writer *w = ordered_output_reserve(table, index, error);
+    if (!w)
+        return FAILED;
+    const outcome result =
+        fill(b, utterance, w, table->writes_directly ? &table->output : NULL, error);
+    return ordered_output_release(table, index, result == WRITTEN, error) ? result : FAILED;
+}
+
+static bool commit_file(writer *w, sfe_output *output, bool is_guess, sfe_error *error) {
+    const bool is_whole = partial_check_whole(&(sfe_error){0});
+    if (!writer_write(w, output, error))
+        return false;
+    if (is_guess && is_whole && !guesses_make_way(output->target, w, error))
+        return false;
+    return guard_commit(output, error);
+}
+
+static outcome put_in_file(const output_batch *b, const sfe_utterance *utterance,
+                           sfe_error *error) {
+    const destination *to = &b->to;
+    const bool is_in_folder = to->layout == TO_FOLDER;
+    sfe_output output;
+    const bool is_open = is_in_folder ? folder_open_member(&output, to, utterance->key, error)
+                                      : guard_open(&output, to->path, to->kind, error);
+    if (!is_open)
+        return SKIPPED;
+    /* A guess is held whole, since its stamp depends on its contents. */
+    const bool is_guess = is_in_folder && to->kind == WRITES_LABELS && output.is_temporary;
+    writer w = {0};
+    outcome result = fill(b, utterance, &w, is_guess ? NULL : &output, error);
+    if (result == WRITTEN && !commit_file(&w, &output, is_guess, error))
+        result = FAILED;
+    writer_free(&w);
+    sfe_output_discard(&output);
+    return result;
+}
+
+static outcome put(output_batch *b, size_t index, const sfe_utterance *utterance,
+                   sfe_error *error) {
+    if (b->to.layout == TO_TABLE)
+        return put_in_table(b, index, utterance, error);
+    return put_in_file(b, utterance, error);
+}
+
+static bool commit_table(output_batch *b, sfe_error *error) {
+    if (b->to.script)
+        return kaldi_table_commit(&b->table, b->to.path, &b->script, error);
+    return b->to.layout != TO_TABLE || guard_commit(&b->table.output, error);
+}
+
+bool batch_run_recording(output_batch *b, const sfe_utterance *recording, sfe_error *error) {
+    b->jobs = 1;
+    const bool is_written = batch_open(b, error) && put(b, 0, recording, error) == WRITTEN;
+    const bool ok = is_written && commit_table(b, error);
+    batch_close(b);
+    return ok;
+}
 
 typedef struct {
-    const batch *batch;
-    const sfe_utterance *utterance;
-} task;
-
-typedef struct {
-    batch *batch;
+    output_batch *batch;
     const sfe_utterance *utterances;
     size_t count;
     atomic_size_t done, skipped;
-} shard;
-
-bool batch_find_labels(const batch *b, const sfe_utterance *utterance, sfe_labels *labels,
-                       sfe_error *error) {
-    if (!(b->source ? sfe_label_source_find(b->source, utterance, labels, error)
-                    : sfe_labels_of_recording(labels, b->labels, utterance, &console, error)))
-        return false;
-    return labels->path || sfe_fail_no_labels(b->labels, utterance, error);
-}
-
-static bool compute(void *user, sfe_sink sink, sfe_error *error) {
-    const task *t = user;
-    if (!t->batch->labels.path)
-        return sfe_extraction_run(&t->batch->extraction, t->utterance, NULL, sink, error);
-    sfe_labels labels = {0};
-    bool ok = false;
-    if (!batch_find_labels(t->batch, t->utterance, &labels, error))
-        goto done;
-    ok = sfe_extraction_run(&t->batch->extraction, t->utterance, &labels, sink, error);
-done:
-    sfe_labels_free(&labels);
-    return ok;
-}
-
-bool batch_run_recording(batch *b, const char *path, sfe_error *error) {
-    sfe_extraction *extraction = &b->extraction;
-    const sfe_utterance utterance = recording_at(path, &extraction->options);
-    const sfe_model *given = extraction->model;
-    sfe_model model = *given;
-    /* A pipe cannot be read twice, and this gives the same numbers from one pass. */
-    if (sfe_extraction_needs_speakers(extraction) && !sfe_is_regular_file(path))
-        model.frontend.cmvn = SFE_CMVN_UTTERANCE;
-    extraction->model = &model;
-    task t = {.batch = b, .utterance = &utterance};
-    bool ok = false;
-    if (!sfe_extraction_measure_one(extraction, &utterance, error))
-        goto done;
-    ok = destination_put_only(b->output, utterance.key, compute, &t, error);
-done:
-    extraction->model = given;
-    return ok;
-}
-
-/* Measures the shard's speakers over all of their utterances, in whichever shard. */
-static bool measure_speakers(const shard *s, const sfe_corpus *corpus, sfe_error *error) {
-    bool *is_wanted = calloc(corpus->speaker_count, sizeof *is_wanted);
-    sfe_corpus theirs = {.utterances = calloc(corpus->count, sizeof(sfe_utterance)),
-                         .speaker_count = corpus->speaker_count};
-    bool ok = false;
-    if (!sfe_allocated(is_wanted, error) || !sfe_allocated(theirs.utterances, error))
-        goto done;
-    for (size_t i = 0; i < s->count; i++)
-        is_wanted[s->utterances[i].speaker_index] = true;
-    for (size_t i = 0; i < corpus->count; i++)
-        if (is_wanted[corpus->utterances[i].speaker_index])
-            theirs.utterances[theirs.count++] = corpus->utterances[i];
-    ok = sfe_extraction_measure(&s->batch->extraction, &theirs, s->batch->jobs, error);
-done:
-    free(is_wanted);
-    free(theirs.utterances);
-    return ok;
-}
+} corpus_run;
 
 static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
     (void)worker;
-    shard *s = user;
-    task t = {.batch = s->batch, .utterance = &s->utterances[index]};
-    const put_result result =
-        destination_put(s->batch->output, index, t.utterance->key, compute, &t, error);
-    if (result == PUT_FAILED)
+    corpus_run *run = user;
+    const outcome result = put(run->batch, index, &run->utterances[index], error);
+    if (result == FAILED || !sfe_monitor_check_cancel(&console, error))
         return false;
-    if (!sfe_monitor_check_cancel(&console, error))
-        return false;
-    if (result == PUT_SKIPPED) {
+    if (result == SKIPPED) {
         console_print("%s", error->text);
-        s->skipped++;
+        run->skipped++;
     }
-    sfe_monitor_progress(&console, "extracting", ++s->done, s->count);
+    const char *task = run->batch->to.format->append_label ? "labelling" : "extracting";
+    sfe_monitor_progress(&console, task, ++run->done, run->count);
     return true;
 }
 
-static bool fail_skipped(const shard *s, sfe_error *error) {
-    return sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings", (size_t)s->skipped,
-                    s->count);
-}
-
-static bool write_shard(shard *s, const sfe_corpus *corpus, sfe_error *error) {
-    const batch *b = s->batch;
-    const bool needs_speakers = sfe_extraction_needs_speakers(&b->extraction);
-    if (!sfe_extraction_prepare(&s->batch->extraction, error))
+bool batch_run_corpus(output_batch *b, const sfe_utterance *utterances, size_t count,
+                      sfe_error *error) {
+    corpus_run run = {.batch = b, .utterances = utterances, .count = count};
+    if (!sfe_parallel(b->jobs, count, put_utterance, NULL, &run, error))
         return false;
-    if (!destination_open(b->output, b->jobs, error))
+    const size_t skipped = run.skipped;
+    const bool made_nothing = count > 0 && skipped == count; /* An older table then stays. */
+    if (!made_nothing && !commit_table(b, error))
         return false;
-    if (needs_speakers && !measure_speakers(s, corpus, error))
-        return false;
-    if (!sfe_parallel(b->jobs, s->count, put_utterance, NULL, s, error))
-        return false;
-    if (s->count > 0 && s->skipped == s->count) /* nothing was made, so an older table stays */
-        return fail_skipped(s, error);
-    return true;
-}
-
-const sfe_utterance *batch_shard(const batch *b, const sfe_corpus *corpus, size_t *count) {
-    const size_t first = corpus->count * b->shard / b->shard_count;
-    *count = corpus->count * (b->shard + 1) / b->shard_count - first;
-    return corpus->utterances + first;
-}
-
-bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error) {
-    shard s = {.batch = b};
-    s.utterances = batch_shard(b, corpus, &s.count);
-    const bool is_written = write_shard(&s, corpus, error);
-    if (!destination_close(b->output, is_written, error))
-        return false;
-    if (s.skipped > 0)
-        return fail_skipped(&s, error);
+    if (skipped > 0)
+        return sfe_fail(error, SFE_E_DATA, "skipped %zu of %zu recordings", skipped, count);
     return true;
 }

@@ -1,29 +1,29 @@
-/* Computes features in this process, for one recording or for a corpus. */
+/* Writes what is computed from one recording, or from each of a corpus, to a destination. */
 #pragma once
 
 #include "cli/output/destination.h"
-#include "model/corpus/extraction.h"
-#include "model/corpus/labels/label_source.h"
+#include "cli/output/ordered_output.h"
 
+/* The caller sets the first four members, and zeroes the rest. */
 typedef struct {
-    sfe_extraction extraction;
-    sfe_label_options labels; /* with no path for frames */
-    sfe_label_source *source; /* of a corpus's labels; NULL for one recording */
-    destination *output;
-
-    /* For a corpus: */
+    destination to;
     size_t jobs;
-    size_t shard, shard_count; /* from 0 */
-} batch;
+    /* Adds an utterance's rows or labels. It is called from several threads at once. */
+    bool (*produce)(void *user, const sfe_utterance *utterance, writer *w, sfe_error *error);
+    void *user;
 
-/* Fills zeroed labels, which the caller frees whatever the outcome. Having none is a failure. */
-bool batch_find_labels(const batch *b, const sfe_utterance *utterance, sfe_labels *labels,
-                       sfe_error *error);
+    ordered_output table;
+    sfe_output script;
+} output_batch;
 
-/* The part of the corpus that is the batch's. */
-const sfe_utterance *batch_shard(const batch *b, const sfe_corpus *corpus, size_t *count);
+/* Opens the batch, writes the recording, and closes it. See partial.h for live audio. */
+bool batch_run_recording(output_batch *b, const sfe_utterance *recording, sfe_error *error);
 
-bool batch_run_recording(batch *b, const char *path, sfe_error *error);
+/* A corpus is opened apart, so that a bad output is found before any long preparation. The caller
+ * closes the batch whatever the outcome, which discards a table that is not complete. */
+bool batch_open(output_batch *b, sfe_error *error);
+void batch_close(output_batch *b);
 
 /* Names and skips each utterance that is at fault, and then fails, with the rest written. */
-bool batch_run_corpus(batch *b, const sfe_corpus *corpus, sfe_error *error);
+bool batch_run_corpus(output_batch *b, const sfe_utterance *utterances, size_t count,
+                      sfe_error *error);

@@ -1,6 +1,8 @@
 #include "cli/cmvn_stats.h"
 
 #include "cli/console.h"
+#include "cli/output/guard.h"
+#include "model/corpus/file_kinds.h"
 #include "model/stream/options.h"
 
 #include <stdio.h>
@@ -9,45 +11,34 @@
 
 enum { MAX_VALUES = 2 * (SFE_MAX_CEPSTRA + 1), MAX_BYTES = 32 * MAX_VALUES, HEAD_BYTES = 15 };
 
-/* Two rows. */
+/* The first row has the sums and the count, and the second has the sums of squares. */
 typedef struct {
     double values[MAX_VALUES];
     size_t count;
 } statistics;
 
-option cmvn_stats_option(const char **path) {
-    return (option){"cmvn-stats", "FILE",
-                    "the speaker's CMVN statistics: a Kaldi matrix, or FILE:OFFSET from cmvn.scp",
-                    .text = path};
-}
-
 static bool read_bytes(const char *place, char bytes[static MAX_BYTES], size_t *size,
                        sfe_error *error) {
-    const char *colon = strrchr(place, ':');
-    const bool has_offset = colon && colon[1] && !colon[1 + strspn(colon + 1, "0123456789")];
-    char *path = strndup(place, has_offset ? (size_t)(colon - place) : strlen(place));
-    FILE *file = path ? fopen(path, "re") : NULL;
-    bool ok = false;
+    char *path = lasting_text("%s", place);
+    const off_t offset = sfe_cut_offset(path);
+    FILE *file = fopen(path, "re");
     if (!file)
-        goto done;
-    if (has_offset && fseeko(file, strtoll(colon + 1, NULL, 10), SEEK_SET) != 0)
-        goto done;
-    *size = fread(bytes, 1, MAX_BYTES - 1, file);
+        return sfe_fail_system(error, place, "read");
+    const bool is_in_place = offset == 0 || fseeko(file, offset, SEEK_SET) == 0;
+    *size = is_in_place ? fread(bytes, 1, MAX_BYTES - 1, file) : 0;
     bytes[*size] = '\0';
-    ok = !ferror(file);
-done:
+    const bool ok = is_in_place && !ferror(file);
     if (!ok)
         sfe_error_set_system(error, place, "read");
-    if (file)
-        fclose(file);
-    free(path);
+    fclose(file);
     return ok;
 }
 
 static bool parse_binary(const char *bytes, size_t size, statistics *stats) {
     uint32_t rows, columns;
-    if (size < HEAD_BYTES ||
-        (memcmp(bytes, "\0BDM \4", 6) != 0 && memcmp(bytes, "\0BFM \4", 6) != 0))
+    if (size < HEAD_BYTES)
+        return false;
+    if (memcmp(bytes, "\0BDM \4", 6) != 0 && memcmp(bytes, "\0BFM \4", 6) != 0)
         return false;
     memcpy(&rows, bytes + 6, sizeof rows);
     memcpy(&columns, bytes + 11, sizeof columns);
@@ -110,12 +101,17 @@ static bool read_setting(const char *path, char setting[static MAX_BYTES], sfe_e
     return true;
 }
 
-void add_cmvn_stats(string_list *settings, const char *path) {
-    static char setting[MAX_BYTES];
+static const char *setting_from(const char *path) {
+    char setting[MAX_BYTES];
     sfe_error error;
-    if (!path)
-        return;
+    guard_input(path);
     if (!read_setting(path, setting, &error))
         exit(exit_status(false, &error));
-    list_add(settings, setting);
+    return lasting_text("%s", setting);
+}
+
+option cmvn_stats_option(string_list *settings) {
+    return (option){"cmvn-stats", "FILE",
+                    "the speaker's CMVN statistics: a Kaldi matrix, or FILE:OFFSET from cmvn.scp",
+                    .list = settings, .convert = setting_from};
 }

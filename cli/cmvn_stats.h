@@ -3,8 +3,6 @@
 
 #include "cli/arguments.h"
 
-option cmvn_stats_option(const char **path);
-
 /* Adds the cmvn-stats setting, from a binary or text matrix at FILE or, as a line of cmvn.scp gives
- * it, at FILE:OFFSET. Does nothing if `path` is NULL. Exits on failure. Call it at most once. */
-void add_cmvn_stats(string_list *settings, const char *path);
+ * it, at FILE:OFFSET. The option exits if it cannot read that. */
+option cmvn_stats_option(string_list *settings);

@@ -15,6 +15,7 @@ enum { READ_BYTES = 61440, SETTING_SIZE = 128, AUDIO_WAIT_MS = 500, LAST_REPLY_W
 
 typedef struct {
     const remote_job *job;
+    const sfe_utterance *input;
     const char *name, *socket;
     sfe_source *source;
     sfe_client *client;
@@ -161,14 +162,14 @@ static bool begin(exchange *x, sfe_error *error) {
     string_list settings = x->job->settings;
     const bool headerless = options_from(&settings).audio.raw.encoding != 0;
     char raw[SETTING_SIZE], channel[SETTING_SIZE], model[SETTING_SIZE], model_id[SETTING_SIZE];
-    x->source = sfe_utterance_open(x->job->input, headerless, error);
+    x->source = sfe_utterance_open(x->input, headerless, error);
     if (!x->source)
         return sfe_fail_at(error, "%s", x->name);
     add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
-    snprintf(channel, sizeof channel, "channel=%d", x->job->input->channel_from_1 - 1);
-    if (x->job->input->channel_from_1)
+    snprintf(channel, sizeof channel, "channel=%d", x->input->channel_from_1 - 1);
+    if (x->input->channel_from_1)
         list_add(&settings, channel);
     if (x->job->phones.take)
         list_add(&settings, "stage=phones");
@@ -191,15 +192,12 @@ static bool run(exchange *x, sfe_error *error) {
     return true;
 }
 
-bool remote_run(const remote_job *job, sfe_error *error) {
+bool remote_run(const remote_job *job, const sfe_utterance *input, sfe_error *error) {
     exchange x = {.job = job,
-                  .name = job->name ? job->name : sfe_utterance_name(job->input),
+                  .input = input,
+                  .name = job->name ? job->name : sfe_utterance_name(input),
                   .socket = job->socket ? job->socket : sfe_client_default_socket()};
-    bool ok = false;
-    if (!begin(&x, error))
-        goto done;
-    ok = run(&x, error);
-done:
+    const bool ok = begin(&x, error) && run(&x, error);
     sfe_segment_pool_close(x.pool);
     sfe_client_close(x.client);
     sfe_source_close(x.source);

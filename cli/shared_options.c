@@ -1,7 +1,7 @@
 #include "cli/shared_options.h"
 
 #include "cli/console.h"
-#include "common/files.h"
+#include "cli/output/guard.h"
 #include "common/parallel.h"
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/file_kinds.h"
@@ -55,8 +55,8 @@ option tier_option(const char **name) {
 
 sfe_utterance recording_at(const char *path, const sfe_options *options) {
     const char *name = strcmp(path, "-") == 0 ? "stdin" : basename(path);
-    char *key = lasting_text(
-        "%.*s", (int)(sfe_audio_stem(name) ? sfe_audio_stem(name) : strlen(name)), name);
+    const size_t stem = sfe_audio_stem(name);
+    char *key = lasting_text("%.*s", (int)(stem ? stem : strlen(name)), name);
     return (sfe_utterance){
         .key = key, .recording = key, .path = (char *)path, .raw_rate = options->audio.raw.rate};
 }
@@ -72,21 +72,13 @@ sfe_options options_from(const string_list *settings) {
     return options;
 }
 
-bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
+bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error) {
     const sfe_corpus_options reading = {
         .allow_commands = allow_commands, .raw_rate = options->audio.raw.rate, .monitor = &console};
-    return sfe_corpus_read(corpus, path, reading, error);
-}
-
-bool read_operands(sfe_corpus *corpus, char *const *paths, bool allow_commands,
-                   const sfe_options *options, sfe_error *error) {
-    if (!paths[1])
-        return read_corpus(corpus, paths[0], allow_commands, options, error);
-    const sfe_corpus_options reading = {.raw_rate = options->audio.raw.rate, .monitor = &console};
-    return sfe_corpus_of_files(corpus, paths, reading, error);
-}
-
-bool names_a_folder(const char *path) {
-    return sfe_text_ends_with(path, "/") || sfe_is_folder(path);
+    const bool ok = paths[1] ? sfe_corpus_of_files(corpus, paths, reading, error)
+                             : sfe_corpus_read(corpus, paths[0], reading, error);
+    if (ok)
+        guard_corpus(corpus, paths[0]);
+    return ok;
 }

@@ -2,16 +2,24 @@
 #pragma once
 
 #include "cli/arguments.h"
+#include "cli/cmvn_stats.h"
 #include "model/corpus/corpus.h"
 #include "model/stream/options.h"
 
 /* One of sfe_option_settings, which is added to the list. */
 option stream_option(const char *name, string_list *settings);
 
-#define FRONTEND_OPTIONS(settings)                                                                 \
-    stream_option("bands", settings), stream_option("cepstra", settings),                          \
+/* Those that choose what the rows hold. */
+#define ROW_OPTIONS(settings)                                                                      \
+    stream_option("stage", settings), stream_option("form", settings),                             \
+        stream_option("bands", settings), stream_option("cepstra", settings),                      \
         stream_option("low-freq", settings), stream_option("high-freq", settings),                 \
         stream_option("use-energy", settings), stream_option("rate", settings)
+
+/* Those that describe the audio and its speaker. */
+#define AUDIO_OPTIONS(settings)                                                                    \
+    cmvn_stats_option(settings), stream_option("raw", settings),                                   \
+        stream_option("channel", settings), stream_option("strict-rate", settings)
 
 option jobs_option(long *jobs);
 option output_option(const char **path, const char *help);
@@ -27,13 +35,7 @@ sfe_utterance recording_at(const char *path, const sfe_options *options);
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
 
-/* Whether an output is a folder that exists, or is written as one. */
-bool names_a_folder(const char *path);
-
-/* read_corpus for one operand; several, NULL-terminated, are each a recording. */
-bool read_operands(sfe_corpus *corpus, char *const *paths, bool allow_commands,
-                   const sfe_options *options, sfe_error *error);
-
-/* sfe_corpus_read, reporting to the console. */
-bool read_corpus(sfe_corpus *corpus, const char *path, bool allow_commands,
+/* Reads the corpus that one path names, or makes one of several recordings, and gives its files to
+ * the guard. `paths` is NULL-terminated. */
+bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error);

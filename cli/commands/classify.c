@@ -1,11 +1,8 @@
-#include "cli/cmvn_stats.h"
+#include "cli/batch.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/label_batch.h"
-#include "cli/output/guard.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
-#include "common/text.h"
 #include "model/corpus/timit.h"
 #include "model/eval/classifier.h"
 
@@ -16,7 +13,7 @@ typedef struct {
     sfe_classifier classifier;
     sfe_labels labels;
     remote_job remote;
-    label_writer *writer;
+    writer *writer;
     size_t done, scored, right;
 } labelling;
 
@@ -42,7 +39,7 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
         const char *guess = job->classifier.names[class];
         const label next = {
             .time = job->labels.segments[job->done], .name = guess, .confidence = -1};
-        if (!label_writer_add(job->writer, next, error))
+        if (!writer_add_label(job->writer, next, error))
             return false;
         const char *truth = expected(job, job->labels.labels[job->done].name);
         job->scored += truth != NULL;
@@ -52,55 +49,43 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
     return true;
 }
 
-static bool read_segments(labelling *job, sfe_label_options place, const sfe_utterance *recording,
-                          sfe_error *error) {
-    if (!sfe_labels_of_recording(&job->labels, place, recording, &console, error))
-        return false;
-    if (!job->labels.path)
-        return sfe_fail_no_labels(place, recording, error);
-    guard_input(job->labels.path);
-    return true;
-}
-
-static bool produce(void *user, const sfe_utterance *recording, label_writer *w, sfe_error *error) {
+static bool produce(void *user, const sfe_utterance *recording, writer *w, sfe_error *error) {
     labelling *job = user;
     job->writer = w;
-    job->remote.input = recording;
     job->remote.model_id = job->classifier.model_id;
     job->remote.labels = &job->labels;
     job->remote.sink = (sfe_sink){.take = label_segments, .user = job};
-    return remote_run(&job->remote, error);
+    return remote_run(&job->remote, recording, error);
 }
 
 static bool classify(labelling *job, sfe_label_options labels, const sfe_utterance *recording,
-                     const label_batch *b, sfe_error *error) {
+                     destination to, sfe_error *error) {
     if (!sfe_classifier_read(&job->classifier, job->path, error))
         return false;
-    if (!read_segments(job, labels, recording, error))
+    if (!sfe_labels_of_recording(&job->labels, labels, recording, &console, error))
         return false;
-    return label_batch_run_recording(b, recording, error);
+    if (!job->labels.path)
+        return sfe_fail_no_labels(labels, recording, error);
+    guard_input(job->labels.path);
+    output_batch b = {.to = to, .produce = produce, .user = job};
+    return batch_run_recording(&b, recording, error);
 }
 
 int classify_command(int argc, char **argv) {
     labelling job = {0};
-    label_batch b = {.output = "-", .kind = WRITES_LABELS, .produce = produce, .user = &job};
     string_list *settings = &job.remote.settings;
-    const char *stats = NULL;
+    output_request output = OUTPUT_REQUEST("-");
     sfe_label_options labels = {0};
-    int format = -1;
     const option options[] = {
         {"classifier", "FILE", "from eval --save-classifier", .required = true, .text = &job.path},
         {"labels", "FILE", "the segments (default: the label file beside the audio)",
          .text = &labels.path},
         tier_option(&labels.tier),
         {"output", "PATH", "where the labels go (default: standard output)", .letter = 'o',
-         .text = &b.output},
-        label_format_option(&format),
+         .text = &output.path},
+        label_format_option(&output),
         socket_option(&job.remote.socket),
-        cmvn_stats_option(&stats),
-        stream_option("raw", settings),
-        stream_option("channel", settings),
-        stream_option("strict-rate", settings),
+        AUDIO_OPTIONS(settings),
         {0},
     };
     const syntax command = {
@@ -117,17 +102,13 @@ int classify_command(int argc, char **argv) {
     const char *input = parse_arguments(argc, argv, &command)[0];
     const sfe_options given = options_from(settings);
     const sfe_utterance recording = recording_at(input, &given);
-    b.format = label_format_for(b.output, format);
-    b.format = b.format ? b.format : &labels_tsv;
     guard_input(input);
     guard_input(job.path);
-    guard_input(stats);
-    guard_require(b.output);
-    add_cmvn_stats(settings, stats);
+    const destination to = destination_for_segments(output);
     console_expect_live_audio(input);
 
     sfe_error error;
-    const bool ok = classify(&job, labels, &recording, &b, &error);
+    const bool ok = classify(&job, labels, &recording, to, &error);
     if (ok && job.scored > 0)
         console_print("%zu of %zu agree with the given labels (%.1f%%)", job.right, job.scored,
                       100.0 * (double)job.right / (double)job.scored);

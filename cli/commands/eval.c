@@ -25,7 +25,8 @@ typedef struct {
     sfe_corpus corpus;
     sfe_split split;
     sfe_label_options labels;
-    const char *input, *confusion_path, *saved_path;
+    char **operands; /* the corpus alone */
+    const char *confusion_path, *saved_path;
     bool allow_commands;
     long folds;
     sfe_output confusion, saved;
@@ -147,7 +148,6 @@ static bool load_models(eval_run *run, sfe_error *error) {
 }
 
 static bool open_outputs(eval_run *run, sfe_error *error) {
-    guard_corpus(&run->corpus, run->input);
     guard_input(run->labels.path);
     for (size_t i = 0; i < run->paths.count; i++)
         guard_input(run->paths.items[i]);
@@ -175,7 +175,7 @@ static bool add_rows(eval_run *run, sfe_error *error) {
 static bool evaluate(eval_run *run, sfe_error *error) {
     if (!load_models(run, error))
         return false;
-    if (!read_corpus(&run->corpus, run->input, run->allow_commands, &run->audio, error))
+    if (!read_corpus(&run->corpus, run->operands, run->allow_commands, &run->audio, error))
         return false;
     const sfe_dataset_options options = {.labels = run->labels,
                                          .monitor = &console,
@@ -183,7 +183,7 @@ static bool evaluate(eval_run *run, sfe_error *error) {
                                          .audio = run->audio,
                                          .threads = run->config.parallel.threads};
     if (!sfe_split_read(&run->split, &run->corpus, &options, (size_t)run->folds, error))
-        return sfe_fail_at(error, "%s", run->input);
+        return sfe_fail_at(error, "%s", run->operands[0]);
     if (!open_outputs(run, error))
         return false;
     return add_rows(run, error);
@@ -276,7 +276,7 @@ int eval_command(int argc, char **argv) {
         .example = "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
         .options = options,
     };
-    run.input = parse_arguments(argc, argv, &command)[0];
+    run.operands = parse_arguments(argc, argv, &command);
     choose_rows(run.wanted, rows);
     check_usage(&run);
     run.audio = options_from(&audio);

@@ -1,90 +1,139 @@
 #include "cli/batch.h"
-#include "cli/cmvn_stats.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/frame_labels.h"
-#include "cli/output/guard.h"
 #include "cli/shared_options.h"
-#include "common/parallel.h"
-#include "common/text.h"
 #include "model/corpus/corpus_file.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { MAX_SHARDS = 1000000 };
 
-static void parse_shard(const char *text, batch *b) {
-    char *slash;
-    long count;
-    sfe_error ignored;
-    const long number = strtol(text, &slash, 10);
-    if (*slash != '/' || !sfe_parse_integer("", slash + 1, 1, MAX_SHARDS, &count, &ignored) ||
-        number < 1 || number > count)
-        usage_error("--shard must be I/N, with I from 1 to N, not '%s'", text);
-    b->shard = (size_t)number - 1;
-    b->shard_count = (size_t)count;
-}
+typedef struct {
+    char **operands;
+    bool allow_commands, gives_frame_labels;
+    size_t shard, shard_count; /* from 0 */
+    sfe_label_options labels;
+    output_batch batch;
+    sfe_extraction extraction;
+    sfe_corpus corpus;
+    sfe_label_source *source; /* of a corpus's labels; NULL for one recording */
+} request;
 
-/* `names` is NULL unless the output is frame labels. */
-static bool run_recording(batch *b, const label_batch *names, const char *path, sfe_error *error) {
-    console_expect_live_audio(path);
-    if (!names)
-        return batch_run_recording(b, path, error);
-    const sfe_utterance recording = recording_at(path, &b->extraction.options);
-    return label_batch_run_recording(names, &recording, error);
-}
-
-static bool run_corpus(batch *b, const label_batch *names, char *const *paths, bool allow_commands,
-                       sfe_error *error) {
-    sfe_corpus corpus = {0};
-    bool ok = false;
-    if (!read_operands(&corpus, paths, allow_commands, &b->extraction.options, error))
-        goto done;
-    guard_corpus(&corpus, paths[0]);
-    b->source = sfe_label_source_open(b->labels, &corpus, &console, error);
-    if (!b->source)
-        goto done;
-    size_t count;
-    const sfe_utterance *shard = batch_shard(b, &corpus, &count);
-    ok = names ? label_batch_run_corpus(names, shard, count, error)
-               : batch_run_corpus(b, &corpus, error);
-done:
-    sfe_label_source_close(b->source);
-    sfe_corpus_free(&corpus);
+static bool find_labels(const request *r, const sfe_utterance *utterance, sfe_labels *labels,
+                        sfe_error *error) {
+    const bool ok = r->source
+                        ? sfe_label_source_find(r->source, utterance, labels, error)
+                        : sfe_labels_of_recording(labels, r->labels, utterance, &console, error);
+    if (ok && !labels->path)
+        return sfe_fail_no_labels(r->labels, utterance, error);
     return ok;
 }
 
+static bool produce(void *user, const sfe_utterance *utterance, writer *w, sfe_error *error) {
+    const request *r = user;
+    const sfe_extraction *extraction = &r->extraction;
+    const sfe_frontend framing = sfe_options_frontend(&extraction->options, extraction->model);
+    w->about.row_seconds = sfe_frontend_period(&framing);
+    if (!r->labels.path && !r->gives_frame_labels)
+        return sfe_extraction_run(extraction, utterance, NULL, writer_sink(w), error);
+    sfe_labels labels = {0};
+    bool ok = find_labels(r, utterance, &labels, error);
+    if (ok && r->gives_frame_labels)
+        ok = frame_labels_write(extraction, utterance, &labels, w, error);
+    else if (ok)
+        ok = sfe_extraction_run(extraction, utterance, &labels, writer_sink(w), error);
+    sfe_labels_free(&labels);
+    return ok;
+}
+
+static bool run_recording(request *r, sfe_model *model, sfe_error *error) {
+    const sfe_utterance recording = recording_at(r->operands[0], &r->extraction.options);
+    console_expect_live_audio(recording.path);
+    /* A pipe cannot be read twice, and this gives the same numbers from one pass. */
+    if (sfe_extraction_needs_speakers(&r->extraction) && !sfe_is_regular_file(recording.path))
+        model->frontend.cmvn = SFE_CMVN_UTTERANCE;
+    if (!r->gives_frame_labels && !sfe_extraction_measure_one(&r->extraction, &recording, error))
+        return false;
+    return batch_run_recording(&r->batch, &recording, error);
+}
+
+/* Measures the shard's speakers over all of their utterances, in whichever shard. */
+static bool measure_speakers(request *r, size_t first, size_t end, sfe_error *error) {
+    const sfe_corpus *corpus = &r->corpus;
+    bool *is_wanted = calloc(corpus->speaker_count, sizeof *is_wanted);
+    sfe_corpus theirs = {.utterances = calloc(corpus->count, sizeof(sfe_utterance)),
+                         .speaker_count = corpus->speaker_count};
+    bool ok = false;
+    if (!sfe_allocated(is_wanted, error) || !sfe_allocated(theirs.utterances, error))
+        goto done;
+    for (size_t i = first; i < end; i++)
+        is_wanted[corpus->utterances[i].speaker_index] = true;
+    for (size_t i = 0; i < corpus->count; i++)
+        if (is_wanted[corpus->utterances[i].speaker_index])
+            theirs.utterances[theirs.count++] = corpus->utterances[i];
+    ok = sfe_extraction_measure(&r->extraction, &theirs, r->batch.jobs, error);
+done:
+    free(is_wanted);
+    free(theirs.utterances);
+    return ok;
+}
+
+static bool run_corpus(request *r, sfe_error *error) {
+    if (!read_corpus(&r->corpus, r->operands, r->allow_commands, &r->extraction.options, error))
+        return false;
+    r->source = sfe_label_source_open(r->labels, &r->corpus, &console, error);
+    if (!r->source)
+        return false;
+    if (!r->gives_frame_labels && !sfe_extraction_prepare(&r->extraction, error))
+        return false;
+    if (!batch_open(&r->batch, error))
+        return false;
+    const size_t first = r->corpus.count * r->shard / r->shard_count;
+    const size_t end = r->corpus.count * (r->shard + 1) / r->shard_count;
+    const bool needs_speakers =
+        !r->gives_frame_labels && sfe_extraction_needs_speakers(&r->extraction);
+    if (needs_speakers && !measure_speakers(r, first, end, error))
+        return false;
+    return batch_run_corpus(&r->batch, r->corpus.utterances + first, end - first, error);
+}
+
+static void parse_shard(request *r, const char *text) {
+    char *slash;
+    long count;
+    const long number = strtol(text, &slash, 10);
+    const bool has_count =
+        *slash == '/' && sfe_parse_integer("", slash + 1, 1, MAX_SHARDS, &count, &(sfe_error){0});
+    if (!has_count || number < 1 || number > count)
+        usage_error("--shard must be I/N, with I from 1 to N, not '%s'", text);
+    r->shard = (size_t)number - 1;
+    r->shard_count = (size_t)count;
+}
+
 int extract_command(int argc, char **argv) {
-    batch b = {.extraction.monitor = &console};
+    request r = {.batch = {.produce = produce, .user = &r}, .extraction.monitor = &console};
     string_list settings = {0};
-    const char *output = NULL, *model_path = NULL, *stats = NULL, *shard = NULL;
-    format_choice format = {FORMAT_FROM_NAME, DTYPE_FROM_NAME};
+    output_request output = OUTPUT_REQUEST(NULL);
+    const char *model_path = NULL, *shard = NULL;
     long jobs = 1;
-    bool allow_commands = false, frame_labels = false;
     const option options[] = {
-        output_option(&output, "a file or -; a folder; or a Kaldi table: "
-                               "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
-        format_option(&format),
-        dtype_option(&format),
+        output_option(&output.path, "a file or -; a folder; or a Kaldi table: "
+                                    "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
+        matrix_format_option(&output),
+        dtype_option(&output),
         model_option(&model_path),
-        stream_option("stage", &settings),
-        stream_option("form", &settings),
-        FRONTEND_OPTIONS(&settings),
+        ROW_OPTIONS(&settings),
         {"labels", "PATH",
          "give one vector for each segment of this label file; for a corpus, a folder of them, or "
          "one with keys",
-         .text = &b.labels.path},
-        tier_option(&b.labels.tier),
+         .text = &r.labels.path},
+        tier_option(&r.labels.tier),
         {"frame-labels", NULL, "give the label of each frame, in place of its features",
-         .flag = &frame_labels},
-        cmvn_stats_option(&stats),
-        stream_option("raw", &settings),
-        stream_option("channel", &settings),
-        stream_option("strict-rate", &settings),
+         .flag = &r.gives_frame_labels},
+        AUDIO_OPTIONS(&settings),
         jobs_option(&jobs),
         {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
-        allow_commands_option(&allow_commands),
+        allow_commands_option(&r.allow_commands),
         {0},
     };
     const syntax command = {
@@ -97,36 +146,33 @@ int extract_command(int argc, char **argv) {
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
         .options = options,
     };
-    char **operands = parse_arguments(argc, argv, &command);
-    const char *input = operands[0];
-    const bool is_corpus = operands[1] || sfe_is_corpus(input);
+    r.operands = parse_arguments(argc, argv, &command);
+    const char *input = r.operands[0];
+    const bool is_corpus = r.operands[1] || sfe_is_corpus(input);
     if (shard && !is_corpus)
         usage_error("--shard needs a corpus, and %s is not one", input);
-    if (b.labels.path && !is_corpus && sfe_is_folder(b.labels.path))
-        usage_error("--labels must be a file for one recording, and %s is not", b.labels.path);
-    parse_shard(shard ? shard : "1/1", &b);
-    destination to = destination_parse(output, format, is_corpus || names_a_folder(output));
-    const char *const inputs[] = {input, model_path, stats, b.labels.path};
-    for (size_t i = 0; i < SFE_COUNT(inputs); i++)
-        guard_input(inputs[i]);
-    destination_require(&to);
-    add_cmvn_stats(&settings, stats);
-    b.extraction.options = options_from(&settings);
-    b.jobs = (size_t)jobs;
-    b.output = &to;
-    const label_batch labels = frame_labels ? frame_labels_of(&b) : (label_batch){0};
-    const label_batch *names = frame_labels ? &labels : NULL;
+    if (r.labels.path && !is_corpus && sfe_is_folder(r.labels.path))
+        usage_error("--labels must be a file for one recording, and %s is not", r.labels.path);
+    parse_shard(&r, shard ? shard : "1/1");
+    guard_input(input);
+    guard_input(model_path);
+    guard_input(r.labels.path);
+    r.batch.to = destination_for_rows(output, is_corpus || names_a_folder(output.path));
+    r.batch.jobs = (size_t)jobs;
+    r.extraction.options = options_from(&settings);
+    if (r.gives_frame_labels)
+        r.batch.to.format = frame_labels_format(&r.batch.to);
 
     sfe_error error;
     sfe_model *model = sfe_model_load(model_path, &error);
     if (!model)
         return exit_status(false, &error);
-    b.extraction.model = model;
-    const sfe_frontend framing = sfe_options_frontend(&b.extraction.options, model);
-    to.row_seconds = sfe_frontend_period(&framing);
-    const bool ok = is_corpus ? run_corpus(&b, names, operands, allow_commands, &error)
-                              : run_recording(&b, names, input, &error);
-    sfe_extraction_free(&b.extraction);
+    r.extraction.model = model;
+    const bool ok = is_corpus ? run_corpus(&r, &error) : run_recording(&r, model, &error);
+    batch_close(&r.batch);
+    sfe_label_source_close(r.source);
+    sfe_corpus_free(&r.corpus);
+    sfe_extraction_free(&r.extraction);
     sfe_model_free(model);
     return exit_status(ok, &error);
 }

@@ -57,7 +57,8 @@ static bool encode_corpus(const sfe_model *model, const char *path, bool allow_c
     extraction.options.form = SFE_FORM_SIGNED;
     sfe_corpus corpus = {0};
     bool ok = false;
-    if (!read_corpus(&corpus, path, allow_commands, &extraction.options, error))
+    if (!read_corpus(&corpus, (char *[]){(char *)path, NULL}, allow_commands, &extraction.options,
+                     error))
         goto done;
     if (!sfe_extraction_measure(&extraction, &corpus, 1, error))
         goto done;

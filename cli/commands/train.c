@@ -86,7 +86,6 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
 /* The output is tried first, so that hours are not spent on a model that cannot be saved. Only a
  * pipe or a device stays open, since a kill could leave a temporary file behind. */
 static bool try_output(request *r, sfe_output *output, const char *checkpoint, sfe_error *error) {
-    guard_corpus(&r->corpus, r->input);
     if (!guard_open(output, r->output, WRITES_DATA, error))
         return false;
     if (!output->is_temporary)
@@ -104,8 +103,8 @@ static bool try_output(request *r, sfe_output *output, const char *checkpoint, s
 static bool prepare(request *r, sfe_output *output, sfe_error *error) {
     const char *checkpoint = lasting_text("%s.checkpoint", r->output);
     r->recipe.checkpoint = r->recipe.resume ? checkpoint : NULL;
-    if (!r->is_matrix &&
-        !read_corpus(&r->corpus, r->input, r->allow_commands, &r->recipe.audio, error))
+    if (!r->is_matrix && !read_corpus(&r->corpus, (char *[]){(char *)r->input, NULL},
+                                      r->allow_commands, &r->recipe.audio, error))
         return false;
     return r->parallel.rank != 0 || try_output(r, output, checkpoint, error);
 }

@@ -1,18 +1,27 @@
 #include "model/corpus/transform.h"
+#include "cli/batch.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/output/guard.h"
-#include "cli/output/writer.h"
 #include "cli/shared_options.h"
+
+typedef struct {
+    sfe_model *model;
+    sfe_form form;
+} request;
+
+static bool produce(void *user, const sfe_utterance *input, writer *w, sfe_error *error) {
+    const request *r = user;
+    return sfe_transform(r->model, r->form, input->path, writer_sink(w), &console, error);
+}
 
 int transform_command(int argc, char **argv) {
     string_list settings = {0};
-    const char *output = NULL, *path = NULL;
-    format_choice format = {FORMAT_FROM_NAME, DTYPE_FROM_NAME};
+    output_request output = OUTPUT_REQUEST(NULL);
+    const char *path = NULL;
     const option options[] = {
-        output_option(&output, "where the features go; - is standard output"),
-        format_option(&format),
-        dtype_option(&format),
+        output_option(&output.path, "where the features go; - is standard output"),
+        matrix_format_option(&output),
+        dtype_option(&output),
         {"model", "FILE", "a model that was trained on a matrix", .required = true, .text = &path},
         stream_option("form", &settings),
         {0},
@@ -26,22 +35,16 @@ int transform_command(int argc, char **argv) {
         .options = options,
     };
     const char *input = parse_arguments(argc, argv, &command)[0];
-    const sfe_form form = options_from(&settings).form;
-    const file_format *chosen = format_for(output, format);
+    const sfe_options given = options_from(&settings);
+    const sfe_utterance matrix = recording_at(input, &given);
     guard_input(input);
     guard_input(path);
-    guard_require(output);
+    request r = {.form = given.form};
+    output_batch b = {.to = destination_for_rows(output, false), .produce = produce, .user = &r};
 
-    writer w = {0};
     sfe_error error;
-    sfe_model *model = sfe_model_load(path, &error);
-    bool ok = false;
-    if (!model)
-        goto done;
-    if (!writer_open(&w, output, chosen, &error))
-        goto done;
-    ok = sfe_transform(model, form, input, writer_sink(&w), &console, &error);
-done:
-    sfe_model_free(model);
-    return exit_status(writer_close(&w, ok, &error), &error);
+    r.model = sfe_model_load(path, &error);
+    const bool ok = r.model && batch_run_recording(&b, &matrix, &error);
+    sfe_model_free(r.model);
+    return exit_status(ok, &error);
 }

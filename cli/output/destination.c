@@ -1,124 +1,171 @@
 #include "cli/output/destination.h"
 
-#include "cli/output/folder.h"
-#include "cli/output/partial.h"
-#include "cli/shared_options.h"
-#include "common/text.h"
-
 #include <string.h>
+#include <unistd.h>
 
-destination destination_parse(const char *output, format_choice choice, bool is_for_corpus) {
-    destination d = {.path = output};
-    if (kaldi_table_parse((char *)output, &d.table_paths)) {
-        if (choice.format != FORMAT_FROM_NAME)
-            usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
-        if (choice.dtype == DTYPE_FLOAT16)
-            usage_error("--dtype is for npy and raw output");
-        d.kind = TO_TABLE;
-        return d;
+#define ADDRESS(name) &format_##name,
+#define NAME(name) #name,
+static const file_format *const matrix_formats[] = {MATRIX_FORMATS(ADDRESS) & format_raw_float16,
+                                                    NULL};
+static const file_format *const label_formats[] = {LABEL_FORMATS(ADDRESS) NULL};
+
+enum { FLOAT32, FLOAT16 };
+
+option matrix_format_option(output_request *request) {
+    static const char *const names[] = {MATRIX_FORMATS(NAME) NULL};
+    return (option){"format", "FORMAT",
+                    "in place of what the extension says, or of npy if there is none",
+                    .choice = &request->format, .choices = names};
+}
+
+option label_format_option(output_request *request) {
+    static const char *const names[] = {LABEL_FORMATS(NAME) NULL};
+    return (option){"format", "FORMAT", "in place of what the extension says",
+                    .choice = &request->format, .choices = names};
+}
+
+option dtype_option(output_request *request) {
+    static const char *const types[] = {"float32", "float16", NULL};
+    return (option){"dtype", "TYPE", "of npy and raw output", .choice = &request->dtype,
+                    .choices = types};
+}
+
+bool names_a_folder(const char *path) {
+    return sfe_text_ends_with(path, "/") || sfe_is_folder(path);
+}
+
+/* The format that --format chose or, failing that, that the path's extension stands for; or NULL.
+ */
+static const file_format *find_format(const file_format *const *formats, int choice,
+                                      const char *path) {
+    if (choice != FROM_NAME)
+        return formats[choice];
+    for (; *formats; formats++)
+        for (const char *const *extension = (*formats)->extensions; *extension; extension++)
+            if (sfe_text_ends_with(path, *extension))
+                return *formats;
+    return NULL;
+}
+
+/* The same, but a name with no extension gets `fallback`, and an unknown one is refused. */
+static const file_format *choose_format(const file_format *const *formats, int choice,
+                                        const char *path, const file_format *fallback) {
+    const file_format *format = find_format(formats, choice, path);
+    if (!format && strchr(basename(path), '.'))
+        usage_error("cannot tell a format from the name '%s'; give --format", path);
+    return format ? format : fallback;
+}
+
+static const file_format *apply_dtype(const file_format *format, int dtype, const char *path) {
+    if (dtype != FROM_NAME && sfe_text_ends_with(path, dtype == FLOAT16 ? ".f32" : ".f16"))
+        usage_error("--dtype contradicts the name '%s'", path);
+    if (dtype != FLOAT16)
+        return format;
+    if (format == &format_npy)
+        return &format_npy_float16;
+    if (format != &format_raw && format != &format_raw_float16)
+        usage_error("--dtype is for npy and raw output");
+    return &format_raw_float16;
+}
+
+/* Whether the comma list that ends at the colon has this word. */
+static bool has_word(const char *text, const char *word) {
+    for (size_t length;; text += length + 1) {
+        length = strcspn(text, ",:");
+        if (length == strlen(word) && strncmp(text, word, length) == 0)
+            return true;
+        if (text[length] != ',')
+            return false;
     }
-    if (sfe_text_ends_with(output, ".ark") && choice.format == FORMAT_FROM_NAME &&
-        !sfe_is_folder(output))
-        usage_error("for a Kaldi archive, write ark:%s", output);
-    if (is_for_corpus &&
-        (strcmp(output, "-") == 0 || (format_named_by(output) && !sfe_is_folder(output))))
+}
+
+static bool is_kaldi_table(const char *path) {
+    return strchr(path, ':') && (has_word(path, "ark") || has_word(path, "scp"));
+}
+
+static const char *table_path(const char *path) {
+    if (!*path)
+        usage_error("a Kaldi table needs a file, or - for standard output");
+    if (path[strspn(path, " ")] == '|')
+        usage_error("a command cannot be the output; write to ark:- and pipe that to it");
+    return path;
+}
+
+/* Cuts up a Kaldi write specifier, such as ark,scp:A,B. */
+static destination parse_kaldi_table(char *paths) {
+    char *words = strsep(&paths, ":");
+    const bool has_script = has_word(words, "scp");
+    const bool has_archive_first = has_word(words, "ark") && strncmp(words, "scp", 3) != 0;
+    if (!has_archive_first || (has_script && !strchr(paths, ',')))
+        usage_error("a script file is written with its archive: ark,scp:FILE.ark,FILE.scp");
+    destination to = {.layout = TO_TABLE,
+                      .format = has_word(words, "t") ? &format_kaldi_text : &format_kaldi};
+    while (words) {
+        const char *word = strsep(&words, ",");
+        if (!*word || !has_word("ark,scp,t,b,f,nf,p", word))
+            usage_error("unknown option '%s' for a Kaldi table", word);
+    }
+    to.path = table_path(has_script ? strsep(&paths, ",") : paths);
+    to.script = has_script ? table_path(paths) : NULL;
+    if (has_script && (strcmp(to.path, "-") == 0 || sfe_is_same_file(to.path, to.script)))
+        usage_error("an archive that has a script file must be a file of its own");
+    return to;
+}
+
+static destination parse_file_or_folder(output_request request, bool is_folder) {
+    const char *path = request.path;
+    const bool is_existing_folder = sfe_is_folder(path);
+    const bool names_a_file =
+        strcmp(path, "-") == 0 || find_format(matrix_formats, FROM_NAME, path);
+    if (sfe_text_ends_with(path, ".ark") && request.format == FROM_NAME && !is_existing_folder)
+        usage_error("for a Kaldi archive, write ark:%s", path);
+    if (is_folder && names_a_file && !is_existing_folder)
         usage_error("a corpus gives many matrices, so its output is a folder or ark:FILE, not '%s'",
-                    output);
-    d.kind = is_for_corpus ? TO_FOLDER : TO_FILE;
-    d.format = format_for(is_for_corpus ? "" : output, choice);
-    return d;
+                    path);
+    return (destination){.layout = is_folder ? TO_FOLDER : TO_FILE,
+                         .path = path,
+                         .format = choose_format(matrix_formats, request.format,
+                                                 is_folder ? "" : path, &format_npy)};
 }
 
-void destination_require(const destination *d) {
-    guard_require(d->kind == TO_TABLE ? d->table_paths.archive : d->path);
-    guard_require(d->table_paths.script);
+destination destination_for_rows(output_request request, bool is_for_many) {
+    const bool is_table = is_kaldi_table(request.path);
+    if (is_table && request.format != FROM_NAME)
+        usage_error("--format does not apply to a Kaldi table; for text, write ark,t:FILE");
+    destination to = is_table ? parse_kaldi_table((char *)request.path)
+                              : parse_file_or_folder(request, is_for_many);
+    to.format = apply_dtype(to.format, request.dtype, to.layout == TO_FILE ? to.path : "");
+    if (to.format->is_binary && strcmp(to.path, "-") == 0 && isatty(STDOUT_FILENO))
+        usage_error("not writing binary data to a terminal; %s, or redirect it",
+                    is_table ? "write ark,t:-" : "give --format csv");
+    guard_require(to.path);
+    guard_require(to.script);
+    return to;
 }
 
-bool destination_open(destination *d, size_t threads, sfe_error *error) {
-    if (d->kind == TO_FILE)
-        return true;
-    if (d->kind == TO_FOLDER)
-        return folder_make(d->path, error);
-    d->table = kaldi_table_open(&d->table_paths, threads, error);
-    return d->table != NULL;
+destination destination_for_segments(output_request request) {
+    const file_format *format = find_format(label_formats, request.format, request.path);
+    guard_require(request.path);
+    return (destination){
+        .path = request.path, .format = format ? format : &format_tsv, .kind = WRITES_LABELS};
 }
 
-bool destination_close(destination *d, bool ok, sfe_error *error) {
-    ok = kaldi_table_close(d->table, ok, error);
-    d->table = NULL;
-    return ok;
-}
-
-static put_result close_file(const destination *d, writer *w, bool is_whole, sfe_error *error) {
-    const bool is_at_fault = is_whole || w->matrix.failed;
-    w->matrix.shape.row_seconds = d->row_seconds;
-    if (writer_close(w, is_whole, error))
-        return PUT_WRITTEN;
-    return is_at_fault ? PUT_FAILED : PUT_SKIPPED;
-}
-
-static put_result put_in_file(const destination *d, producer *produce, void *user,
-                              sfe_error *error) {
-    writer w;
-    if (!writer_open(&w, d->path, d->format, error))
-        return close_file(d, &w, false, error);
-    return close_file(d, &w, produce(user, writer_sink(&w), error), error);
-}
-
-typedef struct {
-    const destination *folder;
-    const char *key;
-    writer writer;
-} member;
-
-static bool open_member(member *m, sfe_error *error) {
-    const destination *d = m->folder;
-    if (!folder_open_member(&m->writer.output, d->path, m->key, d->format->extensions[0],
-                            WRITES_DATA, error))
-        return false;
-    return writer_begin(&m->writer, d->format, error);
-}
-
-/* The file is opened late, so that a recording that cannot be read leaves no empty folders. */
-static bool take_for_member(void *user, const float *rows, size_t count, size_t width,
-                            sfe_error *error) {
-    member *m = user;
-    const sfe_sink sink = writer_sink(&m->writer);
-    if (!m->writer.output.file && !open_member(m, error))
-        return false;
-    return sink.take(sink.user, rows, count, width, error);
-}
-
-static put_result put_in_table(kaldi_table *t, size_t index, const char *key, producer *produce,
-                               void *user, sfe_error *error) {
-    matrix_writer *r = kaldi_table_begin(t, index, key, error);
-    if (!r)
-        return PUT_FAILED;
-    bool ok = kaldi_table_check_key(key, error);
-    if (ok)
-        ok = produce(user, matrix_writer_sink(r), error);
-    const bool is_kept = partial_should_finish(ok, r->shape.rows > 0, error);
-    const bool is_at_fault = r->failed && !is_kept;
-    if (!kaldi_table_end(t, index, is_kept, error) || is_at_fault)
-        return PUT_FAILED;
-    return is_kept ? PUT_WRITTEN : PUT_SKIPPED;
-}
-
-put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
-                           void *user, sfe_error *error) {
-    if (d->kind == TO_TABLE)
-        return put_in_table(d->table, index, key, produce, user, error);
-    if (d->kind == TO_FILE)
-        return put_in_file(d, produce, user, error);
-    member m = {.folder = d, .key = key};
-    return close_file(d, &m.writer,
-                      produce(user, (sfe_sink){.take = take_for_member, .user = &m}, error), error);
-}
-
-bool destination_put_only(destination *d, const char *key, producer *produce, void *user,
-                          sfe_error *error) {
-    bool ok = destination_open(d, 1, error);
-    if (ok)
-        ok = destination_put(d, 0, key, produce, user, error) == PUT_WRITTEN;
-    return destination_close(d, ok, error);
+destination destination_for_phones(output_request request, bool is_for_many) {
+    const char *path = request.path;
+    const bool looks_like_file =
+        strcmp(path, "-") == 0 || strchr(basename(path), '.') || access(path, F_OK) == 0;
+    if (is_kaldi_table(path))
+        usage_error("phones are not written as a Kaldi table; Kaldi's tools read a .ctm");
+    destination to = destination_for_segments(request);
+    if (names_a_folder(path) || (is_for_many && !looks_like_file)) {
+        to.layout = TO_FOLDER;
+        to.format = choose_format(label_formats, request.format, "", &format_phn);
+        return to;
+    }
+    to.layout = is_for_many ? TO_TABLE : TO_FILE;
+    to.format =
+        choose_format(label_formats, request.format, path, is_for_many ? &format_ctm : &format_tsv);
+    if (is_for_many && !to.format->has_keys)
+        usage_error("one file can hold a corpus only as ctm or jsonl; or give a folder");
+    return to;
 }

@@ -1,43 +1,43 @@
-/* What --output names: one file, a folder with a file for each key, or a Kaldi table. */
+/* What --output, --format and --dtype ask for. Each function exits if that is wrong usage,
+ * or if the output is one of the inputs that the guard has been given. */
 #pragma once
 
-#include "cli/output/kaldi_table.h"
-#include "cli/output/writer.h"
+#include "cli/arguments.h"
+#include "cli/output/format.h"
+#include "cli/output/guard.h"
 
 typedef struct {
-    enum { TO_FILE, TO_FOLDER, TO_TABLE } kind;
-    const char *path; /* of the file or folder */
+    enum {
+        TO_FILE,   /* with one recording */
+        TO_FOLDER, /* with a file for each key */
+        TO_TABLE   /* one file, with an entry for each key */
+    } layout;
+    const char *path;
+    const char *script; /* of a Kaldi archive; may be NULL */
     const file_format *format;
-    kaldi_table_paths table_paths;
-    kaldi_table *table;
-    double row_seconds; /* the caller's to set, by the time that a producer returns */
+    output_kind kind;
 } destination;
 
-/* Exits if that is wrong usage. `output` is an argument of the program, and may be cut up. */
-destination destination_parse(const char *output, format_choice choice, bool is_for_corpus);
+enum { FROM_NAME = -1 };
 
-/* guard_require, for each of its files. */
-void destination_require(const destination *d);
+typedef struct {
+    const char *path;  /* an argument of the program, which may be cut up */
+    int format, dtype; /* indices into the options' choices, or FROM_NAME */
+} output_request;
 
-bool destination_open(destination *d, size_t threads, sfe_error *error);
+#define OUTPUT_REQUEST(default_path)                                                               \
+    { (default_path), FROM_NAME, FROM_NAME }
 
-/* Keeps a table only if `ok`. Returns whether all is well. */
-bool destination_close(destination *d, bool ok, sfe_error *error);
+option matrix_format_option(output_request *request);
+option label_format_option(output_request *request);
+option dtype_option(output_request *request);
 
-/* Gives one matrix to the sink. */
-typedef bool producer(void *user, sfe_sink sink, sfe_error *error);
+/* `is_for_many` asks for a destination that can take several recordings. */
+destination destination_for_rows(output_request request, bool is_for_many);
+destination destination_for_phones(output_request request, bool is_for_many);
 
-typedef enum {
-    PUT_WRITTEN,
-    PUT_SKIPPED, /* the producer or the key is at fault, and other matrices may follow */
-    PUT_FAILED   /* the destination is at fault */
-} put_result;
+/* One file of labels, which is tsv unless its name or --format says otherwise. */
+destination destination_for_segments(output_request request);
 
-/* Writes a matrix. Indices start at 0 and leave none out; threads may put several at once. The key
- * must last until the destination is closed. */
-put_result destination_put(destination *d, size_t index, const char *key, producer *produce,
-                           void *user, sfe_error *error);
-
-/* Opens the destination, puts one matrix, and closes it. */
-bool destination_put_only(destination *d, const char *key, producer *produce, void *user,
-                          sfe_error *error);
+/* Whether an output is a folder that exists, or is written as one. */
+bool names_a_folder(const char *path);

@@ -168,16 +168,16 @@ void report_print(const json_t *report) {
 static bool append_line(sfe_buffer *csv, const char *name, const json_t *cells, sfe_error *error) {
     const json_t *cell;
     size_t i;
-    if (!append_csv_cell(csv, name, error))
+    if (!append_csv_cell(csv, name, ",", error))
         return false;
     json_array_foreach(cells, i, cell) {
         char count[24];
         snprintf(count, sizeof count, "%lld", json_integer_value(cell));
         const char *text = json_is_string(cell) ? json_string_value(cell) : count;
-        if (!sfe_buffer_print(csv, error, ",") || !append_csv_cell(csv, text, error))
+        if (!append_csv_cell(csv, text, i + 1 < json_array_size(cells) ? "," : "\n", error))
             return false;
     }
-    return sfe_buffer_print(csv, error, "\n");
+    return true;
 }
 
 bool report_write_confusion(const json_t *report, size_t row, sfe_output *output,

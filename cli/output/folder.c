@@ -1,19 +1,16 @@
 #include "cli/output/folder.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 bool folder_make(const char *path, sfe_error *error) {
-    char *inside = sfe_allocated(sfe_text_format("%s/", path), error);
-    if (!inside)
+    const char *inside = lasting_text("%s/", path);
+    if (!sfe_file_make_parents(inside, error))
         return false;
-    bool ok = sfe_file_make_parents(inside, error);
-    if (ok && access(inside, W_OK) != 0)
-        ok = sfe_fail_system(error, path, "write in it");
-    free(inside);
-    return ok;
+    if (access(inside, W_OK) != 0)
+        return sfe_fail_system(error, path, "write in it");
+    return true;
 }
 
 /* A key may hold slashes, but each part must be a name. */
@@ -34,8 +31,9 @@ static bool check_stays_below(const char *key, const char *folder, size_t extens
     }
 }
 
-bool folder_open_member(sfe_output *output, const char *folder, const char *key,
-                        const char *extension, output_kind kind, sfe_error *error) {
+bool folder_open_member(sfe_output *output, const destination *to, const char *key,
+                        sfe_error *error) {
+    const char *folder = to->path, *extension = to->format->extensions[0];
     char path[PATH_MAX];
     const char *slash = sfe_text_ends_with(folder, "/") ? "" : "/";
     if (snprintf(path, sizeof path, "%s%s%s%s", folder, slash, key, extension) >= PATH_MAX)
@@ -44,5 +42,5 @@ bool folder_open_member(sfe_output *output, const char *folder, const char *key,
         return false;
     if (!sfe_file_make_parents(path, error))
         return false;
-    return guard_open(output, path, kind, error);
+    return guard_open(output, path, to->kind, error);
 }

@@ -23,8 +23,8 @@ bool append_text_row(const float *row, size_t width, const char *before, char se
     return true;
 }
 
-bool check_row_count(const matrix_shape *shape, sfe_error *error) {
-    if (shape->rows > INT32_MAX)
+bool check_row_count(const summary *about, sfe_error *error) {
+    if (about->count > INT32_MAX)
         return sfe_fail(error, SFE_E_LIMIT, "the format holds at most %d rows", INT32_MAX);
     return true;
 }

@@ -65,9 +65,12 @@ static bool move_aside(const char *path, sfe_error *error) {
     return true;
 }
 
-bool guesses_make_way(const char *path, const sfe_buffer *contents, sfe_error *error) {
+bool guesses_make_way(const char *path, writer *w, sfe_error *error) {
     char stamp[PATH_MAX];
-    sfe_guess_stamp(stamp, path, sfe_buffer_data(contents), sfe_buffer_size(contents));
+    sfe_buffer *whole = &w->header;
+    if (!sfe_buffer_append(whole, sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), error))
+        return false;
+    sfe_guess_stamp(stamp, path, sfe_buffer_data(whole), sfe_buffer_size(whole));
     if (!sfe_file_make_parents(stamp, error))
         return false;
     const int fd = open(stamp, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);

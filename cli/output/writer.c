@@ -1,79 +1,175 @@
 #include "cli/output/writer.h"
 
-#include "cli/output/guard.h"
-#include "cli/output/partial.h"
-#include "common/text.h"
+#include "model/corpus/labels/label_source.h"
 
-#include <string.h>
 #include <unistd.h>
 
-#define ADDRESS(name) &format_##name,
-#define NAME(name) #name,
-static const file_format *const formats[] = {FILE_FORMATS(ADDRESS)};
-static const char *const format_names[] = {FILE_FORMATS(NAME) NULL};
+/* The bytes that are held in memory are 40 s of the default features. */
+enum { MAX_HELD_BYTES = 8 << 20, COPY_BYTES = 64 << 10 };
 
-option dtype_option(format_choice *choice) {
-    static const char *const types[] = {"float32", "float16", NULL};
-    return (option){"dtype", "TYPE", "of npy and raw output", .choice = &choice->dtype,
-                    .choices = types};
+static const char spool_action[] = "hold a long recording's features";
+
+static void empty(sfe_buffer *bytes) {
+    sfe_buffer_drop(bytes, sfe_buffer_size(bytes));
 }
 
-option format_option(format_choice *choice) {
-    return (option){"format", "FORMAT",
-                    "in place of what the extension says, or of npy if there is none",
-                    .choice = &choice->format, .choices = format_names};
+static bool write_buffer(sfe_output *output, const sfe_buffer *bytes, sfe_error *error) {
+    return sfe_output_write(output, sfe_buffer_data(bytes), sfe_buffer_size(bytes), error);
 }
 
-const file_format *format_named_by(const char *path) {
-    for (size_t i = 0; i < SFE_COUNT(formats); i++)
-        for (size_t k = 0; k < MAX_EXTENSIONS && formats[i]->extensions[k]; k++)
-            if (sfe_text_ends_with(path, formats[i]->extensions[k]))
-                return formats[i];
-    return sfe_text_ends_with(path, ".f16") ? &format_raw_float16 : NULL;
+void writer_free(writer *w) {
+    if (w->spool)
+        fclose(w->spool);
+    sfe_buffer_free(&w->header);
+    sfe_buffer_free(&w->body);
 }
 
-const file_format *format_for(const char *path, format_choice choice) {
-    const file_format *format =
-        choice.format == FORMAT_FROM_NAME ? format_named_by(path) : formats[choice.format];
-    if (!format && strchr(basename(path), '.'))
-        usage_error("cannot tell a format from the name '%s'; give --format", path);
-    if (!format)
-        format = &format_npy;
-    if (!format->is_text && strcmp(path, "-") == 0 && isatty(STDOUT_FILENO))
-        usage_error("not writing binary data to a terminal; give --format csv, or redirect it");
-    if ((choice.dtype == DTYPE_FLOAT16 && sfe_text_ends_with(path, ".f32")) ||
-        (choice.dtype == DTYPE_FLOAT32 && sfe_text_ends_with(path, ".f16")))
-        usage_error("--dtype contradicts the name '%s'", path);
-    if (choice.dtype != DTYPE_FLOAT16 || format == &format_raw_float16)
-        return format;
-    if (format != &format_npy && format != &format_raw)
-        usage_error("--dtype is for npy and raw output");
-    return format == &format_npy ? &format_npy_float16 : &format_raw_float16;
+static bool make_header(writer *w, sfe_error *error) {
+    empty(&w->header);
+    return !w->format->header || w->format->header(&w->about, &w->header, error);
 }
 
-bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error) {
-    *w = (writer){0};
-    if (!guard_open(&w->output, path, WRITES_DATA, error))
+bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utterance,
+                  sfe_output *direct, sfe_error *error) {
+    if (w->spool)
+        fclose(w->spool);
+    empty(&w->body);
+    *w = (writer){.format = format,
+                  .about = {.key = utterance->key, .row_seconds = 0.01},
+                  .header = w->header,
+                  .body = w->body};
+    if (format->counts_samples)
+        w->about.rate = sfe_labels_sample_rate(utterance);
+    if (format->header_order == HEADER_LAST)
+        return true;
+    if (!make_header(w, error))
         return false;
-    return writer_begin(w, format, error);
+    if (!direct || (format->header_order == HEADER_REWRITTEN && !direct->is_temporary))
+        return true;
+    w->direct = direct;
+    w->start = ftello(direct->file);
+    w->has_failed = !write_buffer(direct, &w->header, error);
+    return !w->has_failed;
 }
 
-bool writer_begin(writer *w, const file_format *format, sfe_error *error) {
-    const bool must_hold = format->counts_rows && !w->output.is_temporary;
-    return matrix_writer_begin(&w->matrix, format, must_hold ? NULL : &w->output, error);
+static bool open_spool(writer *w, sfe_error *error) {
+    const int fd = sfe_scratch_file(spool_action, error);
+    if (fd < 0)
+        return false;
+    w->spool = fdopen(fd, "w+");
+    if (!w->spool) {
+        close(fd);
+        return sfe_fail_memory(error);
+    }
+    setbuf(w->spool, NULL);
+    return true;
+}
+
+/* After a failure, the rows are still held, and what was passed on before is still good. */
+static bool spill(writer *w, sfe_error *error) {
+    if (!w->spool && !open_spool(w, error))
+        return false;
+    if (fwrite(sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), 1, w->spool) != 1)
+        return sfe_fail_system(error, "$TMPDIR", spool_action);
+    w->passed_on += sfe_buffer_size(&w->body);
+    empty(&w->body);
+    return true;
+}
+
+static bool write_directly(writer *w, const void *bytes, size_t size, sfe_error *error) {
+    w->has_failed = !sfe_output_write(w->direct, bytes, size, error);
+    if (!w->has_failed)
+        w->passed_on += size;
+    return !w->has_failed;
+}
+
+/* Passes on what has just been encoded, unless the body is held. */
+static bool flush(writer *w, sfe_error *error) {
+    if (!w->direct)
+        return true;
+    if (!write_directly(w, sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), error))
+        return false;
+    empty(&w->body);
+    return true;
+}
+
+static bool add_rows(writer *w, const float *rows, size_t count, sfe_error *error) {
+    const size_t width = w->about.width, size = count * width * sizeof *rows;
+    if (w->format->check_rows && !w->format->check_rows(&w->about, error))
+        return false;
+    if (!w->format->append_row)
+        return w->direct ? write_directly(w, rows, size, error)
+                         : sfe_buffer_append(&w->body, rows, size, error);
+    for (size_t t = 0; t < count; t++)
+        if (!w->format->append_row(rows + t * width, width, &w->body, error))
+            return false;
+    return flush(w, error);
+}
+
+/* Goes back to an earlier count and size of the body. It is false, for the failure that led here.
+ */
+static bool take_back(writer *w, size_t count, size_t size) {
+    w->about.count = count;
+    w->body.tail = w->body.head + size;
+    return false;
+}
+
+static bool take_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
+    writer *w = user;
+    w->has_failed = sfe_buffer_size(&w->body) > MAX_HELD_BYTES && !spill(w, error);
+    if (w->has_failed)
+        return false;
+    const size_t count_before = w->about.count, size_before = sfe_buffer_size(&w->body);
+    w->about.width = width;
+    w->about.count += count;
+    w->has_failed = !add_rows(w, rows, count, error);
+    return w->has_failed ? take_back(w, count_before, size_before) : true;
 }
 
 sfe_sink writer_sink(writer *w) {
-    return matrix_writer_sink(&w->matrix);
+    return (sfe_sink){.take = take_rows, .user = w};
 }
 
-bool writer_close(writer *w, bool ok, sfe_error *error) {
-    ok = partial_should_finish(ok, w->matrix.shape.rows > 0, error);
-    if (ok)
-        ok = matrix_writer_finish(&w->matrix, &w->output, error);
-    if (ok)
-        ok = guard_commit(&w->output, error);
-    sfe_output_discard(&w->output);
-    matrix_writer_free(&w->matrix);
-    return ok;
+bool writer_add_label(writer *w, label next, sfe_error *error) {
+    const size_t count_before = w->about.count++, size_before = sfe_buffer_size(&w->body);
+    if (!w->format->append_label(&w->about, &next, &w->body, error) || !flush(w, error))
+        return take_back(w, count_before, size_before);
+    w->about.end = next.time.end;
+    return true;
+}
+
+bool writer_end(writer *w, sfe_error *error) {
+    if (w->format->trailer && !sfe_buffer_print(&w->body, error, "%s", w->format->trailer))
+        return false;
+    return make_header(w, error);
+}
+
+static bool rewrite_header(const writer *w, sfe_error *error) {
+    const size_t size = sfe_buffer_size(&w->header);
+    if (pwrite(fileno(w->direct->file), sfe_buffer_data(&w->header), size, w->start) !=
+        (ssize_t)size)
+        return sfe_fail_system(error, w->direct->path, "write");
+    return true;
+}
+
+static bool write_header_and_spool(const writer *w, sfe_output *output, sfe_error *error) {
+    char block[COPY_BYTES];
+    if (!write_buffer(output, &w->header, error))
+        return false;
+    for (uint64_t at = 0; at < w->passed_on; at += COPY_BYTES) {
+        const size_t size = sfe_min(COPY_BYTES, w->passed_on - at);
+        if (pread(fileno(w->spool), block, size, (off_t)at) != (ssize_t)size)
+            return sfe_fail_system(error, "$TMPDIR", spool_action);
+        if (!sfe_output_write(output, block, size, error))
+            return false;
+    }
+    return true;
+}
+
+bool writer_write(writer *w, sfe_output *output, sfe_error *error) {
+    if (!w->direct && !write_header_and_spool(w, output, error))
+        return false;
+    if (w->direct && w->format->header_order == HEADER_REWRITTEN && !rewrite_header(w, error))
+        return false;
+    return write_buffer(output, &w->body, error);
 }

@@ -1,39 +1,38 @@
-/* Writes one matrix to one file, as its rows arrive. One thread at a time. */
+/* One recording's rows or labels on their way into an output. A header comes first but is often
+ * known last, so the body either is written at once and the header is rewritten, or is held until
+ * the end. One thread at a time. */
 #pragma once
 
-#include "cli/arguments.h"
-#include "cli/output/matrix_writer.h"
+#include "cli/output/format.h"
+#include "common/files.h"
+#include "common/sink.h"
+#include "model/corpus/corpus.h"
 
-enum { FORMAT_FROM_NAME = -1 };
-enum { DTYPE_FROM_NAME = -1, DTYPE_FLOAT32, DTYPE_FLOAT16 };
-
+/* All zero is ready to begin. One that begins again reuses its memory. */
 typedef struct {
-    int format; /* or FORMAT_FROM_NAME */
-    int dtype;  /* or DTYPE_FROM_NAME */
-} format_choice;
-
-option format_option(format_choice *choice);
-option dtype_option(format_choice *choice);
-
-/* The format that the path's extension stands for, or NULL. */
-const file_format *format_named_by(const char *path);
-
-/* The format that --format chose or, for FORMAT_FROM_NAME, that the path's extension stands for.
- * Exits if that is wrong usage. */
-const file_format *format_for(const char *path, format_choice choice);
-
-/* All zero is a closed writer. An open one must not move. */
-typedef struct {
-    sfe_output output;
-    matrix_writer matrix;
+    const file_format *format;
+    summary about;           /* A producer sets the members that the writer cannot know. */
+    sfe_output *direct;      /* NULL while the body is held */
+    off_t start;             /* of the header, in `direct` */
+    sfe_buffer header, body; /* encoded; held labels stay here whole, even after writer_write */
+    FILE *spool;             /* takes held rows that are too many for memory */
+    uint64_t passed_on;      /* bytes of the body that have gone to `direct` or the spool */
+    bool has_failed;         /* The output has failed, so the fault does not lie with the input. */
 } writer;
 
-bool writer_open(writer *w, const char *path, const file_format *format, sfe_error *error);
+/* The body goes to `direct` at once if the format and that output allow it; NULL holds it. The
+ * utterance must outlive the writing. */
+bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utterance,
+                  sfe_output *direct, sfe_error *error);
 
-/* In place of that, for a closed writer whose output the caller has opened. */
-bool writer_begin(writer *w, const file_format *format, sfe_error *error);
-
+/* Each adds all that it is given or nothing, so that the writer can end even after a failure. */
 sfe_sink writer_sink(writer *w);
+bool writer_add_label(writer *w, label next, sfe_error *error);
 
-/* Commits the file only if `ok`, and returns whether it did. See partial.h for live audio. */
-bool writer_close(writer *w, bool ok, sfe_error *error);
+/* Makes the final header and the trailer. */
+bool writer_end(writer *w, sfe_error *error);
+
+/* After the end, writes all that the output still lacks. */
+bool writer_write(writer *w, sfe_output *output, sfe_error *error);
+
+void writer_free(writer *w);

@@ -4,8 +4,4 @@ static bool append_row(const float *row, size_t width, sfe_buffer *bytes, sfe_er
     return append_text_row(row, width, "", ',', "\n", bytes, error);
 }
 
-const file_format format_csv = {
-    .extensions = {".csv"},
-    .is_text = true,
-    .append_row = append_row,
-};
+const file_format format_csv = {.extensions = {".csv"}, .append_row = append_row};

@@ -8,13 +8,16 @@
 
 /* Rounds to the nearest, and to even. What is too large becomes infinite. */
 static uint16_t half_of(float value) {
-    const float size = fabsf(value), in_subnormal_steps = size + 0.5f;
-    uint32_t bits, small;
-    memcpy(&bits, &size, sizeof bits);
-    memcpy(&small, &in_subnormal_steps, sizeof small);
-    const uint32_t normal = (bits - (112U << 23) + 0xFFF + (bits >> 13 & 1)) >> 13;
-    const uint32_t magnitude = size < 0x1p-14f ? small - (126U << 23) : normal;
-    return (uint16_t)((signbit(value) ? 0x8000 : 0) | (magnitude < 0x7C00 ? magnitude : 0x7C00));
+    enum { SIGN = 0x8000, INFINITE = 0x7C00, DROPPED_BITS = 13, BIAS_DIFFERENCE = 112 << 23 };
+    const uint16_t sign = signbit(value) ? SIGN : 0;
+    const float magnitude = fabsf(value);
+    if (magnitude < 0x1p-14f) /* A subnormal half counts steps of 2^-24. */
+        return sign | (uint16_t)lrintf(magnitude * 0x1p24f);
+    uint32_t bits;
+    memcpy(&bits, &magnitude, sizeof bits);
+    const uint32_t is_odd = bits >> DROPPED_BITS & 1, just_under_half = 0xFFF;
+    const uint32_t rounded = (bits - BIAS_DIFFERENCE + just_under_half + is_odd) >> DROPPED_BITS;
+    return sign | (uint16_t)sfe_min(rounded, INFINITE);
 }
 
 static bool append_halves(const float *row, size_t width, sfe_buffer *bytes, sfe_error *error) {
@@ -27,13 +30,16 @@ static bool append_halves(const float *row, size_t width, sfe_buffer *bytes, sfe
     return true;
 }
 
-static size_t write_header(const matrix_shape *shape, char *header) {
-    sfe_npy_header("<f2", shape->rows, shape->width, header);
-    return SFE_NPY_HEADER_BYTES;
+static bool append_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
+    char header[SFE_NPY_HEADER_BYTES];
+    sfe_npy_header("<f2", about->count, about->width, header);
+    return sfe_buffer_append(bytes, header, sizeof header, error);
 }
 
 const file_format format_npy_float16 = {.extensions = {".npy"},
-                                        .counts_rows = true,
-                                        .header = write_header,
+                                        .is_binary = true,
+                                        .header_order = HEADER_REWRITTEN,
+                                        .header = append_header,
                                         .append_row = append_halves};
-const file_format format_raw_float16 = {.extensions = {".f16"}, .append_row = append_halves};
+const file_format format_raw_float16 = {
+    .extensions = {".f16"}, .is_binary = true, .append_row = append_halves};

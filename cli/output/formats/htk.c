@@ -7,23 +7,22 @@
 
 enum { HTK_USER_KIND = 9, HTK_MAX_WIDTH = 8191, HTK_TOOLS_MAX_WIDTH = 1250 };
 
-static bool check(const matrix_shape *shape, sfe_error *error) {
-    if (shape->width > HTK_MAX_WIDTH)
+static bool check(const summary *about, sfe_error *error) {
+    if (about->width > HTK_MAX_WIDTH)
         return sfe_fail(error, SFE_E_LIMIT, "an HTK row holds at most %d values, not %zu",
-                        HTK_MAX_WIDTH, shape->width);
+                        HTK_MAX_WIDTH, about->width);
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
-    if (shape->width > HTK_TOOLS_MAX_WIDTH && !atomic_flag_test_and_set(&has_warned))
+    if (about->width > HTK_TOOLS_MAX_WIDTH && !atomic_flag_test_and_set(&has_warned))
         console_print("warning: HTK's own tools refuse a frame over 5000 bytes, and these have %zu",
-                      shape->width * sizeof(float));
-    return check_row_count(shape, error);
+                      about->width * sizeof(float));
+    return check_row_count(about, error);
 }
 
-static size_t write_header(const matrix_shape *shape, char *header) {
+static bool append_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
     const uint32_t fields[] = {
-        htobe32((uint32_t)shape->rows), htobe32((uint32_t)lround(shape->row_seconds * 1e7)),
-        htobe32((uint32_t)(shape->width * sizeof(float)) << 16 | HTK_USER_KIND)};
-    memcpy(header, fields, sizeof fields);
-    return sizeof fields;
+        htobe32((uint32_t)about->count), htobe32((uint32_t)lround(about->row_seconds * 1e7)),
+        htobe32((uint32_t)(about->width * sizeof(float)) << 16 | HTK_USER_KIND)};
+    return sfe_buffer_append(bytes, fields, sizeof fields, error);
 }
 
 static bool append_big_endian(const float *values, size_t count, sfe_buffer *bytes,
@@ -42,8 +41,9 @@ static bool append_big_endian(const float *values, size_t count, sfe_buffer *byt
 
 const file_format format_htk = {
     .extensions = {".htk"},
-    .counts_rows = true,
-    .check = check,
-    .header = write_header,
+    .is_binary = true,
+    .header_order = HEADER_REWRITTEN,
+    .header = append_header,
+    .check_rows = check,
     .append_row = append_big_endian,
 };

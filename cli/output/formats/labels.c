@@ -1,4 +1,4 @@
-#include "cli/output/label_format.h"
+#include "cli/output/format.h"
 
 #include "cli/output/csv_cell.h"
 #include "common/text.h"
@@ -25,7 +25,7 @@ static bool check_ends(const char *text, const char *format, sfe_error *error) {
     return true;
 }
 
-/* Fails if `text` holds a control character, or a space where those part the columns. */
+/* Fails if `text` holds a control character, or a space where spaces separate the columns. */
 static bool check_text(const char *text, const char *format, bool allows_spaces, sfe_error *error) {
     for (const unsigned char *c = (const unsigned char *)text; *c; c++)
         if (iscntrl(*c) || (*c == ' ' && !allows_spaces))
@@ -34,153 +34,163 @@ static bool check_text(const char *text, const char *format, bool allows_spaces,
 }
 
 /* Audacity and TIMIT know no quoting, so a name is bare unless it would be read as a quoted one. */
-static bool append_last_column(label_file *file, const char *name, const char *format,
-                               sfe_error *error) {
+static bool append_last_column(const char *name, const char *format, bool allows_spaces,
+                               sfe_buffer *bytes, sfe_error *error) {
+    if (!check_text(name, format, allows_spaces, error))
+        return false;
     if (sfe_is_triphone(name))
         return refuse(format, "contexts of the triphone", name, error);
-    file->count++;
-    if (*name != '"' || !sfe_text_ends_with(name + 1, "\""))
-        return sfe_buffer_print(&file->bytes, error, "%s\n", name);
-    return append_quoted(&file->bytes, name, error) && sfe_buffer_print(&file->bytes, error, "\n");
+    const bool looks_quoted = *name == '"' && sfe_text_ends_with(name + 1, "\"");
+    if (looks_quoted)
+        return append_quoted(bytes, name, "\n", error);
+    return sfe_buffer_print(bytes, error, "%s\n", name);
 }
 
-static bool append_tsv(label_file *file, const label *next, sfe_error *error) {
-    return check_text(next->name, "a line of text", true, error) &&
-           sfe_buffer_print(&file->bytes, error, "%.7f\t%.7f\t", next->time.start,
-                            next->time.end) &&
-           append_last_column(file, next->name, "a line of text", error);
+static bool append_tsv(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
+    (void)about;
+    if (!sfe_buffer_print(bytes, error, "%.7f\t%.7f\t", next->time.start, next->time.end))
+        return false;
+    return append_last_column(next->name, "a line of text", true, bytes, error);
 }
 
-static bool append_phn(label_file *file, const label *next, sfe_error *error) {
-    return check_text(next->name, "a .phn", false, error) &&
-           sfe_buffer_print(&file->bytes, error, "%lld %lld ",
-                            llround(next->time.start * file->rate),
-                            llround(next->time.end * file->rate)) &&
-           append_last_column(file, next->name, "a .phn", error);
+static bool append_phn(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
+    if (!sfe_buffer_print(bytes, error, "%lld %lld ", llround(next->time.start * about->rate),
+                          llround(next->time.end * about->rate)))
+        return false;
+    return append_last_column(next->name, "a .phn", false, bytes, error);
 }
 
 /* The key is written as it is. NIST's validator allows fewer characters than sclite does, but a key
  * without its slashes could be that of another recording. */
-static bool append_ctm(label_file *file, const label *next, sfe_error *error) {
+static bool append_ctm(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
     const double start = round(1e4 * next->time.start), end = round(1e4 * next->time.end);
     char confidence[16] = "";
     if (next->confidence >= 0)
         snprintf(confidence, sizeof confidence, " %.3f", next->confidence);
-    if (*file->key == '#' || strncmp(file->key, ";;", 2) == 0)
-        return refuse("CTM", "comment mark that starts", file->key, error);
-    file->count++;
-    return check_text(file->key, "CTM", false, error) &&
-           check_text(next->name, "CTM", false, error) &&
-           sfe_buffer_print(&file->bytes, error, "%s 1 %.4f %.4f %s%s\n", file->key, start / 1e4,
+    if (*about->key == '#' || strncmp(about->key, ";;", 2) == 0)
+        return refuse("CTM", "comment mark that starts", about->key, error);
+    if (!check_text(about->key, "CTM", false, error) ||
+        !check_text(next->name, "CTM", false, error))
+        return false;
+    return sfe_buffer_print(bytes, error, "%s 1 %.4f %.4f %s%s\n", about->key, start / 1e4,
                             (end - start) / 1e4, next->name, confidence);
 }
 
-static bool append_json(label_file *file, const label *next, sfe_error *error) {
+static bool append_json(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
     json_t *confidence =
         next->confidence >= 0 ? json_real(round(1e3 * next->confidence) / 1e3) : NULL;
     json_t *object =
-        json_pack("{s:s, s:f, s:f, s:s, s:o*}", "key", file->key, "start", next->time.start, "end",
+        json_pack("{s:s, s:f, s:f, s:s, s:o*}", "key", about->key, "start", next->time.start, "end",
                   next->time.end, "phone", next->name, "confidence", confidence);
     char *line = json_dumps(object, JSON_REAL_PRECISION(14));
     json_decref(object);
     if (!line)
         return sfe_fail(error, SFE_E_DATA, "%s: JSON cannot hold a name that is not UTF-8",
-                        file->key);
-    file->count++;
-    const bool ok = sfe_buffer_print(&file->bytes, error, "%s\n", line);
+                        about->key);
+    const bool ok = sfe_buffer_print(bytes, error, "%s\n", line);
     free(line);
     return ok;
 }
 
-static bool append_interval(label_file *file, sfe_segment time, const char *name,
+static bool append_interval(size_t number, sfe_segment time, const char *name, sfe_buffer *bytes,
                             sfe_error *error) {
-    return sfe_buffer_print(
-               &file->bytes, error,
-               "        intervals [%zu]:\n            xmin = %.14g\n            xmax = "
-               "%.14g\n            text = ",
-               ++file->count, time.start, time.end) &&
-           append_quoted(&file->bytes, name, error) && sfe_buffer_print(&file->bytes, error, "\n");
+    if (!sfe_buffer_print(bytes, error,
+                          "        intervals [%zu]:\n            xmin = %.14g\n"
+                          "            xmax = %.14g\n            text = ",
+                          number, time.start, time.end))
+        return false;
+    return append_quoted(bytes, name, "\n", error);
 }
 
 /* A tier has no gaps, so an empty interval fills each. */
-static bool append_textgrid(label_file *file, const label *next, sfe_error *error) {
+static bool append_textgrid(summary *about, const label *next, sfe_buffer *bytes,
+                            sfe_error *error) {
     const double rounding = 1e-7;
     sfe_segment time = next->time;
-    if (time.start < file->end - rounding || time.end <= fmax(time.start, file->end))
+    const sfe_segment gap = {.start = about->end, .end = time.start};
+    if (time.start < about->end - rounding || time.end <= fmax(time.start, about->end))
         return sfe_fail(error, SFE_E_DATA,
                         "a TextGrid cannot hold the empty or overlapping segment at %.3f s",
                         time.start);
-    if (time.start < file->end + rounding)
-        time.start = file->end;
-    else if (!append_interval(file, (sfe_segment){.start = file->end, .end = time.start}, "",
-                              error))
+    if (!check_ends(next->name, "a TextGrid", error))
         return false;
-    return check_ends(next->name, "a TextGrid", error) &&
-           append_interval(file, time, next->name, error);
+    if (time.start < about->end + rounding)
+        time.start = about->end;
+    else if (!append_interval(about->count++, gap, "", bytes, error))
+        return false;
+    return append_interval(about->count, time, next->name, bytes, error);
 }
 
-static bool write_textgrid_header(const label_file *file, sfe_buffer *header, sfe_error *error) {
-    if (file->count == 0)
+static bool append_textgrid_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
+    if (about->count == 0)
         return sfe_fail(error, SFE_E_DATA,
-                        "%s: too short for a phone, and a TextGrid cannot be empty", file->key);
+                        "%s: too short for a phone, and a TextGrid cannot be empty", about->key);
     return sfe_buffer_print(
-        header, error,
+        bytes, error,
         "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\n"
         "xmin = 0\nxmax = %.14g\ntiers? <exists>\nsize = 1\nitem []:\n"
         "    item [1]:\n        class = \"IntervalTier\"\n        name = \"phones\"\n"
         "        xmin = 0\n        xmax = %.14g\n        intervals: size = %zu\n",
-        file->end, file->end, file->count);
+        about->end, about->end, about->count);
 }
 
-const label_format labels_tsv = {.extensions = {".tsv", ".txt", ".lab"}, .append = append_tsv};
-const label_format labels_phn = {.extensions = {".phn"}, .append = append_phn};
-const label_format labels_ctm = {.extensions = {".ctm"}, .has_keys = true, .append = append_ctm};
-const label_format labels_jsonl = {
-    .extensions = {".jsonl", ".ndjson", ".json"}, .has_keys = true, .append = append_json};
-const label_format labels_textgrid = {
-    .extensions = {".TextGrid"}, .append = append_textgrid, .header = write_textgrid_header};
+const file_format format_tsv = {.extensions = {".tsv", ".txt", ".lab"}, .append_label = append_tsv};
+const file_format format_phn = {
+    .extensions = {".phn"}, .counts_samples = true, .append_label = append_phn};
+const file_format format_ctm = {
+    .extensions = {".ctm"}, .has_keys = true, .append_label = append_ctm};
+const file_format format_jsonl = {
+    .extensions = {".jsonl", ".ndjson", ".json"}, .has_keys = true, .append_label = append_json};
+const file_format format_textgrid = {.extensions = {".TextGrid"},
+                                     .header_order = HEADER_LAST,
+                                     .header = append_textgrid_header,
+                                     .append_label = append_textgrid};
 
-static bool append_line(label_file *file, const label *next, sfe_error *error) {
-    file->count++;
-    return check_text(next->name, "a line of text", true, error) &&
-           append_csv_cell(&file->bytes, next->name, error) &&
-           sfe_buffer_print(&file->bytes, error, "\n");
+static bool append_line(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
+    (void)about;
+    if (!check_text(next->name, "a line of text", true, error))
+        return false;
+    return append_csv_cell(bytes, next->name, "\n", error);
 }
 
-static bool append_token(label_file *file, const label *next, sfe_error *error) {
-    file->count++;
-    return check_text(next->name, "a Kaldi table", false, error) &&
-           sfe_buffer_print(&file->bytes, error, " %s", next->name);
+static bool append_token(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
+    (void)about;
+    if (!check_text(next->name, "a Kaldi table", false, error))
+        return false;
+    return sfe_buffer_print(bytes, error, " %s", next->name);
 }
 
-static bool write_key(const label_file *file, sfe_buffer *header, sfe_error *error) {
-    return check_text(file->key, "a Kaldi table", false, error) &&
-           sfe_buffer_print(header, error, "%s", file->key);
+static bool append_key(const summary *about, sfe_buffer *bytes, sfe_error *error) {
+    if (!check_text(about->key, "a Kaldi table", false, error))
+        return false;
+    return sfe_buffer_print(bytes, error, "%s", about->key);
 }
 
-static bool append_string(label_file *file, const label *next, sfe_error *error) {
-    const size_t size = file->longest * sizeof(uint32_t);
-    int32_t *to = sfe_buffer_room(&file->bytes, size, error);
+/* NumPy's strings are UTF-32, and are padded with zeros to one length. */
+static bool append_string(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
+    const size_t size = about->longest * sizeof(uint32_t);
+    int32_t *to = sfe_buffer_room(bytes, size, error);
     if (!to)
         return false;
     memset(to, 0, size);
     const uint8_t *name = (const uint8_t *)next->name;
-    if (utf8proc_decompose(name, 0, to, (utf8proc_ssize_t)file->longest, UTF8PROC_NULLTERM) < 0)
-        return sfe_fail(error, SFE_E_DATA, "%s: a label is not UTF-8", file->key);
-    file->count++;
-    sfe_buffer_keep(&file->bytes, size);
+    if (utf8proc_decompose(name, 0, to, (utf8proc_ssize_t)about->longest, UTF8PROC_NULLTERM) < 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: a label is not UTF-8", about->key);
+    sfe_buffer_keep(bytes, size);
     return true;
 }
 
-static bool write_npy_header(const label_file *file, sfe_buffer *header, sfe_error *error) {
-    char type[24], bytes[SFE_NPY_HEADER_BYTES];
-    snprintf(type, sizeof type, "<U%zu", file->longest);
-    sfe_npy_header(type, file->count, SFE_NPY_NO_COLUMNS, bytes);
-    return sfe_buffer_append(header, bytes, sizeof bytes, error);
+static bool append_npy_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
+    char type[24], header[SFE_NPY_HEADER_BYTES];
+    snprintf(type, sizeof type, "<U%zu", about->longest);
+    sfe_npy_header(type, about->count, SFE_NPY_NO_COLUMNS, header);
+    return sfe_buffer_append(bytes, header, sizeof header, error);
 }
 
-const label_format frame_labels_text = {.extensions = {".labels.csv"}, .append = append_line};
-const label_format frame_labels_npy = {
-    .extensions = {".labels.npy"}, .append = append_string, .header = write_npy_header};
-const label_format frame_labels_kaldi = {
-    .has_keys = true, .append = append_token, .header = write_key, .trailer = "\n"};
+const file_format format_names_csv = {.extensions = {".labels.csv"}, .append_label = append_line};
+const file_format format_names_kaldi = {
+    .has_keys = true, .header = append_key, .append_label = append_token, .trailer = "\n"};
+const file_format format_names_npy = {.extensions = {".labels.npy"},
+                                      .header_order = HEADER_LAST,
+                                      .header = append_npy_header,
+                                      .append_label = append_string};

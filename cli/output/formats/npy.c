@@ -2,13 +2,13 @@
 
 #include "model/corpus/npy.h"
 
-static size_t write_header(const matrix_shape *shape, char *header) {
-    sfe_npy_header("<f4", shape->rows, shape->width, header);
-    return SFE_NPY_HEADER_BYTES;
+static bool append_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
+    char header[SFE_NPY_HEADER_BYTES];
+    sfe_npy_header("<f4", about->count, about->width, header);
+    return sfe_buffer_append(bytes, header, sizeof header, error);
 }
 
-const file_format format_npy = {
-    .extensions = {".npy"},
-    .counts_rows = true,
-    .header = write_header,
-};
+const file_format format_npy = {.extensions = {".npy"},
+                                .is_binary = true,
+                                .header_order = HEADER_REWRITTEN,
+                                .header = append_header};
