@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/remote.h"
 #include "cli/shared_options.h"
+#include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
 #include "model/eval/classifier.h"
 
@@ -14,15 +15,33 @@ typedef struct {
     sfe_labels labels;
     remote_job remote;
     writer *writer;
+    bool ignores_case;
     size_t done, scored, right;
 } labelling;
 
-/* What the classifier would call the given label; NULL if that cannot be scored. */
-static const char *expected(const labelling *job, const char *given) {
-    const char *trained, *scored = *given ? given : NULL;
-    if (job->classifier.folds_phones)
-        sfe_timit_fold(given, &trained, &scored);
-    return scored;
+/* Capitals are only a habit if no class has one, and no labelled phone has a small letter.
+ * Otherwise they distinguish phones, as in SAMPA, whose S is not s. */
+static bool can_ignore_case(const sfe_classifier *classifier, const sfe_labels *labels) {
+    for (size_t c = 0; c < classifier->class_count; c++)
+        if (strpbrk(classifier->names[c], "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+            return false;
+    for (const sfe_label *own = labels->labels; own < labels->labels + labels->count; own++)
+        if (!sfe_is_silence(own->name) && strpbrk(own->given, "abcdefghijklmnopqrstuvwxyz"))
+            return false;
+    return true;
+}
+
+/* A segment with no name is not scored, and nor is one that TIMIT's folding drops. */
+static void score(labelling *job, const sfe_label *own, const char *guess) {
+    const bool folds = job->classifier.folds_phones;
+    const bool keeps_case = !folds && !job->ignores_case && !sfe_is_silence(own->name);
+    const char *trained, *expected = keeps_case ? own->given : own->name;
+    if (folds)
+        sfe_timit_fold(own->name, &trained, &expected);
+    if (!expected || !*expected)
+        return;
+    job->scored++;
+    job->right += strcmp(guess, expected) == 0 || strcmp(guess, own->given) == 0;
 }
 
 static bool label_segments(void *user, const float *vectors, size_t count, size_t width,
@@ -41,10 +60,7 @@ static bool label_segments(void *user, const float *vectors, size_t count, size_
             .time = job->labels.segments[job->done], .name = guess, .confidence = -1};
         if (!writer_add_label(job->writer, next, error))
             return false;
-        const char *truth = expected(job, job->labels.labels[job->done].name);
-        job->scored += truth != NULL;
-        job->right += truth && (strcmp(truth, guess) == 0 ||
-                                strcmp(job->labels.labels[job->done].given, guess) == 0);
+        score(job, &job->labels.labels[job->done], guess);
     }
     return true;
 }
@@ -67,6 +83,7 @@ static bool classify(labelling *job, sfe_label_options labels, const sfe_utteran
     if (!job->labels.path)
         return sfe_fail_no_labels(labels, recording, error);
     guard_input(job->labels.path);
+    job->ignores_case = can_ignore_case(&job->classifier, &job->labels);
     output_batch b = {.to = to, .produce = produce, .user = job};
     return batch_run_recording(&b, recording, error);
 }

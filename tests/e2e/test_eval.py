@@ -254,3 +254,25 @@ def test_copies_from_two_microphones_share_a_fold(layout):
     found = report("c", "--rows", "mfcc", "--cost", 1)
     assert found["split"] == ("speaker" if "{2}" in layout else "utterance")
     assert (found["rows"][0]["right"], found["rows"][0]["total"]) == (0, 96)
+
+
+@pytest.mark.parametrize(
+    "classes, labels, agreed",
+    [("s S", "s S", 2), ("s S", "S s", 0), ("s iy", "S iy", 1), ("s iy", "S IY", 2)],
+)
+def test_classify_distinguishes_letter_case_where_the_labels_do(classes, labels, agreed):
+    def add(stem, seed, names):
+        samples, segments = corpora.utterance(seed, ("s", "iy"))
+        rows = [(start, end, name) for (start, end, _), name in zip(segments, names.split())]
+        saved(f"{stem}.phn", corpora.phn(rows))
+        return saved(f"{stem}.wav", wav(samples))
+
+    for seed in range(8):
+        add(f"c/speaker{seed}/a", seed, classes)
+    options = "--rows model --folds 2 --cost 3 --save-classifier phones".split()
+    run("eval", "c", "--model", small_model(), *options)
+    with Daemon("--model", "m") as own:
+        common = ["--classifier", "phones", "--socket", own.socket]
+        result = run("classify", add("new", 99, labels), *common)
+    assert result.stdout.decode().split()[2::3] == classes.split()
+    assert f"{agreed} of 2 agree" in result.stderr
