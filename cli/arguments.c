@@ -145,6 +145,7 @@ static void take(const option *o, const char *value) {
         usage_error("%s", error.text);
 }
 
+/* What getopt_long returns for the option. */
 static int code_of(const option *options, const option *o) {
     return o->letter ? o->letter : FIRST_CODE + (int)(o - options);
 }
@@ -160,7 +161,8 @@ _Noreturn static void refuse_option(const char *typed, const option *options) {
     usage_error("unknown option '%s'", typed);
 }
 
-static void take_options(int argc, char **argv, const option *options) {
+/* The next option among the arguments, or NULL. Its value is in optarg. */
+static const option *next_option(int argc, char **argv, const option *options) {
     struct option table[MAX_OPTIONS + 1] = {0};
     char letters[2 * MAX_OPTIONS + 2] = ":";
     for (const option *o = options; o->name; o++) {
@@ -169,24 +171,17 @@ static void take_options(int argc, char **argv, const option *options) {
         if (o->letter)
             sfe_text_append(letters, sizeof letters, "%c%s", o->letter, o->value ? ":" : "");
     }
-    for (;;) {
-        const int code = getopt_long(argc, argv, letters, table, NULL);
-        if (code == -1)
-            return;
-        if (code == ':')
-            usage_error("%s needs a value", argv[optind - 1]);
-        if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
-            usage_error("unknown option '-%c'", optopt);
-        if (code == '?')
-            refuse_option(argv[optind - 1], options);
-        for (const option *o = options; o->name; o++) {
-            if (code != code_of(options, o))
-                continue;
-            take(o, optarg);
-            if (strcmp(o->name, "help") == 0 || strcmp(o->name, "version") == 0)
-                return;
-        }
-    }
+    const int code = getopt_long(argc, argv, letters, table, NULL);
+    if (code == ':')
+        usage_error("%s needs a value", argv[optind - 1]);
+    if (code == '?' && optopt > 0 && optopt < FIRST_CODE)
+        usage_error("unknown option '-%c'", optopt);
+    if (code == '?')
+        refuse_option(argv[optind - 1], options);
+    for (const option *o = options; o->name; o++)
+        if (code == code_of(options, o))
+            return o;
+    return NULL;
 }
 
 /* Copies the command's options, with their names as they are typed. Returns how many. */
@@ -195,9 +190,8 @@ static size_t copy_options(option *to, const option *from) {
     for (; from[count].name; count++) {
         assert(count + 2 < MAX_OPTIONS);
         char *name = lasting_text("%s", from[count].name);
-        for (char *c = name; *c; c++)
-            if (*c == '_')
-                *c = '-';
+        for (char *c = strchr(name, '_'); c; c = strchr(c, '_'))
+            *c = '-';
         to[count] = from[count];
         to[count].name = name;
         to[count].default_value = default_of(&from[count]);
@@ -207,18 +201,19 @@ static size_t copy_options(option *to, const option *from) {
 
 char **parse_arguments(int argc, char **argv, const syntax *command) {
     command_name = argv[0];
-    bool wants_help = false, wants_version = false;
     option options[MAX_OPTIONS + 1] = {0};
-    const size_t count = copy_options(options, command->options);
-    options[count] = (option){"help", .help = "show this help", .letter = 'h', .flag = &wants_help};
-    options[count + 1] = (option){"version", .help = "show the version", .flag = &wants_version};
+    option *help = options + copy_options(options, command->options), *version = help + 1;
+    *help = (option){"help", .help = "show this help", .letter = 'h'};
+    *version = (option){"version", .help = "show the version"};
     if (completion_request())
         complete(command, options, completion_request());
-    take_options(argc, argv, options);
-    if (wants_help)
-        print_help(command, options);
-    if (wants_version)
-        exit(puts("sparsefeat " SFE_VERSION) < 0);
+    for (const option *o; (o = next_option(argc, argv, options));) {
+        if (o == help)
+            print_help(command, options);
+        if (o == version)
+            exit(puts("sparsefeat " SFE_VERSION) < 0);
+        take(o, optarg);
+    }
     const size_t operands = (size_t)(argc - optind);
     if (operands < command->min_operands)
         usage_error("%s needs %s", command_name, command->operands);

@@ -3,6 +3,8 @@
 #include "common/files.h"
 #include "common/text.h"
 
+#include <ctype.h>
+#include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -12,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LOG_SECONDS = 20, SHOWN_ALIKE = 3, COUNTED_CAUSES = 16 };
+enum { LOG_SECONDS = 20, SHOWN_ALIKE = 3 };
 
 static atomic_bool stop_requested, end_requested, is_interrupted, is_live;
 static atomic_int last_signal;
@@ -68,15 +70,11 @@ static void show_progress(void *user, const char *task, double fraction) {
     pthread_mutex_unlock(&bar_lock);
 }
 
-static void clear_bar(void) {
+void console_clear(void) {
+    pthread_mutex_lock(&bar_lock);
     if (bar.is_showing)
         fputs("\r\033[K", stderr);
     bar.is_showing = false;
-}
-
-void console_clear(void) {
-    pthread_mutex_lock(&bar_lock);
-    clear_bar();
     pthread_mutex_unlock(&bar_lock);
 }
 
@@ -87,42 +85,30 @@ void console_print(const char *format, ...) {
     sfe_text_print_line(text, sizeof text, format, arguments);
     va_end(arguments);
     pthread_mutex_lock(&bar_lock);
-    clear_bar();
-    fprintf(stderr, "sparsefeat: %s\n", text);
+    fprintf(stderr, "%ssparsefeat: %s\n", bar.is_showing ? "\r\033[K" : "", text);
+    bar.is_showing = false;
     pthread_mutex_unlock(&bar_lock);
 }
 
-/* Warnings that differ only in their file and their numbers. Guarded by the bar's lock. */
-static struct {
-    char cause[sizeof(sfe_error){0}.text];
-    size_t count;
-} alike[COUNTED_CAUSES];
+/* An array of the causes of warnings, for each wording that they have without their numbers. The
+ * bar's lock guards it. */
+static json_t *alike;
 
-static bool differ_in_words(const char *kept, const char *given) {
-    static const char digits[] = "0123456789.";
-    for (;; kept++, given++) {
-        kept += strspn(kept, digits);
-        given += strspn(given, digits);
-        if (!*kept || *kept != *given)
-            return *kept != *given;
-    }
-}
-
-/* A new cause takes the place of one that has hidden nothing. */
+/* Returns how many such warnings there have been, or 0 when out of memory. */
 static size_t count_alike(const char *cause) {
-    size_t rarest = 0;
-    for (size_t i = 0; i < COUNTED_CAUSES; i++) {
-        if (!differ_in_words(alike[i].cause, cause))
-            return ++alike[i].count;
-        rarest = alike[i].count < alike[rarest].count ? i : rarest;
-    }
-    if (alike[rarest].count <= SHOWN_ALIKE) {
-        snprintf(alike[rarest].cause, sizeof alike->cause, "%s", cause);
-        alike[rarest].count = 1;
-    }
-    return 1;
+    char words[sizeof(sfe_error){0}.text] = "";
+    for (size_t from = 0, to = 0; cause[from]; from++)
+        if (!isdigit((unsigned char)cause[from]) && cause[from] != '.')
+            words[to++] = cause[from];
+    alike = alike ? alike : json_object();
+    if (!json_object_get(alike, words))
+        json_object_set_new_nocheck(alike, words, json_array());
+    json_t *causes = json_object_get(alike, words);
+    json_array_append_new(causes, json_string_nocheck(cause));
+    return json_array_size(causes);
 }
 
+/* A warning's cause follows the name of its file. */
 static void show_warning(void *user, const sfe_error *warning) {
     (void)user;
     const char *colon = strstr(warning->text, ": ");
@@ -134,10 +120,13 @@ static void show_warning(void *user, const sfe_error *warning) {
 }
 
 static void sum_up_warnings(void) {
-    for (size_t i = 0; i < COUNTED_CAUSES; i++)
-        if (alike[i].count > SHOWN_ALIKE)
-            console_print("warning: and %zu more like: %s", alike[i].count - SHOWN_ALIKE,
-                          alike[i].cause);
+    const char *words;
+    const json_t *causes;
+    json_object_foreach(alike, words, causes) {
+        if (json_array_size(causes) > SHOWN_ALIKE)
+            console_print("warning: and %zu more like: %s", json_array_size(causes) - SHOWN_ALIKE,
+                          json_string_value(json_array_get(causes, 0)));
+    }
 }
 
 static void show_skip(void *user, const sfe_error *cause) {
@@ -162,7 +151,8 @@ const sfe_monitor console = {.progress = show_progress,
 static void request_stop(int number) {
     const bool ends_audio = is_live && !end_requested;
     last_signal = number;
-    if (!ends_audio || number != SIGINT)
+    const bool is_clean_ending = ends_audio && number == SIGINT;
+    if (!is_clean_ending)
         is_interrupted = true;
     if (ends_audio)
         end_requested = true;
@@ -174,12 +164,13 @@ void console_catch_signals(void) {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     for (size_t i = 0; i < SFE_COUNT(numbers); i++) {
         struct sigaction before;
-        /* No restart, so that a wait for input ends. What nohup has ignored stays ignored. */
+        /* Calls do not restart, so that a wait for input ends. What nohup has ignored stays
+         * ignored. */
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &(struct sigaction){.sa_handler = request_stop}, NULL);
     }
     signal(SIGCHLD, SIG_DFL); /* If it were ignored, the status of a decoder would be lost. */
-    signal(SIGXFSZ, SIG_IGN); /* a size limit then fails a write, as a full disk does */
+    signal(SIGXFSZ, SIG_IGN); /* A size limit then fails a write, as a full disk does. */
 }
 
 void console_expect_live_audio(const char *path) {
@@ -206,7 +197,7 @@ int exit_status(bool ok, const sfe_error *error) {
     }
     if (!ok && last_signal != SIGPIPE)
         console_print("%s", error->code == SFE_E_STOPPED ? "interrupted" : error->text);
-    if (!ok && last_signal) { /* a shell goes on with its loop unless the signal is what ended us */
+    if (!ok && last_signal) { /* A shell goes on with its loop unless the signal ends us. */
         signal(last_signal, SIG_DFL);
         raise(last_signal);
     }

@@ -6,14 +6,13 @@
 #include <errno.h>
 
 static json_t *wait_for_report(sfe_client *client, long timeout_seconds, sfe_error *error) {
-    const sfe_event *event = sfe_client_next(client);
-    while (!event) {
+    const sfe_event *event;
+    while (!(event = sfe_client_next(client))) {
         if (sfe_client_wait(client, (int)timeout_seconds * 1000) != 0) {
             sfe_error_set(error, errno == EINTR ? SFE_E_STOPPED : SFE_E_SYSTEM,
                           "the daemon did not answer in time");
             return NULL;
         }
-        event = sfe_client_next(client);
     }
     json_t *report = NULL;
     if (event->kind == SFE_EVENT_DONE && event->text)
@@ -42,32 +41,22 @@ json_t *control_ask(const char *socket, sfe_wire_type request, long timeout_seco
     return report;
 }
 
-json_int_t report_number(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-const char *report_text(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 void report_print_models(const json_t *report) {
     size_t i;
     const json_t *model;
     json_array_foreach(json_object_get(report, "models"), i, model) {
-        printf("%-13s%s: %lld Hz, width %lld, id %s\n", "model", report_text(model, "name"),
-               report_number(model, "rate"), report_number(model, "width"),
-               report_text(model, "id"));
+        printf("%-13s%s: %lld Hz, width %lld, id %s\n", "model", text_of(model, "name"),
+               count_of(model, "rate"), count_of(model, "width"), text_of(model, "id"));
     }
 }
 
-const char *report_changed_settings(const json_t *report, char text[static 512]) {
+const char *report_changed_settings(const json_t *report) {
+    const char *list = NULL;
     size_t i;
     const json_t *name;
-    *text = '\0';
     json_array_foreach(json_object_get(report, "needs_restart"), i, name) {
-        sfe_text_append(text, 512, "%s%s", i ? ", " : "",
-                        json_is_string(name) ? json_string_value(name) : "");
+        const char *text = json_is_string(name) ? json_string_value(name) : "";
+        list = list ? lasting_text("%s, %s", list, text) : text;
     }
-    return text;
+    return list;
 }

@@ -49,6 +49,7 @@ int main(int argc, char **argv) {
         print_help(stderr);
         return EXIT_USAGE;
     }
+    /* "help COMMAND" is "COMMAND --help". */
     if (argc > 2 && strcmp(argv[1], "help") == 0 && strcmp(argv[2], "help") != 0) {
         argv[1] = argv[2];
         argv[2] = "--help";
@@ -62,12 +63,12 @@ int main(int argc, char **argv) {
         return puts("sparsefeat " SFE_VERSION) < 0;
     sfe_blas_use_one_thread();
     console_catch_signals();
-    for (size_t i = 0; i < SFE_COUNT(commands); i++)
+    suggestion s = {.typed = argv[1]};
+    for (size_t i = 0; i < SFE_COUNT(commands); i++) {
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);
-    suggestion s = {.typed = argv[1]};
-    for (size_t i = 0; i < SFE_COUNT(commands); i++)
         suggestion_consider(&s, commands[i].name);
+    }
     if (s.best)
         usage_error("unknown command '%s'; did you mean %s?", argv[1], s.best);
     usage_error("unknown command '%s'", argv[1]);

@@ -32,6 +32,7 @@ static void add_learner(option *options, const sfe_learner *learner, string_list
     }
 }
 
+/* Makes room for the name of each learner. */
 #define PLACE(name) NULL,
 
 void add_recipe_options(option options[MAX_OPTIONS], string_list *settings) {

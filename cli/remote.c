@@ -74,6 +74,7 @@ static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *err
 }
 
 static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
+    const bool blames_audio = event->code == SFE_FAULT_AUDIO || event->code == SFE_FAULT_LIMIT;
     switch (event->kind) {
     case SFE_EVENT_DESCRIPTION:
         return take_description(x, event, error);
@@ -92,10 +93,8 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
             return false;
         return sfe_segment_pool_finish(x->pool, error);
     default:
-        return sfe_fail(
-            error, SFE_E_SYSTEM, "%s: %s",
-            event->code == SFE_FAULT_AUDIO || event->code == SFE_FAULT_LIMIT ? x->name : x->socket,
-            event->text);
+        return sfe_fail(error, SFE_E_SYSTEM, "%s: %s", blames_audio ? x->name : x->socket,
+                        event->text);
     }
 }
 
@@ -118,21 +117,18 @@ static bool send_audio(exchange *x, sfe_error *error) {
     for (size_t at = 0; at < size; at += chunk)
         if (sfe_client_send(x->client, bytes + at, sfe_min(chunk, size - at)) != 0)
             return sfe_fail_memory(error);
-    if (size > 0)
-        return true;
-    return end_audio(x, error);
+    return size > 0 || end_audio(x, error);
 }
 
 /* Waits for either side, and reads more audio only when the last has gone out. */
 static bool advance(exchange *x, sfe_error *error) {
     const int input = sfe_source_descriptor(x->source);
-    const bool has_unsent = sfe_client_unsent(x->client) > 0,
-               wants_audio = !x->ended && !has_unsent;
+    const bool has_unsent = sfe_client_unsent(x->client) > 0;
+    const bool wants_audio = !x->ended && !has_unsent;
     if (!sfe_monitor_check_cancel(&console, error))
         return false;
-    if (!x->ended && sfe_monitor_ends_audio(&console)) {
+    if (!x->ended && sfe_monitor_ends_audio(&console))
         return end_audio(x, error);
-    }
     if (wants_audio && input < 0)
         return send_audio(x, error);
     struct pollfd watched[] = {
@@ -144,9 +140,7 @@ static bool advance(exchange *x, sfe_error *error) {
         return sfe_fail_system(error, x->socket, "wait");
     if (ready == 0 && x->ended) /* A daemon that is stuck must not hold up a SIGTERM for ever. */
         return console_check_uninterrupted(error);
-    if (!watched[1].revents)
-        return true;
-    return send_audio(x, error);
+    return !watched[1].revents || send_audio(x, error);
 }
 
 /* Adds "name=value", written into `setting`, unless the value is NULL. */

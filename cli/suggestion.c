@@ -7,7 +7,8 @@
 
 enum { LONGEST = 40 };
 
-/* Letters added, dropped, changed or swapped with the next. */
+/* The edit distance counts the letters that are added, dropped, changed or swapped with the next.
+ */
 static size_t distance_between(const char *a, size_t rows, const char *b, size_t columns) {
     size_t d[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= rows; i++) {
@@ -17,7 +18,8 @@ static size_t distance_between(const char *a, size_t rows, const char *b, size_t
                 continue;
             const size_t changed = d[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
             d[i][j] = sfe_min(changed, sfe_min(d[i - 1][j], d[i][j - 1]) + 1);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+            const bool is_swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+            if (is_swapped)
                 d[i][j] = sfe_min(d[i][j], d[i - 2][j - 2] + 1);
         }
     }
@@ -29,9 +31,8 @@ void suggestion_consider(suggestion *s, const char *candidate) {
                  length = sfe_min(strlen(candidate), LONGEST);
     const size_t allowed = 1 + length / 5;
     const size_t whole = distance_between(s->typed, typed, candidate, length);
-    const size_t distance = typed > 2 && strncmp(s->typed, candidate, sfe_min(typed, length)) == 0
-                                ? sfe_min(whole, allowed)
-                                : whole;
+    const bool is_prefix = typed > 2 && strncmp(s->typed, candidate, sfe_min(typed, length)) == 0;
+    const size_t distance = is_prefix ? sfe_min(whole, allowed) : whole;
     if (distance > allowed || (s->best && distance >= s->distance))
         return;
     s->best = candidate;

@@ -4,9 +4,7 @@
 #include "cli/output/guard.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
-#include "common/text.h"
 #include "model/bundled/bundled.h"
-#include "model/corpus/corpus_file.h"
 #include "model/corpus/timit.h"
 
 #include <limits.h>
@@ -21,7 +19,8 @@ typedef struct {
     bool wanted[ROW_KINDS], refit;
     sfe_options audio;
     sfe_eval_config config;
-    sfe_model *models[MAX_LIST], *init; /* the last is a bundled model that a refit starts from */
+    sfe_model *models[MAX_LIST];
+    sfe_model *init; /* a bundled model that a refit starts from */
     sfe_corpus corpus;
     sfe_split split;
     sfe_label_options labels;
@@ -30,19 +29,21 @@ typedef struct {
     bool allow_commands;
     long folds;
     sfe_output confusion, saved;
+    sfe_score *score;          /* of the latest row */
+    sfe_classifier classifier; /* to be saved */
     json_t *report;
 } eval_run;
 
 static const char *fitted_on(const eval_run *run, int kind, const sfe_model *model) {
     const sfe_split_kind split = run->split.kind;
     const char *corpus = sfe_tensor_file_get(&model->file, "corpus");
-    if ((kind == MODEL || (kind == BOTH && !run->wanted[MODEL])) &&
-        sfe_tensor_file_get(&model->file, "init"))
+    const bool describes_model = kind == MODEL || (kind == BOTH && !run->wanted[MODEL]);
+    if (describes_model && sfe_tensor_file_get(&model->file, "init"))
         return "adapted from a model that is not known to be without the test speakers";
     if (kind == RANDOM || (kind == MODEL && run->refit))
         return split == SFE_SPLIT_BY_UTTERANCE ? "fitted without the test utterances"
                                                : "fitted without the test speakers";
-    if (kind == MFCC || (kind == BOTH && run->wanted[MODEL]))
+    if (!describes_model)
         return NULL;
     if (split == SFE_SPLIT_STANDARD && corpus && strcmp(corpus, SFE_TIMIT_TRAIN_CHOICE) == 0)
         return "trained on TIMIT's TRAIN, so without the test speakers";
@@ -54,10 +55,12 @@ static const char *fitted_on(const eval_run *run, int kind, const sfe_model *mod
 /* A model that was adapted from another is refitted from that one too. */
 static bool find_init(eval_run *run, const sfe_model *model, sfe_recipe *recipe, sfe_error *error) {
     const char *id = sfe_tensor_file_get(&model->file, "init");
-    for (size_t i = 0; id && i < run->paths.count; i++)
+    if (!id)
+        return true;
+    for (size_t i = 0; i < run->paths.count; i++)
         if (strcmp(run->models[i]->id, id) == 0)
             recipe->init = run->models[i];
-    for (const char *const *name = sfe_bundled_names; id && !recipe->init && *name; name++) {
+    for (const char *const *name = sfe_bundled_names; !recipe->init && *name; name++) {
         sfe_model_free(run->init);
         run->init = sfe_model_load(*name, error);
         if (!run->init)
@@ -65,12 +68,12 @@ static bool find_init(eval_run *run, const sfe_model *model, sfe_recipe *recipe,
         if (strcmp(run->init->id, id) == 0)
             recipe->init = run->init;
     }
-    if (id && !recipe->init)
+    if (!recipe->init)
         return sfe_fail(error, SFE_E_MODEL,
                         "a model was adapted from the one with the id %.12s; to refit it, give "
                         "that as another --model",
                         id);
-    return !id || sfe_recipe_start_from(recipe, (const char *[]){NULL}, recipe->init, error);
+    return sfe_recipe_start_from(recipe, (const char *[]){NULL}, recipe->init, error);
 }
 
 static bool choose_features(eval_run *run, int kind, sfe_feature_set *feature_set,
@@ -110,29 +113,18 @@ static bool add_row(eval_run *run, int kind, size_t index, sfe_error *error) {
     sfe_recipe recipe;
     if (!choose_features(run, kind, &features, &recipe, error))
         return false;
-    sfe_score *score = calloc(1, sizeof *score);
-    if (!score)
-        return sfe_fail_memory(error);
-    const size_t row = json_array_size(json_object_get(run->report, "rows"));
+    memset(run->score, 0, sizeof *run->score);
+    if (!sfe_evaluate(&run->config, &features, run->score, saves ? &run->classifier : NULL, error))
+        return false;
     const char *id = kind == MFCC || features.refit ? NULL : model->id;
-    sfe_classifier classifier = {0};
-    bool ok = false;
-    if (!sfe_evaluate(&run->config, &features, score, saves ? &classifier : NULL, error))
-        goto done;
-    if (!report_add(run->report, row_name(run, kind, index), id, fitted_on(run, kind, model), score,
-                    error))
-        goto done;
-    if (is_main && run->confusion.file &&
-        !report_write_confusion(run->report, row, &run->confusion, error))
-        goto done;
-    if (saves &&
-        !sfe_classifier_write(&classifier, &run->split.dataset, model->id, &run->saved, error))
-        goto done;
-    ok = true;
-done:
-    sfe_classifier_free(&classifier);
-    free(score);
-    return ok;
+    if (!report_add(run->report, row_name(run, kind, index), id, fitted_on(run, kind, model),
+                    run->score, error))
+        return false;
+    const bool writes_confusion = is_main && run->confusion.file;
+    if (writes_confusion && !report_write_confusion(run->report, &run->confusion, error))
+        return false;
+    return !saves || sfe_classifier_write(&run->classifier, &run->split.dataset, model->id,
+                                          &run->saved, error);
 }
 
 static bool load_models(eval_run *run, sfe_error *error) {
@@ -160,9 +152,10 @@ static bool open_outputs(eval_run *run, sfe_error *error) {
 }
 
 static bool add_rows(eval_run *run, sfe_error *error) {
-    run->report = sfe_allocated(report_begin(&run->config), error);
-    if (!run->report)
-        return false;
+    run->report = report_begin(&run->config);
+    run->score = malloc(sizeof *run->score);
+    if (!run->report || !run->score)
+        return sfe_fail_memory(error);
     for (int kind = 0; kind < ROW_KINDS; kind++) {
         const size_t count = kind == MODEL ? sfe_max(run->paths.count, 1) : 1;
         for (size_t i = 0; i < count; i++)
@@ -191,6 +184,8 @@ static bool evaluate(eval_run *run, sfe_error *error) {
 
 static void free_run(eval_run *run) {
     json_decref(run->report);
+    free(run->score);
+    sfe_classifier_free(&run->classifier);
     sfe_output_discard(&run->confusion);
     sfe_output_discard(&run->saved);
     sfe_split_free(&run->split);

@@ -3,7 +3,6 @@
 #include "cli/output/guard.h"
 #include "cli/plots/plots.h"
 #include "cli/shared_options.h"
-#include "common/text.h"
 #include "model/bundled/bundled.h"
 
 #include <string.h>
@@ -11,9 +10,12 @@
 enum { FEATURES, FILTERS, CURVE, CONFUSION };
 enum { FROM_NAME = -1, PNG, SVG, LONGEST_SECONDS = 120 };
 
-static bool draw(int kind, const plot_request *request, canvas *c, sfe_error *error) {
+static bool draw(int kind, const plot_request *request, canvas *c, const char *output,
+                 sfe_error *error) {
     static bool (*const plots[])(const plot_request *, canvas *, sfe_error *) = {
         plot_features, plot_filters, plot_curve, plot_confusion};
+    if (!guard_open(&c->output, output, WRITES_DATA, error))
+        return false;
     if (request->layer >= request->model->layer_count)
         return sfe_fail(error, SFE_E_OPTION, "the model has no layer %zu; they are numbered from 0",
                         request->layer);
@@ -75,8 +77,9 @@ int plot_command(int argc, char **argv) {
     else if (!operands[1] || strcmp(operands[1], "-") == 0)
         usage_error("plot %s needs %s", kinds[kind],
                     kind == FEATURES ? "an audio file" : "a report file");
-    if (format == FROM_NAME && !sfe_text_ends_with(output, ".png") &&
-        !sfe_text_ends_with(output, ".svg"))
+    if (format == FROM_NAME && sfe_text_ends_with(output, ".svg"))
+        format = SVG;
+    if (format == FROM_NAME && !sfe_text_ends_with(output, ".png"))
         usage_error("cannot tell a format from the name '%s'; give --format", output);
     if (request.seconds == 0 || request.seconds > LONGEST_SECONDS)
         usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
@@ -93,16 +96,10 @@ int plot_command(int argc, char **argv) {
     request.layer = (size_t)layer;
     request.tile_width = (size_t)tile_width;
 
-    canvas c = {.is_svg = format == FROM_NAME ? sfe_text_ends_with(output, ".svg") : format == SVG};
+    canvas c = {.is_svg = format == SVG};
     sfe_model *model = sfe_model_load(path, &error);
     request.model = model;
-    bool ok = false;
-    if (!model)
-        goto done;
-    if (!guard_open(&c.output, output, WRITES_DATA, &error))
-        goto done;
-    ok = draw(kind, &request, &c, &error);
-done:
+    const bool ok = model && draw(kind, &request, &c, output, &error);
     sfe_model_free(model);
     return exit_status(canvas_close(&c, ok, &error), &error);
 }

@@ -19,12 +19,12 @@ int reload_command(int argc, char **argv) {
     parse_arguments(argc, argv, &command);
     sfe_error error;
     json_t *report = control_ask(socket, SFE_WIRE_RELOAD, TIMEOUT_SECONDS, &error);
-    const bool ok = report != NULL;
-    if (ok)
-        report_print_models(report);
-    char changed[512];
-    if (*report_changed_settings(report, changed))
+    if (!report)
+        return exit_status(false, &error);
+    report_print_models(report);
+    const char *changed = report_changed_settings(report);
+    if (changed)
         console_print("warning: only a restart applies the change to %s", changed);
     json_decref(report);
-    return exit_status(ok, &error);
+    return exit_status(true, &error);
 }

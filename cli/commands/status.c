@@ -29,12 +29,12 @@ static void print_latency(const json_t *report) {
     size_t i;
     const json_t *bucket;
     json_array_foreach(buckets_of(report), i, bucket) {
-        const json_int_t bound = report_number(bucket, "up_to_us");
+        const json_int_t bound = count_of(bucket, "up_to_us");
         ms = bound ? (double)bound / 1e3 : ms;
-        if (report_number(bucket, "count") == 0)
+        if (count_of(bucket, "count") == 0)
             continue;
         printf("%-13s%-5s %5g ms  %lld\n", title, bound ? "up to" : "over", ms,
-               report_number(bucket, "count"));
+               count_of(bucket, "count"));
         title = "";
     }
 }
@@ -44,33 +44,33 @@ static void print_model_counts(const json_t *report) {
     const json_t *model;
     json_array_foreach(json_object_get(report, "models"), i, model) {
         printf("%-13s%s: %lld streams open, %lld started, %lld frames\n", i ? "" : "by model",
-               report_text(model, "name"), report_number(model, "streams_open"),
-               report_number(model, "streams_started"), report_number(model, "frames"));
+               text_of(model, "name"), count_of(model, "streams_open"),
+               count_of(model, "streams_started"), count_of(model, "frames"));
     }
 }
 
 static void print_text(const json_t *report) {
-    const json_int_t up = report_number(report, "uptime_seconds");
-    printf("%-13s%s\n", "version", report_text(report, "version"));
+    const json_int_t up = count_of(report, "uptime_seconds");
+    printf("%-13s%s\n", "version", text_of(report, "version"));
     printf("%-13s%lld d %02lld:%02lld:%02lld\n", "uptime", up / 86400, up / 3600 % 24, up / 60 % 60,
            up % 60);
-    printf("%-13s%lld\n", "workers", report_number(report, "workers"));
+    printf("%-13s%lld\n", "workers", count_of(report, "workers"));
     report_print_models(report);
     printf("%-13s%lld open of at most %lld, %lld in all\n", "connections",
-           report_number(report, "connections_open"), report_number(report, "connections_limit"),
-           report_number(report, "connections"));
+           count_of(report, "connections_open"), count_of(report, "connections_limit"),
+           count_of(report, "connections"));
     printf("%-13s%lld open, %lld started, %lld completed\n", "streams",
-           report_number(report, "streams_open"), report_number(report, "streams_started"),
-           report_number(report, "streams_completed"));
-    printf("%-13s%lld, from %lld bytes of audio\n", "frames", report_number(report, "frames"),
-           report_number(report, "audio_bytes"));
+           count_of(report, "streams_open"), count_of(report, "streams_started"),
+           count_of(report, "streams_completed"));
+    printf("%-13s%lld, from %lld bytes of audio\n", "frames", count_of(report, "frames"),
+           count_of(report, "audio_bytes"));
     print_model_counts(report);
-    printf("%-13s%lld MiB counted, of at most %lld\n", "memory",
-           report_number(report, "memory_mib"), report_number(report, "memory_limit_mib"));
-    printf("%-13s%lld succeeded, %lld failed\n", "reloads",
-           report_number(report, "reloads_succeeded"), report_number(report, "reloads_failed"));
-    char changed[512];
-    if (*report_changed_settings(report, changed))
+    printf("%-13s%lld MiB counted, of at most %lld\n", "memory", count_of(report, "memory_mib"),
+           count_of(report, "memory_limit_mib"));
+    printf("%-13s%lld succeeded, %lld failed\n", "reloads", count_of(report, "reloads_succeeded"),
+           count_of(report, "reloads_failed"));
+    const char *changed = report_changed_settings(report);
+    if (changed)
         printf("%-13sto apply the change to %s\n", "restart", changed);
     print_errors(report);
     print_latency(report);
@@ -92,28 +92,33 @@ static void print_histogram(const json_t *report) {
     print_metric_header("latency_seconds", "histogram",
                         "From reading audio to having written its frames.");
     json_array_foreach(buckets_of(report), i, bucket) {
-        const json_int_t bound = report_number(bucket, "up_to_us");
-        total += report_number(bucket, "count");
+        const json_int_t bound = count_of(bucket, "up_to_us");
+        total += count_of(bucket, "count");
         if (bound)
             printf("sparsefeat_latency_seconds_bucket{le=\"%g\"} %lld\n", (double)bound / 1e6,
                    total);
     }
     printf("sparsefeat_latency_seconds_bucket{le=\"+Inf\"} %lld\n", total);
     printf("sparsefeat_latency_seconds_sum %.6f\n",
-           (double)report_number(json_object_get(report, "latency"), "sum_us") / 1e6);
+           (double)count_of(json_object_get(report, "latency"), "sum_us") / 1e6);
     printf("sparsefeat_latency_seconds_count %lld\n", total);
+}
+
+/* Prints the header of a member's metric, and returns the metric's name. */
+static const char *begin_metric(const char *key, bool is_counter, const char *help) {
+    const char *metric = lasting_text("%s%s", key, is_counter ? "_total" : "");
+    print_metric_header(metric, is_counter ? "counter" : "gauge", help);
+    return metric;
 }
 
 static void print_model_metric(const json_t *report, const char *key, bool is_counter,
                                const char *help) {
-    char metric[64];
+    const char *metric = begin_metric(lasting_text("model_%s", key), is_counter, help);
     size_t i;
     const json_t *model;
-    snprintf(metric, sizeof metric, "model_%s%s", key, is_counter ? "_total" : "");
-    print_metric_header(metric, is_counter ? "counter" : "gauge", help);
     json_array_foreach(json_object_get(report, "models"), i, model) {
-        printf("sparsefeat_%s{name=\"%s\"} %lld\n", metric, report_text(model, "name"),
-               report_number(model, key));
+        printf("sparsefeat_%s{name=\"%s\"} %lld\n", metric, text_of(model, "name"),
+               count_of(model, key));
     }
 }
 
@@ -127,12 +132,12 @@ static void print_prometheus(const json_t *report) {
         {"workers", "Threads that serve clients.", false},
         {"connections_limit", "The most connections at once.", false},
         {"connections_open", "Connections open now.", false},
-        {"connections", "Connections let in.", true},
+        {"connections", "Connections accepted.", true},
         {"streams_open", "Streams running now.", false},
         {"streams_started", "Streams started.", true},
         {"streams_completed", "Streams that ran to their end.", true},
         {"memory_mib", "Memory counted for clients.", false},
-        {"memory_limit_mib", "The most that may be.", false},
+        {"memory_limit_mib", "The most memory that clients may have.", false},
         {"frames", "Frames computed.", true},
         {"audio_bytes", "Bytes of audio received.", true},
         {"reloads_succeeded", "Reloads that took effect.", true},
@@ -143,18 +148,15 @@ static void print_prometheus(const json_t *report) {
     json_t *item;
     print_metric_header("model_info", "gauge", "A model being served.");
     json_array_foreach(json_object_get(report, "models"), i, item) {
-        printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", report_text(item, "name"),
-               report_text(item, "id"));
+        printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", text_of(item, "name"),
+               text_of(item, "id"));
     }
     print_model_metric(report, "streams_open", false, "A model's streams running now.");
     print_model_metric(report, "streams_started", true, "A model's streams started.");
     print_model_metric(report, "frames", true, "A model's frames computed.");
     for (i = 0; i < SFE_COUNT(numbers); i++) {
-        char metric[64];
-        snprintf(metric, sizeof metric, "%s%s", numbers[i].key,
-                 numbers[i].is_counter ? "_total" : "");
-        print_metric_header(metric, numbers[i].is_counter ? "counter" : "gauge", numbers[i].help);
-        printf("sparsefeat_%s %lld\n", metric, report_number(report, numbers[i].key));
+        const char *metric = begin_metric(numbers[i].key, numbers[i].is_counter, numbers[i].help);
+        printf("sparsefeat_%s %lld\n", metric, count_of(report, numbers[i].key));
     }
     print_metric_header("errors_total", "counter", "Connections that ended in an error.");
     json_object_foreach(json_object_get(report, "errors"), kind, item) {
@@ -182,9 +184,9 @@ int status_command(int argc, char **argv) {
     parse_arguments(argc, argv, &command);
     sfe_error error;
     json_t *report = control_ask(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, &error);
-    const bool ok = report != NULL;
-    if (ok)
-        printers[format](report);
+    if (!report)
+        return exit_status(false, &error);
+    printers[format](report);
     json_decref(report);
-    return exit_status(ok, &error);
+    return exit_status(true, &error);
 }

@@ -6,24 +6,25 @@
 #include "cli/recipe_options.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
-#include "common/text.h"
-#include "model/corpus/corpus_file.h"
 #include "model/corpus/labels/label_source.h"
 #include "model/corpus/timit.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 typedef struct {
+    char **operands; /* the input alone */
     const char *input, *output, *init;
     bool allow_commands, is_matrix;
     sfe_corpus corpus;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
+    sfe_npy_matrix matrix;
+    sfe_model *start, *model; /* what --init names, and what is learned */
+    sfe_output file;
 } request;
 
-/* A few recordings stand for them all. */
+/* Suggests --supervised if any of a few recordings has labels. */
 static void mention_labels(const sfe_corpus *corpus) {
     enum { TRIED = 8 };
     bool is_found = false;
@@ -39,36 +40,28 @@ static void mention_labels(const sfe_corpus *corpus) {
         console_print("this corpus has labels; --supervised learns far better features from them");
 }
 
-static sfe_model *learn_from_corpus(request *r, sfe_error *error) {
-    const char *choice;
-    if (!sfe_timit_keep_training(&r->corpus, &choice, error))
-        return NULL;
-    if (choice && r->parallel.rank == 0)
-        console_print("training on %s: %zu utterances of %zu speakers", choice, r->corpus.count,
+static bool choose_utterances(request *r, const char **choice, sfe_error *error) {
+    if (!sfe_timit_keep_training(&r->corpus, choice, error))
+        return false;
+    if (*choice && r->parallel.rank == 0)
+        console_print("training on %s: %zu utterances of %zu speakers", *choice, r->corpus.count,
                       r->corpus.speaker_count);
     if (!r->recipe.learner->train && r->parallel.rank == 0)
         mention_labels(&r->corpus);
-    sfe_model *model = sfe_train(&r->recipe, &r->corpus, &r->parallel, error);
-    if (!model && error->code == SFE_E_DATA)
-        sfe_error_locate(error, "%s", r->input);
-    if (model && choice && !sfe_tensor_file_set(&model->file, "corpus", choice, error)) {
-        sfe_model_free(model);
-        model = NULL;
-    }
-    return model;
+    return true;
 }
 
-static sfe_model *learn_from_matrix(const request *r, sfe_error *error) {
-    sfe_npy_matrix matrix = {0};
-    sfe_model *model = NULL;
-    if (!sfe_npy_read(&matrix, r->input, error))
-        goto done;
-    model = sfe_train_matrix(&r->recipe, &matrix, &r->parallel, error);
-    if (!model && error->code == SFE_E_DATA)
-        sfe_error_locate(error, "%s", r->input);
-done:
-    sfe_buffer_free(&matrix.values);
-    return model;
+static bool learn(request *r, sfe_error *error) {
+    const char *choice = NULL;
+    const bool is_ready = r->is_matrix ? sfe_npy_read(&r->matrix, r->input, error)
+                                       : choose_utterances(r, &choice, error);
+    if (!is_ready)
+        return false;
+    r->model = r->is_matrix ? sfe_train_matrix(&r->recipe, &r->matrix, &r->parallel, error)
+                            : sfe_train(&r->recipe, &r->corpus, &r->parallel, error);
+    if (!r->model)
+        return error->code == SFE_E_DATA ? sfe_fail_at(error, "%s", r->input) : false;
+    return !choice || sfe_tensor_file_set(&r->model->file, "corpus", choice, error);
 }
 
 static void report_written(const char *path, const sfe_tensor_file *file) {
@@ -85,12 +78,12 @@ static void report_written(const char *path, const sfe_tensor_file *file) {
 
 /* The output is tried first, so that hours are not spent on a model that cannot be saved. Only a
  * pipe or a device stays open, since a kill could leave a temporary file behind. */
-static bool try_output(request *r, sfe_output *output, const char *checkpoint, sfe_error *error) {
-    if (!guard_open(output, r->output, WRITES_DATA, error))
+static bool try_output(request *r, const char *checkpoint, sfe_error *error) {
+    if (!guard_open(&r->file, r->output, WRITES_DATA, error))
         return false;
-    if (!output->is_temporary)
+    if (!r->file.is_temporary)
         return true;
-    sfe_output_discard(output);
+    sfe_output_discard(&r->file);
     r->recipe.checkpoint = checkpoint;
     if (!r->recipe.resume && access(checkpoint, F_OK) == 0)
         return sfe_fail(error, SFE_E_OPTION,
@@ -100,21 +93,12 @@ static bool try_output(request *r, sfe_output *output, const char *checkpoint, s
     return true;
 }
 
-static bool prepare(request *r, sfe_output *output, sfe_error *error) {
-    const char *checkpoint = lasting_text("%s.checkpoint", r->output);
-    r->recipe.checkpoint = r->recipe.resume ? checkpoint : NULL;
-    if (!r->is_matrix && !read_corpus(&r->corpus, (char *[]){(char *)r->input, NULL},
-                                      r->allow_commands, &r->recipe.audio, error))
+static bool save(request *r, sfe_error *error) {
+    if (!r->file.file && !guard_open(&r->file, r->output, WRITES_DATA, error))
         return false;
-    return r->parallel.rank != 0 || try_output(r, output, checkpoint, error);
-}
-
-static bool save(const request *r, const sfe_model *model, sfe_output *output, sfe_error *error) {
-    if (!output->file && !guard_open(output, r->output, WRITES_DATA, error))
+    if (!sfe_tensor_file_write(&r->model->file, &r->file, error))
         return false;
-    if (!sfe_tensor_file_write(&model->file, output, error))
-        return false;
-    report_written(r->output, &model->file);
+    report_written(r->output, &r->model->file);
     return true;
 }
 
@@ -128,19 +112,25 @@ static void settle_checkpoint(const sfe_recipe *recipe, bool ok, const sfe_error
         console_print("the same command with --resume goes on from %s", recipe->checkpoint);
 }
 
-static bool train(request *r, sfe_error *error) {
-    sfe_output output = {0};
-    if (!prepare(r, &output, error))
-        return false;
-    sfe_model *model = r->is_matrix ? learn_from_matrix(r, error) : learn_from_corpus(r, error);
-    bool ok = model != NULL;
-    if (r->parallel.rank == 0) {
-        if (model)
-            ok = save(r, model, &output, error);
-        settle_checkpoint(&r->recipe, ok, error);
+static bool train(request *r, const string_list *settings, sfe_error *error) {
+    if (r->init) {
+        r->start = sfe_model_load(r->init, error);
+        if (!r->start)
+            return false;
+        if (!sfe_recipe_start_from(&r->recipe, settings->items, r->start, error))
+            usage_error("%s", error->text);
     }
-    sfe_output_discard(&output);
-    sfe_model_free(model);
+    const char *checkpoint = lasting_text("%s.checkpoint", r->output);
+    r->recipe.checkpoint = r->recipe.resume ? checkpoint : NULL;
+    if (!r->is_matrix &&
+        !read_corpus(&r->corpus, r->operands, r->allow_commands, &r->recipe.audio, error))
+        return false;
+    if (r->parallel.rank != 0) /* Only the first rank writes. */
+        return learn(r, error);
+    if (!try_output(r, checkpoint, error))
+        return false;
+    const bool ok = learn(r, error) && save(r, error);
+    settle_checkpoint(&r->recipe, ok, error);
     return ok;
 }
 
@@ -154,17 +144,6 @@ static void make_recipe(request *r, string_list *settings, sfe_label_options lab
     if ((labels.path || labels.tier) && !r->recipe.learner->train)
         usage_error("--labels and --tier are only for --supervised");
     r->recipe.labels = labels;
-}
-
-static bool train_from_init(request *r, const string_list *settings, sfe_error *error) {
-    sfe_model *model = sfe_model_load(r->init, error);
-    if (!model)
-        return false;
-    if (!sfe_recipe_start_from(&r->recipe, settings->items, model, error))
-        usage_error("%s", error->text);
-    const bool ok = train(r, error);
-    sfe_model_free(model);
-    return ok;
 }
 
 int train_command(int argc, char **argv) {
@@ -199,7 +178,8 @@ int train_command(int argc, char **argv) {
         .example = "sparsefeat train recordings/ -o mine.safetensors",
         .options = options,
     };
-    r.input = parse_arguments(argc, argv, &command)[0];
+    r.operands = parse_arguments(argc, argv, &command);
+    r.input = r.operands[0];
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     r.parallel.threads = (size_t)jobs;
     guard_input(r.input);
@@ -213,7 +193,11 @@ int train_command(int argc, char **argv) {
     sfe_error error;
     if (mpi && !ranks_join(&r.parallel, argv, &error))
         return exit_status(false, &error);
-    const bool ok = r.init ? train_from_init(&r, &settings, &error) : train(&r, &error);
+    const bool ok = train(&r, &settings, &error);
+    sfe_output_discard(&r.file);
+    sfe_model_free(r.model);
+    sfe_model_free(r.start);
+    sfe_buffer_free(&r.matrix.values);
     sfe_corpus_free(&r.corpus);
     const int status = exit_status(ok, &error);
     if (mpi)

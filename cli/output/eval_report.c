@@ -1,20 +1,12 @@
 #include "cli/output/eval_report.h"
 
+#include "cli/json_members.h"
 #include "cli/output/csv_cell.h"
 #include "cli/output/guard.h"
-#include "common/text.h"
 
 #include <string.h>
 
-static const char *text_of(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-static long long count_of(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
-}
-
-/* Speakers, utterances and segments that have one of the roles. */
+/* Counts the speakers, utterances and segments that have one of the roles. */
 static json_t *count_set(const sfe_split *split, unsigned roles) {
     const sfe_dataset *dataset = &split->dataset;
     json_t *speakers = json_object();
@@ -99,28 +91,27 @@ static void print_policy(const json_t *report) {
         printf("%-12s%lld speakers, %lld utterances, %lld segments\n", name,
                count_of(set, "speakers"), count_of(set, "utterances"), count_of(set, "segments"));
     }
-    if (count_of(report, "sa_utterances_dropped") || count_of(report, "unlabelled_utterances"))
-        printf("%-12s%lld SA sentences, %lld recordings without labels\n", "left out",
-               count_of(report, "sa_utterances_dropped"),
-               count_of(report, "unlabelled_utterances"));
+    const json_int_t dropped = count_of(report, "sa_utterances_dropped");
+    const json_int_t unlabelled = count_of(report, "unlabelled_utterances");
+    if (dropped || unlabelled)
+        printf("%-12s%lld SA sentences, %lld recordings without labels\n", "left out", dropped,
+               unlabelled);
     printf("%-12s%lld classes trained, %zu scored; %s\n", "labels",
            count_of(report, "trained_classes"), json_array_size(json_object_get(report, "classes")),
-           json_is_true(json_object_get(report, "timit_folding"))
-               ? "TIMIT's folding, q dropped, all silences kept"
-               : "as labelled");
+           flag_of(report, "timit_folding") ? "TIMIT's folding, q dropped, all silences kept"
+                                            : "as labelled");
     const bool is_standard = strcmp(split, "standard") == 0;
+    const bool is_by_folder =
+        strcmp(split, "speaker") == 0 && flag_of(report, "speakers_are_folders");
     if (is_standard)
         printf("%-12sTIMIT's standard sets; the accuracy is on the core test\n", "split");
     else
         printf("%-12s%lld folds by %s%s; each segment is tested once\n", "split",
                count_of(report, "folds"), split,
-               strcmp(split, "speaker") == 0 &&
-                       json_is_true(json_object_get(report, "speakers_are_folders"))
-                   ? ", taking each folder of recordings for one"
-                   : "");
+               is_by_folder ? ", taking each folder of recordings for one" : "");
     const char *tuning = is_standard ? "tuned on dev" : "tuned within each training fold";
     printf("%-12s%s SVM, one against one; C %s", "classifier", text_of(report, "kernel"),
-           json_is_true(json_object_get(report, "c_tuned")) ? tuning : "as given");
+           flag_of(report, "c_tuned") ? tuning : "as given");
     if (count_of(report, "max_segments"))
         printf("; learns from at most %lld segments", count_of(report, "max_segments"));
     printf("\n\n");
@@ -142,8 +133,7 @@ void report_print(const json_t *report) {
     json_array_foreach(rows, i, row) {
         const json_t *interval = json_object_get(row, "interval");
         printf("%-32s %5lld %8.1f%% %6.1f - %4.1f ", shown_name(row, name), count_of(row, "width"),
-               100 * json_real_value(json_object_get(row, "accuracy")),
-               100 * json_real_value(json_array_get(interval, 0)),
+               percent_of(row, "accuracy"), 100 * json_real_value(json_array_get(interval, 0)),
                100 * json_real_value(json_array_get(interval, 1)));
         json_array_foreach(json_object_get(row, "c"), fold, cost) {
             printf(" %.2g", json_real_value(cost));
@@ -156,10 +146,9 @@ void report_print(const json_t *report) {
         if (json_is_object(head))
             printf(
                 "%s: its own head gets %.1f%% of frames right, with a phone error rate of %.1f%%\n",
-                shown_name(row, name),
-                100 * json_real_value(json_object_get(head, "frame_accuracy")),
-                100 * json_real_value(json_object_get(head, "phone_error_rate")));
-        if (text_of(row, "fitted"))
+                shown_name(row, name), percent_of(head, "frame_accuracy"),
+                percent_of(head, "phone_error_rate"));
+        if (*text_of(row, "fitted"))
             printf("%s: %s\n", shown_name(row, name), text_of(row, "fitted"));
     }
 }
@@ -180,22 +169,18 @@ static bool append_line(sfe_buffer *csv, const char *name, const json_t *cells, 
     return true;
 }
 
-bool report_write_confusion(const json_t *report, size_t row, sfe_output *output,
-                            sfe_error *error) {
-    const json_t *classes = json_object_get(report, "classes");
+bool report_write_confusion(const json_t *report, sfe_output *output, sfe_error *error) {
+    const json_t *classes = json_object_get(report, "classes"),
+                 *rows = json_object_get(report, "rows");
     const json_t *counts =
-        json_object_get(json_array_get(json_object_get(report, "rows"), row), "confusion");
+        json_object_get(json_array_get(rows, json_array_size(rows) - 1), "confusion");
     sfe_buffer csv = {0};
-    bool ok = false;
-    if (!append_line(&csv, "true/guessed", classes, error))
-        goto done;
-    for (size_t i = 0; i < json_array_size(classes); i++)
-        if (!append_line(&csv, json_string_value(json_array_get(classes, i)),
-                         json_array_get(counts, i), error))
-            goto done;
-    if (sfe_output_write(output, sfe_buffer_data(&csv), sfe_buffer_size(&csv), error))
-        ok = guard_commit(output, error);
-done:
+    bool ok = append_line(&csv, "true/guessed", classes, error);
+    for (size_t i = 0; ok && i < json_array_size(classes); i++)
+        ok = append_line(&csv, json_string_value(json_array_get(classes, i)),
+                         json_array_get(counts, i), error);
+    if (ok)
+        ok = sfe_output_write(output, sfe_buffer_data(&csv), sfe_buffer_size(&csv), error);
     sfe_buffer_free(&csv);
-    return ok;
+    return ok ? guard_commit(output, error) : false;
 }

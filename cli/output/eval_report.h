@@ -14,5 +14,5 @@ bool report_add(json_t *report, const char *name, const char *model_id, const ch
 
 void report_print(const json_t *report);
 
-/* Writes one row's confusion matrix as CSV, and commits. */
-bool report_write_confusion(const json_t *report, size_t row, sfe_output *output, sfe_error *error);
+/* Writes the last row's confusion matrix as CSV, and commits. */
+bool report_write_confusion(const json_t *report, sfe_output *output, sfe_error *error);

@@ -7,10 +7,10 @@
 
 typedef enum { WRITES_DATA, WRITES_LABELS } output_kind;
 
-/* NULL is nothing, "-" is standard input, and FILE:OFFSET is that file. */
+/* Adds an input. NULL is nothing, "-" is standard input, and FILE:OFFSET is that file. */
 void guard_input(const char *path);
 
-/* Its lists and its audio. */
+/* Makes inputs of the corpus's lists and its audio. */
 void guard_corpus(const sfe_corpus *corpus, const char *path);
 
 /* Exits, as for wrong usage, if the path is one of those inputs. NULL is nothing. */

@@ -47,27 +47,28 @@ static bool reserve_name(const char *target, char name[PATH_MAX], sfe_error *err
     }
 }
 
-static bool keep_file(sfe_output *output, char name[PATH_MAX]) {
-    sfe_error error;
-    if (!reserve_name(output->target, name, &error))
-        goto fail;
-    if (!sfe_output_commit_as(output, name, &error)) {
-        unlink(name);
-        goto fail;
-    }
-    console_print("kept what was computed in %s", name);
-    return true;
-fail:
-    console_print("cannot keep what was computed: %s", error.text);
+static bool keep_file(sfe_output *output, char name[PATH_MAX], sfe_error *error) {
+    if (!reserve_name(output->target, name, error))
+        return false;
+    if (sfe_output_commit_as(output, name, error))
+        return true;
+    unlink(name);
     return false;
 }
 
 bool partial_keep(sfe_output *output, char name[PATH_MAX]) {
-    bool is_kept = false;
-    if (console_has_live_audio() && output->is_temporary)
-        is_kept = keep_file(output, name);
-    else if (console_has_live_audio() && !ferror(output->file))
-        console_print("what was computed went to %s", output->path);
-    sfe_output_discard(output);
+    sfe_error error;
+    if (!console_has_live_audio())
+        return false;
+    if (!output->is_temporary) {
+        if (!ferror(output->file))
+            console_print("what was computed went to %s", output->path);
+        return false;
+    }
+    const bool is_kept = keep_file(output, name, &error);
+    if (is_kept)
+        console_print("kept what was computed in %s", name);
+    else
+        console_print("cannot keep what was computed: %s", error.text);
     return is_kept;
 }

@@ -15,7 +15,7 @@ bool partial_should_finish(bool ok, bool has_content, sfe_error *error);
  * the program that fed us. */
 bool partial_check_whole(sfe_error *error);
 
-/* Closes a finished output that is not whole. With live audio, a.npy is then kept as a.partial.npy
- * or the next free a.partial-N.npy, and the user is told. Returns whether `name` holds such a
- * path. */
+/* For a finished output that is not whole, and that the caller then discards. With live audio,
+ * a.npy is kept as a.partial.npy or the next free a.partial-N.npy, and the user is told. Returns
+ * whether `name` holds such a path. */
 bool partial_keep(sfe_output *output, char name[PATH_MAX]);

@@ -7,7 +7,7 @@
 enum { FONT_SIZE = 12, TICK = 4 };
 
 static cairo_status_t write_bytes(void *file, const unsigned char *bytes, unsigned size) {
-    fwrite(bytes, 1, size, file); /* the commit reports a failure, with its cause */
+    fwrite(bytes, 1, size, file); /* The commit reports a failure, with its cause. */
     return CAIRO_STATUS_SUCCESS;
 }
 
@@ -40,7 +40,7 @@ static bool finish_drawing(canvas *c, sfe_error *error) {
 bool canvas_close(canvas *c, bool ok, sfe_error *error) {
     if (ok)
         ok = finish_drawing(c, error);
-    cairo_destroy(c->cr); /* which writes an SVG */
+    cairo_destroy(c->cr); /* This writes an SVG. */
     if (ok)
         ok = guard_commit(&c->output, error);
     sfe_output_discard(&c->output);
@@ -81,7 +81,7 @@ void draw_line(cairo_t *cr, double x0, double y0, double x1, double y1) {
 
 typedef enum { BELOW, LEFT, RIGHT } side;
 
-/* 1, 2 or 5 times a power of ten, about 50 pixels or more apart. */
+/* Ticks are 1, 2 or 5 times a power of ten, and about 50 pixels or more apart. */
 static double tick_step(axis a, double length) {
     const double rough = fabs(a.to - a.from) / fmax(length / 50, 4),
                  power = pow(10, floor(log10(rough)));
@@ -96,7 +96,8 @@ static void draw_axis(cairo_t *cr, box b, axis a, side where) {
     const double edge = where == LEFT ? b.x - 1 : b.x + b.width, out = where == LEFT ? -1 : 1;
     const double first = ceil(fmin(a.from, a.to) / step);
     for (int i = 0; i < 100 && (first + i) * step <= fmax(a.from, a.to); i++) {
-        const double value = (first + i) * step + 0, share = (value - a.from) / (a.to - a.from);
+        const double value = (first + i) * step + 0; /* Adding zero turns -0 into 0. */
+        const double share = (value - a.from) / (a.to - a.from);
         const double x = b.x + share * b.width, y = bottom - share * b.height;
         char text[24];
         snprintf(text, sizeof text, "%g", value);
@@ -112,6 +113,11 @@ static void draw_axis(cairo_t *cr, box b, axis a, side where) {
         draw_text(cr, b.x + b.width / 2, bottom + 34, 0.5, a.label);
     else
         draw_upright_text(cr, edge + out * 54, b.y + b.height / 2, 0.5, a.label);
+}
+
+axis index_axis(const char *label, size_t count, bool is_reversed) {
+    const double first = -0.5, last = (double)count - 0.5;
+    return (axis){label, is_reversed ? last : first, is_reversed ? first : last, .whole = true};
 }
 
 void draw_axes(cairo_t *cr, box b, axis x, axis y) {
@@ -137,7 +143,7 @@ static uint32_t colour_of(const image *picture, double value) {
     return colour;
 }
 
-/* At the size it is shown, since an SVG viewer would blur the cells of a smaller one. */
+/* The image is made at the size that it is shown, since an SVG viewer would blur a smaller one. */
 void draw_image(cairo_t *cr, box b, image picture) {
     const long width = (long)b.width, height = (long)b.height;
     cairo_surface_t *surface =
@@ -165,15 +171,11 @@ void draw_colour_bar(cairo_t *cr, box beside, image picture, const char *label) 
     float shades[SHADES];
     for (int i = 0; i < SHADES; i++)
         shades[i] = (float)(picture.low + (picture.high - picture.low) * i / (SHADES - 1));
-    draw_image(cr, bar,
-               (image){.values = shades,
-                       .columns = 1,
-                       .rows = SHADES,
-                       .x_step = 0,
-                       .y_step = 1,
-                       .low = picture.low,
-                       .high = picture.high,
-                       .colours = picture.colours});
+    picture.values = shades;
+    picture.columns = 1;
+    picture.rows = SHADES;
+    picture.y_step = 1;
+    draw_image(cr, bar, picture);
     draw_axes(cr, bar, (axis){0}, (axis){0});
     draw_axis(cr, bar, (axis){.label = label, .from = picture.low, .to = picture.high}, RIGHT);
 }

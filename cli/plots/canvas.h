@@ -35,7 +35,10 @@ typedef struct {
     bool whole;        /* has ticks only at whole numbers */
 } axis;
 
-/* A frame round the box, with ticks and labels below and to the left. */
+/* An axis for cells that are numbered from 0. */
+axis index_axis(const char *label, size_t count, bool is_reversed);
+
+/* Draws a frame round the box, with ticks and labels below and to the left. */
 void draw_axes(cairo_t *cr, box b, axis x, axis y);
 
 typedef enum { WHITE_TO_DARK, BLUE_TO_RED, BLACK_TO_WHITE } palette;
@@ -51,5 +54,5 @@ typedef struct {
 
 void draw_image(cairo_t *cr, box b, image picture);
 
-/* To the right of the box. */
+/* The bar goes to the right of the box. */
 void draw_colour_bar(cairo_t *cr, box beside, image picture, const char *label);

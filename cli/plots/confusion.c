@@ -1,15 +1,16 @@
 /* One row's confusion matrix, from the report that `eval --json` prints. */
 #include "cli/plots/plots.h"
 
+#include "cli/arguments.h"
+#include "cli/json_members.h"
 #include "model/corpus/dataset.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { CELL = 16 };
 
-/* Thirty rows of the most classes. Parsed, JSON can take 70 times its size. */
+/* This holds thirty rows of the most classes. Once parsed, JSON can take 70 times its size. */
 enum { MAX_REPORT_BYTES = 4 << 20 };
 
 /* The row of that name, or else the first model's, or else the last. */
@@ -17,15 +18,13 @@ static const json_t *find_row(const json_t *rows, const char *wanted) {
     const json_t *row = NULL;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         row = json_array_get(rows, i);
-        const char *name = json_string_value(json_object_get(row, "name"));
-        if (wanted ? name && strcmp(name, wanted) == 0
-                   : json_is_string(json_object_get(row, "model_id")))
+        if (wanted ? strcmp(text_of(row, "name"), wanted) == 0 : *text_of(row, "model_id"))
             return row;
     }
     return wanted ? NULL : row;
 }
 
-/* In per cent of each true class. */
+/* The shares are in per cent of each true class. */
 static void find_shares(const json_t *matrix, size_t classes, float *shares) {
     for (size_t truth = 0; truth < classes; truth++, shares += classes) {
         float total = 0;
@@ -50,12 +49,8 @@ static void draw_matrix(canvas *c, const json_t *row, const json_t *names, const
                            .low = 0,
                            .high = 100,
                            .colours = WHITE_TO_DARK};
-    char *title;
-    if (asprintf(&title, "%s: %.1f%% right", json_string_value(json_object_get(row, "name")),
-                 100 * json_number_value(json_object_get(row, "accuracy"))) >= 0) {
-        draw_title(cr, b, title);
-        free(title);
-    }
+    draw_title(cr, b,
+               lasting_text("%s: %.1f%% right", text_of(row, "name"), percent_of(row, "accuracy")));
     draw_image(cr, b, picture);
     draw_axes(cr, b, (axis){0}, (axis){0});
     draw_colour_bar(cr, b, picture, "% of the true class");
@@ -77,8 +72,9 @@ static bool draw_report(const plot_request *request, const json_t *report, canva
     if (classes > 0 && request->row && !row)
         return sfe_fail(error, SFE_E_DATA, "%s: no row is called '%s'", request->input,
                         request->row);
-    if (classes == 0 || classes > SFE_MAX_CLASSES || json_array_size(matrix) != classes ||
-        !json_is_string(json_object_get(row, "name")))
+    const bool has_matrix =
+        classes > 0 && classes <= SFE_MAX_CLASSES && json_array_size(matrix) == classes;
+    if (!has_matrix || !*text_of(row, "name"))
         return sfe_fail(error, SFE_E_DATA, "%s: not a report from `sparsefeat eval --json`",
                         request->input);
     float *shares = sfe_allocated(calloc(classes * classes, sizeof *shares), error);
@@ -92,13 +88,9 @@ static bool draw_report(const plot_request *request, const json_t *report, canva
 
 bool plot_confusion(const plot_request *request, canvas *c, sfe_error *error) {
     sfe_buffer text = {0};
-    json_t *report = NULL;
-    bool ok = false;
-    if (!sfe_file_read(request->input, MAX_REPORT_BYTES, &text, error))
-        goto done;
-    report = json_loads(sfe_buffer_data(&text), 0, NULL);
-    ok = draw_report(request, report, c, error);
-done:
+    const bool is_read = sfe_file_read(request->input, MAX_REPORT_BYTES, &text, error);
+    json_t *report = is_read ? json_loads(sfe_buffer_data(&text), 0, NULL) : NULL;
+    const bool ok = is_read && draw_report(request, report, c, error);
     json_decref(report);
     sfe_buffer_free(&text);
     return ok;

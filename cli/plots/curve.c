@@ -40,7 +40,7 @@ static void draw_curve(cairo_t *cr, const panel *p, size_t index, const double *
     for (size_t i = 0; i < count; i++)
         cairo_line_to(cr, b.x + b.width * (double)(i + 1) / x.to,
                       b.y + b.height * (y.to - values[i]) / (y.to - y.from));
-    cairo_rel_line_to(cr, 0, 0); /* so that a single iteration still shows, as a dot */
+    cairo_rel_line_to(cr, 0, 0); /* This shows a single iteration as a dot. */
     cairo_set_source_rgb(cr, 0.1, 0.27, 0.63);
     cairo_set_line_width(cr, count > 1 ? 2 : 6);
     cairo_set_line_cap(cr, CAIRO_LINE_CAP_ROUND);

@@ -7,7 +7,6 @@
 #include "model/corpus/extraction.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     sfe_labels labels;
@@ -15,6 +14,8 @@ typedef struct {
     double start;                        /* of the part that is drawn */
     sfe_spectrogram spectrogram;
     sfe_buffer features; /* signed */
+    sfe_extraction extraction;
+    sfe_source *source;
 } recording;
 
 static bool keep_phone(void *user, const sfe_recognised *phone, sfe_error *error) {
@@ -33,32 +34,27 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     part.key = whole.path;
     part.start = request->start;
     part.end = request->start + request->seconds;
-    const sfe_monitor quiet = {.stop = console.stop}; /* the part may well outlast the recording */
-    sfe_extraction extraction = {.model = model, .options = request->audio, .monitor = &quiet};
-    extraction.options.form = SFE_FORM_SIGNED;
-    extraction.options.gives_phones = request->recognises;
-    sfe_source *source = NULL;
-    bool ok = false;
-    if (!sfe_extraction_measure_one(&extraction, &part, error))
-        goto done;
+    /* The part may well outlast the recording, which needs no warning. */
+    const sfe_monitor quiet = {.stop = console.stop};
+    r->extraction = (sfe_extraction){.model = model, .options = request->audio, .monitor = &quiet};
+    r->extraction.options.form = SFE_FORM_SIGNED;
+    r->extraction.options.gives_phones = request->recognises;
+    if (!sfe_extraction_measure_one(&r->extraction, &part, error))
+        return false;
     if (!sfe_labels_of_recording(&r->labels, request->labels, &whole, &console, error))
-        goto done;
-    source = sfe_utterance_open(&part, false, error);
-    if (!source)
-        goto done;
-    if (!sfe_extraction_recognise(&extraction, &part, sfe_sink_into(&r->features),
+        return false;
+    r->source = sfe_utterance_open(&part, false, error);
+    if (!r->source)
+        return false;
+    if (!sfe_extraction_recognise(&r->extraction, &part, sfe_sink_into(&r->features),
                                   (sfe_phone_sink){.take = keep_phone, .user = r}, error))
-        goto done;
-    if (!sfe_spectrogram_make(&r->spectrogram, source, request->audio.audio,
+        return false;
+    if (!sfe_spectrogram_make(&r->spectrogram, r->source, request->audio.audio,
                               (int)model->frontend.rate, error))
-        goto done;
-    ok = sfe_buffer_size(&r->features) > 0 && sfe_buffer_size(&r->spectrogram.decibels) > 0;
-    if (!ok)
-        sfe_error_set(error, SFE_E_DATA, "%s: too short to draw", request->input);
-done:
-    sfe_source_close(source);
-    sfe_extraction_free(&extraction);
-    return ok;
+        return false;
+    if (sfe_buffer_size(&r->features) == 0 || sfe_buffer_size(&r->spectrogram.decibels) == 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: too short to draw", request->input);
+    return true;
 }
 
 enum { LABEL_ROW = 44 };
@@ -85,7 +81,7 @@ static double draw_labels(cairo_t *cr, double y, const char *title, const sfe_la
         cairo_set_source_rgb(cr, 0.75, 0.75, 0.75);
         draw_line(cr, right, b.y, right, b.y + b.height);
         cairo_set_source_rgb(cr, 0, 0, 0);
-        /* On two lines in turn, so that short neighbours do not run together. */
+        /* Names take two lines in turn, so that short neighbours do not run together. */
         draw_text(cr, (left + right) / 2, b.y + b.height * (i % 2 ? 0.72 : 0.28), 0.5,
                   labels->labels[i].name);
     }
@@ -132,8 +128,7 @@ static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_mode
                            .high = limit,
                            .colours = is_signed ? BLUE_TO_RED : WHITE_TO_DARK};
     draw_image(cr, b, picture);
-    draw_axes(cr, b, time,
-              (axis){.label = "feature", .from = -0.5, .to = (double)width - 0.5, .whole = true});
+    draw_axes(cr, b, time, index_axis("feature", width, false));
     draw_colour_bar(cr, b, picture, is_signed ? "value, before the split" : "value");
 }
 
@@ -156,6 +151,8 @@ bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
         draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, &r,
                       request->model, time);
     }
+    sfe_source_close(r.source);
+    sfe_extraction_free(&r.extraction);
     sfe_labels_free(&r.labels);
     sfe_buffer_free(&r.heard_times);
     sfe_buffer_free(&r.heard_names);

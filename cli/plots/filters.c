@@ -15,6 +15,7 @@ typedef struct {
     size_t count, columns, rows;
     float *values; /* each tile row by row, from the bottom, scaled to at most 1 */
     palette colours;
+    sfe_arena arena; /* holds the weights */
 } tiles;
 
 static sfe_matrix tensor_of(sfe_arena *arena, const sfe_model *model, size_t layer,
@@ -42,13 +43,15 @@ static void unfold_to_mel(const sfe_frontend *frontend, const double *filter, do
                           float *tile) {
     const size_t frames = 2 * sfe_frontend_context_frames(frontend) + 1;
     sfe_deltas_fold(frontend, filter, folded);
-    for (size_t band = 0; band < frontend->bands; band++)
-        for (size_t t = 0; t < frames; t++)
-            for (size_t k = 0; k < frontend->cepstra;
-                 k++) /* the log energy rises with every band */
-                tile[band * frames + t] +=
-                    (float)(folded[t * frontend->cepstra + k] *
-                            (k ? sfe_mfcc_cosine(frontend, k, band) : 1 / (double)frontend->bands));
+    for (size_t band = 0; band < frontend->bands; band++) {
+        for (size_t k = 0; k < frontend->cepstra; k++) {
+            /* The first value is the log energy, which rises with every band. */
+            const double gain =
+                k ? sfe_mfcc_cosine(frontend, k, band) : 1 / (double)frontend->bands;
+            for (size_t t = 0; t < frames; t++)
+                tile[band * frames + t] += (float)(folded[t * frontend->cepstra + k] * gain);
+        }
+    }
 }
 
 static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error) {
@@ -71,20 +74,16 @@ static bool shape_tiles(tiles *t, const plot_request *request, sfe_error *error)
 
 static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
     const size_t size = t->columns * t->rows;
-    sfe_arena arena = {0};
-    const sfe_matrix filters = filters_of(&arena, model, 0);
-    const sfe_matrix folded = sfe_matrix_zeros(&arena, 1, sfe_frontend_span(&model->frontend));
-    t->values = sfe_allocated(calloc(t->count * size, sizeof(float)), error);
-    bool ok = false;
-    if (!t->values)
-        goto done;
-    if (!sfe_arena_check(&arena, error))
-        goto done;
+    const sfe_matrix filters = filters_of(&t->arena, model, 0);
+    const sfe_matrix folded = sfe_matrix_zeros(&t->arena, 1, sfe_frontend_span(&model->frontend));
+    t->values = calloc(t->count * size, sizeof(float));
+    if (!sfe_allocated(t->values, error) || !sfe_arena_check(&t->arena, error))
+        return false;
     for (size_t j = 0; j < t->count; j++) {
         float *tile = t->values + j * size, largest = 1e-30f;
         if (model->mfcc)
             unfold_to_mel(&model->frontend, sfe_row(filters, j), folded.values, tile);
-        for (size_t i = 0; !model->mfcc && i < size; i++) /* an image starts at its top */
+        for (size_t i = 0; !model->mfcc && i < size; i++) /* An image starts at its top. */
             tile[(t->rows - 1 - i / t->columns) * t->columns + i % t->columns] =
                 (float)sfe_row(filters, j)[i];
         for (size_t i = 0; i < size; i++)
@@ -92,10 +91,7 @@ static bool fill_tiles(tiles *t, const sfe_model *model, sfe_error *error) {
         for (size_t i = 0; i < size; i++)
             tile[i] /= largest;
     }
-    ok = true;
-done:
-    sfe_arena_free(&arena);
-    return ok;
+    return true;
 }
 
 static image image_of(const tiles *t, size_t index) {
@@ -109,26 +105,20 @@ static image image_of(const tiles *t, size_t index) {
                    .colours = t->colours};
 }
 
-/* The first filter again, large, to show what a tile's axes are. */
+/* Draws the first filter again, large, to show what a tile's axes are. */
 static void draw_key(cairo_t *cr, box b, const tiles *t, const sfe_model *model) {
     const sfe_frontend *frontend = &model->frontend;
-    const double half_width_ms =
-        model->mfcc ? 500.0 * (double)(t->columns * frontend->frame_shift) / (double)frontend->rate
-                    : 0;
-    const double columns = (double)t->columns, rows = (double)t->rows;
+    axis x = index_axis("column", t->columns, false), y = index_axis("row", t->rows, true);
+    if (model->mfcc) {
+        const double half_ms =
+            500.0 * (double)(t->columns * frontend->frame_shift) / (double)frontend->rate;
+        x = (axis){
+            .label = "time from the frame (ms)", .from = -half_ms, .to = half_ms, .whole = true};
+        y = index_axis("mel band", t->rows, false);
+    }
     draw_title(cr, b, "Filter 0");
     draw_image(cr, b, image_of(t, 0));
-    if (model->mfcc)
-        draw_axes(cr, b,
-                  (axis){.label = "time from the frame (ms)",
-                         .from = -half_width_ms,
-                         .to = half_width_ms,
-                         .whole = true},
-                  (axis){.label = "mel band", .from = -0.5, .to = rows - 0.5, .whole = true});
-    else
-        draw_axes(cr, b,
-                  (axis){.label = "column", .from = -0.5, .to = columns - 0.5, .whole = true},
-                  (axis){.label = "row", .from = rows - 0.5, .to = -0.5, .whole = true});
+    draw_axes(cr, b, x, y);
     draw_colour_bar(cr, b, image_of(t, 0), "weight, over the filter's largest");
 }
 
@@ -154,15 +144,8 @@ static void draw_grid(canvas *c, const tiles *t, const sfe_model *model, const s
                    image_of(t, order[i]));
     }
     draw_title(cr, grid, is_pooling ? "Filters pooled by the layer above" : "Filters");
-    draw_axes(cr, grid,
-              (axis){.label = is_pooling ? "unit of layer 1" : "column",
-                     .from = -0.5,
-                     .to = (double)across - 0.5,
-                     .whole = true},
-              (axis){.label = is_pooling ? "rank of the weight" : "row",
-                     .from = (double)down - 0.5,
-                     .to = -0.5,
-                     .whole = true});
+    draw_axes(cr, grid, index_axis(is_pooling ? "unit of layer 1" : "column", across, false),
+              index_axis(is_pooling ? "rank of the weight" : "row", down, true));
     draw_key(cr, (box){.x = grid.width + LEFT + 100, .y = TOP, .width = 190, .height = 200}, t,
              model);
 }
@@ -182,28 +165,24 @@ static void rank_inputs(double *weights, size_t count, size_t *order, size_t str
     }
 }
 
-static bool draw_pooling(canvas *c, const tiles *t, const sfe_model *model, sfe_error *error) {
+static bool draw_pooling(canvas *c, tiles *t, const sfe_model *model, sfe_error *error) {
     size_t order[POOLING_UNITS * POOLED_FILTERS] = {0};
-    sfe_arena arena = {0};
-    const sfe_matrix weights = filters_of(&arena, model, 1);
-    if (!weights.values) {
-        sfe_arena_free(&arena);
+    const sfe_matrix weights = filters_of(&t->arena, model, 1);
+    if (!weights.values)
         return sfe_fail_memory(error);
-    }
     const size_t filters = t->count;
-    for (size_t unit = 0; weights.columns == 2 * filters && unit < weights.rows; unit++)
-        sfe_add_scaled(sfe_row(weights, unit), 1, sfe_row(weights, unit) + filters,
-                       filters); /* both parts of a split feature */
+    const bool is_split = weights.columns == 2 * filters; /* Its two parts are then added up. */
+    for (size_t unit = 0; is_split && unit < weights.rows; unit++)
+        sfe_add_scaled(sfe_row(weights, unit), 1, sfe_row(weights, unit) + filters, filters);
     const size_t units = sfe_min(POOLING_UNITS, weights.rows);
     for (size_t unit = 0; unit < units; unit++)
         rank_inputs(sfe_row(weights, unit), filters, order + unit, units);
     if (units > 0)
         draw_grid(c, t, model, order, units * sfe_min(POOLED_FILTERS, t->count), units, true);
-    sfe_arena_free(&arena);
     return true;
 }
 
-static bool draw_tiles(canvas *c, const tiles *t, const plot_request *request, sfe_error *error) {
+static bool draw_tiles(canvas *c, tiles *t, const plot_request *request, sfe_error *error) {
     if (request->layer == 1)
         return draw_pooling(c, t, request->model, error);
     size_t order[MAX_TILES];
@@ -218,13 +197,10 @@ bool plot_filters(const plot_request *request, canvas *c, sfe_error *error) {
     if (request->layer > 1)
         return sfe_fail(error, SFE_E_OPTION, "only the filters of layers 0 and 1 can be drawn");
     tiles t;
-    bool ok = false;
     if (!shape_tiles(&t, request, error))
-        goto done;
-    if (!fill_tiles(&t, request->model, error))
-        goto done;
-    ok = draw_tiles(c, &t, request, error);
-done:
+        return false;
+    const bool ok = fill_tiles(&t, request->model, error) && draw_tiles(c, &t, request, error);
     free(t.values);
+    sfe_arena_free(&t.arena);
     return ok;
 }
