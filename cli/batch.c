@@ -18,11 +18,9 @@ bool batch_open(output_batch *b, sfe_error *error) {
         return true;
     if (b->to.layout == TO_FOLDER)
         return folder_make(b->to.path, error);
-    if (!guard_open(&b->table.output, b->to.path, b->to.kind, error))
+    if (!ordered_output_open(&b->table, &b->to, b->jobs, error))
         return false;
-    if (b->to.script && !guard_open(&b->script, b->to.script, b->to.kind, error))
-        return false;
-    return ordered_output_prepare(&b->table, b->jobs, error);
+    return !b->to.script || guard_open(&b->script, b->to.script, b->to.kind, error);
 }
 
 void batch_close(output_batch *b) {

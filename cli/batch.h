@@ -1,7 +1,6 @@
 /* Writes what is computed from one recording, or from each of a corpus, to a destination. */
 #pragma once
 
-#include "cli/output/destination.h"
 #include "cli/output/ordered_output.h"
 
 /* The caller sets the first four members, and zeroes the rest. */

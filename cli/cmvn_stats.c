@@ -77,37 +77,35 @@ static bool parse_text(const char *text, statistics *stats) {
     return first_row > 0 && stats->count == 2 * first_row;
 }
 
-static bool read_setting(const char *path, char setting[static MAX_BYTES], sfe_error *error) {
+static bool read_statistics(const char *path, statistics *stats, sfe_error *error) {
     char bytes[MAX_BYTES];
     size_t size;
-    statistics stats = {0};
     if (!read_bytes(path, bytes, &size, error))
         return false;
-    if (!(bytes[0] ? parse_text(bytes, &stats) : parse_binary(bytes, size, &stats)))
+    if (!(bytes[0] ? parse_text(bytes, stats) : parse_binary(bytes, size, stats)))
         return sfe_fail(error, SFE_E_DATA,
                         "%s: not a Kaldi matrix of CMVN statistics, with two rows; for one in an "
                         "archive, give FILE:OFFSET as cmvn.scp does",
                         path);
-    char *end = stpcpy(setting, "cmvn-stats=[[");
-    for (size_t i = 0; i < stats.count; i++) {
-        if (i > 0)
-            end = stpcpy(end, 2 * i == stats.count ? "],[" : ",");
-        end += sprintf(end, "%.17g", stats.values[i]);
-    }
-    stpcpy(end, "]]");
-    sfe_options probe = sfe_options_defaults();
-    if (!sfe_options_set(&probe, setting, error))
-        return sfe_fail_at(error, "%s", path);
     return true;
 }
 
 static const char *setting_from(const char *path) {
-    char setting[MAX_BYTES];
+    statistics stats = {0};
     sfe_error error;
     guard_input(path);
-    if (!read_setting(path, setting, &error))
+    if (!read_statistics(path, &stats, &error))
         exit(exit_status(false, &error));
-    return lasting_text("%s", setting);
+    char rows[MAX_BYTES] = "";
+    for (size_t i = 0; i < stats.count; i++) {
+        const char *separator = 2 * i == stats.count ? "],[" : ",";
+        sfe_text_append(rows, sizeof rows, "%s%.17g", i ? separator : "", stats.values[i]);
+    }
+    const char *setting = lasting_text("cmvn-stats=[[%s]]", rows);
+    sfe_options probe = sfe_options_defaults();
+    if (!sfe_options_set(&probe, setting, &error))
+        exit(exit_status(sfe_fail_at(&error, "%s", path), &error));
+    return setting;
 }
 
 option cmvn_stats_option(string_list *settings) {

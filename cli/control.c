@@ -5,39 +5,32 @@
 
 #include <errno.h>
 
-static json_t *wait_for_report(sfe_client *client, long timeout_seconds, sfe_error *error) {
+static bool exchange(sfe_client *client, sfe_wire_type request, long timeout_seconds,
+                     json_t **report, sfe_error *error) {
     const sfe_event *event;
-    while (!(event = sfe_client_next(client))) {
-        if (sfe_client_wait(client, (int)timeout_seconds * 1000) != 0) {
-            sfe_error_set(error, errno == EINTR ? SFE_E_STOPPED : SFE_E_SYSTEM,
-                          "the daemon did not answer in time");
-            return NULL;
-        }
-    }
-    json_t *report = NULL;
-    if (event->kind == SFE_EVENT_DONE && event->text)
-        report = json_loadb(event->text, strnlen(event->text, event->count), 0, NULL);
+    if (sfe_client_ask(client, request) != 0)
+        return sfe_fail_memory(error);
+    while (!(event = sfe_client_next(client)))
+        if (sfe_client_wait(client, (int)timeout_seconds * 1000) != 0)
+            return sfe_fail(error, errno == EINTR ? SFE_E_STOPPED : SFE_E_SYSTEM,
+                            "the daemon did not answer in time");
     if (event->kind == SFE_EVENT_ERROR)
-        sfe_error_set(error, SFE_E_SYSTEM, "%s", event->text);
-    else if (!report)
-        sfe_error_set(error, SFE_E_DATA,
-                      "the other end does not speak version 1 of the sparsefeat protocol");
-    return report;
+        return sfe_fail(error, SFE_E_SYSTEM, "%s", event->text);
+    if (event->kind == SFE_EVENT_DONE && event->text)
+        *report = json_loadb(event->text, strnlen(event->text, event->count), 0, NULL);
+    if (!*report)
+        return sfe_fail(error, SFE_E_DATA,
+                        "the other end does not speak version 1 of the sparsefeat protocol");
+    return true;
 }
 
 json_t *control_ask(const char *socket, sfe_wire_type request, long timeout_seconds,
                     sfe_error *error) {
     sfe_client *client = remote_connect(socket, error);
-    if (!client)
-        return NULL;
     json_t *report = NULL;
-    if (sfe_client_ask(client, request) == 0)
-        report = wait_for_report(client, timeout_seconds, error);
-    else
-        sfe_error_set_memory(error);
-    sfe_client_close(client);
-    if (!report)
+    if (client && !exchange(client, request, timeout_seconds, &report, error))
         sfe_error_locate(error, "%s", socket ? socket : sfe_client_default_socket());
+    sfe_client_close(client);
     return report;
 }
 

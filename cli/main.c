@@ -3,7 +3,6 @@
 #include "cli/console.h"
 #include "cli/suggestion.h"
 #include "common/files.h"
-#include "common/text.h"
 #include "model/train/blas.h"
 
 #include <stdio.h>

@@ -1,25 +1,23 @@
 #include "cli/ranks.h"
 
-#include "common/text.h"
+#include "cli/arguments.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
     (void)parallel;
-    char *self = realpath("/proc/self/exe", NULL);
-    char *other = self ? sfe_text_format("%s-mpi", self) : NULL;
-    if (other)
-        execv(other, argv - 1);
-    if (other && errno == ENOENT)
-        sfe_error_set(error, SFE_E_SYSTEM,
-                      "--mpi needs %s, which is built when libopenmpi-dev is installed", other);
-    else
-        sfe_error_set_system(error, other ? other : "sparsefeat-mpi", "run");
-    free(self);
-    free(other);
-    return false;
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self))
+        return sfe_fail_system(error, "sparsefeat-mpi", "run");
+    const char *other = lasting_text("%s-mpi", self);
+    execv(other, argv - 1); /* The program's own name comes before the subcommand's. */
+    if (errno == ENOENT)
+        return sfe_fail(error, SFE_E_SYSTEM,
+                        "--mpi needs %s, which is built when libopenmpi-dev is installed", other);
+    return sfe_fail_system(error, other, "run");
 }
 
 void ranks_leave(bool ok) {

@@ -1,6 +1,6 @@
 #include "cli/ranks.h"
 
-#include "dsp/simd.h"
+#include "common/sizes.h"
 
 #include <mpi.h>
 #include <stdlib.h>

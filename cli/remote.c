@@ -2,8 +2,8 @@
 
 #include "cli/console.h"
 #include "cli/shared_options.h"
+#include "common/sizes.h"
 #include "dsp/audio/source.h"
-#include "dsp/simd.h"
 #include "proto/wire.h"
 
 #include <errno.h>
@@ -162,9 +162,10 @@ static bool begin(exchange *x, sfe_error *error) {
     add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
-    snprintf(channel, sizeof channel, "channel=%d", x->input->channel_from_1 - 1);
-    if (x->input->channel_from_1)
+    if (x->input->channel_from_1) {
+        snprintf(channel, sizeof channel, "channel=%d", x->input->channel_from_1 - 1);
         list_add(&settings, channel);
+    }
     if (x->job->phones.take)
         list_add(&settings, "stage=phones");
     x->client = remote_connect(x->socket, error);
@@ -175,23 +176,16 @@ static bool begin(exchange *x, sfe_error *error) {
     return true;
 }
 
-static bool run(exchange *x, sfe_error *error) {
-    while (!x->done) {
-        const sfe_event *event = sfe_client_next(x->client);
-        if (event && !take_event(x, event, error))
-            return false;
-        if (!event && !advance(x, error))
-            return false;
-    }
-    return true;
-}
-
 bool remote_run(const remote_job *job, const sfe_utterance *input, sfe_error *error) {
     exchange x = {.job = job,
                   .input = input,
                   .name = job->name ? job->name : sfe_utterance_name(input),
                   .socket = job->socket ? job->socket : sfe_client_default_socket()};
-    const bool ok = begin(&x, error) && run(&x, error);
+    bool ok = begin(&x, error);
+    while (ok && !x.done) {
+        const sfe_event *event = sfe_client_next(x.client);
+        ok = event ? take_event(&x, event, error) : advance(&x, error);
+    }
     sfe_segment_pool_close(x.pool);
     sfe_client_close(x.client);
     sfe_source_close(x.source);

@@ -3,6 +3,7 @@
 #include "common/sizes.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum { LONGEST = 40 };

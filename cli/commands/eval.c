@@ -127,22 +127,23 @@ static bool add_row(eval_run *run, int kind, size_t index, sfe_error *error) {
                                           &run->saved, error);
 }
 
+/* With no --model, the first path is NULL, which is the default model. */
 static bool load_models(eval_run *run, sfe_error *error) {
-    for (size_t i = 0; i == 0 || i < run->paths.count; i++) {
-        run->models[i] = sfe_model_load(run->paths.items[i], error);
+    for (size_t i = 0; i < sfe_max(run->paths.count, 1); i++) {
+        const char *path = run->paths.items[i];
+        guard_input(path);
+        run->models[i] = sfe_model_load(path, error);
         if (!run->models[i])
             return false;
         if (!run->models[i]->mfcc)
             return sfe_fail(error, SFE_E_MODEL, "%s: the model takes rows of a matrix, not audio",
-                            run->paths.items[i]);
+                            path);
     }
     return true;
 }
 
 static bool open_outputs(eval_run *run, sfe_error *error) {
     guard_input(run->labels.path);
-    for (size_t i = 0; i < run->paths.count; i++)
-        guard_input(run->paths.items[i]);
     for (size_t i = 0; i < run->split.dataset.corpus.count; i++)
         guard_input(run->split.dataset.labels[i].path);
     if (run->confusion_path &&
@@ -177,9 +178,7 @@ static bool evaluate(eval_run *run, sfe_error *error) {
                                          .threads = run->config.parallel.threads};
     if (!sfe_split_read(&run->split, &run->corpus, &options, (size_t)run->folds, error))
         return sfe_fail_at(error, "%s", run->operands[0]);
-    if (!open_outputs(run, error))
-        return false;
-    return add_rows(run, error);
+    return open_outputs(run, error) && add_rows(run, error);
 }
 
 static void free_run(eval_run *run) {

@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/frame_labels.h"
 #include "cli/shared_options.h"
-#include "model/corpus/corpus_file.h"
+#include "model/corpus/file_kinds.h"
 
 #include <stdlib.h>
 

@@ -135,10 +135,8 @@ int info_command(int argc, char **argv) {
     if (!model)
         return exit_status(!m.data[0] && print_classifier(path), &error);
     m.extraction.model = model;
-    bool ok = true;
-    if (m.data[0])
-        ok = measure_and_print(&m, &error);
-    else
+    const bool ok = !m.data[0] || measure_and_print(&m, &error);
+    if (!m.data[0])
         print_model(model);
     sfe_feature_stats_free(&m.stats);
     sfe_extraction_free(&m.extraction);

@@ -5,8 +5,8 @@
 #include "cli/remote.h"
 #include "cli/shared_options.h"
 #include "model/bundled/bundled.h"
-#include "model/corpus/corpus_file.h"
 #include "model/corpus/extraction.h"
+#include "model/corpus/file_kinds.h"
 
 typedef struct {
     char **operands;

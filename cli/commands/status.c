@@ -2,7 +2,6 @@
 #include "cli/console.h"
 #include "cli/control.h"
 #include "cli/shared_options.h"
-#include "common/text.h"
 
 enum { TIMEOUT_SECONDS = 10 };
 

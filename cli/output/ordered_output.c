@@ -11,14 +11,15 @@ struct entry {
     bool is_released, is_kept;
 };
 
-bool ordered_output_prepare(ordered_output *ordered, size_t threads, sfe_error *error) {
-    const size_t count = threads == 1 ? 1 : ENTRIES_PER_THREAD * threads;
-    *ordered = (ordered_output){.output = ordered->output,
-                                .writes_directly = threads == 1 && ordered->output.is_temporary,
-                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                                .moved = PTHREAD_COND_INITIALIZER,
-                                .entry_count = count,
-                                .entries = calloc(count, sizeof(struct entry))};
+bool ordered_output_open(ordered_output *ordered, const destination *to, size_t threads,
+                         sfe_error *error) {
+    *ordered =
+        (ordered_output){.lock = PTHREAD_MUTEX_INITIALIZER, .moved = PTHREAD_COND_INITIALIZER};
+    if (!guard_open(&ordered->output, to->path, to->kind, error))
+        return false;
+    ordered->writes_directly = threads == 1 && ordered->output.is_temporary;
+    ordered->entry_count = threads == 1 ? 1 : ENTRIES_PER_THREAD * threads;
+    ordered->entries = calloc(ordered->entry_count, sizeof(struct entry));
     return sfe_allocated(ordered->entries, error);
 }
 

@@ -2,6 +2,7 @@
  * reach the file in order of index. */
 #pragma once
 
+#include "cli/output/destination.h"
 #include "cli/output/writer.h"
 
 #include <pthread.h>
@@ -28,8 +29,9 @@ typedef struct {
     struct entry *entries; /* a ring */
 } ordered_output;
 
-/* The caller opens `output` first, and closes the whole whatever the outcome. */
-bool ordered_output_prepare(ordered_output *ordered, size_t threads, sfe_error *error);
+/* The caller closes it whatever the outcome. */
+bool ordered_output_open(ordered_output *ordered, const destination *to, size_t threads,
+                         sfe_error *error);
 
 /* Discards the output, unless it has been committed. */
 void ordered_output_close(ordered_output *ordered);

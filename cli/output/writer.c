@@ -2,6 +2,7 @@
 
 #include "model/corpus/labels/label_source.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* The bytes that are held in memory are 40 s of the default features. */
@@ -18,8 +19,8 @@ static bool write_buffer(sfe_output *output, const sfe_buffer *bytes, sfe_error 
 }
 
 void writer_free(writer *w) {
-    if (w->spool)
-        fclose(w->spool);
+    if (w->spool > 0)
+        close(w->spool);
     sfe_buffer_free(&w->header);
     sfe_buffer_free(&w->body);
 }
@@ -31,8 +32,8 @@ static bool make_header(writer *w, sfe_error *error) {
 
 bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utterance,
                   sfe_output *direct, sfe_error *error) {
-    if (w->spool)
-        fclose(w->spool);
+    if (w->spool > 0)
+        close(w->spool);
     empty(&w->body);
     *w = (writer){.format = format,
                   .about = {.key = utterance->key, .row_seconds = 0.01},
@@ -52,26 +53,17 @@ bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utt
     return !w->has_failed;
 }
 
-static bool open_spool(writer *w, sfe_error *error) {
-    const int fd = sfe_scratch_file(spool_action, error);
-    if (fd < 0)
-        return false;
-    w->spool = fdopen(fd, "w+");
-    if (!w->spool) {
-        close(fd);
-        return sfe_fail_memory(error);
-    }
-    setbuf(w->spool, NULL);
-    return true;
-}
-
 /* After a failure, the rows are still held, and what was passed on before is still good. */
 static bool spill(writer *w, sfe_error *error) {
-    if (!w->spool && !open_spool(w, error))
+    const size_t size = sfe_buffer_size(&w->body);
+    if (w->spool <= 0)
+        w->spool = sfe_scratch_file(spool_action, error);
+    if (w->spool < 0)
         return false;
-    if (fwrite(sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), 1, w->spool) != 1)
+    errno = ENOSPC; /* A short write gives no cause of its own. */
+    if (pwrite(w->spool, sfe_buffer_data(&w->body), size, (off_t)w->passed_on) != (ssize_t)size)
         return sfe_fail_system(error, "$TMPDIR", spool_action);
-    w->passed_on += sfe_buffer_size(&w->body);
+    w->passed_on += size;
     empty(&w->body);
     return true;
 }
@@ -158,7 +150,7 @@ static bool write_header_and_spool(const writer *w, sfe_output *output, sfe_erro
         return false;
     for (uint64_t at = 0; at < w->passed_on; at += COPY_BYTES) {
         const size_t size = sfe_min(COPY_BYTES, w->passed_on - at);
-        if (pread(fileno(w->spool), block, size, (off_t)at) != (ssize_t)size)
+        if (pread(w->spool, block, size, (off_t)at) != (ssize_t)size)
             return sfe_fail_system(error, "$TMPDIR", spool_action);
         if (!sfe_output_write(output, block, size, error))
             return false;

@@ -15,7 +15,7 @@ typedef struct {
     sfe_output *direct;      /* NULL while the body is held */
     off_t start;             /* of the header, in `direct` */
     sfe_buffer header, body; /* encoded; held labels stay here whole, even after writer_write */
-    FILE *spool;             /* takes held rows that are too many for memory */
+    int spool;               /* if above 0, a file for held rows that are too many for memory */
     uint64_t passed_on;      /* bytes of the body that have gone to `direct` or the spool */
     bool has_failed;         /* The output has failed, so the fault does not lie with the input. */
 } writer;

@@ -47,30 +47,26 @@ static void draw_curve(cairo_t *cr, const panel *p, size_t index, const double *
     cairo_stroke(cr);
 }
 
-static bool draw_panels(const sfe_model *model, const panel *panels, size_t count, canvas *c,
-                        sfe_error *error) {
-    cairo_t *cr = canvas_begin(c, WIDTH, PANEL_HEIGHT * (int)count);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        sfe_buffer values = {0};
-        ok = parse_curve(sfe_tensor_file_get(&model->file, panels[i].key), &values, error);
-        if (ok)
-            draw_curve(cr, &panels[i], i, sfe_buffer_data(&values),
-                       sfe_buffer_size(&values) / sizeof(double));
-        sfe_buffer_free(&values);
-    }
+static bool draw_panel(cairo_t *cr, const sfe_model *model, const panel *p, size_t index,
+                       sfe_error *error) {
+    sfe_buffer values = {0};
+    const bool ok = parse_curve(sfe_tensor_file_get(&model->file, p->key), &values, error);
+    if (ok)
+        draw_curve(cr, p, index, sfe_buffer_data(&values),
+                   sfe_buffer_size(&values) / sizeof(double));
+    sfe_buffer_free(&values);
     return ok;
 }
 
 bool plot_curve(const plot_request *request, canvas *c, sfe_error *error) {
-    static const panel of_epochs[] = {
-        {"loss_curve", "Training", "epoch", "loss"},
-        {"accuracy_curve", "Held-out speech", "epoch", "frames right, %"},
-    };
-    if (request->model->head.phones)
-        return draw_panels(request->model, of_epochs, SFE_COUNT(of_epochs), c, error);
+    const sfe_model *model = request->model;
     char key[SFE_NAME_SIZE];
-    const panel of_layer = {sfe_layer_key(key, request->layer, "curve"), "Training", "iteration",
-                            "objective"};
-    return draw_panels(request->model, &of_layer, 1, c, error);
+    const panel objective = {sfe_layer_key(key, request->layer, "curve"), "Training", "iteration",
+                             "objective"};
+    const panel loss = {"loss_curve", "Training", "epoch", "loss"};
+    const panel accuracy = {"accuracy_curve", "Held-out speech", "epoch", "frames right, %"};
+    if (!model->head.phones)
+        return draw_panel(canvas_begin(c, WIDTH, PANEL_HEIGHT), model, &objective, 0, error);
+    cairo_t *cr = canvas_begin(c, WIDTH, 2 * PANEL_HEIGHT);
+    return draw_panel(cr, model, &loss, 0, error) && draw_panel(cr, model, &accuracy, 1, error);
 }

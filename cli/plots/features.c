@@ -132,25 +132,26 @@ static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_mode
     draw_colour_bar(cr, b, picture, is_signed ? "value, before the split" : "value");
 }
 
+static void draw(const recording *r, const sfe_model *model, canvas *c) {
+    const axis time = {
+        .label = "time (s)", .from = r->start, .to = r->start + r->spectrogram.seconds};
+    const sfe_labels heard = {.count = sfe_buffer_size(&r->heard_names) / sizeof(sfe_label),
+                              .segments = sfe_buffer_data(&r->heard_times),
+                              .labels = sfe_buffer_data(&r->heard_names)};
+    const int rows = (r->labels.count > 0) + (heard.count > 0);
+    cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 500);
+    double top = 16;
+    top += draw_labels(cr, top, "phones", &r->labels, time);
+    top += draw_labels(cr, top, "heard", &heard, time);
+    draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r->spectrogram);
+    draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, r, model, time);
+}
+
 bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
     recording r = {.start = request->start};
     const bool ok = load(&r, request, error);
-    if (ok) {
-        const axis time = {.label = "time (s)",
-                           .from = request->start,
-                           .to = request->start + r.spectrogram.seconds};
-        const sfe_labels heard = {.count = sfe_buffer_size(&r.heard_names) / sizeof(sfe_label),
-                                  .segments = sfe_buffer_data(&r.heard_times),
-                                  .labels = sfe_buffer_data(&r.heard_names)};
-        const int rows = (r.labels.count > 0) + (heard.count > 0);
-        cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 500);
-        double top = 16;
-        top += draw_labels(cr, top, "phones", &r.labels, time);
-        top += draw_labels(cr, top, "heard", &heard, time);
-        draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r.spectrogram);
-        draw_features(cr, (box){.x = 76, .y = top + 176, .width = 900, .height = 256}, &r,
-                      request->model, time);
-    }
+    if (ok)
+        draw(&r, request->model, c);
     sfe_source_close(r.source);
     sfe_extraction_free(&r.extraction);
     sfe_labels_free(&r.labels);

@@ -1,10 +1,10 @@
 /* .npy and raw output in IEEE half precision. */
 #include "cli/output/format.h"
 
-#include "dsp/simd.h"
 #include "model/corpus/npy.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Rounds to the nearest, and to even. What is too large becomes infinite. */
 static uint16_t half_of(float value) {

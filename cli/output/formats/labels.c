@@ -1,7 +1,6 @@
 #include "cli/output/format.h"
 
 #include "cli/output/csv_cell.h"
-#include "common/text.h"
 #include "model/corpus/labels/labels.h"
 #include "model/corpus/npy.h"
 
