@@ -132,16 +132,11 @@ sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error) {
     sfe_model *model = allocate(error);
     if (!model)
         return NULL;
-    if (!sfe_tensor_file_copy(&model->file, file, error))
-        goto fail;
-    if (!interpret(model, error))
-        goto fail;
-    if (!sfe_tensor_file_set(&model->file, "id", model->id, error))
-        goto fail;
+    sfe_tensor_file_copy(&model->file, file);
+    if (!sfe_tensor_file_check(&model->file, error) || !interpret(model, error))
+        return free_invalid(model, error);
+    sfe_tensor_file_set(&model->file, "id", model->id);
     return model;
-fail:
-    sfe_model_free(model);
-    return NULL;
 }
 
 sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error *error) {

@@ -61,7 +61,9 @@ static bool learn(request *r, sfe_error *error) {
                             : sfe_train(&r->recipe, &r->corpus, &r->parallel, error);
     if (!r->model)
         return error->code == SFE_E_DATA ? sfe_fail_at(error, "%s", r->input) : false;
-    return !choice || sfe_tensor_file_set(&r->model->file, "corpus", choice, error);
+    if (choice)
+        sfe_tensor_file_set(&r->model->file, "corpus", choice);
+    return true;
 }
 
 static void report_written(const char *path, const sfe_tensor_file *file) {

@@ -18,13 +18,13 @@ bool sfe_classifier_allocate(sfe_classifier *classifier, size_t width, size_t cl
     classifier->width = width;
     classifier->class_count = class_count;
     classifier->terms = support_count ? support_count : width;
-    classifier->mean = sfe_tensor_file_add(file, "mean", SFE_VECTOR, width, error);
-    classifier->gain = sfe_tensor_file_add(file, "gain", SFE_VECTOR, width, error);
-    classifier->weights = sfe_tensor_file_add(file, "weights", pairs, classifier->terms, error);
-    classifier->bias = sfe_tensor_file_add(file, "bias", SFE_VECTOR, pairs, error);
+    classifier->mean = sfe_tensor_file_add(file, "mean", SFE_VECTOR, width);
+    classifier->gain = sfe_tensor_file_add(file, "gain", SFE_VECTOR, width);
+    classifier->weights = sfe_tensor_file_add(file, "weights", pairs, classifier->terms);
+    classifier->bias = sfe_tensor_file_add(file, "bias", SFE_VECTOR, pairs);
     if (support_count)
-        classifier->support = sfe_tensor_file_add(file, "support", support_count, width, error);
-    return file->count == (support_count ? 5 : 4);
+        classifier->support = sfe_tensor_file_add(file, "support", support_count, width);
+    return sfe_tensor_file_check(file, error);
 }
 
 void sfe_classifier_free(sfe_classifier *classifier) {
@@ -134,20 +134,12 @@ bool sfe_classifier_write(sfe_classifier *classifier, const sfe_dataset *dataset
                           const char *model_id, sfe_output *output, sfe_error *error) {
     sfe_tensor_file *file = &classifier->file;
     char key[SFE_NAME_SIZE];
-    const char *const metadata[][2] = {
-        {"kernel", classifier->support ? "rbf" : "linear"},
-        {"phones", dataset->folds_phones ? "timit" : "as labelled"},
-        {"model_id", model_id},
-    };
-    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
-        return false;
-    for (size_t i = 0; i < SFE_COUNT(metadata); i++)
-        if (!sfe_tensor_file_set(file, metadata[i][0], metadata[i][1], error))
-            return false;
+    sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION);
+    sfe_tensor_file_set(file, "kernel", classifier->support ? "rbf" : "linear");
+    sfe_tensor_file_set(file, "phones", dataset->folds_phones ? "timit" : "as labelled");
+    sfe_tensor_file_set(file, "model_id", model_id);
     for (size_t c = 0; c < classifier->class_count; c++)
-        if (!sfe_tensor_file_set(file, class_key(key, c),
-                                 dataset->scored.names[dataset->scored_as[c]], error))
-            return false;
+        sfe_tensor_file_set(file, class_key(key, c), dataset->scored.names[dataset->scored_as[c]]);
     return sfe_tensor_file_write(file, output, error);
 }
 

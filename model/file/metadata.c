@@ -10,14 +10,11 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
     return key;
 }
 
-bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error) {
-    if (!sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION, error))
-        return false;
-    if (!sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix", error))
-        return false;
-    if (!frontend)
-        return true;
-    return sfe_tensor_file_set_settings(file, sfe_frontend_settings, frontend, error);
+void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend) {
+    sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION);
+    sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix");
+    if (frontend)
+        sfe_tensor_file_set_settings(file, sfe_frontend_settings, frontend);
 }
 
 static const char *required(const sfe_tensor_file *file, const char *key, sfe_error *error) {

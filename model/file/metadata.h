@@ -8,7 +8,7 @@
 enum { SFE_ID_LENGTH = 64 };
 
 /* Starts a model in an empty tensor file. `frontend` is NULL if it takes rows of a matrix. */
-bool sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, sfe_error *error);
+void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend);
 
 /* Checks the format, and reads what sfe_model_begin wrote. `frontend` is set only for audio. */
 bool sfe_metadata_read(const sfe_tensor_file *file, bool *takes_audio, sfe_frontend *frontend,

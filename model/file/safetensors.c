@@ -38,11 +38,13 @@ static bool parse_tensor(sfe_tensor_file *file, const char *name, json_t *entry,
         return sfe_fail(error, SFE_E_MODEL, "damaged: its offsets do not match its shape");
     if ((size_t)place->end > size)
         return sfe_fail(error, SFE_E_MODEL, "truncated: the file ends before its values do");
+    if (file->count == SFE_MAX_TENSORS || strlen(name) >= SFE_NAME_SIZE)
+        return sfe_fail(error, SFE_E_MODEL, "is one too many, or its name too long");
 
-    float *values = sfe_tensor_file_add(file, name, is_matrix ? (size_t)rows : SFE_VECTOR,
-                                        (size_t)columns, error);
+    float *values =
+        sfe_tensor_file_add(file, name, is_matrix ? (size_t)rows : SFE_VECTOR, (size_t)columns);
     if (!values)
-        return false;
+        return sfe_fail_memory(error);
     memcpy(values, data + place->begin, (size_t)(place->end - place->begin));
     for (json_int_t i = 0; i < rows * columns; i++)
         if (!isfinite(values[i]))
@@ -104,13 +106,11 @@ bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *er
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) /* A pipe could wait for ever. */
         return sfe_fail(error, SFE_E_MODEL, "%s: not a regular file", path);
     sfe_buffer bytes = {0};
-    bool ok = false;
-    if (!sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error))
-        goto done;
-    ok = sfe_tensor_file_parse(file, sfe_buffer_data(&bytes), sfe_buffer_size(&bytes), error);
-    if (!ok)
+    const bool is_read = sfe_file_read(path, SFE_MAX_TENSOR_FILE_BYTES, &bytes, error);
+    const bool ok = is_read && sfe_tensor_file_parse(file, sfe_buffer_data(&bytes),
+                                                     sfe_buffer_size(&bytes), error);
+    if (is_read && !ok)
         sfe_error_locate(error, "%s", path);
-done:
     sfe_buffer_free(&bytes);
     return ok;
 }
@@ -123,24 +123,23 @@ static json_t *describe_tensor(const sfe_tensor *tensor, size_t begin) {
                      (json_int_t)begin, (json_int_t)begin + (json_int_t)sfe_tensor_bytes(tensor));
 }
 
-static char *format_header(const sfe_tensor_file *file) {
+static char *format_header(const sfe_tensor_file *file, sfe_error *error) {
+    if (!sfe_tensor_file_check(file, error))
+        return NULL;
     json_t *header = json_pack("{s:O}", metadata_key, file->metadata);
-    char *text = NULL;
     size_t begin = 0;
-    for (size_t i = 0; i < file->count; i++) {
-        const sfe_tensor *tensor = &file->tensors[i];
-        if (json_object_set_new(header, tensor->name, describe_tensor(tensor, begin)) != 0)
-            goto done;
+    for (const sfe_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++) {
+        json_object_set_new(header, tensor->name, describe_tensor(tensor, begin));
         begin += sfe_tensor_bytes(tensor);
     }
-    text = json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS);
-done:
+    const bool is_whole = json_object_size(header) == file->count + 1;
+    char *text = is_whole ? json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     json_decref(header);
-    return text;
+    return sfe_allocated(text, error);
 }
 
 bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error) {
-    char *header = sfe_allocated(format_header(file), error);
+    char *header = format_header(file, error);
     if (!header)
         return false;
     /* The commit reports any write that failed. */
@@ -155,7 +154,7 @@ bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_
 
 bool sfe_tensor_file_checksum(const sfe_tensor_file *file, char checksum[SFE_SHA256_TEXT_SIZE],
                               sfe_error *error) {
-    char *header = sfe_allocated(format_header(file), error);
+    char *header = format_header(file, error);
     if (!header)
         return false;
     sfe_sha256 hash;

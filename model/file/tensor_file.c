@@ -16,68 +16,56 @@ void sfe_tensor_file_free(sfe_tensor_file *file) {
     file->count = 0;
 }
 
-bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
-                          sfe_error *error) {
-    file->metadata = sfe_allocated(json_deep_copy(original->metadata), error);
-    if (!file->metadata)
-        return false;
-    for (size_t i = 0; i < original->count; i++)
-        if (!sfe_tensor_file_add_copy(file, &original->tensors[i], error))
-            return false;
+bool sfe_tensor_file_check(const sfe_tensor_file *file, sfe_error *error) {
+    if (file->has_failed)
+        return sfe_fail(error, SFE_E_MEMORY, "out of memory, or a name to store is not UTF-8");
     return true;
+}
+
+void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original) {
+    file->metadata = json_deep_copy(original->metadata);
+    file->has_failed = original->has_failed || !file->metadata;
+    for (size_t i = 0; i < original->count; i++)
+        sfe_tensor_file_add_copy(file, &original->tensors[i]);
 }
 
 const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key) {
     return json_string_value(json_object_get(file->metadata, key));
 }
 
-bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value,
-                         sfe_error *error) {
+void sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value) {
     if (!file->metadata)
         file->metadata = json_object();
-    if (json_object_set_new(file->metadata, key, json_string(value)) != 0)
-        return sfe_fail(error, SFE_E_OPTION, "cannot store the %s: out of memory, or not UTF-8",
-                        key);
-    return true;
+    file->has_failed |= json_object_set_new(file->metadata, key, json_string(value)) != 0;
 }
 
-bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
-                                sfe_error *error) {
+void sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value) {
     char text[24];
     snprintf(text, sizeof text, "%" PRIu64, value);
-    return sfe_tensor_file_set(file, key, text, error);
+    sfe_tensor_file_set(file, key, text);
 }
 
-bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
-                              size_t count, sfe_error *error) {
+void sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
+                              size_t count) {
     enum { DIGITS = 18 };
     char *text = calloc(count + 1, DIGITS), *end = text;
-    if (!text)
-        return sfe_fail_memory(error);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; text && i < count; i++)
         end += snprintf(end, DIGITS, "%s%.7g", i ? "," : "", values[i]);
-    const bool ok = sfe_tensor_file_set(file, key, text, error);
+    sfe_tensor_file_set(file, key, text);
     free(text);
-    return ok;
 }
 
-bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
-                                  const void *object, sfe_error *error) {
-    for (const sfe_setting *row = table; row && row->name; row++) {
-        if (row->type == SFE_SETTING_CUSTOM)
-            continue;
-        char text[SFE_SETTING_SIZE];
-        if (!sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text), error))
-            return false;
-    }
-    return true;
+void sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
+                                  const void *object) {
+    char text[SFE_SETTING_SIZE];
+    for (const sfe_setting *row = table; row && row->name; row++)
+        if (row->type != SFE_SETTING_CUSTOM)
+            sfe_tensor_file_set(file, row->name, sfe_setting_format(row, object, text));
 }
 
-bool sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version,
-                                sfe_error *error) {
-    if (!sfe_tensor_file_set(file, "format", format, error))
-        return false;
-    return sfe_tensor_file_set_number(file, "format_version", (uint64_t)version, error);
+void sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version) {
+    sfe_tensor_file_set(file, "format", format);
+    sfe_tensor_file_set_number(file, "format_version", (uint64_t)version);
 }
 
 bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
@@ -96,17 +84,13 @@ bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *forma
     return true;
 }
 
-float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
-                           sfe_error *error) {
-    if (file->count == SFE_MAX_TENSORS || strlen(name) >= SFE_NAME_SIZE) {
-        sfe_error_set(error, SFE_E_MODEL, "tensor '%.60s' is one too many, or its name too long",
-                      name);
-        return NULL;
-    }
+float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns) {
     sfe_tensor tensor = {
         .is_matrix = rows != SFE_VECTOR, .rows = rows ? rows : 1, .columns = columns};
-    memcpy(tensor.name, name, strlen(name) + 1);
-    tensor.values = sfe_allocated(calloc(tensor.rows * columns, sizeof(float)), error);
+    snprintf(tensor.name, sizeof tensor.name, "%s", name);
+    if (file->count < SFE_MAX_TENSORS)
+        tensor.values = calloc(tensor.rows * columns, sizeof(float));
+    file->has_failed |= !tensor.values;
     if (!tensor.values)
         return NULL;
     size_t at = file->count++;
@@ -116,28 +100,26 @@ float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows,
     return tensor.values;
 }
 
-bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error) {
+void sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor) {
     const size_t rows = tensor->is_matrix ? tensor->rows : SFE_VECTOR;
-    float *values = sfe_tensor_file_add(file, tensor->name, rows, tensor->columns, error);
+    float *values = sfe_tensor_file_add(file, tensor->name, rows, tensor->columns);
     if (values)
         memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
-    return values != NULL;
 }
 
-bool sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
-                                size_t count, sfe_error *error) {
-    float *copy = sfe_tensor_file_add(file, name, SFE_VECTOR, count, error);
+void sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
+                                size_t count) {
+    float *copy = sfe_tensor_file_add(file, name, SFE_VECTOR, count);
     if (copy)
         memcpy(copy, values, count * sizeof *values);
-    return copy != NULL;
 }
 
-bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
-                                 size_t columns, const double *values, sfe_error *error) {
-    float *rounded = sfe_tensor_file_add(file, name, rows, columns, error);
+void sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
+                                 size_t columns, const double *values) {
+    float *rounded = values ? sfe_tensor_file_add(file, name, rows, columns) : NULL;
+    file->has_failed |= !rounded;
     for (size_t i = 0; rounded && i < (rows ? rows : 1) * columns; i++)
         rounded[i] = (float)values[i];
-    return rounded != NULL;
 }
 
 const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char *name) {

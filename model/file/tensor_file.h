@@ -17,6 +17,7 @@ typedef struct {
 
 typedef struct {
     struct json_t *metadata;
+    bool has_failed; /* an addition has; as with a FILE, that is reported once, at the end */
     size_t count;
     sfe_tensor tensors[SFE_MAX_TENSORS]; /* in order of name */
 } sfe_tensor_file;
@@ -26,7 +27,10 @@ void sfe_tensor_file_free(sfe_tensor_file *file);
 /* Each fills an empty tensor file, which the caller frees whatever the outcome. */
 bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size, sfe_error *error);
 bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error);
-bool sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original, sfe_error *error);
+void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original);
+
+/* Fails if any addition to the file has. Writing it checks this too. */
+bool sfe_tensor_file_check(const sfe_tensor_file *file, sfe_error *error);
 
 /* Writes and commits. The same contents give the same bytes. */
 bool sfe_tensor_file_write(const sfe_tensor_file *file, sfe_output *output, sfe_error *error);
@@ -37,21 +41,20 @@ bool sfe_tensor_file_checksum(const sfe_tensor_file *file, char checksum[SFE_SHA
 
 /* A metadata value, which the tensor file owns, or NULL. */
 const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key);
-bool sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value,
-                         sfe_error *error);
-bool sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value,
-                                sfe_error *error);
+
+/* A NULL value is a failure. */
+void sfe_tensor_file_set(sfe_tensor_file *file, const char *key, const char *value);
+void sfe_tensor_file_set_number(sfe_tensor_file *file, const char *key, uint64_t value);
 
 /* Stores the values as a comma list, each to 7 digits. */
-bool sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
-                              size_t count, sfe_error *error);
+void sfe_tensor_file_set_list(sfe_tensor_file *file, const char *key, const double *values,
+                              size_t count);
 
 /* Stores the settings of a table, which may be NULL. Custom ones are left out. */
-bool sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
-                                  const void *object, sfe_error *error);
+void sfe_tensor_file_set_settings(sfe_tensor_file *file, const sfe_setting *table,
+                                  const void *object);
 
-bool sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version,
-                                sfe_error *error);
+void sfe_tensor_file_set_format(sfe_tensor_file *file, const char *format, long version);
 
 /* Fails unless the metadata's "format" is `format`, at a version from 1 to `newest`. */
 bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *format, long newest,
@@ -61,17 +64,16 @@ bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *forma
 #define SFE_ANY SIZE_MAX       /* as a count: whatever the tensor has */
 
 /* Adds a tensor and returns its zeroed values, which the tensor file owns; or NULL. */
-float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
-                           sfe_error *error);
+float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns);
 
-bool sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor, sfe_error *error);
+void sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor);
 
-bool sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
-                                size_t count, sfe_error *error);
+void sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
+                                size_t count);
 
-/* Adds a tensor, rounding its values from double. */
-bool sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
-                                 size_t columns, const double *values, sfe_error *error);
+/* Adds a tensor, rounding its values from double. NULL values are a failure. */
+void sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,
+                                 size_t columns, const double *values);
 
 /* The tensor of that name, or NULL. The pointer lasts until the next addition. */
 const sfe_tensor *sfe_tensor_file_lookup(const sfe_tensor_file *file, const char *name);

@@ -143,16 +143,12 @@ size_t sfe_find_silence(const char *const *names, size_t count) {
     return count;
 }
 
-bool sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count,
-                          sfe_error *error) {
+void sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count) {
     json_t *list = json_array();
     for (size_t p = 0; p < count; p++)
         json_array_append_new(list, json_string(names[p]));
     char *text = json_array_size(list) == count ? json_dumps(list, JSON_COMPACT) : NULL;
     json_decref(list);
-    if (!text)
-        return sfe_fail_memory(error);
-    const bool ok = sfe_tensor_file_set(file, "phones", text, error);
+    sfe_tensor_file_set(file, "phones", text);
     free(text);
-    return ok;
 }

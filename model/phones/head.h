@@ -39,5 +39,4 @@ float sfe_softmax(float *scores, size_t count);
 size_t sfe_find_silence(const char *const *names, size_t count);
 
 /* For making a model: puts the phones' names in its metadata. */
-bool sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count,
-                          sfe_error *error);
+void sfe_head_store_names(sfe_tensor_file *file, const char *const *names, size_t count);

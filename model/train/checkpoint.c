@@ -16,20 +16,17 @@ bool sfe_checkpoint_is_due(sfe_checkpoint *checkpoint) {
     return true;
 }
 
-static bool add_marks(const sfe_checkpoint *checkpoint, sfe_tensor_file *file, size_t progress,
-                      sfe_error *error) {
+static bool save(sfe_tensor_file *file, const char *path, sfe_error *error) {
     char checksum[SFE_SHA256_TEXT_SIZE];
-    if (!sfe_tensor_file_set(file, "format", format_name, error))
-        return false;
-    if (!sfe_tensor_file_set(file, "written_by", SFE_VERSION, error))
-        return false;
-    if (!sfe_tensor_file_set(file, "fingerprint", checkpoint->fingerprint, error))
-        return false;
-    if (!sfe_tensor_file_set_number(file, checkpoint->progress_key, progress, error))
-        return false;
+    sfe_output output;
     if (!sfe_tensor_file_checksum(file, checksum, error))
         return false;
-    return sfe_tensor_file_set(file, "checksum", checksum, error);
+    sfe_tensor_file_set(file, "checksum", checksum);
+    if (!sfe_output_open(&output, path, error))
+        return false;
+    const bool ok = sfe_tensor_file_write(file, &output, error);
+    sfe_output_discard(&output);
+    return ok;
 }
 
 bool sfe_checkpoint_write(const sfe_checkpoint *checkpoint, size_t progress, void *trainer,
@@ -37,19 +34,13 @@ bool sfe_checkpoint_write(const sfe_checkpoint *checkpoint, size_t progress, voi
     if (!checkpoint->path || !checkpoint->is_writer)
         return true;
     sfe_tensor_file file = {0};
-    sfe_output output;
-    bool ok = false;
-    if (!sfe_tensor_file_copy(&file, checkpoint->model, error))
-        goto done;
-    if (!checkpoint->add_state(trainer, &file, error))
-        goto done;
-    if (!add_marks(checkpoint, &file, progress, error))
-        goto done;
-    if (!sfe_output_open(&output, checkpoint->path, error))
-        goto done;
-    ok = sfe_tensor_file_write(&file, &output, error);
-    sfe_output_discard(&output);
-done:
+    sfe_tensor_file_copy(&file, checkpoint->model);
+    checkpoint->add_state(trainer, &file);
+    sfe_tensor_file_set(&file, "format", format_name);
+    sfe_tensor_file_set(&file, "written_by", SFE_VERSION);
+    sfe_tensor_file_set(&file, "fingerprint", checkpoint->fingerprint);
+    sfe_tensor_file_set_number(&file, checkpoint->progress_key, progress);
+    const bool ok = save(&file, checkpoint->path, error);
     sfe_tensor_file_free(&file);
     return ok;
 }

@@ -11,7 +11,7 @@ typedef struct {
     const char *fingerprint;      /* of the data, which must agree too */
     const char *progress_key;
     /* Adds the trainer's tensors. */
-    bool (*add_state)(void *trainer, sfe_tensor_file *file, sfe_error *error);
+    void (*add_state)(void *trainer, sfe_tensor_file *file);
     double due_seconds; /* starts at 0 */
 } sfe_checkpoint;
 

@@ -55,27 +55,23 @@ bool sfe_trainer_iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_err
     return true;
 }
 
-bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
-                              size_t columns, const double *values, sfe_error *error) {
+void sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
+                              size_t columns, const double *values) {
     char key[SFE_NAME_SIZE];
-    return sfe_tensor_file_add_rounded(trainer->model, sfe_layer_key(key, trainer->layer, part),
-                                       rows, columns, values, error);
+    sfe_tensor_file_add_rounded(trainer->model, sfe_layer_key(key, trainer->layer, part), rows,
+                                columns, values);
 }
 
 bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, sfe_arena *scratch,
                              const sfe_layer_kind *kind, sfe_matrix weights, sfe_error *error) {
     const sfe_matrix mean = trainer->data.preprocess->input_mean;
     const sfe_matrix whole = sfe_matmul(scratch, weights, trainer->data.preprocess->prepare);
-    if (!sfe_arena_check(scratch, error))
-        return false;
     char key[SFE_NAME_SIZE];
     sfe_layer_key(key, trainer->layer, "kind");
-    if (!sfe_tensor_file_set(trainer->model, key, kind->name, error))
-        return false;
-    if (!sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values, error))
-        return false;
-    return sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values,
-                                    error);
+    sfe_tensor_file_set(trainer->model, key, kind->name);
+    sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values);
+    sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values);
+    return sfe_arena_check(scratch, error);
 }
 
 /* Gives each feature its own zero crossing. Otherwise all change sign at the mean window, and the
@@ -102,8 +98,8 @@ bool sfe_trainer_store_filters(const sfe_layer_trainer *trainer, sfe_arena *scra
         scale[j] = sqrt(fmax(sfe_row_dot(spread, weights, j), 0) + 1e-8);
     if (trainer->layer == 0 && trainer->recipe->offsets > 0) {
         draw_offsets(trainer->recipe, scale, bias, features);
-        if (!sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, features, bias, error))
-            return false;
+        sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, features, bias);
     }
-    return sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale, error);
+    sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale);
+    return true;
 }

@@ -50,8 +50,8 @@ bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, sfe_arena *scratc
                              const sfe_layer_kind *kind, sfe_matrix weights, sfe_error *error);
 
 /* For a `store`: adds one more tensor of the layer. */
-bool sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
-                              size_t columns, const double *values, sfe_error *error);
+void sfe_trainer_store_tensor(const sfe_layer_trainer *trainer, const char *part, size_t rows,
+                              size_t columns, const double *values);
 
 /* A `store` for linear filters, served by the sparse-filtering encoder, with the recipe's
  * offsets. */

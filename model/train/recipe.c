@@ -266,30 +266,20 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
     return true;
 }
 
-bool sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
-                            const float *prior, size_t examples, sfe_tensor_file *model,
-                            sfe_error *error) {
-    if (!sfe_model_begin(model, frontend, error))
-        return false;
-    const bool has_prior = frontend && frontend->cmvn == SFE_CMVN_CAUSAL;
-    if (has_prior &&
-        !sfe_tensor_file_add_vector(model, "cmvn.mean", prior, frontend->cepstra, error))
-        return false;
-    if (!sfe_tensor_file_set_number(model, "examples", examples, error))
-        return false;
+void sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
+                            const float *prior, size_t examples, sfe_tensor_file *model) {
+    sfe_model_begin(model, frontend);
+    if (frontend && frontend->cmvn == SFE_CMVN_CAUSAL)
+        sfe_tensor_file_add_vector(model, "cmvn.mean", prior, frontend->cepstra);
+    sfe_tensor_file_set_number(model, "examples", examples);
     char features[8 * SFE_MAX_LAYERS] = "";
     for (size_t i = 0; i < recipe->layer_count; i++)
         sfe_text_append(features, sizeof features, "%s%zu", i ? "," : "", recipe->features[i]);
-    if (!sfe_tensor_file_set(model, "method", recipe->learner->name, error))
-        return false;
-    if (!sfe_tensor_file_set(model, "features", features, error))
-        return false;
-    if (!sfe_tensor_file_set_settings(model, sfe_recipe_settings, recipe, error))
-        return false;
-    if (!sfe_tensor_file_set_settings(model, layerwise_settings_of(recipe->learner), recipe, error))
-        return false;
-    if (recipe->init && !sfe_tensor_file_set(model, "init", recipe->init->id, error))
-        return false;
-    return sfe_tensor_file_set_settings(model, recipe->learner->settings, recipe->learner_settings,
-                                        error);
+    sfe_tensor_file_set(model, "method", recipe->learner->name);
+    sfe_tensor_file_set(model, "features", features);
+    sfe_tensor_file_set_settings(model, sfe_recipe_settings, recipe);
+    sfe_tensor_file_set_settings(model, layerwise_settings_of(recipe->learner), recipe);
+    if (recipe->init)
+        sfe_tensor_file_set(model, "init", recipe->init->id);
+    sfe_tensor_file_set_settings(model, recipe->learner->settings, recipe->learner_settings);
 }

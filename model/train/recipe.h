@@ -61,6 +61,5 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
 
 /* Fills an empty tensor file with all that is known of a model before its training. `frontend` is
  * NULL for a matrix, and `prior` is where causal CMVN starts. */
-bool sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
-                            const float *prior, size_t examples, sfe_tensor_file *model,
-                            sfe_error *error);
+void sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
+                            const float *prior, size_t examples, sfe_tensor_file *model);

@@ -31,14 +31,12 @@ typedef struct {
 
 /* L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
  */
-static bool add_state(void *user, sfe_tensor_file *file, sfe_error *error) {
+static void add_state(void *user, sfe_tensor_file *file) {
     const sfe_layer_trainer *trainer = user;
     const sfe_matrix weights = trainer->weights;
-    if (!sfe_tensor_file_add_rounded(file, "weights", weights.rows, weights.columns, weights.values,
-                                     error))
-        return false;
-    return sfe_tensor_file_add_rounded(file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
-                                       sfe_buffer_data(&trainer->curve), error);
+    sfe_tensor_file_add_rounded(file, "weights", weights.rows, weights.columns, weights.values);
+    sfe_tensor_file_add_rounded(file, "curve", SFE_VECTOR, sfe_trainer_iterations(trainer),
+                                sfe_buffer_data(&trainer->curve));
 }
 
 static bool take_state(sfe_layer_trainer *trainer, const sfe_tensor_file *file, sfe_error *error) {
@@ -56,20 +54,16 @@ static bool take_state(sfe_layer_trainer *trainer, const sfe_tensor_file *file, 
     return true;
 }
 
-static bool take_finished_layers(sfe_tensor_file *model, const sfe_tensor_file *file,
-                                 sfe_error *error) {
+static void take_finished_layers(sfe_tensor_file *model, const sfe_tensor_file *file) {
     const char *key;
     json_t *value;
     json_object_foreach(file->metadata, key, value) {
-        if (strncmp(key, "layer", 5) == 0 &&
-            !sfe_tensor_file_set(model, key, json_string_value(value), error))
-            return false;
+        if (strncmp(key, "layer", 5) == 0)
+            sfe_tensor_file_set(model, key, json_string_value(value));
     }
     for (size_t i = 0; i < file->count; i++)
-        if (strncmp(file->tensors[i].name, "layer", 5) == 0 &&
-            !sfe_tensor_file_add_copy(model, &file->tensors[i], error))
-            return false;
-    return true;
+        if (strncmp(file->tensors[i].name, "layer", 5) == 0)
+            sfe_tensor_file_add_copy(model, &file->tensors[i]);
 }
 
 static bool count_features(const sfe_layer_trainer *trainer, sfe_arena *scratch, size_t *features,
@@ -92,16 +86,12 @@ static bool count_features(const sfe_layer_trainer *trainer, sfe_arena *scratch,
     return true;
 }
 
-static bool store_outcome(const sfe_layer_trainer *trainer, sfe_error *error) {
+static void store_outcome(const sfe_layer_trainer *trainer) {
     char key[SFE_NAME_SIZE];
-    if (!sfe_tensor_file_set_list(trainer->model, sfe_layer_key(key, trainer->layer, "curve"),
-                                  sfe_buffer_data(&trainer->curve), sfe_trainer_iterations(trainer),
-                                  error))
-        return false;
-    if (!sfe_tensor_file_set(trainer->model, "stop_reason", trainer->stop_reason, error))
-        return false;
-    return sfe_tensor_file_set_number(trainer->model, "iterations_run",
-                                      sfe_trainer_iterations(trainer), error);
+    sfe_tensor_file_set_list(trainer->model, sfe_layer_key(key, trainer->layer, "curve"),
+                             sfe_buffer_data(&trainer->curve), sfe_trainer_iterations(trainer));
+    sfe_tensor_file_set(trainer->model, "stop_reason", trainer->stop_reason);
+    sfe_tensor_file_set_number(trainer->model, "iterations_run", sfe_trainer_iterations(trainer));
 }
 
 static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
@@ -166,9 +156,8 @@ static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error
     sfe_tensor_file_free(&run->resumed);
     if (!learn(trainer, &run->scratch, error))
         return false;
-    if (!run->recipe->learner->store(trainer, &run->scratch, error))
-        return false;
-    return store_outcome(trainer, error);
+    store_outcome(trainer);
+    return run->recipe->learner->store(trainer, &run->scratch, error);
 }
 
 static bool add_layer(training_run *run, size_t layer, sfe_error *error) {
@@ -203,9 +192,7 @@ static bool add_layers(training_run *run, sfe_error *error) {
     double count = (double)run->examples.count;
     sfe_all_reduce(run->parallel, &count, 1);
     run->example_count = (size_t)count;
-    if (!sfe_recipe_begin_model(recipe, run->frontend, run->prior, run->example_count, &run->model,
-                                error))
-        return false;
+    sfe_recipe_begin_model(recipe, run->frontend, run->prior, run->example_count, &run->model);
     run->checkpoint = (sfe_checkpoint){.path = recipe->checkpoint,
                                        .is_writer = run->parallel->rank == 0,
                                        .model = &run->model,
@@ -217,8 +204,7 @@ static bool add_layers(training_run *run, sfe_error *error) {
         if (!sfe_checkpoint_read(&run->checkpoint, &run->resumed, SFE_MAX_LAYERS - 1, &layer,
                                  error))
             return false;
-        if (!take_finished_layers(&run->model, &run->resumed, error))
-            return false;
+        take_finished_layers(&run->model, &run->resumed);
     }
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))

@@ -8,6 +8,7 @@ enum { INPUTS = 11, LAYERS = 3, STATES = 9, TILES = 2, WIDEST = 100 };
 static const size_t features[LAYERS] = {49, 5, 20}, tile_rows[TILES] = {63, 8};
 
 typedef struct {
+    sfe_arena arena;
     sfe_network network;
     sfe_batch_tile tiles[TILES];
     double *weights;
@@ -79,7 +80,7 @@ static size_t index_of(const sfe_linear *linear, size_t weight) {
 static void open_problem(problem *p) {
     sfe_random random = {.state = 3};
     sfe_error error;
-    require(sfe_network_open(&p->network, INPUTS, features, LAYERS, STATES, &error));
+    require(sfe_network_open(&p->network, &p->arena, INPUTS, features, LAYERS, STATES, &error));
     p->weights = calloc(p->network.size, sizeof *p->weights);
     require(p->weights);
     for (const sfe_linear *linear = p->network.linears; linear <= p->network.linears + LAYERS;
@@ -92,7 +93,8 @@ static void open_problem(problem *p) {
     }
     for (size_t t = 0; t < TILES; t++) {
         sfe_batch_tile *tile = &p->tiles[t];
-        require(sfe_batch_tile_open(tile, &p->network, &error));
+        sfe_batch_tile_open(tile, &p->arena, &p->network);
+        require(sfe_arena_check(&p->arena, &error));
         tile->rows = tile_rows[t];
         for (size_t i = 0; i < tile->rows; i++) {
             tile->states[i] = (uint16_t)pick(&random, STATES);
@@ -143,9 +145,7 @@ static void check(sfe_objective_terms terms) {
     assert_true(largest > 0.1);
     free(gradient);
     free(p.weights);
-    for (size_t t = 0; t < TILES; t++)
-        sfe_batch_tile_free(&p.tiles[t]);
-    sfe_network_free(&p.network);
+    sfe_arena_free(&p.arena);
 }
 
 TEST(the_whole_network_with_and_without_the_sparse_filtering_cost) {

@@ -62,8 +62,8 @@ static void take_step(sfe_optimiser *optimiser, size_t rank, sfe_objective_terms
     sfe_network *network = optimiser->network;
     sfe_random random = {.state = 6};
     sfe_error error;
-    require(sfe_network_open(network, inputs, (size_t[]){20, 9}, 2, STATES, &error));
-    require(sfe_optimiser_open(optimiser, &error));
+    require(sfe_network_open(network, &arena, inputs, (size_t[]){20, 9}, 2, STATES, &error));
+    require(sfe_optimiser_open(optimiser, &arena, &error));
     for (size_t m = 0; m <= network->layers; m++)
         for (size_t k = 0; k <= network->linears[m].inputs; k++)
             for (size_t j = 0; j < network->linears[m].outputs; j++)
@@ -106,10 +106,7 @@ TEST(each_kind_of_supervised_step_sums_the_gradients_and_keeps_the_ranks_alike) 
             wrong += weights != 2.0 * networks[2].weights[i];
         }
         assert_true(differing > 50 && moved > 50 && wrong == 0);
-        for (size_t r = 0; r < SFE_COUNT(runs); r++) {
-            sfe_optimiser_free(&runs[r]);
-            sfe_network_free(&networks[r]);
-        }
+        sfe_arena_free(&arena);
     }
 }
 

@@ -88,9 +88,8 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
     const sfe_matrix filters =
         sfe_matrix_corner(scratch, weights, weights.rows, weights.columns - 1);
     const double *biases = biases_of(scratch, weights);
-    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sigmoid, filters, error))
-        return false;
-    return sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, weights.rows, biases, error);
+    sfe_trainer_store_tensor(trainer, "bias", SFE_VECTOR, weights.rows, biases);
+    return sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sigmoid, filters, error);
 }
 
 const sfe_learner sfe_learner_sparse_autoencoder = {

@@ -56,10 +56,9 @@ static bool iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *e
 static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error) {
     const sfe_matrix centroids = trainer->weights;
     const sfe_matrix identity = sfe_matrix_identity(scratch, centroids.columns);
-    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_triangle, identity, error))
-        return false;
-    return sfe_trainer_store_tensor(trainer, "centroids", centroids.rows, centroids.columns,
-                                    centroids.values, error);
+    sfe_trainer_store_tensor(trainer, "centroids", centroids.rows, centroids.columns,
+                             centroids.values);
+    return sfe_trainer_store_layer(trainer, scratch, &sfe_layer_triangle, identity, error);
 }
 
 const sfe_learner sfe_learner_kmeans = {

@@ -76,11 +76,9 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
     const settings *own = sfe_trainer_settings(trainer);
     const sfe_matrix atoms = trainer->weights, gram = sfe_matmul_nt(scratch, atoms, atoms);
     const double fista[] = {own->sparsity, safe_step_size(scratch, gram), (double)own->steps};
-    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sparse_code, atoms, error))
-        return false;
-    if (!sfe_trainer_store_tensor(trainer, "gram", gram.rows, gram.columns, gram.values, error))
-        return false;
-    return sfe_trainer_store_tensor(trainer, "fista", SFE_VECTOR, SFE_COUNT(fista), fista, error);
+    sfe_trainer_store_tensor(trainer, "gram", gram.rows, gram.columns, gram.values);
+    sfe_trainer_store_tensor(trainer, "fista", SFE_VECTOR, SFE_COUNT(fista), fista);
+    return sfe_trainer_store_layer(trainer, scratch, &sfe_layer_sparse_code, atoms, error);
 }
 
 const sfe_learner sfe_learner_sparse_coding = {

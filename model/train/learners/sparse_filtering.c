@@ -151,9 +151,8 @@ static bool store(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_erro
         return false;
     for (size_t j = 0; j < features; j++)
         scale[j] = 1 / (double)n.gains[j];
-    if (!sfe_trainer_store_layer(trainer, scratch, &sfe_layer_log, trainer->weights, error))
-        return false;
-    return sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale, error);
+    sfe_trainer_store_tensor(trainer, "scale", SFE_VECTOR, features, scale);
+    return sfe_trainer_store_layer(trainer, scratch, &sfe_layer_log, trainer->weights, error);
 }
 
 /* On speech the filters collapse onto a few directions long before the objective converges, and

@@ -1,9 +1,7 @@
 /* Sparse-filtering layers, tuned together with a phone head on a corpus's labels.
- * docs/supervised.md gives the method. */
+ * docs/how-it-works.md gives the method. */
 #include "model/train/supervised/descent.h"
 #include "model/train/supervised/weights.h"
-
-#include <stdlib.h>
 
 enum { MIN_TRAINING_CHUNKS = 16, MIN_EPOCH_STEPS = 10 };
 
@@ -46,21 +44,8 @@ typedef struct {
     sfe_optimiser optimiser;
     sfe_descent descent;
     sfe_tensor_file model;
+    sfe_arena arena;
 } training_run;
-
-static void free_run(training_run *run) {
-    sfe_tensor_file_free(&run->model);
-    sfe_optimiser_free(&run->optimiser);
-    sfe_network_free(&run->network);
-    sfe_sampler_free(&run->training);
-    sfe_sampler_free(&run->held_out);
-    free(run->scaling.mean);
-    free(run->scaling.gain);
-    free(run->perturber.noise);
-    sfe_labelled_speech_free(&run->speech);
-    sfe_model_free(run->front);
-    sfe_dataset_free(&run->dataset);
-}
 
 static bool read_speech(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
@@ -100,21 +85,22 @@ static bool open_samplers(training_run *run, sfe_error *error) {
     run->training.silence_state =
         has_silence ? SFE_PHONE_STATES * targets->silence + 1 : SFE_NO_STATE;
     run->training.seed = sfe_random_bits(&random);
-    if (!sfe_perturber_open(&run->perturber, run->front, error))
+    if (!sfe_perturber_open(&run->perturber, &run->arena, run->front, error))
         return false;
-    if (!sfe_sampler_open(&run->training, MIN_TRAINING_CHUNKS, error))
+    if (!sfe_sampler_open(&run->training, &run->arena, MIN_TRAINING_CHUNKS, error))
         return false;
-    if (!sfe_sampler_fit_scaling(&run->training, &run->scaling, run->parallel, error))
+    if (!sfe_sampler_fit_scaling(&run->training, &run->arena, &run->scaling, run->parallel, error))
         return false;
-    if (!sfe_sampler_open(&run->held_out, 0, error))
+    if (!sfe_sampler_open(&run->held_out, &run->arena, 0, error))
         return false;
     return sfe_sampler_draw(&run->held_out, 0, error);
 }
 
 static bool open_network(training_run *run, sfe_error *error) {
     const sfe_recipe *recipe = run->recipe;
-    if (!sfe_network_open(&run->network, sfe_frontend_window(&recipe->frontend), recipe->features,
-                          recipe->layer_count, SFE_PHONE_STATES * run->targets.phones, error))
+    if (!sfe_network_open(&run->network, &run->arena, sfe_frontend_window(&recipe->frontend),
+                          recipe->features, recipe->layer_count,
+                          SFE_PHONE_STATES * run->targets.phones, error))
         return false;
     if (recipe->init) {
         const size_t known =
@@ -126,7 +112,7 @@ static bool open_network(training_run *run, sfe_error *error) {
         sfe_weights_draw(&run->network, (uint64_t)recipe->seed);
     }
     run->optimiser = (sfe_optimiser){.network = &run->network, .parallel = run->parallel};
-    return sfe_optimiser_open(&run->optimiser, error);
+    return sfe_optimiser_open(&run->optimiser, &run->arena, error);
 }
 
 /* More speech needs fewer passes: between the limits, the time grows as its fourth root. */
@@ -134,7 +120,7 @@ static size_t epochs_for(double minutes) {
     return (size_t)fmin(fmax(round(360 / pow(minutes, 0.75)), 3), 60);
 }
 
-static bool plan(training_run *run, sfe_error *error) {
+static void plan(training_run *run) {
     const sfe_recipe *recipe = run->recipe;
     const sfe_labelled_speech *speech = &run->speech;
     const double minutes_per_frame = sfe_frontend_period(&recipe->frontend) / 60;
@@ -165,12 +151,9 @@ static bool plan(training_run *run, sfe_error *error) {
                        "learning %zu phones from %.1f minutes; holding out %.1f minutes from %s",
                        run->targets.phones, frames[0] * minutes_per_frame,
                        frames[1] * minutes_per_frame, whose);
-    if (!sfe_recipe_begin_model(recipe, &recipe->frontend, run->scaling.prior, examples,
-                                &run->model, error))
-        return false;
-    if (!sfe_tensor_file_set_number(&run->model, "batch", batch, error))
-        return false;
-    return sfe_targets_store(&run->targets, &run->model, error);
+    sfe_recipe_begin_model(recipe, &recipe->frontend, run->scaling.prior, examples, &run->model);
+    sfe_tensor_file_set_number(&run->model, "batch", batch);
+    sfe_targets_store(&run->targets, &run->model);
 }
 
 /* Labels that belong to other audio can only teach which phone is the commonest. */
@@ -202,49 +185,48 @@ static bool check_learned(const training_run *run, sfe_error *error) {
                     right, guessed);
 }
 
-static bool store_curve(training_run *run, const char *key, const float *values, sfe_error *error) {
+static void store_curve(training_run *run, const char *key, const float *values) {
     double curve[SFE_MAX_EPOCHS];
     for (size_t i = 0; i < run->descent.epochs; i++)
         curve[i] = round(1e4 * values[i]) / 1e4;
-    return sfe_tensor_file_set_list(&run->model, key, curve, run->descent.epochs, error);
+    sfe_tensor_file_set_list(&run->model, key, curve, run->descent.epochs);
 }
 
-static bool store(training_run *run, sfe_error *error) {
-    if (!sfe_weights_store(&run->network, &run->scaling, &run->model, error))
-        return false;
-    if (!store_curve(run, "loss_curve", run->descent.losses, error))
-        return false;
-    if (!store_curve(run, "accuracy_curve", run->descent.accuracies, error))
-        return false;
+static void store(training_run *run) {
+    sfe_weights_store(&run->network, &run->scaling, &run->model);
+    store_curve(run, "loss_curve", run->descent.losses);
+    store_curve(run, "accuracy_curve", run->descent.accuracies);
     const double accuracy = round(10.0 * run->descent.accuracies[run->descent.epochs - 1]) / 10;
-    if (!sfe_tensor_file_set_list(&run->model, "held_out_accuracy", &accuracy, 1, error))
+    sfe_tensor_file_set_list(&run->model, "held_out_accuracy", &accuracy, 1);
+    sfe_tensor_file_set_number(&run->model, "epochs_run", run->descent.epochs);
+}
+
+static bool learn(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
+    if (run->recipe->init && !sfe_weights_check_model(run->recipe->init, error))
         return false;
-    return sfe_tensor_file_set_number(&run->model, "epochs_run", run->descent.epochs, error);
+    if (!read_speech(run, corpus, error))
+        return false;
+    if (!open_samplers(run, error))
+        return false;
+    if (!open_network(run, error))
+        return false;
+    plan(run);
+    if (!sfe_descent_run(&run->descent, error))
+        return false;
+    store(run);
+    return check_learned(run, error);
 }
 
 static sfe_model *train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                         const sfe_parallel_context *parallel, sfe_error *error) {
     training_run run = {
         .recipe = recipe, .settings = (const void *)recipe->learner_settings, .parallel = parallel};
-    sfe_model *model = NULL;
-    if (recipe->init && !sfe_weights_check_model(recipe->init, error))
-        goto done;
-    if (!read_speech(&run, corpus, error))
-        goto done;
-    if (!open_samplers(&run, error))
-        goto done;
-    if (!open_network(&run, error))
-        goto done;
-    if (!plan(&run, error))
-        goto done;
-    if (!sfe_descent_run(&run.descent, error))
-        goto done;
-    if (!check_learned(&run, error))
-        goto done;
-    if (store(&run, error))
-        model = sfe_model_make(&run.model, error);
-done:
-    free_run(&run);
+    sfe_model *model = learn(&run, corpus, error) ? sfe_model_make(&run.model, error) : NULL;
+    sfe_tensor_file_free(&run.model);
+    sfe_arena_free(&run.arena);
+    sfe_labelled_speech_free(&run.speech);
+    sfe_model_free(run.front);
+    sfe_dataset_free(&run.dataset);
     return model;
 }
 

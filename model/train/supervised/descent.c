@@ -23,13 +23,11 @@ static state_part part_of_state(sfe_descent *descent, size_t index) {
     }[index];
 }
 
-static bool add_state(void *descent, sfe_tensor_file *file, sfe_error *error) {
+static void add_state(void *descent, sfe_tensor_file *file) {
     for (size_t i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of_state(descent, i);
-        if (!sfe_tensor_file_add_vector(file, part.name, part.values, part.count, error))
-            return false;
+        sfe_tensor_file_add_vector(file, part.name, part.values, part.count);
     }
-    return true;
 }
 
 /* The caller frees the file whatever the outcome. */

@@ -1,16 +1,9 @@
 #include "model/train/supervised/network.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* How many a sparse product takes at once, so that its dense rows fit the first-level cache. */
 enum { FEATURES_FORWARD = 32, FEATURES_BACK = 8, EXAMPLES_AT_ONCE = 60 };
-
-float *sfe_aligned_floats(size_t count, sfe_error *error) {
-    const size_t size = sfe_round_up(count * sizeof(float), 64);
-    float *values = sfe_allocated(aligned_alloc(64, size), error);
-    return values ? memset(values, 0, size) : NULL;
-}
 
 /* An odd number of cache lines, so that a column's rows do not compete for a set of the cache. */
 static size_t stride_for(size_t width) {
@@ -24,8 +17,8 @@ static size_t widest_row(const sfe_network *network) {
     return widest;
 }
 
-bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *features, size_t layers,
-                      size_t states, sfe_error *error) {
+bool sfe_network_open(sfe_network *network, sfe_arena *arena, size_t inputs, const size_t *features,
+                      size_t layers, size_t states, sfe_error *error) {
     network->layers = layers;
     network->window_stride = stride_for(inputs + 1);
     network->kernel = sfe_kernel_choose(error);
@@ -41,56 +34,29 @@ bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *feature
         network->size += (inputs + 1) * linear->stride;
         inputs = 2 * outputs;
     }
-    network->weights = sfe_aligned_floats(network->size, error);
-    network->zeros = sfe_aligned_floats(widest_row(network), error);
-    return network->weights && network->zeros;
+    network->weights = sfe_arena_allocate(arena, network->size, sizeof(float));
+    network->zeros = sfe_arena_allocate(arena, widest_row(network), sizeof(float));
+    return sfe_arena_check(arena, error);
 }
 
-void sfe_network_free(sfe_network *network) {
-    free(network->weights);
-    free(network->zeros);
+static void *allocate_rows(sfe_arena *arena, size_t width, size_t size) {
+    return sfe_arena_allocate(arena, SFE_BATCH_TILE_ROWS * width, size);
 }
 
-static sfe_entry *allocate_entries(size_t features, sfe_error *error) {
-    return sfe_allocated(malloc(SFE_BATCH_TILE_ROWS * features * sizeof(sfe_entry)), error);
-}
-
-bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_error *error) {
-    for (size_t m = 0; m <= network->layers; m++) {
-        tile->responses[m] =
-            sfe_aligned_floats(SFE_BATCH_TILE_ROWS * network->linears[m].stride, error);
-        if (!tile->responses[m])
-            return false;
-    }
+void sfe_batch_tile_open(sfe_batch_tile *tile, sfe_arena *arena, const sfe_network *network) {
+    for (size_t m = 0; m <= network->layers; m++)
+        tile->responses[m] = allocate_rows(arena, network->linears[m].stride, sizeof(float));
     for (size_t m = 0; m < network->layers; m++) {
-        tile->split_values[m] = allocate_entries(network->linears[m].outputs, error);
-        tile->is_negative[m] =
-            malloc(SFE_BATCH_TILE_ROWS * network->linears[m].outputs * sizeof(bool));
-        if (!tile->split_values[m] || !tile->is_negative[m])
-            return sfe_fail_memory(error);
+        tile->split_values[m] =
+            allocate_rows(arena, network->linears[m].outputs, sizeof(sfe_entry));
+        tile->is_negative[m] = allocate_rows(arena, network->linears[m].outputs, sizeof(bool));
     }
-    tile->windows = sfe_aligned_floats(SFE_BATCH_TILE_ROWS * network->window_stride, error);
-    if (!tile->windows)
-        return false;
-    for (size_t i = 0; i < SFE_BATCH_TILE_ROWS; i++)
+    tile->windows = allocate_rows(arena, network->window_stride, sizeof(float));
+    for (size_t i = 0; tile->windows && i < SFE_BATCH_TILE_ROWS; i++)
         tile->windows[i * network->window_stride + network->linears[0].inputs] = 1;
-    tile->gradients = allocate_entries(widest_row(network), error);
-    tile->from_sparsity = sfe_aligned_floats(SFE_BATCH_TILE_ROWS * widest_row(network), error);
-    tile->scratch = sfe_aligned_floats(2 * widest_row(network), error);
-    return tile->gradients && tile->from_sparsity && tile->scratch;
-}
-
-void sfe_batch_tile_free(sfe_batch_tile *tile) {
-    for (size_t m = 0; m < SFE_MAX_LINEARS; m++)
-        free(tile->responses[m]);
-    for (size_t m = 0; m < SFE_MAX_LAYERS; m++) {
-        free(tile->split_values[m]);
-        free(tile->is_negative[m]);
-    }
-    free(tile->windows);
-    free(tile->gradients);
-    free(tile->from_sparsity);
-    free(tile->scratch);
+    tile->gradients = allocate_rows(arena, widest_row(network), sizeof(sfe_entry));
+    tile->from_sparsity = allocate_rows(arena, widest_row(network), sizeof(float));
+    tile->scratch = sfe_arena_allocate(arena, 2 * widest_row(network), sizeof(float));
 }
 
 static sfe_block responses_of(const sfe_network *network, const sfe_batch_tile *tile, size_t m) {

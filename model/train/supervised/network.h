@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "model/train/arena.h"
 #include "model/train/supervised/losses.h"
 
 enum { SFE_MAX_LINEARS = SFE_MAX_LAYERS + 1, SFE_BATCH_TILE_ROWS = 120 };
@@ -29,10 +30,9 @@ typedef struct {
     float *zeros; /* as long as any row */
 } sfe_network;
 
-/* Fills a zeroed network, which the caller frees whatever the outcome. Its weights start at 0. */
-bool sfe_network_open(sfe_network *network, size_t inputs, const size_t *features, size_t layers,
-                      size_t states, sfe_error *error);
-void sfe_network_free(sfe_network *network);
+/* Fills a zeroed network, whose memory is the arena's. Its weights start at 0. */
+bool sfe_network_open(sfe_network *network, sfe_arena *arena, size_t inputs, const size_t *features,
+                      size_t layers, size_t states, sfe_error *error);
 
 static inline float *sfe_network_row(const sfe_network *network, size_t linear, size_t input) {
     return network->weights + network->linears[linear].offset +
@@ -66,9 +66,8 @@ typedef struct {
     double cross_entropy, sparse_filtering, right;    /* sums over the rows */
 } sfe_batch_tile;
 
-/* Fills a zeroed tile, which the caller frees whatever the outcome. */
-bool sfe_batch_tile_open(sfe_batch_tile *tile, const sfe_network *network, sfe_error *error);
-void sfe_batch_tile_free(sfe_batch_tile *tile);
+/* Fills a zeroed tile from the arena, which the caller then checks. */
+void sfe_batch_tile_open(sfe_batch_tile *tile, sfe_arena *arena, const sfe_network *network);
 
 /* From the tile's `rows`, `states` and `windows`, sets its sums. */
 void sfe_network_forward(const sfe_network *network, sfe_objective_terms terms,
@@ -80,6 +79,3 @@ void sfe_network_backward(const sfe_network *network, sfe_objective_terms terms,
  * laid out as all the weights are. */
 void sfe_network_gradient(const sfe_network *network, const sfe_batch_tile *tiles,
                           size_t tile_count, sfe_weight_rows rows, float *gradient);
-
-/* Zeroed floats that start on a cache line, for the caller to free; or NULL. */
-float *sfe_aligned_floats(size_t count, sfe_error *error);

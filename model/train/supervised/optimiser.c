@@ -2,8 +2,6 @@
 
 #include "common/parallel.h"
 
-#include <stdlib.h>
-
 static const float beta1 = 0.9f, beta2 = 0.999f;
 
 enum { MAX_THREADS = 8 }; /* More take longer to start than they save. */
@@ -15,29 +13,16 @@ typedef struct {
     bool goes_back;
 } batch_job;
 
-bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_error *error) {
+bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_arena *arena, sfe_error *error) {
     const size_t size = optimiser->network->size;
     for (size_t t = 0; t < SFE_BATCH_TILES; t++)
-        if (!sfe_batch_tile_open(&optimiser->tiles[t], optimiser->network, error))
-            return false;
-    optimiser->gradient = sfe_aligned_floats(size, error);
-    optimiser->means = sfe_aligned_floats(size, error);
-    optimiser->squares = sfe_aligned_floats(size, error);
-    if (!optimiser->gradient || !optimiser->means || !optimiser->squares)
-        return false;
-    if (optimiser->parallel->ranks == 1)
-        return true;
-    optimiser->exchange = sfe_allocated(malloc(size * sizeof(double)), error);
-    return optimiser->exchange != NULL;
-}
-
-void sfe_optimiser_free(sfe_optimiser *optimiser) {
-    for (size_t t = 0; t < SFE_BATCH_TILES; t++)
-        sfe_batch_tile_free(&optimiser->tiles[t]);
-    free(optimiser->gradient);
-    free(optimiser->means);
-    free(optimiser->squares);
-    free(optimiser->exchange);
+        sfe_batch_tile_open(&optimiser->tiles[t], arena, optimiser->network);
+    optimiser->gradient = sfe_arena_allocate(arena, size, sizeof(float));
+    optimiser->means = sfe_arena_allocate(arena, size, sizeof(float));
+    optimiser->squares = sfe_arena_allocate(arena, size, sizeof(float));
+    if (optimiser->parallel->ranks > 1)
+        optimiser->exchange = sfe_arena_allocate(arena, size, sizeof(double));
+    return sfe_arena_check(arena, error);
 }
 
 /* None of this file's steps can fail. */

@@ -18,9 +18,7 @@ typedef struct {
     double *exchange;                  /* for the sum over ranks; NULL for one */
 } sfe_optimiser;
 
-/* The caller frees it whatever the outcome. */
-bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_error *error);
-void sfe_optimiser_free(sfe_optimiser *optimiser);
+bool sfe_optimiser_open(sfe_optimiser *optimiser, sfe_arena *arena, sfe_error *error);
 
 /* Sums over examples, and over the ranks. */
 typedef struct {

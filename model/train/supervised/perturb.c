@@ -1,7 +1,5 @@
 #include "model/train/supervised/perturb.h"
 
-#include <stdlib.h>
-
 enum { NOISE_FRAMES = 2000, MAX_WIDTH = SFE_MAX_BANDS + 1 };
 
 typedef struct {
@@ -24,24 +22,24 @@ static bool with_probability(const chunk *c, double probability) {
 }
 
 /* The noise is real, since how much a band flickers is what tells it from speech. */
-static bool make_noise(sfe_perturber *perturber, const sfe_model *model, sfe_error *error) {
+static bool make_noise(sfe_perturber *perturber, sfe_arena *arena, const sfe_model *model,
+                       sfe_error *error) {
     const sfe_frontend *frontend = &model->frontend;
     const size_t count = NOISE_FRAMES * frontend->frame_shift + frontend->frame_length;
-    perturber->noise = malloc(NOISE_FRAMES * (frontend->bands + 1) * sizeof(float));
-    if (!perturber->noise)
-        return sfe_fail_memory(error);
-    float *samples = malloc(count * sizeof *samples);
-    if (!samples)
-        return sfe_fail_memory(error);
+    perturber->noise =
+        sfe_arena_allocate(arena, NOISE_FRAMES, (frontend->bands + 1) * sizeof(float));
+    float *samples = sfe_arena_allocate(arena, count, sizeof *samples);
+    if (!sfe_arena_check(arena, error))
+        return false;
     sfe_random random = {0};
     for (size_t n = 0; n < count; n++)
         samples[n] = (float)sfe_random_normal(&random);
     sfe_mfcc_energies(model->mfcc, samples, NOISE_FRAMES, perturber->noise);
-    free(samples);
     return true;
 }
 
-bool sfe_perturber_open(sfe_perturber *perturber, const sfe_model *model, sfe_error *error) {
+bool sfe_perturber_open(sfe_perturber *perturber, sfe_arena *arena, const sfe_model *model,
+                        sfe_error *error) {
     const sfe_frontend *frontend = perturber->frontend = &model->frontend;
     perturber->white_noise = sfe_mfcc_white_noise(model->mfcc);
     for (size_t b = 0; b < frontend->bands; b++) {
@@ -50,7 +48,7 @@ bool sfe_perturber_open(sfe_perturber *perturber, const sfe_model *model, sfe_er
         const double energy = (double)frontend->frame_length * hz / ((double)frontend->rate / 2);
         perturber->shares[b] = (float)(energy / perturber->white_noise[b]);
     }
-    return make_noise(perturber, model, error);
+    return make_noise(perturber, arena, model, error);
 }
 
 /* About the energy of a frame that has these bands. */

@@ -4,6 +4,7 @@
 
 #include "common/random.h"
 #include "model/model.h"
+#include "model/train/arena.h"
 
 typedef struct {
     const sfe_frontend *frontend;
@@ -12,9 +13,9 @@ typedef struct {
     float *noise;                /* energies of a stretch of white noise */
 } sfe_perturber;
 
-/* Fills a zeroed perturber, which borrows the model's front end. The caller frees `noise` whatever
- * the outcome. */
-bool sfe_perturber_open(sfe_perturber *perturber, const sfe_model *model, sfe_error *error);
+/* Fills a zeroed perturber, which borrows the model's front end. */
+bool sfe_perturber_open(sfe_perturber *perturber, sfe_arena *arena, const sfe_model *model,
+                        sfe_error *error);
 
 /* Turns rows of log energies into perturbed rows of energies. The first `pause` rows lose their
  * sound, and keep only the background. */

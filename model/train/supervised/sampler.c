@@ -19,22 +19,14 @@ static size_t chunk_rows(const sfe_sampler *sampler) {
     return CHUNK_FRAMES + 2 * sampler->frontend->context;
 }
 
-bool sfe_sampler_open(sfe_sampler *sampler, size_t min_chunks, sfe_error *error) {
+bool sfe_sampler_open(sfe_sampler *sampler, sfe_arena *arena, size_t min_chunks, sfe_error *error) {
     const size_t to_cover = sfe_divide_up(sampler->frames->count, CHUNK_FRAMES);
     sampler->chunks = sfe_min(sfe_max(to_cover, min_chunks), MAX_CHUNKS);
     const size_t rows = sampler->chunks * chunk_rows(sampler) + 1;
-    sampler->rows = malloc(rows * row_width(sampler) * sizeof *sampler->rows);
-    sampler->states = malloc(rows * sizeof *sampler->states);
-    sampler->order = malloc(rows * sizeof *sampler->order);
-    if (!sampler->rows || !sampler->states || !sampler->order)
-        return sfe_fail_memory(error);
-    return true;
-}
-
-void sfe_sampler_free(sfe_sampler *sampler) {
-    free(sampler->rows);
-    free(sampler->states);
-    free(sampler->order);
+    sampler->rows = sfe_arena_allocate(arena, rows * row_width(sampler), sizeof *sampler->rows);
+    sampler->states = sfe_arena_allocate(arena, rows, sizeof *sampler->states);
+    sampler->order = sfe_arena_allocate(arena, rows, sizeof *sampler->order);
+    return sfe_arena_check(arena, error);
 }
 
 size_t sfe_sampler_round_size(const sfe_sampler *sampler) {
@@ -162,14 +154,14 @@ static bool fit_prior(const sfe_sampler *sampler, float *prior,
     return sfe_speech_prior(prior, speech, all, frontend->cepstra, parallel, error);
 }
 
-bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_input_scaling *scaling,
+bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_arena *arena, sfe_input_scaling *scaling,
                              const sfe_parallel_context *parallel, sfe_error *error) {
     const sfe_frontend *frontend = sampler->frontend;
     const size_t size = sfe_frontend_window(frontend), width = row_width(sampler);
-    scaling->mean = malloc(size * sizeof(float));
-    scaling->gain = malloc(size * sizeof(float));
-    if (!scaling->mean || !scaling->gain)
-        return sfe_fail_memory(error);
+    scaling->mean = sfe_arena_allocate(arena, size, sizeof(float));
+    scaling->gain = sfe_arena_allocate(arena, size, sizeof(float));
+    if (!sfe_arena_check(arena, error))
+        return false;
     if (!fit_prior(sampler, scaling->prior, parallel, error))
         return false;
     if (!sfe_sampler_draw(sampler, 0, error))

@@ -32,9 +32,8 @@ typedef struct {
     size_t count;     /* of those */
 } sfe_sampler;
 
-/* Makes room for rounds of `min_chunks` or more. The caller frees it whatever the outcome. */
-bool sfe_sampler_open(sfe_sampler *sampler, size_t min_chunks, sfe_error *error);
-void sfe_sampler_free(sfe_sampler *sampler);
+/* Makes room for rounds of `min_chunks` or more. */
+bool sfe_sampler_open(sfe_sampler *sampler, sfe_arena *arena, size_t min_chunks, sfe_error *error);
 
 /* About how many labelled windows a round has. */
 size_t sfe_sampler_round_size(const sfe_sampler *sampler);
@@ -45,7 +44,6 @@ bool sfe_sampler_draw(sfe_sampler *sampler, uint64_t round, sfe_error *error);
  * thread. */
 uint16_t sfe_sampler_window(const sfe_sampler *sampler, size_t index, float *window);
 
-/* Fills the sampler's own scaling from its frames, over all ranks. The caller frees `mean` and
- * `gain` whatever the outcome. */
-bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_input_scaling *scaling,
+/* Fills the sampler's own scaling from its frames, over all ranks. */
+bool sfe_sampler_fit_scaling(sfe_sampler *sampler, sfe_arena *arena, sfe_input_scaling *scaling,
                              const sfe_parallel_context *parallel, sfe_error *error);

@@ -123,19 +123,17 @@ static void estimate_bigram(const sfe_targets *targets, float *bigram) {
         smooth(bigram + p * targets->phones, targets->phones);
 }
 
-bool sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model, sfe_error *error) {
+void sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model) {
     const size_t phones = targets->phones;
     float *priors =
-        sfe_tensor_file_add(model, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * phones, error);
-    if (!priors)
-        return false;
+        sfe_tensor_file_add(model, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * phones);
+    float *bigram = sfe_tensor_file_add(model, "head.bigram", phones, phones);
+    if (!priors || !bigram)
+        return;
     for (size_t p = 0; p < phones; p++)
         for (size_t s = 0; s < SFE_PHONE_STATES; s++)
             priors[SFE_PHONE_STATES * p + s] = (float)targets->frames[p] / SFE_PHONE_STATES;
     smooth(priors, SFE_PHONE_STATES * phones);
-    float *bigram = sfe_tensor_file_add(model, "head.bigram", phones, phones, error);
-    if (!bigram)
-        return false;
     estimate_bigram(targets, bigram);
-    return sfe_head_store_names(model, targets->names, phones, error);
+    sfe_head_store_names(model, targets->names, phones);
 }

@@ -30,4 +30,4 @@ void sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t fram
                        uint16_t *states);
 
 /* Adds the phones' names, their priors and their bigram to a model. */
-bool sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model, sfe_error *error);
+void sfe_targets_store(const sfe_targets *targets, sfe_tensor_file *model);

@@ -110,36 +110,29 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
     return known;
 }
 
-static bool store_linear(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
-                         sfe_tensor_file *model, sfe_error *error) {
+static void store_linear(const sfe_network *network, const sfe_input_scaling *scaling, size_t m,
+                         sfe_tensor_file *model) {
     const sfe_linear *linear = &network->linears[m];
     char key[SFE_NAME_SIZE];
     float *weights = sfe_tensor_file_add(model, key_of(key, network, m, "weights"), linear->outputs,
-                                         linear->inputs, error);
-    if (!weights)
-        return false;
-    for (size_t j = 0; j < linear->outputs; j++)
+                                         linear->inputs);
+    for (size_t j = 0; weights && j < linear->outputs; j++)
         for (size_t k = 0; k < linear->inputs; k++)
             *weights++ = weights_of_input(network, m, k)[j] * input_gain(network, scaling, m, k);
-    return sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
-                                      sfe_network_row(network, m, linear->inputs), linear->outputs,
-                                      error);
+    sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
+                               sfe_network_row(network, m, linear->inputs), linear->outputs);
 }
 
-bool sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
-                       sfe_tensor_file *model, sfe_error *error) {
+void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
+                       sfe_tensor_file *model) {
     char key[SFE_NAME_SIZE];
     for (size_t m = 0; m <= network->layers; m++)
-        if (!store_linear(network, scaling, m, model, error))
-            return false;
+        store_linear(network, scaling, m, model);
     for (size_t m = 0; m < network->layers; m++)
-        if (!sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"), kind_of(m)->name, error))
-            return false;
+        sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"), kind_of(m)->name);
     const sfe_linear *first = network->linears;
-    if (!sfe_tensor_file_add_vector(model, "layer0.mean", scaling->mean, first->inputs, error))
-        return false;
-    float *scale = sfe_tensor_file_add(model, "layer0.scale", SFE_VECTOR, first->outputs, error);
+    sfe_tensor_file_add_vector(model, "layer0.mean", scaling->mean, first->inputs);
+    float *scale = sfe_tensor_file_add(model, "layer0.scale", SFE_VECTOR, first->outputs);
     for (size_t j = 0; scale && j < first->outputs; j++)
         scale[j] = 1;
-    return scale != NULL;
 }

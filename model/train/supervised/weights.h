@@ -16,5 +16,5 @@ size_t sfe_weights_take(const sfe_network *network, const sfe_input_scaling *sca
                         const sfe_targets *targets, const sfe_model *model);
 
 /* Adds the layers, and the head's weights and bias, to a model. */
-bool sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
-                       sfe_tensor_file *model, sfe_error *error);
+void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
+                       sfe_tensor_file *model);
