@@ -2,7 +2,6 @@
 
 #include "cli/console.h"
 #include "cli/shared_options.h"
-#include "common/sizes.h"
 #include "dsp/audio/source.h"
 #include "proto/wire.h"
 

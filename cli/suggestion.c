@@ -1,7 +1,5 @@
 #include "cli/suggestion.h"
 
-#include "common/sizes.h"
-
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 static int folded(char c) {
     return c == '_' ? '-' : tolower((unsigned char)c);

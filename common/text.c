@@ -3,7 +3,6 @@
 #include "common/c_locale.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 

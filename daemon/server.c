@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
-#include <unistd.h>
 
 enum { TICK_MS = 500, DRAIN_TICK_MS = 10, STUCK_TICKS = 4, LAST_SECONDS = 10 };
 

@@ -1,7 +1,6 @@
 #include "dsp/mfcc.h"
 
 #include "common/lock.h"
-#include "dsp/simd.h"
 
 #include <fftw3.h>
 #include <math.h>

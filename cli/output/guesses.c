@@ -6,7 +6,6 @@
 #include "model/corpus/labels/label_search.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool is_transcript(const char *path) {

@@ -1,4 +1,4 @@
-/* Which of a model's phones each label means. docs/evaluation.md gives the rule. Safe on any
+/* Which of a model's phones each label means. docs/labels.md gives the rule. Safe on any
  * thread. */
 #pragma once
 

@@ -1,7 +1,5 @@
 #include "model/file/tensor_file.h"
 
-#include "common/text.h"
-
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* Turns a head's state posteriors into phones, frame by frame, by Viterbi search. A phone comes out
- * once all likely paths agree on it, or when it is overdue, and is then final. docs/phones.md gives
- * the method. One thread at a time. */
+ * once all likely paths agree on it, or when it is overdue, and is then final. docs/how-it-works.md
+ * gives the method. One thread at a time. */
 #pragma once
 
 #include "model/phones/head.h"

@@ -3,8 +3,6 @@
 #include "common/parse.h"
 
 #include <csv.h>
-#include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 

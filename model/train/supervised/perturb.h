@@ -1,4 +1,4 @@
-/* Makes mel energies sound like another voice, room, channel and background. docs/supervised.md
+/* Makes mel energies sound like another voice, room, channel and background. docs/how-it-works.md
  * lists the draws. Any number of threads may share a perturber. */
 #pragma once
 
