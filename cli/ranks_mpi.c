@@ -1,5 +1,7 @@
 #include "cli/ranks.h"
 
+#include "common/sizes.h"
+
 #include <mpi.h>
 #include <stdlib.h>
 

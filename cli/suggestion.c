@@ -1,5 +1,7 @@
 #include "cli/suggestion.h"
 
+#include "common/sizes.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>

@@ -3,6 +3,8 @@
 #include "common/parse.h"
 
 #include <csv.h>
+#include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
