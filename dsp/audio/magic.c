@@ -54,8 +54,7 @@ void sfe_explain_not_audio(const uint8_t *start, size_t size, sfe_code code, sfe
         quoted[i] = (char)(start[i] >= ' ' && start[i] <= '~' ? start[i] : '.');
     sfe_error_set(error, code,
                   "not audio in a known format, such as WAV: it starts with \"%s\" (declare PCM "
-                  "with no header "
-                  "as in --raw s16le:16000:1, and a list of paths as list:FILE)",
+                  "with no header as in --raw s16le:16000:1, and a list of paths as list:FILE)",
                   quoted);
 }
 

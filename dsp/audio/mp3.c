@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* A frame may keep its bits in those before it: up to 23 of them, at the lowest bit rate. */
-enum { FRAMES_BEFORE_A_SEEK = 32, INDEXED_FRAMES = 8192, LARGEST_FRAME = 1441 };
+enum { FRAMES_BEFORE_A_SEEK = 32, INDEXED_FRAMES = 8192, LARGEST_HEADER = 2882 };
 
 struct sfe_mp3 {
     mpg123_handle *handle;
@@ -116,20 +116,30 @@ int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3) {
     return mp3->stated_length > 0 ? mp3->stated_length : 0;
 }
 
-sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size) {
+static bool has_frames_past_damage(const sfe_mp3 *mp3) {
+    mpg123_param(mp3->handle, MPG123_REMOVE_FLAGS, MPG123_NO_RESYNC, 0);
+    return is_frame(mp3, mpg123_framebyframe_next(mp3->handle));
+}
+
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size, bool is_in_wav) {
     const off_t start = mpg123_framepos(mp3->handle);
     off_t end = start;
+    size_t largest_frame = 0;
     struct mpg123_frameinfo frame;
     while (is_frame(mp3, mpg123_framebyframe_next(mp3->handle)) &&
-           mpg123_info(mp3->handle, &frame) == MPG123_OK)
+           mpg123_info(mp3->handle, &frame) == MPG123_OK) {
         end = mpg123_framepos(mp3->handle) + frame.framesize;
-    sfe_mp3_seek(mp3, 0);
+        largest_frame = sfe_max(largest_frame, (size_t)frame.framesize);
+    }
     const uint64_t before = sfe_stray_bytes_in(mp3->fd, 0, (uint64_t)start);
     const uint64_t after = sfe_stray_bytes_in(mp3->fd, (uint64_t)end, size);
+    const bool is_tail_audio = after > SFE_MAX_UNKNOWN_TAG || has_frames_past_damage(mp3);
+    sfe_mp3_seek(mp3, 0);
     /* A WAV header, an Info frame or a part of a frame may come first. */
-    if (before > 2 * (uint64_t)LARGEST_FRAME)
+    const bool has_header = is_in_wav || mp3->stated_length > 0;
+    if (before > (has_header ? LARGEST_HEADER : largest_frame))
         return (sfe_losses){.stray_bytes = before + after};
-    if (after > SFE_MAX_UNKNOWN_TAG)
+    if (is_tail_audio)
         return (sfe_losses){.stray_bytes = after};
     return (sfe_losses){.is_cut = after > 0};
 }

@@ -2,8 +2,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { CACHED_FILES = 32 };
+enum { CACHED_FILES = 32, MAX_SCRATCH_BYTES = 1 << 29 };
 
 typedef struct {
     sfe_sound_file *file; /* NULL once it has been taken */
@@ -14,7 +15,6 @@ typedef struct {
 struct sfe_sound_file_cache {
     pthread_mutex_t lock;
     entry entries[CACHED_FILES];
-    size_t next;
 };
 
 sfe_sound_file_cache *sfe_sound_file_cache_open(sfe_error *error) {
@@ -30,11 +30,15 @@ void sfe_sound_file_cache_close(sfe_sound_file_cache *cache) {
     free(cache);
 }
 
+static bool is_of(const entry *e, const struct stat *status) {
+    return e->device == status->st_dev && e->inode == status->st_ino;
+}
+
 sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const struct stat *status) {
     sfe_sound_file *file = NULL;
     pthread_mutex_lock(&cache->lock);
     for (entry *e = cache->entries; !file && e < cache->entries + CACHED_FILES; e++) {
-        if (e->device == status->st_dev && e->inode == status->st_ino) {
+        if (is_of(e, status)) {
             file = e->file;
             e->file = NULL;
         }
@@ -43,12 +47,24 @@ sfe_sound_file *sfe_sound_file_cache_take(sfe_sound_file_cache *cache, const str
     return file;
 }
 
+/* The newest files stay. The recording in use always does, or each segment would decode it anew. */
 void sfe_sound_file_cache_put(sfe_sound_file_cache *cache, const struct stat *status,
                               sfe_sound_file *file) {
     pthread_mutex_lock(&cache->lock);
-    entry *place = &cache->entries[cache->next++ % CACHED_FILES];
-    sfe_sound_file *oldest = place->file;
-    *place = (entry){.file = file, .device = status->st_dev, .inode = status->st_ino};
+    entry *entries = cache->entries;
+    size_t place = 0;
+    while (entries[place].file && place + 1 < CACHED_FILES)
+        place++;
+    sfe_sound_file_close(entries[place].file);
+    memmove(entries + 1, entries, place * sizeof *entries);
+    entries[0] = (entry){.file = file, .device = status->st_dev, .inode = status->st_ino};
+    uint64_t scratch_size = 0;
+    for (entry *e = entries; e < entries + CACHED_FILES; e++) {
+        scratch_size += e->file ? sfe_sound_file_scratch_size(e->file) : 0;
+        if (scratch_size > MAX_SCRATCH_BYTES && !is_of(e, status)) {
+            sfe_sound_file_close(e->file);
+            e->file = NULL;
+        }
+    }
     pthread_mutex_unlock(&cache->lock);
-    sfe_sound_file_close(oldest);
 }

@@ -18,8 +18,8 @@
 
 struct sfe_sound_file {
     int fd;
-    uint64_t size; /* bytes */
-    sfe_mp3 *mp3;  /* if set, `sndfile` is not used */
+    uint64_t size, scratch_size; /* bytes */
+    sfe_mp3 *mp3;                /* if set, `sndfile` is not used */
     SNDFILE *sndfile;
     SF_INFO info;
     int64_t position;
@@ -81,10 +81,10 @@ static int64_t stated_length(const sfe_sound_file *file) {
 static sfe_losses losses_of_flac(sfe_sound_file *file, uint64_t stop) {
     const int64_t stated = stated_length(file);
     const uint64_t unread = sfe_stray_bytes_in(file->fd, stop, file->size);
+    const bool is_short = file->position < stated;
+    const bool is_tag = unread <= SFE_MAX_UNKNOWN_TAG;
     if (!file->has_decoder_failed)
-        return (sfe_losses){
-            .is_cut =
-                file->position<stated, .stray_bytes = unread> SFE_MAX_UNKNOWN_TAG ? unread : 0};
+        return (sfe_losses){.is_cut = is_short, .stray_bytes = is_tag ? 0 : unread};
     const bool has_last_sample = stated > 0 && sf_seek(file->sndfile, stated - 1, SEEK_SET) >= 0;
     return (sfe_losses){.is_cut = true, .is_damaged = has_last_sample, .stray_bytes = unread};
 }
@@ -156,7 +156,7 @@ static bool open_mp3(sfe_sound_file *file, sfe_error *error) {
     if (!file->mp3)
         return false;
     file->info.seekable = file->is_checked = true;
-    file->losses = sfe_mp3_losses(file->mp3, file->size);
+    file->losses = sfe_mp3_losses(file->mp3, file->size, is_type(file, SF_FORMAT_WAV));
     return true;
 }
 
@@ -165,6 +165,7 @@ static bool open_ffmpeg(sfe_sound_file *file, const char *format, sfe_error *err
     if (decoded < 0)
         return false;
     const bool is_decoded = sfe_ffmpeg_decode(file->fd, format, decoded, &file->ffmpeg, error);
+    file->scratch_size = (uint64_t)lseek(decoded, 0, SEEK_END);
     const bool is_open = is_decoded && open_sndfile(file, decoded, error);
     close(decoded);
     file->losses.is_cut = file->ffmpeg.is_cut;
@@ -244,6 +245,10 @@ int sfe_sound_file_rate(const sfe_sound_file *file) {
 
 int sfe_sound_file_channels(const sfe_sound_file *file) {
     return file->info.channels;
+}
+
+uint64_t sfe_sound_file_scratch_size(const sfe_sound_file *file) {
+    return file->scratch_size;
 }
 
 static bool check_has_no_failure(const sfe_sound_file *file, sfe_error *error) {

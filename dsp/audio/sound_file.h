@@ -17,6 +17,7 @@ void sfe_sound_file_close(sfe_sound_file *file);
 
 int sfe_sound_file_rate(const sfe_sound_file *file); /* Hz */
 int sfe_sound_file_channels(const sfe_sound_file *file);
+uint64_t sfe_sound_file_scratch_size(const sfe_sound_file *file); /* bytes held in $TMPDIR */
 
 /* Counts are of samples of every channel, and 0 is the end. */
 bool sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room, size_t *count,

@@ -73,6 +73,7 @@ def test_the_pauses_of_amr_keep_their_length():
     subprocess.run("sox -t amr-nb a.amr a.wav".split(), check=True)
     wanted = energy("a.wav")
     for name in ("a.amr", "a.3gp"):
+        # Audio is moved back into place only once it is 30 ms early.
         assert abs(delay(energy(name)[300:], wanted[300:])) <= 2, name
 
 

@@ -120,6 +120,13 @@ def test_an_mp3_may_start_late_or_lie_in_a_wav():
     assert "9000 bytes" in failure(b"\1" * 9000 + piped, "a.mp3")
 
 
+def test_damage_near_either_end_of_a_thin_mp3_fails():
+    thin = mp3(SENTENCE, "-b", "8", "--resample", "16", to_pipe=True)
+    assert "would be missing" in failure(b"\x55" * 400 + thin[400:], "a.mp3")
+    at = thin.index(thin[:2], len(thin) - 400)
+    assert "would be missing" in failure(thin[:at] + b"\0" + thin[at + 1 :], "a.mp3")
+
+
 def test_a_tag_that_is_not_known_loses_nothing():
     lyrics = b"LYRICSBEGIN" + b"la " * 500 + b"001511LYRICS200" + ID3V1
     flac, ogg = (converted(wav(BASE), "-t", kind) for kind in ("flac", "ogg"))

@@ -50,7 +50,7 @@ def state_posteriors(path):
 
 
 def viterbi(posteriors):
-    """The search of docs/phones.md over a whole recording. Gives (frame, name)."""
+    """The search of docs/how-it-works.md over a whole recording. Gives (frame, name)."""
     count = len(NAMES)
     moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
     moves[2::3, 0::3] = 1.25 * np.log(TENSORS["head.bigram"]) + 0.5
