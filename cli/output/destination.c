@@ -95,7 +95,8 @@ static const char *table_path(const char *path) {
 static destination parse_kaldi_table(char *paths) {
     char *words = strsep(&paths, ":");
     const bool has_script = has_word(words, "scp");
-    const bool has_archive_first = has_word(words, "ark") && strncmp(words, "scp", 3) != 0;
+    const char *archive = strstr(words, "ark");
+    const bool has_archive_first = archive && (!has_script || has_word(archive, "scp"));
     if (!has_archive_first || (has_script && !strchr(paths, ',')))
         usage_error("a script file is written with its archive: ark,scp:FILE.ark,FILE.scp");
     destination to = {.layout = TO_TABLE,

@@ -185,6 +185,7 @@ def test_a_terminal_gets_a_progress_bar(corpus):
         ("in -o a.ark", "write ark:a.ark"),
         ("in -o scp:a.scp", "ark,scp:"),
         ("in -o ark,scp:a.ark", "ark,scp:"),
+        ("in -o t,scp,ark:a.scp,a.ark", "ark,scp:"),
         ("in -o ark,scp:-,a.scp", "a file of its own"),
         ("in -o ark,z:a.ark", "unknown option 'z'"),
         ("in -o ark:", "needs a file"),
