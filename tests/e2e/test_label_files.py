@@ -234,6 +234,12 @@ def test_samples_at_another_rate_are_refused_but_a_part_is_not(rate, counted):
     assert read("a.phn")[1] == ["sil", "sh", "iy", "<none>"]
 
 
+@pytest.mark.parametrize("rate, end", [(48000, 44100), (24000, 22050)])
+def test_an_unlabelled_final_silence_is_not_taken_for_another_rate(rate, end):
+    saved("a.wav", wav(sweep(rate), rate))
+    assert read(saved("a.phn", f"0 9000 a\n9000 {end} b\n"))[1] == ["a", "b", "<none>"]
+
+
 def test_a_tier_can_be_chosen():
     grid = saved("a.TextGrid", textgrid({"A - phones": WORDS, "B - phones": ROWS}))
     assert read(grid, "--tier", "B - phones")[1] == ["sil", "sh", "iy", "sil"]

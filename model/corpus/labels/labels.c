@@ -43,12 +43,15 @@ bool sfe_labels_check_length(const sfe_labels *labels, double seconds, sfe_error
     static const double rates[] = {8000, 16000, 22050, 24000, 44100, 48000};
     if (ends_with_audio(last->end, seconds) || labels->segments->start > last->end / 4)
         return true;
-    for (size_t i = 0; labels->sample_rate > 0 && i < SFE_COUNT(rates); i++)
-        if (ends_with_audio(last->end * labels->sample_rate / rates[i], seconds))
+    for (size_t i = 0; labels->sample_rate > 0 && i < SFE_COUNT(rates); i++) {
+        const double stretch = labels->sample_rate / rates[i];
+        const bool may_omit_silence = stretch > 1 && stretch < 1.25;
+        if (!may_omit_silence && ends_with_audio(last->end * stretch, seconds))
             return sfe_fail(
                 error, SFE_E_DATA,
                 "%s: its times fit the recording as samples at %g Hz, not at its %g Hz; "
                 "rescale them, or give seconds in a .lab",
                 labels->path, rates[i], labels->sample_rate);
+    }
     return true;
 }
