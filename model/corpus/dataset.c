@@ -51,8 +51,8 @@ static bool find_labels(const reading *job, const sfe_utterance *utterance, sfe_
         return false;
     if (!labels->path || !options->model)
         return true;
-    const sfe_monitor quiet = {.stop =
-                                   options->monitor->stop}; /* The audio warns when it is used. */
+    /* The audio gives its warnings when it is used. */
+    const sfe_monitor quiet = {.stop = options->monitor->stop};
     size_t frames;
     if (!sfe_count_frames(options->model, &options->audio, utterance, &frames, &quiet, error))
         return false;

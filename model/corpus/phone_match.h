@@ -1,5 +1,4 @@
-/* Which of a model's phones each label means. docs/labels.md gives the rule. Safe on any
- * thread. */
+/* Which of a model's phones each label means, by docs/labels.md's rule. Safe on any thread. */
 #pragma once
 
 #include "model/phones/head.h"

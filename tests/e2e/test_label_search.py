@@ -190,6 +190,30 @@ def test_guesses_in_a_tree_of_labels_do_not_hide_them(corpus):
     assert list(found(corpus, "--labels", "g")[0].values()) == ["g/s/a.lab"]
 
 
+@pytest.mark.parametrize("change", ["none", "removed", "corrected"])
+def test_another_speakers_guesses_are_not_taken(change):
+    for speaker, audio in [("s1", AUDIO), ("s2", SPEECH.read_bytes())]:
+        for name in "ab":
+            saved(f"c/{speaker}/{name}.wav", audio)
+    run("phones", "c", "-o", "g")
+    if change == "corrected":
+        lay_out("g/s2/a.phn g/s2/b.phn")
+    wanted = found("c", "--labels", "g")[0]
+    wanted = {name: wanted[f"s1/{name}"] for name in "ab"}
+    if change == "removed":
+        Path("g/s1/a.phn").unlink()
+        del wanted["a"]
+    labels, said = found("c/s1", "--labels", "g", status=int(change == "removed"))
+    assert labels == wanted and ("a.wav: no labels" in said) == (change == "removed")
+
+
+def test_guesses_written_twice_do_not_hide_labels():
+    lay_out("c/s/day/a.wav g/s/a.lab")
+    for corpus in ("c", "c/s/day"):
+        run("phones", corpus, "-o", "g")
+    assert found("c/s/day", "--labels", "g")[0] == {"a": "g/s/a.lab"}
+
+
 def test_a_corrected_guess_is_a_label_file():
     lay_out("wav/a.wav")
     run("phones", "wav", "-o", "lab")

@@ -1,5 +1,5 @@
-/* A label file of any format, in memory. It holds one recording's labels or, under keys, those of
- * many. docs/labels.md describes the formats. Any number of threads may share one that is read. */
+/* A label file in memory: one recording's labels or, under keys, those of many. Threads may share
+ * one that is read. */
 #pragma once
 
 #include "model/corpus/labels/label_rows.h"

@@ -16,3 +16,6 @@ bool sfe_next_label_file(char path[PATH_MAX], const char *stem, size_t *next);
  * folder beside it, named after the hash of its contents. So a file that anyone edits loses it. */
 void sfe_guess_stamp(char stamp[PATH_MAX], const char *path, const void *contents, size_t size);
 bool sfe_is_guess(const char *path);
+
+/* Whether guesses have been written to the folder that holds this path. */
+bool sfe_is_among_guesses(const char *path);

@@ -12,12 +12,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Maps a base name, in lower case, to an array of the stems that end in it. A stem is a path
+ * without its extension. If a name repeats, FOLDER/NAME also maps to those of them below such a
+ * folder. */
+typedef struct {
+    json_t *stems;
+    bool names_repeat; /* They do where several speakers read the same sentences. */
+} name_index;
+
 struct sfe_label_search {
     const char *root;
-    /* Each index maps a base name, in lower case, to an array of the stems that end in it. A stem
-     * is a path without its extension. */
-    json_t *recordings, *files, *guesses;
-    bool names_repeat; /* They do where several speakers read the same sentences. */
+    name_index recordings, files;
+    name_index guesses; /* with the files beside them, which may be guesses that were corrected */
 
     pthread_mutex_t lock; /* guards the rest, which describes the latest parent of any audio */
     char parent[PATH_MAX];
@@ -39,16 +45,21 @@ static void locate(char stem[2 * PATH_MAX], const sfe_utterance *utterance) {
     sfe_text_append(stem, 2 * PATH_MAX, "/%.*s", (int)length, file);
 }
 
-static const char *index_key(char key[NAME_MAX + 1], const char *stem) {
-    snprintf(key, NAME_MAX + 1, "%s", basename(stem));
+static const char *index_key(char key[PATH_MAX], const char *folder, const char *stem) {
+    snprintf(key, PATH_MAX, "%s/%s", folder, basename(stem));
     for (char *c = key; *c; c++)
         *c = (char)tolower((unsigned char)*c);
     return key;
 }
 
-static json_t *find_namesakes(const json_t *index, const char *stem) {
-    char key[NAME_MAX + 1];
-    return json_object_get(index, index_key(key, stem));
+/* The stems with the same base name. If there are several, only those below `folder`, unless that
+ * is "". */
+static json_t *find_namesakes(const name_index *index, const char *folder, const char *stem) {
+    char key[PATH_MAX];
+    json_t *all = json_object_get(index->stems, index_key(key, "", stem));
+    if (json_array_size(all) < 2)
+        return all;
+    return json_object_get(index->stems, index_key(key, folder, stem));
 }
 
 static bool share_folder(const char *a, const char *b) {
@@ -68,39 +79,36 @@ static bool is_named_for_audio(const char *folder) {
     return sfe_is_like(folder, "*@(wav|audio|flac|sph|mp3|sound)*");
 }
 
-/* Finds the nearest folder that distinguishes the recording from its namesakes elsewhere: usually
- * its speaker's. That is "" if none does. Returns whether there are any such namesakes. */
-static bool find_speaker(const sfe_label_search *search, const char *stem, char speaker[PATH_MAX]) {
-    const json_t *namesakes = find_namesakes(search->recordings, stem);
-    bool has_others = false;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s", sfe_folder_length(stem), stem);
+static bool has_namesake_below(const sfe_label_search *search, const char *folder,
+                               const char *stem) {
+    const json_t *namesakes = find_namesakes(&search->recordings, folder, stem);
+    for (size_t i = 0; i < json_array_size(namesakes); i++) {
+        const char *namesake = json_string_value(json_array_get(namesakes, i));
+        if (!share_folder(namesake, stem) && (!*folder || has_folder(namesake, folder)))
+            return true;
+    }
+    return false;
+}
+
+/* The nearest folder that distinguishes the recording from its namesakes elsewhere: usually its
+ * speaker's. It lies in `path`, and is "" if there is none. */
+static const char *find_speaker(const sfe_label_search *search, const char *stem,
+                                char path[PATH_MAX]) {
+    snprintf(path, PATH_MAX, "%.*s", sfe_folder_length(stem), stem);
     for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
         const char *folder = slash + 1;
-        if (!*folder || is_named_for_audio(folder))
-            continue;
-        bool is_own = true;
-        for (size_t i = 0; i < json_array_size(namesakes); i++) {
-            const char *namesake = json_string_value(json_array_get(namesakes, i));
-            const bool is_other = !share_folder(namesake, stem);
-            has_others |= is_other;
-            is_own &= !(is_other && has_folder(namesake, folder));
-        }
-        if (is_own) {
-            snprintf(speaker, PATH_MAX, "%s", folder);
-            return has_others;
-        }
+        if (*folder && !is_named_for_audio(folder) && !has_namesake_below(search, folder, stem))
+            return folder;
     }
-    *speaker = '\0';
-    return has_others;
+    return "";
 }
 
 bool sfe_label_search_fits(const sfe_label_search *search, const sfe_utterance *utterance,
                            const char *path) {
-    char stem[2 * PATH_MAX], speaker[PATH_MAX];
+    char stem[2 * PATH_MAX], folders[PATH_MAX];
     locate(stem, utterance);
-    const bool needs_speaker = find_speaker(search, stem, speaker) && *speaker;
-    return !needs_speaker || has_folder(path, speaker);
+    const char *speaker = find_speaker(search, stem, folders);
+    return !*speaker || !has_namesake_below(search, "", stem) || has_folder(path, speaker);
 }
 
 /* One search under way. */
@@ -132,16 +140,20 @@ static void add_at_key(listing *list, const char *key) {
     list->next.distance++;
 }
 
-/* Where base names repeat, a file must lie below a folder that is named like the speaker's. */
+/* Where base names repeat, a file must lie below a folder that is named like the speaker's. Repeats
+ * among guesses do not hide labels elsewhere. */
 static void add_anywhere(listing *list) {
     const sfe_label_search *search = list->search;
-    const json_t *stems =
-        find_namesakes(list->wants_guesses ? search->guesses : search->files, list->stem);
-    char speaker[PATH_MAX];
-    find_speaker(search, list->stem, speaker);
+    const name_index *index = list->wants_guesses ? &search->guesses : &search->files;
+    char folders[PATH_MAX];
+    const char *speaker = find_speaker(search, list->stem, folders);
+    const json_t *stems = find_namesakes(index, speaker, list->stem);
     for (size_t i = 0; i < json_array_size(stems); i++) {
         const char *stem = json_string_value(json_array_get(stems, i));
-        if (!search->names_repeat || has_folder(stem, speaker))
+        const bool may_be_anothers = search->recordings.names_repeat ||
+                                     search->files.names_repeat ||
+                                     (search->guesses.names_repeat && sfe_is_among_guesses(stem));
+        if (!may_be_anothers || has_folder(stem, speaker))
             add_at(list, stem);
     }
 }
@@ -239,24 +251,43 @@ bool sfe_label_search_list(sfe_label_search *search, const sfe_utterance *uttera
     return list.failure.code == SFE_OK || sfe_fail_memory(error);
 }
 
-static bool add_to_index(sfe_label_search *search, json_t *index, const char *stem,
-                         sfe_error *error) {
-    char key[NAME_MAX + 1];
-    const char *namesake = json_string_value(json_array_get(find_namesakes(index, stem), 0));
-    if (!namesake)
-        json_object_set_new_nocheck(index, index_key(key, stem), json_array());
-    else if (index != search->guesses && !share_folder(namesake, stem))
-        search->names_repeat = true;
-    json_t *stems = find_namesakes(index, stem);
+static bool add_under(name_index *index, const char *folder, const char *stem, sfe_error *error) {
+    char key[PATH_MAX];
+    if (!json_object_get(index->stems, index_key(key, folder, stem)))
+        json_object_set_new_nocheck(index->stems, key, json_array());
+    json_t *stems = json_object_get(index->stems, key);
     return json_array_append_new(stems, json_string_nocheck(stem)) == 0 || sfe_fail_memory(error);
+}
+
+static bool add_under_folders(name_index *index, const char *stem, sfe_error *error) {
+    char path[PATH_MAX], *rest = path;
+    snprintf(path, sizeof path, "%.*s", sfe_folder_length(stem), stem);
+    for (const char *folder; (folder = strsep(&rest, "/"));)
+        if (*folder && !add_under(index, folder, stem, error))
+            return false;
+    return true;
+}
+
+static bool add_to_index(name_index *index, const char *stem, sfe_error *error) {
+    const json_t *namesakes = find_namesakes(index, "", stem);
+    const char *first = json_string_value(json_array_get(namesakes, 0));
+    if (!first)
+        return add_under(index, "", stem, error);
+    if (share_folder(first, stem))
+        return true;
+    index->names_repeat = true;
+    if (json_array_size(namesakes) == 1 && !add_under_folders(index, first, error))
+        return false;
+    return add_under(index, "", stem, error) && add_under_folders(index, stem, error);
 }
 
 static bool add_label_file(void *user, const char *path, sfe_error *error) {
     sfe_label_search *search = user;
     char stem[PATH_MAX];
     snprintf(stem, sizeof stem, "%.*s", (int)sfe_label_stem(path), path);
-    return !*stem ||
-           add_to_index(search, sfe_is_guess(path) ? search->guesses : search->files, stem, error);
+    if (*stem && sfe_is_among_guesses(path) && !add_to_index(&search->guesses, stem, error))
+        return false;
+    return !*stem || sfe_is_guess(path) || add_to_index(&search->files, stem, error);
 }
 
 static bool make_indexes(sfe_label_search *search, const sfe_corpus *corpus, sfe_error *error) {
@@ -266,7 +297,7 @@ static bool make_indexes(sfe_label_search *search, const sfe_corpus *corpus, sfe
             continue;
         char stem[2 * PATH_MAX];
         locate(stem, utterance);
-        if (*stem && !add_to_index(search, search->recordings, stem, error))
+        if (*stem && !add_to_index(&search->recordings, stem, error))
             return false;
     }
     const sfe_monitor quiet = {0};
@@ -279,9 +310,9 @@ sfe_label_search *sfe_label_search_open(const char *root, const sfe_corpus *corp
     if (!search)
         return NULL;
     *search = (sfe_label_search){.root = root,
-                                 .recordings = json_object(),
-                                 .files = json_object(),
-                                 .guesses = json_object(),
+                                 .recordings.stems = json_object(),
+                                 .files.stems = json_object(),
+                                 .guesses.stems = json_object(),
                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     if (make_indexes(search, corpus, error))
         return search;
@@ -292,9 +323,9 @@ sfe_label_search *sfe_label_search_open(const char *root, const sfe_corpus *corp
 void sfe_label_search_close(sfe_label_search *search) {
     if (!search)
         return;
-    json_decref(search->recordings);
-    json_decref(search->files);
-    json_decref(search->guesses);
+    json_decref(search->recordings.stems);
+    json_decref(search->files.stems);
+    json_decref(search->guesses.stems);
     sfe_buffer_free(&search->sisters);
     free(search);
 }

@@ -191,8 +191,7 @@ static bool read_first(sfe_label_source *source, const sfe_utterance *utterance,
     for (; i < count && !labels->path; i++)
         if (!read_candidate(source, &files[i], utterance, labels, error))
             return false;
-    for (const size_t chosen = i - 1; i < count && files[i].distance == files[chosen].distance;
-         i++) {
+    for (; i < count && files[i].distance == files[i - 1].distance; i++) {
         if (sfe_is_in_same_folder(files[i].path, labels->path))
             continue;
         sfe_labels rival = {0};
