@@ -39,7 +39,8 @@ typedef struct {
 
     /* Improves the weights, recording each iteration, until there is a stop reason. May be NULL. */
     bool (*learn)(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *error);
-    /* For sfe_lbfgs_learn: gives the mean objective, and its gradient in the weights' shape. */
+    /* For sfe_lbfgs_learn: gives the mean objective, and its gradient in the weights' shape.
+     * It may free `scratch` between its steps. */
     bool (*objective)(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix weights,
                       double *value, double *gradient, sfe_error *error);
     /* For sfe_trainer_iterate: makes and records one iteration. */

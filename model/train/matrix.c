@@ -40,6 +40,7 @@ static sfe_matrix multiply(sfe_arena *arena, sfe_matrix a, bool transpose_a, sfe
                            bool transpose_b) {
     const size_t depth = transpose_a ? a.rows : a.columns;
     assert(depth == (transpose_b ? b.columns : b.rows));
+    arena->has_failed |= !a.values || !b.values;
     const sfe_matrix c =
         sfe_matrix_zeros(arena, transpose_a ? a.columns : a.rows, transpose_b ? b.rows : b.columns);
     if (!c.values)
@@ -65,7 +66,10 @@ sfe_matrix sfe_matmul_tn(sfe_arena *arena, sfe_matrix a, sfe_matrix b) {
 }
 
 sfe_matrix sfe_congruence(sfe_arena *arena, sfe_matrix a, sfe_matrix b) {
-    return sfe_matmul_nt(arena, sfe_matmul(arena, a, b), a);
+    sfe_arena scratch = {0};
+    const sfe_matrix result = sfe_matmul_nt(arena, sfe_matmul(&scratch, a, b), a);
+    sfe_arena_free(&scratch);
+    return result;
 }
 
 sfe_eigen sfe_eigen_of(sfe_arena *arena, sfe_matrix symmetric) {

@@ -28,6 +28,7 @@ sfe_matrix sfe_matrix_corner(sfe_arena *arena, sfe_matrix a, size_t rows, size_t
 /* A copy in which each row has length 1, unless it is zero. */
 sfe_matrix sfe_unit_rows(sfe_arena *arena, sfe_matrix a);
 
+/* A factor that has no values fails the arena, whichever arena that factor came from. */
 sfe_matrix sfe_matmul(sfe_arena *arena, sfe_matrix a, sfe_matrix b);     /* a b */
 sfe_matrix sfe_matmul_nt(sfe_arena *arena, sfe_matrix a, sfe_matrix b);  /* a b' */
 sfe_matrix sfe_matmul_tn(sfe_arena *arena, sfe_matrix a, sfe_matrix b);  /* a' b */

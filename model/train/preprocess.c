@@ -36,7 +36,7 @@ static void add_products(const void *user, const sfe_reduce_tile *tile) {
 }
 
 /* Sets the count and the mean, and returns the covariance of the examples as they are held. */
-static sfe_matrix measure(sfe_preprocess *preprocess, sfe_arena *arena,
+static sfe_matrix measure(sfe_preprocess *preprocess, sfe_arena *arena, sfe_arena *scratch,
                           const sfe_examples *examples, const sfe_parallel_context *parallel,
                           sfe_error *error) {
     const size_t width = examples->width;
@@ -57,7 +57,7 @@ static sfe_matrix measure(sfe_preprocess *preprocess, sfe_arena *arena,
         .user = &(centring){.examples = examples, .mean = preprocess->mean.values}};
     sfe_matrix covariance = {.rows = width,
                              .columns = width,
-                             .values = sfe_reduce(arena, &products, examples, parallel, error)};
+                             .values = sfe_reduce(scratch, &products, examples, parallel, error)};
     for (size_t i = 0; covariance.values && i < width; i++)
         for (size_t j = i; j < width; j++) {
             sfe_row(covariance, i)[j] /= preprocess->count;
@@ -68,11 +68,14 @@ static sfe_matrix measure(sfe_preprocess *preprocess, sfe_arena *arena,
 
 /* The matrix that makes a window from its run of statics. */
 static sfe_matrix windowing_of(sfe_arena *arena, const sfe_frontend *frontend) {
-    const sfe_matrix identity = sfe_matrix_identity(arena, sfe_frontend_window(frontend));
-    const sfe_matrix windowing =
-        sfe_matrix_zeros(arena, identity.rows, sfe_frontend_span(frontend));
-    for (size_t i = 0; windowing.values && i < windowing.rows; i++)
-        sfe_deltas_fold(frontend, sfe_row(identity, i), sfe_row(windowing, i));
+    const size_t window = sfe_frontend_window(frontend);
+    double *impulse = sfe_arena_allocate(arena, window, sizeof *impulse);
+    const sfe_matrix windowing = sfe_matrix_zeros(arena, window, sfe_frontend_span(frontend));
+    for (size_t i = 0; windowing.values && i < window; i++) {
+        impulse[i] = 1;
+        sfe_deltas_fold(frontend, impulse, sfe_row(windowing, i));
+        impulse[i] = 0;
+    }
     return windowing;
 }
 
@@ -113,21 +116,22 @@ static sfe_matrix weighting(sfe_arena *arena, sfe_matrix covariance, const sfe_f
 }
 
 /* Whitens what `first` makes of the input, within its rank, and returns both steps as one. */
-static sfe_matrix whitening(sfe_arena *arena, sfe_matrix first, sfe_matrix covariance,
-                            bool rotate_back) {
-    const sfe_eigen eigen = sfe_eigen_of(arena, sfe_congruence(arena, first, covariance));
+static sfe_matrix whitening(sfe_arena *arena, sfe_arena *scratch, sfe_matrix first,
+                            sfe_matrix covariance, bool rotate_back) {
+    const sfe_eigen eigen = sfe_eigen_of(scratch, sfe_congruence(scratch, first, covariance));
     sfe_matrix axes = eigen.vectors;
     axes.rows = eigen.rank;
-    const sfe_matrix result = sfe_matmul(arena, axes, first);
+    const sfe_matrix result = sfe_matmul(rotate_back ? scratch : arena, axes, first);
     for (size_t i = 0; result.values && i < result.rows; i++)
         sfe_scale(sfe_row(result, i), 1 / sqrt(eigen.values[i]), result.columns);
     return rotate_back ? sfe_matmul_tn(arena, axes, result) : result;
 }
 
-bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, const sfe_examples *examples,
-                        const sfe_frontend *frontend, sfe_preparation preparation,
-                        const sfe_parallel_context *parallel, sfe_error *error) {
-    const sfe_matrix held = measure(preprocess, arena, examples, parallel, error);
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, sfe_arena *scratch,
+                        const sfe_examples *examples, const sfe_frontend *frontend,
+                        sfe_preparation preparation, const sfe_parallel_context *parallel,
+                        sfe_error *error) {
+    const sfe_matrix held = measure(preprocess, arena, scratch, examples, parallel, error);
     if (!held.values)
         return false;
     const sfe_matrix mean = preprocess->mean;
@@ -135,11 +139,16 @@ bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, const sfe_
     if (!varies)
         return sfe_fail(error, SFE_E_DATA,
                         "nothing to learn from: every example is the same, as in silence");
-    const sfe_matrix windowing = frontend ? windowing_of(arena, frontend) : (sfe_matrix){0};
-    const sfe_matrix covariance = frontend ? sfe_congruence(arena, windowing, held) : held;
-    sfe_matrix prepare = weighting(arena, covariance, frontend, preparation);
-    if (preparation == SFE_PREPARE_PCA || preparation == SFE_PREPARE_ZCA)
-        prepare = whitening(arena, prepare, covariance, preparation == SFE_PREPARE_ZCA);
+    const sfe_matrix windowing = frontend ? windowing_of(scratch, frontend) : (sfe_matrix){0};
+    const sfe_matrix covariance = frontend ? sfe_congruence(scratch, windowing, held) : held;
+    if (!sfe_arena_check(scratch, error))
+        return false;
+    const bool whitens = preparation == SFE_PREPARE_PCA || preparation == SFE_PREPARE_ZCA;
+    sfe_matrix prepare = weighting(whitens ? scratch : arena, covariance, frontend, preparation);
+    if (whitens)
+        prepare = whitening(arena, scratch, prepare, covariance, preparation == SFE_PREPARE_ZCA);
+    if (!sfe_arena_check(scratch, error))
+        return false;
     preprocess->prepare = prepare;
     preprocess->input_mean = frontend ? sfe_matmul_nt(arena, mean, windowing) : mean;
     preprocess->basis = frontend ? sfe_matmul(arena, prepare, windowing) : prepare;

@@ -29,8 +29,9 @@ typedef struct {
 /* The weight that SFE_PREPARE_TAPER gives to one value of a window. */
 double sfe_taper(const sfe_frontend *frontend, size_t input);
 
-/* Fills `preprocess` with matrices in the arena. `frontend` is NULL unless the examples are runs of
- * statics, as the taper needs them to be. */
-bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, const sfe_examples *examples,
-                        const sfe_frontend *frontend, sfe_preparation preparation,
-                        const sfe_parallel_context *parallel, sfe_error *error);
+/* Fills `preprocess` with matrices in `arena`; `scratch` may be freed afterwards. `frontend` is
+ * NULL unless the examples are runs of statics, as the taper needs them to be. */
+bool sfe_preprocess_fit(sfe_preprocess *preprocess, sfe_arena *arena, sfe_arena *scratch,
+                        const sfe_examples *examples, const sfe_frontend *frontend,
+                        sfe_preparation preparation, const sfe_parallel_context *parallel,
+                        sfe_error *error);

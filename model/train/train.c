@@ -26,7 +26,7 @@ typedef struct {
     /* These are freed after each layer. */
     sfe_examples sample;
     sfe_preprocess preprocess;
-    sfe_arena arena, scratch; /* the preprocessing and the weights; the learner's own */
+    sfe_arena arena, scratch; /* the preprocessing and the weights; the current step's own */
 } training_run;
 
 /* L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
@@ -135,7 +135,7 @@ static bool prepare_data(training_run *run, size_t layer, sfe_training_data *dat
     sfe_preparation preparation = (sfe_preparation)run->recipe->preparation;
     if (layer > 0 && preparation == SFE_PREPARE_TAPER)
         preparation = SFE_PREPARE_STANDARDISE;
-    return sfe_preprocess_fit(&run->preprocess, &run->arena, data->examples,
+    return sfe_preprocess_fit(&run->preprocess, &run->arena, &run->scratch, data->examples,
                               layer ? NULL : run->frontend, preparation, run->parallel, error);
 }
 
@@ -143,8 +143,10 @@ static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error
     size_t features;
     if (!prepare_data(run, trainer->layer, &trainer->data, error))
         return false;
+    sfe_arena_free(&run->scratch);
     if (!count_features(trainer, &run->scratch, &features, error))
         return false;
+    sfe_arena_free(&run->scratch);
     trainer->start = sfe_init_filters(&run->arena, run->recipe, trainer->layer, features,
                                       run->preprocess.covariance.rows);
     trainer->weights =
@@ -156,6 +158,7 @@ static bool train_layer(training_run *run, sfe_layer_trainer *trainer, sfe_error
     sfe_tensor_file_free(&run->resumed);
     if (!learn(trainer, &run->scratch, error))
         return false;
+    sfe_arena_free(&run->scratch);
     store_outcome(trainer);
     return run->recipe->learner->store(trainer, &run->scratch, error);
 }

@@ -66,7 +66,7 @@ static double time_objective(const sfe_kernel *kernel, const char *path, size_t 
               sfe_buffer_size(&examples.values) >=
                   (windows * examples.step + examples.width) * sizeof(float) &&
               sfe_examples_declare(&examples, 0, windows, &error) &&
-              sfe_preprocess_fit(&preprocess, &arena, &examples, &recipe.frontend,
+              sfe_preprocess_fit(&preprocess, &arena, &arena, &examples, &recipe.frontend,
                                  SFE_PREPARE_STANDARDISE, &parallel, &error),
           &error);
     sfe_layer_trainer trainer = {

@@ -28,8 +28,8 @@ static void set_up(fixture *f, sfe_preparation preparation, sfe_random *random) 
         statics[i] = statics[i] * (float)(1 + i % CEPSTRA) + 5;
     require(sfe_buffer_append(&f->examples.values, statics, floats * sizeof *statics, &error) &&
             sfe_examples_declare(&f->examples, 0, COUNT, &error) &&
-            sfe_preprocess_fit(&f->preprocess, &arena, &f->examples, &f->frontend, preparation,
-                               &f->parallel, &error));
+            sfe_preprocess_fit(&f->preprocess, &arena, &arena, &f->examples, &f->frontend,
+                               preparation, &f->parallel, &error));
 
     sfe_matrix windows = sfe_matrix_zeros(&arena, COUNT, sfe_frontend_window(&f->frontend));
     for (size_t t = 0; t < COUNT; t++) {
@@ -135,7 +135,10 @@ static void check_trainer(const sfe_layer_trainer *trainer, sfe_matrix y, formul
     for (size_t i = 0; i < size; i++)
         weights.values[i] = 0.2 * sfe_random_normal(random);
     double value;
-    require(recipe->learner->objective(trainer, &arena, weights, &value, gradient.values, &error));
+    sfe_arena scratch = {0};
+    require(
+        recipe->learner->objective(trainer, &scratch, weights, &value, gradient.values, &error));
+    sfe_arena_free(&scratch);
     assert_near(value, plain(recipe, y, weights), 1e-5 * fabs(value));
 
     const double typical = sqrt(sfe_dot(gradient.values, gradient.values, size) / (double)size);

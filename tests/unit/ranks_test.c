@@ -24,8 +24,8 @@ static double evaluate(const sfe_parallel_context *among, sfe_matrix *gradient) 
     sfe_preprocess preprocess = {0};
     require(sfe_buffer_append(&examples.values, statics, floats * sizeof *statics, &error) &&
             sfe_examples_declare(&examples, first * examples.step, stop - first, &error) &&
-            sfe_preprocess_fit(&preprocess, &arena, &examples, &recipe.frontend, SFE_PREPARE_TAPER,
-                               among, &error));
+            sfe_preprocess_fit(&preprocess, &arena, &arena, &examples, &recipe.frontend,
+                               SFE_PREPARE_TAPER, among, &error));
 
     const sfe_layer_trainer trainer = {
         .recipe = &recipe, .data = {&examples, &preprocess, sfe_kernel_choose(&error), among}};
@@ -34,7 +34,10 @@ static double evaluate(const sfe_parallel_context *among, sfe_matrix *gradient) 
     for (size_t i = 0; i < sfe_matrix_size(weights); i++)
         weights.values[i] = sfe_random_normal(&random);
     double value;
-    require(recipe.learner->objective(&trainer, &arena, weights, &value, gradient->values, &error));
+    sfe_arena scratch = {0};
+    require(
+        recipe.learner->objective(&trainer, &scratch, weights, &value, gradient->values, &error));
+    sfe_arena_free(&scratch);
     sfe_examples_free(&examples);
     free(statics);
     return value;

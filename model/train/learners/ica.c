@@ -39,15 +39,17 @@ static sfe_matrix scaled_axes(sfe_arena *arena, sfe_matrix symmetric, size_t cou
 }
 
 /* Makes the weights the rotation nearest to R, (R R')^(-1/2) R, of the whitened input. */
-static bool take_rotation(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix r,
-                          sfe_matrix whitening, sfe_error *error) {
-    const sfe_matrix axes = scaled_axes(scratch, sfe_matmul_nt(scratch, r, r), r.rows, 0.25);
-    const sfe_matrix rotation = sfe_matmul(scratch, sfe_matmul_tn(scratch, axes, axes), r);
-    const sfe_matrix weights = sfe_matmul(scratch, rotation, whitening);
-    if (!sfe_arena_check(scratch, error))
-        return false;
-    memcpy(trainer->weights.values, weights.values, sfe_matrix_size(weights) * sizeof(double));
-    return true;
+static bool take_rotation(sfe_layer_trainer *trainer, sfe_matrix r, sfe_matrix whitening,
+                          sfe_error *error) {
+    sfe_arena scratch = {0};
+    const sfe_matrix axes = scaled_axes(&scratch, sfe_matmul_nt(&scratch, r, r), r.rows, 0.25);
+    const sfe_matrix rotation = sfe_matmul(&scratch, sfe_matmul_tn(&scratch, axes, axes), r);
+    const sfe_matrix weights = sfe_matmul(&scratch, rotation, whitening);
+    const bool ok = sfe_arena_check(&scratch, error);
+    if (ok)
+        memcpy(trainer->weights.values, weights.values, sfe_matrix_size(weights) * sizeof(double));
+    sfe_arena_free(&scratch);
+    return ok;
 }
 
 /* In whitened terms, w becomes the mean of x tanh(w x), less w times the mean derivative. */
@@ -64,7 +66,7 @@ static bool iterate(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_matrix w
         sfe_add_scaled(sfe_row(means.correlation, j), -means.float_sums[j], sfe_row(spread, j),
                        spread.columns);
     const sfe_matrix whitened = sfe_matmul_nt(scratch, means.correlation, whitening);
-    if (!take_rotation(trainer, scratch, whitened, whitening, error))
+    if (!take_rotation(trainer, whitened, whitening, error))
         return false;
     return sfe_trainer_record(trainer, means.sums[0], error);
 }
@@ -78,7 +80,7 @@ static bool learn(sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_error *err
     const sfe_matrix start =
         is_resumed ? sfe_matmul_nt(scratch, sfe_matmul(scratch, weights, covariance), whitening)
                    : sfe_matrix_corner(scratch, weights, weights.rows, weights.rows);
-    if (!take_rotation(trainer, scratch, start, whitening, error))
+    if (!take_rotation(trainer, start, whitening, error))
         return false;
     while (!trainer->stop_reason) {
         sfe_arena for_iteration = {0};

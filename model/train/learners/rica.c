@@ -78,6 +78,7 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_
     *value = gain * means.sums[0];
     memset(gradient, 0, sfe_matrix_size(weights) * sizeof *gradient);
     add_through_length(weights, means.correlation, gain, gradient);
+    sfe_arena_free(scratch);
     return sfe_add_reconstruction(scratch, trainer->data.preprocess, weights, 0.5, value, gradient,
                                   error);
 }

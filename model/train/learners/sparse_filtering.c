@@ -136,6 +136,7 @@ static bool objective(const sfe_layer_trainer *trainer, sfe_arena *scratch, sfe_
     const double weight = own->reconstruction * (double)features;
     if (weight == 0)
         return true;
+    sfe_arena_free(scratch);
     return sfe_add_reconstruction(scratch, trainer->data.preprocess, weights, weight, value,
                                   gradient, error);
 }
