@@ -11,6 +11,7 @@ enum {
     MAX_UNOPENED = 16, /* A worker opens them all between two polls, while live streams wait. */
     BUSY_PAUSE_MS = 1,
     FAILED_PAUSE_MS = 500,
+    ROOM_FOR_REFUSED = 1024, /* beside a full daemon's connections */
     OWN_DESCRIPTORS = 24,
     DESCRIPTORS_PER_WORKER = 6,
     WARNING_INTERVAL_MS = 60000,
@@ -29,8 +30,9 @@ bool acceptor_fit_descriptors(service *s, sfe_error *error) {
     if (files <= reserved)
         return sfe_fail(error, SFE_E_SYSTEM, "the limit on open files (ulimit -n) must be over %zu",
                         reserved);
-    s->socket_limit = files - reserved + SPARE_CONNECTIONS;
     s->connection_limit = sfe_min((size_t)s->settings.max_connections, files - reserved);
+    s->socket_limit =
+        sfe_min(s->connection_limit + ROOM_FOR_REFUSED, files - reserved) + SPARE_CONNECTIONS;
     if (s->connection_limit < (size_t)s->settings.max_connections)
         log_line(LOG_WARNING, "the limit of %zu open files lowers max-connections to %zu", files,
                  s->connection_limit);

@@ -6,19 +6,12 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 #include <uv.h>
 
-enum { MAX_LINGERING = 1024 };
-
 typedef struct {
-    int fd;
-    uint64_t deadline_ns;
-} lingering_socket;
-
-typedef struct {
-    pthread_mutex_t lock; /* guards the ring, though `count` may be read without it */
-    lingering_socket ring[MAX_LINGERING];
-    size_t oldest;
+    pthread_mutex_t lock; /* guards the list, though `count` may be read without it */
+    STAILQ_HEAD(, lingering_socket) sockets; /* oldest first */
     atomic_size_t count;
     uv_async_t wake;
     uv_timer_t sweep;
@@ -27,7 +20,7 @@ typedef struct {
 /* `l` must be all zero. Its handles are closed with the loop. */
 void linger_open(lingerer *l, uv_loop_t *loop);
 
-/* Takes over `fd`, whose last message has been written. A full ring closes its oldest socket. */
+/* Takes over `fd`, whose last message has been written. */
 void linger_add(lingerer *l, int fd);
 
 /* Closes the oldest socket early, if there is one. */

@@ -76,6 +76,21 @@ def test_a_stop(is_streaming):
         assert daemon.process.wait(30) == 0
 
 
+def test_a_stop_with_over_a_thousand_clients():
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with StillDaemon("--max-connections", 1100) as daemon, ExitStack() as stack:
+        clients = [stack.enter_context(Connection(daemon.socket)) for _ in range(1100)]
+        clients[-1].ask(STATUS)  # All have been accepted by then.
+        daemon.process.terminate()
+        for client in clients:
+            assert client.refusal()[0] == 7
+        for client in clients:
+            client.sendall(message(END))
+            client.close()
+        assert daemon.process.wait(30) == 0
+
+
 def test_a_daemon_that_cannot_start():
     activate = ["systemd-socket-activate", "-l", Path("active").resolve()]
     Path("clock").touch()
