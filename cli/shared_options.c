@@ -76,8 +76,7 @@ bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error) {
     const sfe_corpus_options reading = {
         .allow_commands = allow_commands, .raw_rate = options->audio.raw.rate, .monitor = &console};
-    const bool ok = paths[1] ? sfe_corpus_of_files(corpus, paths, reading, error)
-                             : sfe_corpus_read(corpus, paths[0], reading, error);
+    const bool ok = sfe_corpus_read(corpus, paths, reading, error);
     if (ok)
         guard_corpus(corpus, paths[0]);
     return ok;

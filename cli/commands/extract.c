@@ -35,14 +35,15 @@ static bool produce(void *user, const sfe_utterance *utterance, writer *w, sfe_e
     const sfe_extraction *extraction = &r->extraction;
     const sfe_frontend framing = sfe_options_frontend(&extraction->options, extraction->model);
     w->about.row_seconds = sfe_frontend_period(&framing);
+    const sfe_extract_sinks sinks = {.rows = writer_sink(w)};
     if (!r->labels.path && !r->gives_frame_labels)
-        return sfe_extraction_run(extraction, utterance, NULL, writer_sink(w), error);
+        return sfe_extraction_run(extraction, utterance, sinks, error);
     sfe_labels labels = {0};
     bool ok = find_labels(r, utterance, &labels, error);
     if (ok && r->gives_frame_labels)
         ok = frame_labels_write(extraction, utterance, &labels, w, error);
     else if (ok)
-        ok = sfe_extraction_run(extraction, utterance, &labels, writer_sink(w), error);
+        ok = sfe_extraction_pool(extraction, utterance, &labels, sinks.rows, error);
     sfe_labels_free(&labels);
     return ok;
 }
@@ -62,20 +63,12 @@ static bool run_recording(request *r, sfe_model *model, sfe_error *error) {
 static bool measure_speakers(request *r, size_t first, size_t end, sfe_error *error) {
     const sfe_corpus *corpus = &r->corpus;
     bool *is_wanted = calloc(corpus->speaker_count, sizeof *is_wanted);
-    sfe_corpus theirs = {.utterances = calloc(corpus->count, sizeof(sfe_utterance)),
-                         .speaker_count = corpus->speaker_count};
-    bool ok = false;
-    if (!sfe_allocated(is_wanted, error) || !sfe_allocated(theirs.utterances, error))
-        goto done;
+    if (!is_wanted)
+        return sfe_fail_memory(error);
     for (size_t i = first; i < end; i++)
         is_wanted[corpus->utterances[i].speaker_index] = true;
-    for (size_t i = 0; i < corpus->count; i++)
-        if (is_wanted[corpus->utterances[i].speaker_index])
-            theirs.utterances[theirs.count++] = corpus->utterances[i];
-    ok = sfe_extraction_measure(&r->extraction, &theirs, r->batch.jobs, error);
-done:
+    const bool ok = sfe_extraction_measure(&r->extraction, corpus, is_wanted, r->batch.jobs, error);
     free(is_wanted);
-    free(theirs.utterances);
     return ok;
 }
 
@@ -91,9 +84,7 @@ static bool run_corpus(request *r, sfe_error *error) {
         return false;
     const size_t first = r->corpus.count * r->shard / r->shard_count;
     const size_t end = r->corpus.count * (r->shard + 1) / r->shard_count;
-    const bool needs_speakers =
-        !r->gives_frame_labels && sfe_extraction_needs_speakers(&r->extraction);
-    if (needs_speakers && !measure_speakers(r, first, end, error))
+    if (!r->gives_frame_labels && !measure_speakers(r, first, end, error))
         return false;
     return batch_run_corpus(&r->batch, r->corpus.utterances + first, end - first, error);
 }

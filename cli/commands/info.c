@@ -62,16 +62,17 @@ typedef struct {
 
 static bool encode_data(measurement *m, sfe_error *error) {
     sfe_extraction *extraction = &m->extraction;
-    const sfe_sink sink = sfe_feature_stats_sink(&m->stats);
+    const sfe_extract_sinks sinks = {.rows = sfe_feature_stats_sink(&m->stats)};
     if (!extraction->model->mfcc)
-        return sfe_transform(extraction->model, SFE_FORM_SIGNED, m->data[0], sink, &console, error);
+        return sfe_transform(extraction->model, SFE_FORM_SIGNED, m->data[0], sinks.rows, &console,
+                             error);
     extraction->options.form = SFE_FORM_SIGNED;
     if (!read_corpus(&m->corpus, (char **)m->data, m->allow_commands, &extraction->options, error))
         return false;
-    if (!sfe_extraction_measure(extraction, &m->corpus, 1, error))
+    if (!sfe_extraction_measure(extraction, &m->corpus, NULL, 1, error))
         return false;
     for (size_t i = 0; i < m->corpus.count; i++) {
-        const bool ok = sfe_extraction_run(extraction, &m->corpus.utterances[i], NULL, sink, error);
+        const bool ok = sfe_extraction_run(extraction, &m->corpus.utterances[i], sinks, error);
         if (!ok && !sfe_monitor_skip(&console, error))
             return false;
         sfe_monitor_progress(&console, "measuring", i + 1, m->corpus.count);

@@ -29,7 +29,8 @@ static bool recognise(void *user, const sfe_utterance *utterance, writer *w, sfe
     remote.phones = (sfe_phone_sink){.take = write_phone, .user = w};
     if (remote.socket)
         return remote_run(&remote, utterance, error);
-    return sfe_extraction_recognise(&r->extraction, utterance, (sfe_sink){0}, remote.phones, error);
+    return sfe_extraction_run(&r->extraction, utterance,
+                              (sfe_extract_sinks){.phones = remote.phones}, error);
 }
 
 static bool run_recording(request *r, sfe_error *error) {
@@ -67,7 +68,7 @@ static bool run_corpus(request *r, sfe_error *error) {
         return false;
     if (!guesses_check_place(&r->corpus, folder, error) || !batch_open(&r->batch, error))
         return false;
-    if (r->model && !sfe_extraction_measure(&r->extraction, &r->corpus, r->batch.jobs, error))
+    if (r->model && !sfe_extraction_measure(&r->extraction, &r->corpus, NULL, r->batch.jobs, error))
         return false;
     return batch_run_corpus(&r->batch, r->corpus.utterances, r->corpus.count, error);
 }

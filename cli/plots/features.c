@@ -46,8 +46,9 @@ static bool load(recording *r, const plot_request *request, sfe_error *error) {
     r->source = sfe_utterance_open(&part, false, error);
     if (!r->source)
         return false;
-    if (!sfe_extraction_recognise(&r->extraction, &part, sfe_sink_into(&r->features),
-                                  (sfe_phone_sink){.take = keep_phone, .user = r}, error))
+    const sfe_extract_sinks sinks = {.rows = sfe_sink_into(&r->features),
+                                     .phones = {keep_phone, r}};
+    if (!sfe_extraction_run(&r->extraction, &part, sinks, error))
         return false;
     if (!sfe_spectrogram_make(&r->spectrogram, r->source, request->audio.audio,
                               (int)model->frontend.rate, error))

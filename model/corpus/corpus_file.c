@@ -26,23 +26,15 @@ static bool read_layout(sfe_corpus *corpus, const char *path, sfe_corpus_options
                                : sfe_read_single(corpus, path, error);
 }
 
-static bool complete(sfe_corpus *corpus, sfe_corpus_options options, sfe_error *error) {
+bool sfe_corpus_read(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
+                     sfe_error *error) {
+    const bool is_read = paths[1] ? sfe_read_files(corpus, paths, options.monitor, error)
+                                  : read_layout(corpus, *paths, options, error);
+    if (!is_read)
+        return false;
+    if (corpus->count == 0)
+        return sfe_fail(error, SFE_E_DATA, "%s: no audio files in it that can be used", *paths);
     for (size_t i = 0; i < corpus->count; i++)
         corpus->utterances[i].raw_rate = options.raw_rate;
     return sfe_corpus_number_speakers(corpus, error);
-}
-
-bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
-                     sfe_error *error) {
-    if (!read_layout(corpus, path, options, error))
-        return false;
-    if (corpus->count == 0)
-        return sfe_fail(error, SFE_E_DATA, "%s: no audio files in it that can be used", path);
-    return complete(corpus, options, error);
-}
-
-bool sfe_corpus_of_files(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
-                         sfe_error *error) {
-    return sfe_read_files(corpus, paths, options.monitor, error) &&
-           complete(corpus, options, error);
 }

@@ -4,11 +4,8 @@
 #include "model/corpus/corpus.h"
 #include "model/corpus/file_kinds.h"
 
-/* Fills a zeroed corpus, which the caller frees whatever the outcome. It has at least one
- * utterance; one recording makes a corpus of one. A bad line or folder is skipped. */
-bool sfe_corpus_read(sfe_corpus *corpus, const char *path, sfe_corpus_options options,
+/* Fills a zeroed corpus, which the caller frees whatever the outcome. The NULL-terminated paths are
+ * those of one corpus, or of one or more recordings. A bad line or folder is skipped, but it fails
+ * if no utterance is left. */
+bool sfe_corpus_read(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
                      sfe_error *error);
-
-/* The same for NULL-terminated paths of recordings, as if they were a list. */
-bool sfe_corpus_of_files(sfe_corpus *corpus, char *const *paths, sfe_corpus_options options,
-                         sfe_error *error);

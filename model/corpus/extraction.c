@@ -7,6 +7,7 @@
 typedef struct {
     const sfe_extraction *extraction;
     const sfe_corpus *corpus;
+    const bool *is_wanted;
     sfe_cmvn_stats *utterances; /* the one that each worker is on */
 } speaker_pass;
 
@@ -24,10 +25,14 @@ static bool measure_utterance(void *user, size_t worker, size_t index, sfe_error
     const sfe_monitor quiet = {.stop = extraction->monitor->stop};
     const sfe_utterance *utterance = &pass->corpus->utterances[index];
     sfe_cmvn_stats stats = {0};
+    pass->utterances[worker] = stats;
+    if (pass->is_wanted && !pass->is_wanted[utterance->speaker_index])
+        return true;
     const sfe_extract_sinks sinks = {.rows = {.take = count_rows, .user = &stats}};
-    const bool is_read = sfe_extract(extraction->model, &options, utterance, sinks, &quiet, error);
-    pass->utterances[worker] = is_read ? stats : (sfe_cmvn_stats){0};
-    return is_read || (error->code != SFE_E_STOPPED && error->code != SFE_E_MEMORY);
+    if (!sfe_extract(extraction->model, &options, utterance, sinks, &quiet, error))
+        return error->code != SFE_E_STOPPED && error->code != SFE_E_MEMORY;
+    pass->utterances[worker] = stats;
+    return true;
 }
 
 static bool add_to_speaker(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -45,8 +50,8 @@ bool sfe_extraction_needs_speakers(const sfe_extraction *extraction) {
            sfe_options_need(&extraction->options, SFE_FROM_ENCODER);
 }
 
-bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus, size_t threads,
-                            sfe_error *error) {
+bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus,
+                            const bool *is_wanted, size_t threads, sfe_error *error) {
     if (!sfe_extraction_needs_speakers(extraction))
         return true;
     extraction->speakers = calloc(corpus->speaker_count + threads, sizeof(sfe_cmvn_stats));
@@ -54,6 +59,7 @@ bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus
         return sfe_fail_memory(error);
     speaker_pass pass = {.extraction = extraction,
                          .corpus = corpus,
+                         .is_wanted = is_wanted,
                          .utterances = extraction->speakers + corpus->speaker_count};
     return sfe_parallel(threads, corpus->count, measure_utterance, add_to_speaker, &pass, error);
 }
@@ -62,7 +68,7 @@ bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance 
                                 sfe_error *error) {
     const sfe_corpus corpus = {
         .utterances = (sfe_utterance *)recording, .count = 1, .speaker_count = 1};
-    return sfe_extraction_measure(extraction, &corpus, 1, error);
+    return sfe_extraction_measure(extraction, &corpus, NULL, 1, error);
 }
 
 static sfe_options options_with(const sfe_extraction *extraction, sfe_cmvn_stats speaker) {
@@ -93,33 +99,27 @@ bool sfe_extraction_prepare(sfe_extraction *extraction, sfe_error *error) {
     return true;
 }
 
-bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
-                              sfe_sink sink, sfe_phone_sink phones, sfe_error *error) {
+bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                        sfe_extract_sinks sinks, sfe_error *error) {
     sfe_options options = extraction->options;
     if (extraction->speakers)
         options = options_with(extraction, extraction->speakers[utterance->speaker_index]);
-    const sfe_extract_sinks sinks = {.rows = sink, .phones = phones};
     return sfe_extract(extraction->model, &options, utterance, sinks, extraction->monitor, error);
 }
 
-bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
-                        const sfe_labels *labels, sfe_sink sink, sfe_error *error) {
-    const sfe_phone_sink no_phones = {0};
-    if (!labels)
-        return sfe_extraction_recognise(extraction, utterance, sink, no_phones, error);
+bool sfe_extraction_pool(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                         const sfe_labels *labels, sfe_sink sink, sfe_error *error) {
     const sfe_frontend framing = sfe_options_frontend(&extraction->options, extraction->model);
     sfe_segment_pool *pool =
         sfe_segment_pool_open(&framing, labels->segments, labels->count, sink, error);
     if (!pool)
         return false;
-    bool ok = false;
-    if (!sfe_extraction_recognise(extraction, utterance, sfe_segment_pool_sink(pool), no_phones,
-                                  error))
-        goto done;
-    if (!sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), error))
-        goto done;
-    ok = sfe_segment_pool_finish(pool, error);
-done:
+    const sfe_extract_sinks sinks = {.rows = sfe_segment_pool_sink(pool)};
+    bool ok = sfe_extraction_run(extraction, utterance, sinks, error);
+    if (ok)
+        ok = sfe_labels_check_length(labels, sfe_segment_pool_seconds(pool), error);
+    if (ok)
+        ok = sfe_segment_pool_finish(pool, error);
     sfe_segment_pool_close(pool);
     return ok;
 }

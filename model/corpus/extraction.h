@@ -16,22 +16,21 @@ typedef struct {
 /* Whether the model has speaker CMVN, and the options use it but bring no statistics. */
 bool sfe_extraction_needs_speakers(const sfe_extraction *extraction);
 
-/* Measures the speakers, if that is needed. A recording that cannot be read is left out, to be
- * reported when it is run. */
-bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus, size_t threads,
-                            sfe_error *error);
+/* Measures the speakers, if that is needed: those that `is_wanted` marks, or all if it is NULL. A
+ * recording that cannot be read is left out, to be reported when it is run. */
+bool sfe_extraction_measure(sfe_extraction *extraction, const sfe_corpus *corpus,
+                            const bool *is_wanted, size_t threads, sfe_error *error);
 
 /* The same for one recording, which is its own speaker. */
 bool sfe_extraction_measure_one(sfe_extraction *extraction, const sfe_utterance *recording,
                                 sfe_error *error);
 
-/* The sink takes the frames or, unless `labels` is NULL, one pooled vector for each label. */
 bool sfe_extraction_run(const sfe_extraction *extraction, const sfe_utterance *utterance,
-                        const sfe_labels *labels, sfe_sink sink, sfe_error *error);
+                        sfe_extract_sinks sinks, sfe_error *error);
 
-/* The frames and the phones. If the options have no stage, `sink` is not used. */
-bool sfe_extraction_recognise(const sfe_extraction *extraction, const sfe_utterance *utterance,
-                              sfe_sink sink, sfe_phone_sink phones, sfe_error *error);
+/* The sink takes one pooled vector for each label. */
+bool sfe_extraction_pool(const sfe_extraction *extraction, const sfe_utterance *utterance,
+                         const sfe_labels *labels, sfe_sink sink, sfe_error *error);
 
 /* Does once what would be done for each utterance: fails if the options do not suit the model, and
  * makes the front end that they choose. */

@@ -108,18 +108,15 @@ bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error) {
     return ok;
 }
 
-void sfe_npy_header(const char *type, uint64_t rows, size_t columns,
-                    char header[SFE_NPY_HEADER_BYTES]) {
-    static const char start[] = {'\x93', 'N', 'U', 'M', 'P', 'Y', 1, 0, SFE_NPY_HEADER_BYTES - 10,
-                                 0};
-    char *text = mempcpy(header, start, sizeof start);
-    const size_t room = SFE_NPY_HEADER_BYTES - sizeof start;
-    char width[24] = "";
+bool sfe_npy_append_header(sfe_buffer *bytes, const char *type, uint64_t rows, size_t columns,
+                           sfe_error *error) {
+    enum { TEXT_BYTES = 118 }; /* With the ten before them, the values start at byte 128. */
+    char text[TEXT_BYTES], width[24] = "";
     if (columns != SFE_NPY_NO_COLUMNS)
         snprintf(width, sizeof width, " %zu", columns);
-    const int used =
-        snprintf(text, room, "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }",
-                 type, rows, width);
-    memset(text + used, ' ', room - (size_t)used);
-    header[SFE_NPY_HEADER_BYTES - 1] = '\n';
+    snprintf(text, sizeof text,
+             "{'descr': '%s', 'fortran_order': False, 'shape': (%" PRIu64 ",%s), }", type, rows,
+             width);
+    return sfe_buffer_print(bytes, error, "\x93NUMPY\1%c%c%c%-*s\n", 0, TEXT_BYTES, 0,
+                            TEXT_BYTES - 1, text);
 }

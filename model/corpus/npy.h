@@ -15,6 +15,5 @@ bool sfe_npy_read(sfe_npy_matrix *matrix, const char *path, sfe_error *error);
 
 /* The header of a matrix of a type such as "<f4", or of a vector. Its size is always the same. */
 #define SFE_NPY_NO_COLUMNS SIZE_MAX
-enum { SFE_NPY_HEADER_BYTES = 128 };
-void sfe_npy_header(const char *type, uint64_t rows, size_t columns,
-                    char header[SFE_NPY_HEADER_BYTES]);
+bool sfe_npy_append_header(sfe_buffer *bytes, const char *type, uint64_t rows, size_t columns,
+                           sfe_error *error);

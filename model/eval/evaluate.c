@@ -40,8 +40,8 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
     const sfe_dataset *dataset = &e->split->dataset;
     const sfe_utterance *utterance = &dataset->corpus.utterances[index];
     float *cursor = e->vectors + dataset->first_row[index] * e->score->width;
-    return sfe_extraction_run(&e->extraction, utterance, &dataset->labels[index],
-                              (sfe_sink){.take = copy_vectors, .user = &cursor}, error);
+    return sfe_extraction_pool(&e->extraction, utterance, &dataset->labels[index],
+                               (sfe_sink){.take = copy_vectors, .user = &cursor}, error);
 }
 
 static bool recognise_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
@@ -65,7 +65,7 @@ static bool pool_corpus(evaluation *e, const sfe_model *model, sfe_error *error)
     e->vectors = calloc(sfe_dataset_rows(dataset), e->score->width * sizeof(float));
     if (!e->vectors)
         return sfe_fail_memory(error);
-    if (!sfe_extraction_measure(&e->extraction, &dataset->corpus, threads, error))
+    if (!sfe_extraction_measure(&e->extraction, &dataset->corpus, NULL, threads, error))
         return false;
     if (!sfe_parallel(threads, dataset->corpus.count, pool_utterance, NULL, e, error))
         return false;

@@ -178,10 +178,9 @@ bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dat
     name_truths(&job);
     extraction.options = sfe_options_for(extraction.options, &sfe_stage_posteriors);
     extraction.options.gives_phones = true;
+    const sfe_extract_sinks sinks = {.rows = {score_frames, &job}, .phones = {keep_phone, &job}};
     const bool ok =
-        sfe_extraction_recognise(&extraction, &dataset->corpus.utterances[utterance],
-                                 (sfe_sink){.take = score_frames, .user = &job},
-                                 (sfe_phone_sink){.take = keep_phone, .user = &job}, error);
+        sfe_extraction_run(&extraction, &dataset->corpus.utterances[utterance], sinks, error);
     if (ok)
         score_phones(&job);
     sfe_buffer_free(&job.heard);

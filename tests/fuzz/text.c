@@ -40,8 +40,8 @@ static bool read_list(const char *path, sfe_error *error) {
     sfe_corpus corpus = {0};
     if (is_table)
         save("wav.scp", "a a.wav\nb b.wav\n", 16);
-    const bool ok = sfe_corpus_read(&corpus, is_table ? "." : path,
-                                    (sfe_corpus_options){.monitor = &quiet}, error);
+    char *paths[] = {is_table ? "." : (char *)path, NULL};
+    const bool ok = sfe_corpus_read(&corpus, paths, (sfe_corpus_options){.monitor = &quiet}, error);
     for (const sfe_utterance *u = corpus.utterances; ok && u < corpus.utterances + corpus.count;
          u++)
         require(!u->is_command && u->start >= 0 && (u->end == 0 || u->end > u->start) &&

@@ -180,10 +180,9 @@ static bool append_string(summary *about, const label *next, sfe_buffer *bytes, 
 }
 
 static bool append_npy_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
-    char type[24], header[SFE_NPY_HEADER_BYTES];
+    char type[24];
     snprintf(type, sizeof type, "<U%zu", about->longest);
-    sfe_npy_header(type, about->count, SFE_NPY_NO_COLUMNS, header);
-    return sfe_buffer_append(bytes, header, sizeof header, error);
+    return sfe_npy_append_header(bytes, type, about->count, SFE_NPY_NO_COLUMNS, error);
 }
 
 const file_format format_names_csv = {.extensions = {".labels.csv"}, .append_label = append_line};
