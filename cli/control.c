@@ -1,5 +1,6 @@
 #include "cli/control.h"
 
+#include "cli/console.h"
 #include "cli/remote.h"
 #include "proto/control.h"
 
@@ -24,14 +25,19 @@ static bool exchange(sfe_client *client, sfe_wire_type request, long timeout_sec
     return true;
 }
 
-json_t *control_ask(const char *socket, sfe_wire_type request, long timeout_seconds,
-                    sfe_error *error) {
-    sfe_client *client = remote_connect(socket, error);
+int control_run(const char *socket, sfe_wire_type request, long timeout_seconds,
+                void (*print)(const json_t *report)) {
+    sfe_error error;
+    sfe_client *client = remote_connect(socket, &error);
     json_t *report = NULL;
-    if (client && !exchange(client, request, timeout_seconds, &report, error))
-        sfe_error_locate(error, "%s", socket ? socket : sfe_client_default_socket());
+    if (client && !exchange(client, request, timeout_seconds, &report, &error))
+        sfe_error_locate(&error, "%s", socket ? socket : sfe_client_default_socket());
     sfe_client_close(client);
-    return report;
+    if (!report)
+        return exit_status(false, &error);
+    print(report);
+    json_decref(report);
+    return exit_status(true, &error);
 }
 
 void report_print_models(const json_t *report) {

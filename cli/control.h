@@ -2,13 +2,12 @@
 #pragma once
 
 #include "cli/json_members.h"
-#include "common/error.h"
 #include "proto/wire.h"
 
-/* Sends a STATUS or a RELOAD and waits for the report, which the caller releases; or gives NULL.
- * `socket` is NULL for the default. */
-json_t *control_ask(const char *socket, sfe_wire_type request, long timeout_seconds,
-                    sfe_error *error);
+/* Sends a STATUS or a RELOAD, prints the report and returns the exit status. `socket` is NULL for
+ * the default. */
+int control_run(const char *socket, sfe_wire_type request, long timeout_seconds,
+                void (*print)(const json_t *report));
 
 /* Prints a line for each model on standard output. */
 void report_print_models(const json_t *report);

@@ -5,6 +5,13 @@
 
 enum { TIMEOUT_SECONDS = 80 }; /* just under what systemd allows ExecReload */
 
+static void print_report(const json_t *report) {
+    report_print_models(report);
+    const char *changed = report_changed_settings(report);
+    if (changed)
+        console_print("warning: only a restart applies the change to %s", changed);
+}
+
 int reload_command(int argc, char **argv) {
     const char *socket = NULL;
     const option options[] = {socket_option(&socket), {0}};
@@ -17,14 +24,5 @@ int reload_command(int argc, char **argv) {
         .options = options,
     };
     parse_arguments(argc, argv, &command);
-    sfe_error error;
-    json_t *report = control_ask(socket, SFE_WIRE_RELOAD, TIMEOUT_SECONDS, &error);
-    if (!report)
-        return exit_status(false, &error);
-    report_print_models(report);
-    const char *changed = report_changed_settings(report);
-    if (changed)
-        console_print("warning: only a restart applies the change to %s", changed);
-    json_decref(report);
-    return exit_status(true, &error);
+    return control_run(socket, SFE_WIRE_RELOAD, TIMEOUT_SECONDS, print_report);
 }

@@ -1,5 +1,4 @@
 #include "cli/commands/commands.h"
-#include "cli/console.h"
 #include "cli/control.h"
 #include "cli/shared_options.h"
 
@@ -181,11 +180,5 @@ int status_command(int argc, char **argv) {
         .options = options,
     };
     parse_arguments(argc, argv, &command);
-    sfe_error error;
-    json_t *report = control_ask(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, &error);
-    if (!report)
-        return exit_status(false, &error);
-    printers[format](report);
-    json_decref(report);
-    return exit_status(true, &error);
+    return control_run(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, printers[format]);
 }

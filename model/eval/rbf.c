@@ -3,6 +3,7 @@
 #include "model/eval/svm.h"
 
 #include "common/parallel.h"
+#include "model/train/arena.h"
 
 #include <assert.h>
 #if __has_include(<libsvm/svm.h>)
@@ -85,19 +86,6 @@ static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) 
     return sfe_monitor_check_cancel(job->problem->monitor, error);
 }
 
-static bool fit(fitting *job, sfe_error *error) {
-    const sfe_svm_problem *problem = job->problem;
-    const size_t count = problem->count, blocks = sfe_divide_up(count, ROWS_AT_ONCE);
-    job->nodes = calloc(count, (count + 2) * sizeof *job->nodes);
-    job->matrix.y = calloc(count, sizeof(double));
-    job->matrix.x = calloc(count, sizeof(void *));
-    if (!job->nodes || !job->matrix.x || !job->matrix.y)
-        return sfe_fail_memory(error);
-    if (!sfe_parallel(problem->threads, blocks, fill_rows, NULL, job, error))
-        return false;
-    return sfe_parallel(problem->threads, problem->cost_count, fit_cost, NULL, job, error);
-}
-
 bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers,
                      sfe_error *error) {
     const size_t count = problem->count, width = problem->width;
@@ -106,11 +94,18 @@ bool sfe_svm_fit_rbf(const sfe_svm_problem *problem, sfe_classifier *classifiers
         for (size_t i = 0; i < count; i++)
             sfe_classifier_standardise(&classifiers[c], problem->vectors + problem->rows[i] * width,
                                        classifiers[c].support + i * width);
+    sfe_arena arena = {0};
     fitting job = {.problem = problem, .classifiers = classifiers, .matrix.l = (int)count};
+    job.nodes = sfe_arena_allocate(&arena, count, (count + 2) * sizeof *job.nodes);
+    job.matrix.y = sfe_arena_allocate(&arena, count, sizeof(double));
+    job.matrix.x = sfe_arena_allocate(&arena, count, sizeof(void *));
     svm_set_print_string_function(sfe_svm_discard_output);
-    const bool ok = fit(&job, error);
-    free(job.nodes);
-    free(job.matrix.x);
-    free(job.matrix.y);
+    const size_t threads = problem->threads, blocks = sfe_divide_up(count, ROWS_AT_ONCE);
+    bool ok = sfe_arena_check(&arena, error);
+    if (ok)
+        ok = sfe_parallel(threads, blocks, fill_rows, NULL, &job, error);
+    if (ok)
+        ok = sfe_parallel(threads, problem->cost_count, fit_cost, NULL, &job, error);
+    sfe_arena_free(&arena);
     return ok;
 }
