@@ -1,19 +1,19 @@
 #include "model/train/arena.h"
 
+#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { CACHE_LINE = 64 };
 
+/* It aligns by hand, since glibc does not reuse a freed block for an aligned one of that size. */
 void *sfe_arena_allocate(sfe_arena *arena, size_t count, size_t size) {
-    void *block;
-    if (arena->has_failed || posix_memalign(&block, CACHE_LINE, CACHE_LINE + count * size) != 0) {
-        arena->has_failed = true;
+    char *block = arena->has_failed ? NULL : calloc(1, CACHE_LINE + count * size);
+    arena->has_failed = !block;
+    if (!block)
         return NULL;
-    }
     *(void **)block = arena->newest;
     arena->newest = block;
-    return memset((char *)block + CACHE_LINE, 0, count * size);
+    return block + CACHE_LINE - (uintptr_t)block % CACHE_LINE;
 }
 
 void sfe_arena_free(sfe_arena *arena) {

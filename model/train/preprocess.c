@@ -111,7 +111,8 @@ static sfe_matrix weighting(sfe_arena *arena, sfe_matrix covariance, const sfe_f
             *weight = variance > min_variance ? shape / sqrt(variance) : 0;
         total += *weight * *weight * variance;
     }
-    sfe_scale(weights.values, sqrt((double)weights.rows / total), sfe_matrix_size(weights));
+    for (size_t i = 0; i < weights.rows; i++)
+        sfe_row(weights, i)[i] *= sqrt((double)weights.rows / total);
     return weights;
 }
 
