@@ -47,8 +47,7 @@ static void draw_bar(double fraction, double elapsed) {
     bar.is_showing = true;
 }
 
-static void show_progress(void *user, const char *task, double fraction) {
-    (void)user;
+static void show_progress(const char *task, double fraction) {
     const double time = now();
     pthread_mutex_lock(&bar_lock);
     if (!bar.task || strcmp(task, bar.task) != 0 || fraction < bar.began_at_fraction) {
@@ -109,8 +108,7 @@ static size_t count_alike(const char *cause) {
 }
 
 /* A warning's cause follows the name of its file. */
-static void show_warning(void *user, const sfe_error *warning) {
-    (void)user;
+static void show_warning(const sfe_error *warning) {
     const char *colon = strstr(warning->text, ": ");
     pthread_mutex_lock(&bar_lock);
     const size_t count = count_alike(colon ? colon + 2 : warning->text);
@@ -129,14 +127,12 @@ static void sum_up_warnings(void) {
     }
 }
 
-static void show_skip(void *user, const sfe_error *cause) {
-    (void)user;
+static void show_skip(const sfe_error *cause) {
     console_print("left out: %s", cause->text);
     skipped++;
 }
 
-static void show_line(void *user, const char *line) {
-    (void)user;
+static void show_line(const char *line) {
     console_print("%s", line);
 }
 

@@ -8,7 +8,7 @@ void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) {
     va_start(arguments, format);
     sfe_text_print_line(line, sizeof line, format, arguments);
     va_end(arguments);
-    monitor->inform(monitor->user, line);
+    monitor->inform(line);
 }
 
 bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error) {
@@ -16,6 +16,6 @@ bool sfe_monitor_skip(const sfe_monitor *monitor, sfe_error *error) {
         !sfe_monitor_check_cancel(monitor, error))
         return false;
     if (monitor->skip)
-        monitor->skip(monitor->user, error);
+        monitor->skip(error);
     return true;
 }

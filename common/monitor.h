@@ -8,24 +8,23 @@
 
 /* Any member may be NULL. Any thread may call the functions, and several may do so at once. */
 typedef struct {
-    void (*progress)(void *user, const char *task, double fraction);
-    void (*warn)(void *user, const sfe_error *warning);
-    void (*skip)(void *user, const sfe_error *cause); /* a part of the input is left out */
-    void (*inform)(void *user, const char *line);
+    void (*progress)(const char *task, double fraction);
+    void (*warn)(const sfe_error *warning);
+    void (*skip)(const sfe_error *cause); /* a part of the input is left out */
+    void (*inform)(const char *line);
     const atomic_bool *stop;
     const atomic_bool *end_audio; /* ends live audio where it is, and lets the work finish */
-    void *user;
 } sfe_monitor;
 
 static inline void sfe_monitor_progress(const sfe_monitor *monitor, const char *task, size_t done,
                                         size_t total) {
     if (monitor->progress)
-        monitor->progress(monitor->user, task, total ? (double)done / (double)total : 1);
+        monitor->progress(task, total ? (double)done / (double)total : 1);
 }
 
 static inline void sfe_monitor_warn(const sfe_monitor *monitor, const sfe_error *warning) {
     if (monitor->warn)
-        monitor->warn(monitor->user, warning);
+        monitor->warn(warning);
 }
 
 /* Reports the error as the cause of a skip. Returns false if it must end the whole job instead. */
