@@ -72,7 +72,7 @@ static bool describe(turn *t) {
         .look_ahead_us = (uint32_t)fmin(round(look_ahead * 1e6), UINT32_MAX),
     };
     memcpy(description.model_id, model->id, sizeof description.model_id);
-    s->lag_described = sfe_stream_resamples(s->stream);
+    s->lag_described = sfe_stream_audio(s->stream)->resampler != NULL;
     char payload[sizeof description + MAX_NAMES_BYTES];
     char *end = mempcpy(payload, &description, sizeof description);
     if (s->names_phones)
@@ -82,7 +82,8 @@ static bool describe(turn *t) {
 
 static bool send_updates(turn *t) {
     sfe_error warning;
-    const bool has_new_lag = sfe_stream_resamples(t->session->stream) && !t->session->lag_described;
+    const bool has_new_lag =
+        sfe_stream_audio(t->session->stream)->resampler && !t->session->lag_described;
     if (has_new_lag && !describe(t))
         return false;
     if (!sfe_stream_warning(t->session->stream, &warning))
@@ -322,7 +323,8 @@ static bool send_results(turn *t) {
         return false;
     if (s->may_have_rows || s->is_ending)
         t->state = SESSION_BUSY;
-    if (s->may_have_rows || !s->is_ending)
+    const bool is_done = s->is_ending && !s->may_have_rows;
+    if (!is_done)
         return true;
     if (!reply(t->replies, SFE_WIRE_DONE, &s->frames_sent, sizeof s->frames_sent, "", &t->error))
         return false;
@@ -390,7 +392,8 @@ bool session_is_light(const session *s) {
     const double light_seconds = 0.25, header_bytes = 256;
     if (!s->stream)
         return false;
-    const double light_bytes = light_seconds * sfe_stream_byte_rate(s->stream) + header_bytes;
+    const double byte_rate = sfe_decoder_byte_rate(sfe_stream_audio(s->stream)->decoder);
+    const double light_bytes = light_seconds * byte_rate + header_bytes;
     return (double)sfe_buffer_size(&s->input) <= light_bytes;
 }
 

@@ -132,7 +132,7 @@ sfe_model *sfe_model_make(const sfe_tensor_file *file, sfe_error *error) {
     sfe_model *model = allocate(error);
     if (!model)
         return NULL;
-    sfe_tensor_file_copy(&model->file, file);
+    sfe_tensor_file_copy(&model->file, file, "");
     if (!sfe_tensor_file_check(&model->file, error) || !interpret(model, error))
         return free_invalid(model, error);
     sfe_tensor_file_set(&model->file, "id", model->id);

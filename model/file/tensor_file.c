@@ -20,11 +20,19 @@ bool sfe_tensor_file_check(const sfe_tensor_file *file, sfe_error *error) {
     return true;
 }
 
-void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original) {
-    file->metadata = json_deep_copy(original->metadata);
-    file->has_failed = original->has_failed || !file->metadata;
-    for (size_t i = 0; i < original->count; i++)
-        sfe_tensor_file_add_copy(file, &original->tensors[i]);
+void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
+                          const char *prefix) {
+    file->has_failed |= original->has_failed;
+    const char *key;
+    json_t *value;
+    json_object_foreach(original->metadata, key, value) {
+        if (strncmp(key, prefix, strlen(prefix)) == 0)
+            sfe_tensor_file_set(file, key, json_string_value(value));
+    }
+    for (const sfe_tensor *t = original->tensors; t < original->tensors + original->count; t++)
+        if (strncmp(t->name, prefix, strlen(prefix)) == 0)
+            sfe_tensor_file_add_copy(file, t->name, t->is_matrix ? t->rows : SFE_VECTOR, t->columns,
+                                     t->values);
 }
 
 const char *sfe_tensor_file_get(const sfe_tensor_file *file, const char *key) {
@@ -98,18 +106,11 @@ float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows,
     return tensor.values;
 }
 
-void sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor) {
-    const size_t rows = tensor->is_matrix ? tensor->rows : SFE_VECTOR;
-    float *values = sfe_tensor_file_add(file, tensor->name, rows, tensor->columns);
-    if (values)
-        memcpy(values, tensor->values, sfe_tensor_bytes(tensor));
-}
-
-void sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
-                                size_t count) {
-    float *copy = sfe_tensor_file_add(file, name, SFE_VECTOR, count);
+void sfe_tensor_file_add_copy(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
+                              const float *values) {
+    float *copy = sfe_tensor_file_add(file, name, rows, columns);
     if (copy)
-        memcpy(copy, values, count * sizeof *values);
+        memcpy(copy, values, (rows ? rows : 1) * columns * sizeof *values);
 }
 
 void sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     struct json_t *metadata;
-    bool has_failed; /* an addition has; as with a FILE, that is reported once, at the end */
+    bool has_failed; /* As with a FILE, a failed addition is reported once, at the end. */
     size_t count;
     sfe_tensor tensors[SFE_MAX_TENSORS]; /* in order of name */
 } sfe_tensor_file;
@@ -27,9 +27,12 @@ void sfe_tensor_file_free(sfe_tensor_file *file);
 /* Each fills an empty tensor file, which the caller frees whatever the outcome. */
 bool sfe_tensor_file_parse(sfe_tensor_file *file, const void *bytes, size_t size, sfe_error *error);
 bool sfe_tensor_file_read(sfe_tensor_file *file, const char *path, sfe_error *error);
-void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original);
 
-/* Fails if any addition to the file has. Writing it checks this too. */
+/* Adds the metadata and the tensors whose names start with `prefix`. */
+void sfe_tensor_file_copy(sfe_tensor_file *file, const sfe_tensor_file *original,
+                          const char *prefix);
+
+/* Fails if any addition to the file has failed. Writing it checks this too. */
 bool sfe_tensor_file_check(const sfe_tensor_file *file, sfe_error *error);
 
 /* Writes and commits. The same contents give the same bytes. */
@@ -66,10 +69,8 @@ bool sfe_tensor_file_check_format(const sfe_tensor_file *file, const char *forma
 /* Adds a tensor and returns its zeroed values, which the tensor file owns; or NULL. */
 float *sfe_tensor_file_add(sfe_tensor_file *file, const char *name, size_t rows, size_t columns);
 
-void sfe_tensor_file_add_copy(sfe_tensor_file *file, const sfe_tensor *tensor);
-
-void sfe_tensor_file_add_vector(sfe_tensor_file *file, const char *name, const float *values,
-                                size_t count);
+void sfe_tensor_file_add_copy(sfe_tensor_file *file, const char *name, size_t rows, size_t columns,
+                              const float *values);
 
 /* Adds a tensor, rounding its values from double. NULL values are a failure. */
 void sfe_tensor_file_add_rounded(sfe_tensor_file *file, const char *name, size_t rows,

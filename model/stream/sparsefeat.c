@@ -7,8 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* An engine is a model under its public name, so a pointer to one is a pointer to the other. */
 struct sfe_engine {
-    sfe_model *model;
+    sfe_model model;
 };
 
 struct sfe_extractor {
@@ -21,40 +22,34 @@ struct sfe_extractor {
 
 sfe_engine *sfe_engine_open(const char *model, char *error, size_t error_size) {
     sfe_error cause;
-    sfe_engine *engine = sfe_allocated(malloc(sizeof *engine), &cause);
-    if (engine)
-        engine->model = sfe_model_load(model, &cause);
-    if (engine && engine->model)
-        return engine;
-    free(engine);
-    snprintf(error, error_size, "%s", cause.text);
-    return NULL;
+    sfe_model *loaded = sfe_model_load(model, &cause);
+    if (!loaded)
+        snprintf(error, error_size, "%s", cause.text);
+    return (sfe_engine *)loaded;
 }
 
 void sfe_engine_close(sfe_engine *engine) {
-    if (engine)
-        sfe_model_free(engine->model);
-    free(engine);
+    sfe_model_free((sfe_model *)engine);
 }
 
 const char *sfe_engine_model_id(const sfe_engine *engine) {
-    return engine->model->id;
+    return engine->model.id;
 }
 
 uint32_t sfe_engine_rate(const sfe_engine *engine) {
-    return (uint32_t)engine->model->frontend.rate;
+    return (uint32_t)engine->model.frontend.rate;
 }
 
 uint32_t sfe_engine_frame_length(const sfe_engine *engine) {
-    return (uint32_t)engine->model->frontend.frame_length;
+    return (uint32_t)engine->model.frontend.frame_length;
 }
 
 uint32_t sfe_engine_frame_shift(const sfe_engine *engine) {
-    return (uint32_t)engine->model->frontend.frame_shift;
+    return (uint32_t)engine->model.frontend.frame_shift;
 }
 
 const char *sfe_engine_phone_name(const sfe_engine *engine, size_t index) {
-    return index < engine->model->head.phones ? engine->model->head.names[index] : NULL;
+    return index < engine->model.head.phones ? engine->model.head.names[index] : NULL;
 }
 
 static bool open_source(sfe_extractor *extractor, const char *path, sfe_options *options,
@@ -86,7 +81,7 @@ sfe_extractor *sfe_extractor_open_file(const sfe_engine *engine, const char *pat
                                        const char *const *options, char *error, size_t error_size) {
     sfe_error cause;
     sfe_extractor *extractor = sfe_allocated(calloc(1, sizeof *extractor), &cause);
-    if (extractor && open_stream(extractor, engine->model, path, options, &cause))
+    if (extractor && open_stream(extractor, &engine->model, path, options, &cause))
         return extractor;
     sfe_extractor_close(extractor);
     snprintf(error, error_size, "%s", cause.text);

@@ -81,8 +81,8 @@ const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream) {
     return &stream->model->frontend;
 }
 
-bool sfe_stream_resamples(const sfe_stream *stream) {
-    return stream->front.audio.resampler != NULL;
+const sfe_audio_stream *sfe_stream_audio(const sfe_stream *stream) {
+    return &stream->front.audio;
 }
 
 bool sfe_stream_look_ahead(const sfe_stream *stream, double *seconds, sfe_error *error) {
@@ -115,8 +115,4 @@ size_t sfe_stream_memory(const sfe_stream *stream) {
            front->energies.frames.capacity + front->statics.frames.capacity +
            front->normaliser.output.frames.capacity +
            (stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0);
-}
-
-double sfe_stream_byte_rate(const sfe_stream *stream) {
-    return sfe_decoder_byte_rate(stream->front.audio.decoder);
 }

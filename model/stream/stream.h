@@ -4,6 +4,7 @@
  * One thread at a time. After a failure it can only be freed. */
 #pragma once
 
+#include "dsp/audio/audio_stream.h"
 #include "dsp/segment_pool.h"
 #include "model/stream/options.h"
 
@@ -29,11 +30,8 @@ const sfe_frontend *sfe_stream_frontend(const sfe_stream *stream);
 /* About how many bytes of memory it holds. */
 size_t sfe_stream_memory(const sfe_stream *stream);
 
-/* Bytes in a second of its audio; 0 until the header is in. */
-double sfe_stream_byte_rate(const sfe_stream *stream);
-
-/* Whether the audio is known by now to need resampling. */
-bool sfe_stream_resamples(const sfe_stream *stream);
+/* Its audio's decoder and resampler. */
+const sfe_audio_stream *sfe_stream_audio(const sfe_stream *stream);
 
 /* The most audio, in seconds, that must follow a frame before its row is ready; INFINITY if rows
  * wait for the end. It includes the resampler's lag once that is known. */

@@ -34,7 +34,7 @@ bool sfe_checkpoint_write(const sfe_checkpoint *checkpoint, size_t progress, voi
     if (!checkpoint->path || !checkpoint->is_writer)
         return true;
     sfe_tensor_file file = {0};
-    sfe_tensor_file_copy(&file, checkpoint->model);
+    sfe_tensor_file_copy(&file, checkpoint->model, "");
     checkpoint->add_state(trainer, &file);
     sfe_tensor_file_set(&file, "format", format_name);
     sfe_tensor_file_set(&file, "written_by", SFE_VERSION);

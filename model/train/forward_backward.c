@@ -113,8 +113,7 @@ bool sfe_forward_backward_run(const sfe_forward_backward *pass, sfe_arena *arena
     const sfe_matrix folded = sfe_matmul(arena, weights, data->preprocess->basis);
     if (!sfe_arena_check(arena, error))
         return false;
-    /* With an odd number of panels, the rows do not all meet in one set of the cache. */
-    const size_t stride = sfe_round_up(weights.rows, SFE_PANEL) | SFE_PANEL;
+    const size_t stride = sfe_stride_for(weights.rows);
     pass_job job = {.pass = pass, .data = data, .features = weights.rows, .stride = stride};
     job.response_at = data->examples->width * stride;
     job.codes_at = job.response_at + stride;

@@ -270,7 +270,7 @@ void sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *fronte
                             const float *prior, size_t examples, sfe_tensor_file *model) {
     sfe_model_begin(model, frontend);
     if (frontend && frontend->cmvn == SFE_CMVN_CAUSAL)
-        sfe_tensor_file_add_vector(model, "cmvn.mean", prior, frontend->cepstra);
+        sfe_tensor_file_add_copy(model, "cmvn.mean", SFE_VECTOR, frontend->cepstra, prior);
     sfe_tensor_file_set_number(model, "examples", examples);
     char features[8 * SFE_MAX_LAYERS] = "";
     for (size_t i = 0; i < recipe->layer_count; i++)

@@ -1,6 +1,5 @@
 #include "model/train/speech.h"
 
-#include "dsp/normaliser.h"
 #include "model/train/share.h"
 
 #include <string.h>
@@ -60,22 +59,44 @@ bool sfe_speech_prior(float *prior, sfe_cmvn_stats speech, sfe_cmvn_stats all, s
     return true;
 }
 
-/* Replaces an utterance's statics, and the room around them, with the encoder's input. */
-static bool normalise(const loading *job, size_t index, const float *prior, sfe_error *error) {
-    sfe_normaliser normaliser = sfe_normaliser_make(job->frontend, prior, speaker_of(job, index));
+bool sfe_speech_normalise(sfe_normaliser normaliser, float *statics, size_t frames,
+                          sfe_error *error) {
     sfe_context_buffer *output = &normaliser.output;
-    float *frames = (float *)sfe_buffer_data(&job->examples->values) + job->runs[index].offset;
-    bool ok = false;
-    if (!sfe_normaliser_push(&normaliser, frames, job->runs[index].frames, error))
-        goto done;
-    if (!sfe_normaliser_finish(&normaliser, error))
-        goto done;
-    memcpy(frames - output->context * output->width, sfe_context_data(output),
-           sfe_buffer_size(&output->frames));
-    ok = true;
-done:
+    bool ok = sfe_normaliser_push(&normaliser, statics, frames, error);
+    if (ok)
+        ok = sfe_normaliser_finish(&normaliser, error);
+    if (ok)
+        memcpy(statics - output->context * output->width, sfe_context_data(output),
+               sfe_buffer_size(&output->frames));
     sfe_context_free(output);
     return ok;
+}
+
+static bool load(const sfe_share *share, sfe_arena *scratch, float *prior, char *fingerprint,
+                 sfe_error *error) {
+    loading *job = share->user;
+    job->runs = sfe_arena_allocate(scratch, job->corpus->count, sizeof *job->runs);
+    if (share->is_by_speaker)
+        job->speakers =
+            sfe_arena_allocate(scratch, job->corpus->speaker_count, sizeof *job->speakers);
+    if (!sfe_arena_check(scratch, error))
+        return false;
+    if (!sfe_share_read(share, fingerprint, error))
+        return false;
+    if (!sfe_speech_prior(prior, job->speech, job->all, job->frontend->cepstra, share->parallel,
+                          error))
+        return false;
+    float *values = sfe_buffer_data(&job->examples->values);
+    for (size_t i = 0; i < job->corpus->count; i++) {
+        const run own = job->runs[i];
+        if (own.frames == 0)
+            continue;
+        const sfe_normaliser normaliser =
+            sfe_normaliser_make(job->frontend, prior, speaker_of(job, i));
+        if (!sfe_speech_normalise(normaliser, values + own.offset, own.frames, error))
+            return false;
+    }
+    return true;
 }
 
 bool sfe_speech_load(sfe_examples *examples, float prior[SFE_MAX_CEPSTRA],
@@ -96,23 +117,9 @@ bool sfe_speech_load(sfe_examples *examples, float prior[SFE_MAX_CEPSTRA],
                              .is_by_speaker = frontend->cmvn == SFE_CMVN_SPEAKER,
                              .keep = keep_statics,
                              .user = &job};
-    sfe_arena arena = {0};
-    job.runs = sfe_arena_allocate(&arena, corpus->count, sizeof *job.runs);
-    if (share.is_by_speaker)
-        job.speakers = sfe_arena_allocate(&arena, corpus->speaker_count, sizeof *job.speakers);
-    bool ok = false;
-    if (!sfe_arena_check(&arena, error))
-        goto done;
-    if (!sfe_share_read(&share, fingerprint, error))
-        goto done;
-    if (!sfe_speech_prior(prior, job.speech, job.all, frontend->cepstra, parallel, error))
-        goto done;
-    for (size_t i = 0; i < corpus->count; i++)
-        if (job.runs[i].frames > 0 && !normalise(&job, i, prior, error))
-            goto done;
-    ok = true;
-done:
-    sfe_arena_free(&arena);
+    sfe_arena scratch = {0};
+    const bool ok = load(&share, &scratch, prior, fingerprint, error);
+    sfe_arena_free(&scratch);
     sfe_model_free(model);
     return ok;
 }

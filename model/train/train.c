@@ -4,8 +4,6 @@
 #include "model/train/layer_trainer.h"
 #include "model/train/speech.h"
 
-#include <jansson.h>
-
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
 enum { MAX_HIGHER_EXAMPLES = 200000 };
 
@@ -52,18 +50,6 @@ static bool take_state(sfe_layer_trainer *trainer, const sfe_tensor_file *file, 
         if (!sfe_buffer_append(&trainer->curve, &(double){curve->values[i]}, sizeof(double), error))
             return false;
     return true;
-}
-
-static void take_finished_layers(sfe_tensor_file *model, const sfe_tensor_file *file) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(file->metadata, key, value) {
-        if (strncmp(key, "layer", 5) == 0)
-            sfe_tensor_file_set(model, key, json_string_value(value));
-    }
-    for (size_t i = 0; i < file->count; i++)
-        if (strncmp(file->tensors[i].name, "layer", 5) == 0)
-            sfe_tensor_file_add_copy(model, &file->tensors[i]);
 }
 
 static bool count_features(const sfe_layer_trainer *trainer, sfe_arena *scratch, size_t *features,
@@ -207,7 +193,7 @@ static bool add_layers(training_run *run, sfe_error *error) {
         if (!sfe_checkpoint_read(&run->checkpoint, &run->resumed, SFE_MAX_LAYERS - 1, &layer,
                                  error))
             return false;
-        take_finished_layers(&run->model, &run->resumed);
+        sfe_tensor_file_copy(&run->model, &run->resumed, "layer");
     }
     for (; layer < recipe->layer_count; layer++)
         if (!add_layer(run, layer, error))

@@ -3,11 +3,17 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/sizes.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
 #define SFE_PANEL ((size_t)16) /* columns that a kernel takes together */
+
+/* An odd number of panels, so that a column's rows do not compete for one set of the cache. */
+static inline size_t sfe_stride_for(size_t width) {
+    return (sfe_divide_up(width, SFE_PANEL) | 1) * SFE_PANEL;
+}
 
 /* out = start + left x right. Strides count floats. Rows of `left` may overlap, which is how a
  * window is read straight from the run of statics. The rows of `right` and `start` must be

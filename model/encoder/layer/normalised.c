@@ -44,13 +44,6 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     return sfe_layer_project(layer, source, scale, bias, error);
 }
 
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    (void)error;
-    sfe_affine_run(layer->affine, batch);
-    normalise(batch, layer->features);
-    return true;
-}
-
 SFE_INLINE sfe_vec signed_log(sfe_vec z) {
     return sfe_copysign(sfe_log(1.0f + z * z), z);
 }
@@ -71,10 +64,12 @@ static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *erro
     return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
-static bool apply_log(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+/* Only the log kind keeps its scale; the other has it folded into the projection. */
+static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
     (void)error;
     sfe_affine_run(layer->affine, batch);
-    compress(batch, layer->parameters, layer->features);
+    if (layer->parameters)
+        compress(batch, layer->parameters, layer->features);
     normalise(batch, layer->features);
     return true;
 }
@@ -104,7 +99,7 @@ const sfe_layer_kind sfe_layer_normalised = {
     .name = "normalised", .is_signed = true, .load = load, .apply = apply};
 
 const sfe_layer_kind sfe_layer_log = {
-    .name = "log", .is_signed = true, .load = load_log, .apply = apply_log};
+    .name = "log", .is_signed = true, .load = load_log, .apply = apply};
 
 const sfe_layer_kind sfe_layer_split = {.name = "split-int8",
                                         .is_signed = true,

@@ -26,7 +26,7 @@ static state_part part_of_state(sfe_descent *descent, size_t index) {
 static void add_state(void *descent, sfe_tensor_file *file) {
     for (size_t i = 0; i < STATE_PARTS; i++) {
         const state_part part = part_of_state(descent, i);
-        sfe_tensor_file_add_vector(file, part.name, part.values, part.count);
+        sfe_tensor_file_add_copy(file, part.name, SFE_VECTOR, part.count, part.values);
     }
 }
 

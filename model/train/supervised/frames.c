@@ -20,7 +20,6 @@ typedef struct {
     const sfe_targets *targets;
     const sfe_model *model;
     const sfe_parallel_context *parallel;
-    bool *is_held_out; /* of each speaker */
     size_t misfits;
 } loading;
 
@@ -36,6 +35,7 @@ void sfe_labelled_speech_free(sfe_labelled_speech *speech) {
     sfe_buffer_free(&speech->training.states);
     sfe_buffer_free(&speech->held_out.logs);
     sfe_buffer_free(&speech->held_out.states);
+    free(speech->is_held_out);
 }
 
 /* Goes through the speakers by strides, since neighbours in a corpus tend to be alike. */
@@ -59,7 +59,7 @@ static bool choose_speakers(loading *job, sfe_error *error) {
             if (seconds[s] == 0 || held + seconds[s] > total / MAX_HELD_OUT_PART)
                 continue;
             held += seconds[s];
-            job->is_held_out[s] = true;
+            job->speech->is_held_out[s] = true;
             job->speech->held_out_speakers++;
         }
     }
@@ -95,8 +95,9 @@ static bool add_frame(sfe_frames *frames, const int16_t *logs, uint16_t state, s
 static sfe_frames *set_for_next_frame(const loading *job, const sfe_utterance *utterance) {
     sfe_labelled_speech *speech = job->speech;
     const size_t block = (speech->training.labelled + speech->held_out.labelled) / BLOCK_FRAMES;
-    const bool is_held_out = speech->held_out_speakers ? job->is_held_out[utterance->speaker_index]
-                                                       : block % HELD_OUT_PART == 1;
+    const bool is_held_out = speech->held_out_speakers
+                                 ? speech->is_held_out[utterance->speaker_index]
+                                 : block % HELD_OUT_PART == 1;
     return is_held_out ? &speech->held_out : &speech->training;
 }
 
@@ -148,11 +149,7 @@ bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *ta
                               const sfe_model *model, const sfe_options *audio,
                               const sfe_parallel_context *parallel, sfe_error *error) {
     const sfe_corpus *corpus = &targets->dataset->corpus;
-    loading job = {.speech = speech,
-                   .targets = targets,
-                   .model = model,
-                   .parallel = parallel,
-                   .is_held_out = calloc(corpus->speaker_count, sizeof(bool))};
+    loading job = {.speech = speech, .targets = targets, .model = model, .parallel = parallel};
     sfe_share share = {.corpus = corpus,
                        .model = model,
                        .options = *audio,
@@ -161,17 +158,14 @@ bool sfe_labelled_speech_load(sfe_labelled_speech *speech, const sfe_targets *ta
                        .keep = keep_frames,
                        .user = &job};
     speech->training.width = speech->held_out.width = model->frontend.bands + 1;
-    bool ok = false;
-    if (!sfe_allocated(job.is_held_out, error))
-        goto done;
+    speech->is_held_out = sfe_allocated(calloc(corpus->speaker_count, sizeof(bool)), error);
+    if (!speech->is_held_out)
+        return false;
     if (!sfe_options_set(&share.options, "stage=fbank,mfcc", error))
-        goto done;
+        return false;
     if (!choose_speakers(&job, error))
-        goto done;
+        return false;
     if (!sfe_share_read(&share, speech->fingerprint, error))
-        goto done;
-    ok = check_enough_left(&job, error);
-done:
-    free(job.is_held_out);
-    return ok;
+        return false;
+    return check_enough_left(&job, error);
 }

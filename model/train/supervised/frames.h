@@ -21,6 +21,7 @@ uint16_t sfe_frames_get(const sfe_frames *frames, size_t index, float *logs);
 /* All zero is empty. */
 typedef struct {
     sfe_frames training, held_out;
+    bool *is_held_out;                      /* of each speaker */
     size_t held_out_speakers;               /* If none can be spared, parts of all are held out. */
     char fingerprint[SFE_SHA256_TEXT_SIZE]; /* of the audio and its states, over all ranks */
 } sfe_labelled_speech;

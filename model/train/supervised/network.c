@@ -5,11 +5,6 @@
 /* How many a sparse product takes at once, so that its dense rows fit the first-level cache. */
 enum { FEATURES_FORWARD = 32, FEATURES_BACK = 8, EXAMPLES_AT_ONCE = 60 };
 
-/* An odd number of cache lines, so that a column's rows do not compete for a set of the cache. */
-static size_t stride_for(size_t width) {
-    return (sfe_divide_up(width, SFE_PANEL) | 1) * SFE_PANEL;
-}
-
 static size_t widest_row(const sfe_network *network) {
     size_t widest = 0;
     for (size_t m = 0; m <= network->layers; m++)
@@ -20,7 +15,7 @@ static size_t widest_row(const sfe_network *network) {
 bool sfe_network_open(sfe_network *network, sfe_arena *arena, size_t inputs, const size_t *features,
                       size_t layers, size_t states, sfe_error *error) {
     network->layers = layers;
-    network->window_stride = stride_for(inputs + 1);
+    network->window_stride = sfe_stride_for(inputs + 1);
     network->kernel = sfe_kernel_choose(error);
     if (!network->kernel)
         return false;
@@ -29,7 +24,7 @@ bool sfe_network_open(sfe_network *network, sfe_arena *arena, size_t inputs, con
         const size_t outputs = m < layers ? features[m] : states;
         *linear = (sfe_linear){.inputs = inputs,
                                .outputs = outputs,
-                               .stride = stride_for(outputs),
+                               .stride = sfe_stride_for(outputs),
                                .offset = network->size};
         network->size += (inputs + 1) * linear->stride;
         inputs = 2 * outputs;

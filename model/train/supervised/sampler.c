@@ -2,7 +2,6 @@
 
 #include "common/parallel.h"
 #include "dsp/deltas.h"
-#include "dsp/normaliser.h"
 #include "model/train/speech.h"
 
 #include <stdlib.h>
@@ -74,10 +73,11 @@ static void make_statics(const sfe_sampler *sampler, size_t chunk, float *energi
                      statics);
 }
 
-/* Makes room for a chunk's statics, and after them its energies. */
+/* Makes room for a chunk's energies, and after them its statics with context on each side. */
 static float *allocate_scratch(const sfe_sampler *sampler, sfe_error *error) {
-    const size_t width = sampler->frontend->cepstra + sampler->frames->width;
-    return sfe_allocated(malloc(CHUNK_FRAMES * width * sizeof(float)), error);
+    const size_t rows = CHUNK_FRAMES + 2 * sfe_frontend_context_frames(sampler->frontend);
+    const size_t count = CHUNK_FRAMES * sampler->frames->width + rows * sampler->frontend->cepstra;
+    return sfe_allocated(malloc(count * sizeof(float)), error);
 }
 
 static bool make_chunk(void *user, size_t worker, size_t chunk, sfe_error *error) {
@@ -85,23 +85,18 @@ static bool make_chunk(void *user, size_t worker, size_t chunk, sfe_error *error
     const sfe_sampler *sampler = user;
     const sfe_frontend *frontend = sampler->frontend;
     const size_t cepstra = frontend->cepstra, rows = chunk_rows(sampler);
-    sfe_normaliser normaliser = sfe_normaliser_make(frontend, sampler->scaling->prior, NULL);
-    float *statics = allocate_scratch(sampler, error);
-    bool ok = false;
-    if (!statics)
-        goto done;
-    make_statics(sampler, chunk, statics + CHUNK_FRAMES * cepstra, statics);
-    if (!sfe_normaliser_push(&normaliser, statics, CHUNK_FRAMES, error))
-        goto done;
-    if (!sfe_normaliser_finish(&normaliser, error))
-        goto done;
-    for (size_t t = 0; t < rows; t++)
-        sfe_deltas(sfe_context_data(&normaliser.output) + (t + SFE_DELTA_CONTEXT) * cepstra,
-                   cepstra, sampler->rows + (chunk * rows + t) * row_width(sampler));
-    ok = true;
-done:
-    sfe_context_free(&normaliser.output);
-    free(statics);
+    float *energies = allocate_scratch(sampler, error);
+    if (!energies)
+        return false;
+    float *padded = energies + CHUNK_FRAMES * sampler->frames->width;
+    float *statics = padded + sfe_frontend_context_frames(frontend) * cepstra;
+    make_statics(sampler, chunk, energies, statics);
+    const sfe_normaliser normaliser = sfe_normaliser_make(frontend, sampler->scaling->prior, NULL);
+    const bool ok = sfe_speech_normalise(normaliser, statics, CHUNK_FRAMES, error);
+    for (size_t t = 0; ok && t < rows; t++)
+        sfe_deltas(padded + (t + SFE_DELTA_CONTEXT) * cepstra, cepstra,
+                   sampler->rows + (chunk * rows + t) * row_width(sampler));
+    free(energies);
     return ok;
 }
 
@@ -139,18 +134,19 @@ uint16_t sfe_sampler_window(const sfe_sampler *sampler, size_t index, float *win
 static bool fit_prior(const sfe_sampler *sampler, float *prior,
                       const sfe_parallel_context *parallel, sfe_error *error) {
     const sfe_frontend *frontend = sampler->frontend;
-    float *statics = allocate_scratch(sampler, error);
-    if (!statics)
+    float *energies = allocate_scratch(sampler, error);
+    if (!energies)
         return false;
+    float *statics = energies + CHUNK_FRAMES * sampler->frames->width;
     sfe_sampler plain = *sampler;
     plain.perturber = NULL;
     sfe_cmvn_stats speech = {0}, all = {0};
     for (size_t chunk = 0; chunk < sampler->chunks; chunk++) {
-        make_statics(&plain, chunk, statics + CHUNK_FRAMES * frontend->cepstra, statics);
+        make_statics(&plain, chunk, energies, statics);
         sfe_cmvn_count_speech(&speech, statics, CHUNK_FRAMES, frontend);
         sfe_cmvn_count(&all, statics, CHUNK_FRAMES, frontend->cepstra);
     }
-    free(statics);
+    free(energies);
     return sfe_speech_prior(prior, speech, all, frontend->cepstra, parallel, error);
 }
 

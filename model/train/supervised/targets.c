@@ -12,11 +12,11 @@ enum { MIN_PHONE_FRAMES = 30, MIN_SECONDS = 10 };
 /* Counts the frames of each class under the one that it is joined to. */
 static void count_frames(const sfe_targets *targets, const size_t *joined_to, size_t *frames) {
     const sfe_dataset *dataset = targets->dataset;
-    const uint8_t *class = dataset->classes;
     for (size_t i = 0; i < dataset->corpus.count; i++) {
         for (size_t j = 0; j < dataset->labels[i].count; j++) {
             const sfe_segment segment = dataset->labels[i].segments[j];
-            frames[joined_to[*class ++]] +=
+            const size_t class = dataset->classes[dataset->first_row[i] + j];
+            frames[joined_to[class]] +=
                 sfe_frontend_frames_before(targets->frontend, segment.end) -
                 sfe_frontend_frames_before(targets->frontend, segment.start);
         }
@@ -35,7 +35,8 @@ static void add_phone(sfe_targets *targets, const char *label, const sfe_head *s
                       size_t match) {
     const char *own = match < start->phones ? start->names[match] : label;
     const size_t length = strlen(strncasecmp(label, own, strlen(own)) == 0 ? own : label);
-    targets->names[targets->phones] = memcpy(targets->spellings[targets->phones], label, length);
+    memcpy(targets->spellings[targets->phones], label, length);
+    targets->names[targets->phones] = targets->spellings[targets->phones];
     targets->known_as[targets->phones++] = match;
 }
 

@@ -119,8 +119,8 @@ static void store_linear(const sfe_network *network, const sfe_input_scaling *sc
     for (size_t j = 0; weights && j < linear->outputs; j++)
         for (size_t k = 0; k < linear->inputs; k++)
             *weights++ = weights_of_input(network, m, k)[j] * input_gain(network, scaling, m, k);
-    sfe_tensor_file_add_vector(model, key_of(key, network, m, "bias"),
-                               sfe_network_row(network, m, linear->inputs), linear->outputs);
+    sfe_tensor_file_add_copy(model, key_of(key, network, m, "bias"), SFE_VECTOR, linear->outputs,
+                             sfe_network_row(network, m, linear->inputs));
 }
 
 void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
@@ -131,7 +131,7 @@ void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scal
     for (size_t m = 0; m < network->layers; m++)
         sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"), kind_of(m)->name);
     const sfe_linear *first = network->linears;
-    sfe_tensor_file_add_vector(model, "layer0.mean", scaling->mean, first->inputs);
+    sfe_tensor_file_add_copy(model, "layer0.mean", SFE_VECTOR, first->inputs, scaling->mean);
     float *scale = sfe_tensor_file_add(model, "layer0.scale", SFE_VECTOR, first->outputs);
     for (size_t j = 0; scale && j < first->outputs; j++)
         scale[j] = 1;
