@@ -106,11 +106,12 @@ def test_a_full_run_stays_inside_the_sandbox(tmp_path, monkeypatch, kernel):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPARSEFEAT_SOCKET", str(tmp_path / "s"))
     service = (UNITS / "sparsefeatd.service").read_text()
+    unit_env = re.search(r"^Environment=(.*)", service, re.M)[1].split()
     strace = ["strace", "--follow-forks", "--output-append-mode", "-o", "trace"]
     saved("conf", f"workers = 2\nmodel = {BUNDLED}")
 
     manager = Manager()
-    env = manager.env | {"SPARSEFEAT_KERNEL": kernel}
+    env = dict(pair.split("=") for pair in unit_env) | manager.env | {"SPARSEFEAT_KERNEL": kernel}
     command = ["systemd-socket-activate", "-l", tmp_path / "s", *(f"--setenv={n}" for n in env)]
     command += [*strace, "--daemonize", PREFIX / "bin/sparsefeatd", "--config", "conf"]
     with Daemon(command=command, env=env, until="Listening") as daemon, manager:
