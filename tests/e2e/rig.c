@@ -3,7 +3,7 @@
  *
  *   RIG_FAIL=N    the Nth allocation by our code fails, and standard error says so
  *   RIG_COUNT=N   the counters, and each stream's frame index, start at N
- *   RIG_STALL=F   a turn outside a stream is stuck for as long as the file F exists
+ *   RIG_STALL=F   a turn outside a stream, or on one byte, is stuck while the file F exists
  *   RIG_TRACE=1   standard error gives the mode of a new socket, and the rows of each pass
  *   RIG_CLOCK=F   the time in milliseconds is the size of the file F; timers still fire
  *   RIG_ROW_NS=N  each row that is encoded adds N nanoseconds to that time */
@@ -67,7 +67,8 @@ WRAP(bool, worker_start, worker *w, service *s, sfe_error *error) {
 
 WRAP(session_state, session_take_turn, session *s, sfe_buffer *replies) {
     const char *stall = getenv("RIG_STALL");
-    if (stall && !s->stream && access(stall, F_OK) == 0)
+    const bool may_stall = !s->stream || sfe_buffer_size(&s->input) == 1;
+    if (stall && may_stall && access(stall, F_OK) == 0)
         for (fputs("rig: stuck\n", stderr); access(stall, F_OK) == 0;)
             usleep(10000);
     if (s->stream && s->frames_sent == 0)

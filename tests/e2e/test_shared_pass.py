@@ -3,6 +3,7 @@
 import re
 import resource
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,25 +62,34 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
             assert len(alone) > 10 and np.array_equal(client.exchange(message(END)), alone)
 
 
-@pytest.mark.parametrize("streams", [20, 1100])
-def test_an_end_that_comes_while_rows_wait_for_their_pass_loses_none(streams):
+def test_an_end_that_comes_while_rows_wait_for_their_pass_loses_none():
     """After 1,024 events libuv polls again at once, and so may report a connection twice. Twenty
-    streams are too few to fill a pass, so they are still waiting then."""
+    streams are too few to fill a pass, so they are still waiting then. The worker is held between
+    the two polls while their ENDs are sent."""
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    with StillDaemon() as daemon, ExitStack() as stack:
+    stall = Path("stall").resolve()
+    env = {"RIG_STALL": str(stall), "RIG_TRACE": "1"}
+    with StillDaemon("--workers", 1, env=env) as daemon, ExitStack() as stack:
         everyone = [stack.enter_context(Connection(daemon.socket)) for _ in range(1100)]
-        clients, others = everyone[:streams], everyone[streams:]
-        for client in everyone:
+        clients, others = everyone[:20], everyone[20:]
+        for client in clients:
             client.begin(RAW)
             client.sendall(message(AUDIO, bytes(3200)))
-        daemon.wait_for_audio(1100 * 3200)
+        others[0].begin(RAW)  # A live stream takes its turn within the poll.
+        daemon.wait_for_audio(20 * 3200)
         daemon.advance(1)
+        before = passes_of(daemon)
         with daemon.paused():
+            stall.touch()
             for client in clients:
                 client.sendall(message(AUDIO, bytes(640)))
             for client in others:
                 client.sendall(message(END)[:1])
+        daemon.wait_for_log("rig: stuck")
+        meanwhile = passes_of(daemon)
         for client in clients:
             client.sendall(message(END))
+        stall.unlink()
+        assert meanwhile == before
         assert {len(client.collect()) for client in clients} == {10}
