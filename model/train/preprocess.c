@@ -4,6 +4,7 @@
 #include "model/train/blas.h"
 #include "model/train/reduce.h"
 
+#include <assert.h>
 #include <cblas.h>
 #include <math.h>
 
@@ -98,6 +99,7 @@ static double largest_variance(sfe_matrix covariance) {
  * Except with no preparation, an input that never varies gets no weight. */
 static sfe_matrix weighting(sfe_arena *arena, sfe_matrix covariance, const sfe_frontend *frontend,
                             sfe_preparation preparation) {
+    assert(frontend || preparation != SFE_PREPARE_TAPER);
     const sfe_matrix weights = sfe_matrix_identity(arena, covariance.rows);
     if (!weights.values)
         return weights;
