@@ -1,6 +1,5 @@
 /* The other processes of a run under mpirun. Open MPI is slow to load, so only a second copy of the
- * command, sparsefeat-mpi, links it: ranks_mpi.c is in that one, and ranks_exec.c in the usual one.
- */
+ * command, sparsefeat-mpi, links it: ranks_mpi.c is in that one, and ranks_exec.c in the other. */
 #pragma once
 
 #include "model/train/parallel_context.h"

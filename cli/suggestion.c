@@ -8,8 +8,7 @@
 
 enum { LONGEST = 40 };
 
-/* The edit distance counts the letters that are added, dropped, changed or swapped with the next.
- */
+/* The edit distance counts letters that are added, dropped, changed or swapped with the next. */
 static size_t distance_between(const char *a, size_t rows, const char *b, size_t columns) {
     size_t d[LONGEST + 1][LONGEST + 1];
     for (size_t i = 0; i <= rows; i++) {

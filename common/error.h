@@ -42,6 +42,13 @@ void sfe_error_locate(sfe_error *error, const char *format, ...) SFE_PRINTF(2, 3
 #define sfe_fail_system(...) (sfe_error_set_system(__VA_ARGS__), false)
 #define sfe_fail_at(...) (sfe_error_locate(__VA_ARGS__), false)
 
+/* True if `kept` holds no failure. Otherwise, that failure is given again. */
+static inline bool sfe_check_kept(const sfe_error *kept, sfe_error *error) {
+    if (kept->code != SFE_OK)
+        *error = *kept;
+    return kept->code == SFE_OK;
+}
+
 /* Returns `memory`, the result of an allocation, and fills in the error if that is NULL. */
 static inline void *sfe_allocated(void *memory, sfe_error *error) {
     if (!memory)

@@ -34,8 +34,7 @@ bool names_a_folder(const char *path) {
     return sfe_text_ends_with(path, "/") || sfe_is_folder(path);
 }
 
-/* The format that --format chose or, failing that, that the path's extension stands for; or NULL.
- */
+/* The format that --format chose or else that the path's extension stands for; or NULL. */
 static const file_format *find_format(const file_format *const *formats, int choice,
                                       const char *path) {
     if (choice != FROM_NAME)

@@ -52,9 +52,7 @@ static bool drop_entry(ordered_output *ordered, sfe_error *error) {
 
 /* Gives up the lock, and passes on a failure on any thread. */
 static bool unlock_and_check(ordered_output *ordered, sfe_error *error) {
-    const bool ok = ordered->failure.code == SFE_OK;
-    if (!ok)
-        *error = ordered->failure;
+    const bool ok = sfe_check_kept(&ordered->failure, error);
     pthread_mutex_unlock(&ordered->lock);
     return ok;
 }

@@ -19,10 +19,7 @@ bool partial_should_finish(bool ok, bool has_content, sfe_error *error) {
 }
 
 bool partial_check_whole(sfe_error *error) {
-    if (live_failure.code == SFE_OK)
-        return console_check_uninterrupted(error);
-    *error = live_failure;
-    return false;
+    return sfe_check_kept(&live_failure, error) && console_check_uninterrupted(error);
 }
 
 /* Creates an empty file, so that no other run can take its name. The extension stays last, since

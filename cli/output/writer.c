@@ -98,8 +98,7 @@ static bool add_rows(writer *w, const float *rows, size_t count, sfe_error *erro
     return flush(w, error);
 }
 
-/* Goes back to an earlier count and size of the body. It is false, for the failure that led here.
- */
+/* Goes back to an earlier count and size of the body. It is called after a failure. */
 static bool take_back(writer *w, size_t count, size_t size) {
     w->about.count = count;
     w->body.tail = w->body.head + size;

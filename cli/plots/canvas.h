@@ -22,8 +22,7 @@ typedef struct {
     double x, y, width, height;
 } box;
 
-/* `anchor` is 0 to start at x, 0.5 to centre on it and 1 to end there. y is the middle of the line.
- */
+/* `anchor` is 0 to start at x, 0.5 to centre on it and 1 to end there. y is the line's middle. */
 void draw_text(cairo_t *cr, double x, double y, double anchor, const char *text);
 void draw_upright_text(cairo_t *cr, double x, double y, double anchor, const char *text);
 void draw_title(cairo_t *cr, box over, const char *text);

@@ -21,6 +21,5 @@ sfe_losses sfe_losses_by_size(int fd, uint64_t size, uint64_t stop);
 /* For an AMR file, whose frames have no other check than the padding in their first bytes. */
 sfe_losses sfe_losses_of_amr(int fd, uint64_t size);
 
-/* The bytes of a second file of the same kind, or 0. The first one's magic number is at `magic_at`.
- */
+/* The bytes of a second file of the same kind, or 0. The first's magic number is at `magic_at`. */
 uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at);

@@ -251,17 +251,11 @@ uint64_t sfe_sound_file_scratch_size(const sfe_sound_file *file) {
     return file->scratch_size;
 }
 
-static bool check_has_no_failure(const sfe_sound_file *file, sfe_error *error) {
-    if (file->failure.code != SFE_OK)
-        *error = file->failure;
-    return file->failure.code == SFE_OK;
-}
-
 bool sfe_sound_file_read(sfe_sound_file *file, float *samples, size_t room, size_t *count,
                          sfe_error *error) {
     *count = 0;
     if (file->is_over || room == 0)
-        return check_has_no_failure(file, error);
+        return sfe_check_kept(&file->failure, error);
     *count = decode(file, samples, room);
     return (*count > 0 && !file->has_decoder_failed) || finish(file, error);
 }
@@ -279,7 +273,7 @@ static bool decode_up_to(sfe_sound_file *file, int64_t position, sfe_error *erro
 
 bool sfe_sound_file_seek(sfe_sound_file *file, int64_t position, bool *is_reached,
                          sfe_error *error) {
-    if (!check_has_no_failure(file, error))
+    if (!sfe_check_kept(&file->failure, error))
         return false;
     const bool is_lost = file->has_decoder_failed || file->position < 0;
     const bool must_restart = is_lost || (!file->info.seekable && position < file->position);

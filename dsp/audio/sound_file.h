@@ -1,6 +1,5 @@
 /* A file that cannot be decoded as a stream of bytes, such as FLAC, Ogg, MP3 or M4A, as floats. It
- * gives all of its audio, in place, or fails; unless it merely ends too soon. One thread at a time.
- */
+ * gives all of its audio, in place, or fails, unless it ends too soon. One thread at a time. */
 #pragma once
 
 #include "common/error.h"

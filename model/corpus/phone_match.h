@@ -4,8 +4,7 @@
 #include "model/phones/head.h"
 
 /* Gives each label the index of its phone, or `head->phones` if it has none. `labels` must be the
- * whole set, of a corpus or a dictionary, since that shows whether case and digits are distinctive.
- */
+ * whole set, of a corpus or a dictionary, which shows whether case and digits are distinctive. */
 void sfe_match_phones(const sfe_head *head, const char *const *labels, size_t count,
                       size_t *phone_of);
 

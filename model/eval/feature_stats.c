@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-/* Treves and Rolls' ratio: 1 when all `count` values are equal, and 1 / count when one has it all.
- */
+/* Treves and Rolls' ratio: 1 when all `count` values are equal, and 1 / count when one has all. */
 static double evenness(double sum, double squares, double count) {
     return squares > 0 ? sum * sum / (count * squares) : 0;
 }

@@ -1,5 +1,4 @@
-/* How sparse and how varied a model's features are on some data. docs/training.md has the formulas.
- */
+/* How sparse and how varied a model's features are. docs/training.md has the formulas. */
 #pragma once
 
 #include "common/sink.h"

@@ -11,8 +11,7 @@ typedef struct {
 } sfe_cells;
 
 /* Cuts a line up in place, with CSV's quoting. The separator ' ' stands for any run of spaces and
- * tabs. Cells past the limit are dropped, and empty ones if it `closes_up`. Only memory can fail.
- */
+ * tabs. It drops cells past the limit, and empty ones if it `closes_up`. Only memory can fail. */
 bool sfe_cells_split(sfe_cells *cells, char *line, char separator, bool closes_up,
                      sfe_error *error);
 

@@ -65,9 +65,7 @@ static loaded_file *load(const sfe_label_source *source, const char *path,
 }
 
 static bool check_loaded(const loaded_file *loaded, sfe_error *error) {
-    if (loaded && loaded->failure.code)
-        *error = loaded->failure;
-    return loaded && !loaded->failure.code;
+    return loaded && sfe_check_kept(&loaded->failure, error);
 }
 
 static bool prepare(sfe_label_source *source, const sfe_corpus *corpus, sfe_error *error) {
