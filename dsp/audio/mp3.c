@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* A frame may keep its bits in those before it: up to 23 of them, at the lowest bit rate. */
-enum { FRAMES_BEFORE_A_SEEK = 32, INDEXED_FRAMES = 8192, LARGEST_HEADER = 2882 };
+enum { FRAMES_BEFORE_A_SEEK = 32, INDEXED_FRAMES = 8192, LARGEST_FRAME = 1441 };
 
 struct sfe_mp3 {
     mpg123_handle *handle;
@@ -121,7 +121,15 @@ static bool has_frames_past_damage(const sfe_mp3 *mp3) {
     return is_frame(mp3, mpg123_framebyframe_next(mp3->handle));
 }
 
-sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size, bool is_in_wav) {
+/* Where the frames should begin: in a WAV, after the head of its data chunk. */
+static uint64_t start_of_data(int fd) {
+    char head[8192] = "";
+    const bool is_wav = pread(fd, head, sizeof head, 0) > 0 && memcmp(head, "RIF", 3) == 0;
+    const char *chunk = is_wav ? memmem(head, sizeof head, "data", 4) : NULL;
+    return chunk ? (uint64_t)(chunk - head) + 8 : 0;
+}
+
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size) {
     const off_t start = mpg123_framepos(mp3->handle);
     off_t end = start;
     size_t largest_frame = 0;
@@ -131,15 +139,14 @@ sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size, bool is_in_wav) {
         end = mpg123_framepos(mp3->handle) + frame.framesize;
         largest_frame = sfe_max(largest_frame, (size_t)frame.framesize);
     }
-    const uint64_t before = sfe_stray_bytes_in(mp3->fd, 0, (uint64_t)start);
+    const uint64_t before = sfe_stray_bytes_in(mp3->fd, start_of_data(mp3->fd), (uint64_t)start);
     const uint64_t after = sfe_stray_bytes_in(mp3->fd, (uint64_t)end, size);
-    const bool is_tail_audio = after > SFE_MAX_UNKNOWN_TAG || has_frames_past_damage(mp3);
+    const bool is_damaged = after > 0 && has_frames_past_damage(mp3);
     sfe_mp3_seek(mp3, 0);
-    /* A WAV header, an Info frame or a part of a frame may come first. */
-    const bool has_header = is_in_wav || mp3->stated_length > 0;
-    if (before > (has_header ? LARGEST_HEADER : largest_frame))
-        return (sfe_losses){.stray_bytes = before + after};
-    if (is_tail_audio)
-        return (sfe_losses){.stray_bytes = after};
+    /* An Info frame or a part of a frame may come first. */
+    if (before > (mp3->stated_length > 0 ? 2 * (size_t)LARGEST_FRAME : largest_frame))
+        return (sfe_losses){.is_damaged = true, .stray_bytes = before + after};
+    if (is_damaged || after > SFE_MAX_UNKNOWN_TAG)
+        return (sfe_losses){.is_damaged = true, .stray_bytes = after};
     return (sfe_losses){.is_cut = after > 0};
 }

@@ -58,13 +58,15 @@ void sfe_sound_file_cache_put(sfe_sound_file_cache *cache, const struct stat *st
     sfe_sound_file_close(entries[place].file);
     memmove(entries + 1, entries, place * sizeof *entries);
     entries[0] = (entry){.file = file, .device = status->st_dev, .inode = status->st_ino};
-    uint64_t scratch_size = 0;
+    uint64_t kept = 0;
     for (entry *e = entries; e < entries + CACHED_FILES; e++) {
-        scratch_size += e->file ? sfe_sound_file_scratch_size(e->file) : 0;
-        if (scratch_size > MAX_SCRATCH_BYTES && !is_of(e, status)) {
-            sfe_sound_file_close(e->file);
-            e->file = NULL;
+        const uint64_t size = e->file ? sfe_sound_file_scratch_size(e->file) : 0;
+        if (size == 0 || kept + size <= MAX_SCRATCH_BYTES || is_of(e, status)) {
+            kept += size;
+            continue;
         }
+        sfe_sound_file_close(e->file);
+        e->file = NULL;
     }
     pthread_mutex_unlock(&cache->lock);
 }

@@ -156,7 +156,7 @@ static bool open_mp3(sfe_sound_file *file, sfe_error *error) {
     if (!file->mp3)
         return false;
     file->info.seekable = file->is_checked = true;
-    file->losses = sfe_mp3_losses(file->mp3, file->size, is_type(file, SF_FORMAT_WAV));
+    file->losses = sfe_mp3_losses(file->mp3, file->size);
     return true;
 }
 
@@ -223,8 +223,9 @@ static bool open_file(sfe_sound_file *file, const char *path, sfe_error *error) 
         return false;
     }
     /* A segment would not reach the end, where losses are otherwise reported. */
-    if (file->losses.is_damaged || file->losses.stray_bytes > 0)
-        finish(file, &file->failure);
+    const bool is_suspect = file->losses.is_damaged || file->losses.stray_bytes > 0;
+    if (is_suspect && finish(file, &file->failure))
+        return sfe_sound_file_seek(file, 0, &(bool){false}, error);
     return true;
 }
 

@@ -123,8 +123,19 @@ def test_an_mp3_may_start_late_or_lie_in_a_wav():
 def test_damage_near_either_end_of_a_thin_mp3_fails():
     thin = mp3(SENTENCE, "-b", "8", "--resample", "16", to_pipe=True)
     assert "would be missing" in failure(b"\x55" * 400 + thin[400:], "a.mp3")
+    form = fmt(bits=0, tag=0x55) + struct.pack("<HHIHHH", 12, 1, 2, 144, 1, 1393)
+    in_wav = riff(chunk(b"fmt ", form), chunk(b"data", b"\x55" * 400 + thin[400:]))
+    assert "would be missing" in failure(in_wav)
     at = thin.index(thin[:2], len(thin) - 400)
     assert "would be missing" in failure(thin[:at] + b"\0" + thin[at + 1 :], "a.mp3")
+
+
+def test_damage_in_the_last_few_bytes_of_a_dense_mp3_fails():
+    noise = np.random.default_rng(0).normal(0, 9000, 88200)
+    dense = mp3(np.r_[noise, np.zeros(8000)].astype("<i2"), "-V0", rate=44100, to_pipe=True)
+    silent_frame = dense[-104:]
+    assert silent_frame[0] == 0xFF
+    assert "damaged" in failure(dense[:-104] + b"x" * 4 + silent_frame, "a.mp3")
 
 
 def test_a_tag_that_is_not_known_loses_nothing():
