@@ -64,17 +64,27 @@ static bool move_aside(const char *path, sfe_error *error) {
     return true;
 }
 
-bool guesses_make_way(const char *path, writer *w, sfe_error *error) {
-    char stamp[PATH_MAX];
-    sfe_buffer *whole = &w->header;
-    if (!sfe_buffer_append(whole, sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), error))
-        return false;
-    sfe_guess_stamp(stamp, path, sfe_buffer_data(whole), sfe_buffer_size(whole));
+static bool make_stamp(const char *stamp, sfe_error *error) {
     if (!sfe_file_make_parents(stamp, error))
         return false;
     const int fd = open(stamp, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
     if (fd < 0)
         return sfe_fail_system(error, stamp, "create");
     close(fd);
+    return true;
+}
+
+bool guesses_make_way(const char *path, writer *w, sfe_error *error) {
+    char stamp[PATH_MAX], stem[PATH_MAX];
+    sfe_buffer *whole = &w->header;
+    if (!sfe_buffer_append(whole, sfe_buffer_data(&w->body), sfe_buffer_size(&w->body), error))
+        return false;
+    sfe_guess_stamp(stamp, path, sfe_buffer_data(whole), sfe_buffer_size(whole));
+    if (!make_stamp(stamp, error))
+        return false;
+    snprintf(stem, sizeof stem, "%.*s", (int)sfe_label_stem(path), path);
+    sfe_guess_name_stamp(stamp, stem);
+    if (*stem && !make_stamp(stamp, error))
+        return false;
     return !sfe_is_regular_file(path) || sfe_is_guess(path) || move_aside(path, error);
 }

@@ -207,6 +207,12 @@ def test_another_speakers_guesses_are_not_taken(change):
     assert labels == wanted and ("a.wav: no labels" in said) == (change == "removed")
 
 
+def test_labels_beside_other_guesses_come_before_a_guess():
+    lay_out("c/s/a.wav c/b.wav g/a.lab")
+    run("phones", "c", "-o", "g")
+    assert found("c", "--labels", "g")[0]["s/a"] == "g/a.lab"
+
+
 def test_guesses_written_twice_do_not_hide_labels():
     lay_out("c/s/day/a.wav g/s/a.lab")
     for corpus in ("c", "c/s/day"):

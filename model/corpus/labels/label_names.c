@@ -54,16 +54,22 @@ void sfe_guess_stamp(char stamp[PATH_MAX], const char *path, const void *content
     sfe_text_append(stamp, PATH_MAX, "%s", digest);
 }
 
-bool sfe_is_among_guesses(const char *path) {
-    char folder[PATH_MAX];
-    name_stamps_folder(folder, path);
-    return access(folder, F_OK) == 0;
+void sfe_guess_name_stamp(char stamp[PATH_MAX], const char *stem) {
+    name_stamps_folder(stamp, stem);
+    sfe_text_append(stamp, PATH_MAX, "%s", basename(stem));
+}
+
+bool sfe_was_guessed(const char *stem) {
+    char stamp[PATH_MAX];
+    sfe_guess_name_stamp(stamp, stem);
+    return access(stamp, F_OK) == 0;
 }
 
 bool sfe_is_guess(const char *path) {
-    if (!sfe_is_among_guesses(path))
-        return false;
     char stamp[PATH_MAX];
+    name_stamps_folder(stamp, path);
+    if (access(stamp, F_OK) != 0)
+        return false;
     sfe_buffer contents = {0};
     const bool is_read = sfe_file_read(path, SFE_MAX_TEXT_BYTES, &contents, &(sfe_error){0});
     sfe_guess_stamp(stamp, path, sfe_buffer_data(&contents), sfe_buffer_size(&contents));

@@ -17,5 +17,6 @@ bool sfe_next_label_file(char path[PATH_MAX], const char *stem, size_t *next);
 void sfe_guess_stamp(char stamp[PATH_MAX], const char *path, const void *contents, size_t size);
 bool sfe_is_guess(const char *path);
 
-/* Whether guesses have been written to the folder that holds this path. */
-bool sfe_is_among_guesses(const char *path);
+/* A second stamp is named after the file's stem, so it outlasts a correction. */
+void sfe_guess_name_stamp(char stamp[PATH_MAX], const char *stem);
+bool sfe_was_guessed(const char *stem);

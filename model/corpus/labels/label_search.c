@@ -23,7 +23,7 @@ typedef struct {
 struct sfe_label_search {
     const char *root;
     name_index recordings, files;
-    name_index guesses; /* with the files beside them, which may be guesses that were corrected */
+    name_index guesses; /* with those that were corrected */
 
     pthread_mutex_t lock; /* guards the rest, which describes the latest parent of any audio */
     char parent[PATH_MAX];
@@ -150,9 +150,10 @@ static void add_anywhere(listing *list) {
     const json_t *stems = find_namesakes(index, speaker, list->stem);
     for (size_t i = 0; i < json_array_size(stems); i++) {
         const char *stem = json_string_value(json_array_get(stems, i));
+        const bool is_guessed = list->wants_guesses || sfe_was_guessed(stem);
         const bool may_be_anothers = search->recordings.names_repeat ||
                                      search->files.names_repeat ||
-                                     (search->guesses.names_repeat && sfe_is_among_guesses(stem));
+                                     (search->guesses.names_repeat && is_guessed);
         if (!may_be_anothers || has_folder(stem, speaker))
             add_at(list, stem);
     }
@@ -285,9 +286,12 @@ static bool add_label_file(void *user, const char *path, sfe_error *error) {
     sfe_label_search *search = user;
     char stem[PATH_MAX];
     snprintf(stem, sizeof stem, "%.*s", (int)sfe_label_stem(path), path);
-    if (*stem && sfe_is_among_guesses(path) && !add_to_index(&search->guesses, stem, error))
+    if (!*stem)
+        return true;
+    const bool is_guess = sfe_is_guess(path);
+    if ((is_guess || sfe_was_guessed(stem)) && !add_to_index(&search->guesses, stem, error))
         return false;
-    return !*stem || sfe_is_guess(path) || add_to_index(&search->files, stem, error);
+    return is_guess || add_to_index(&search->files, stem, error);
 }
 
 static bool make_indexes(sfe_label_search *search, const sfe_corpus *corpus, sfe_error *error) {
