@@ -47,7 +47,9 @@ def test_exposure_is_low():
 def test_the_memory_cap_cannot_be_passed_by_swapping():
     """systemd prints the unit as it has parsed it only in its debugging log."""
     unit = UNITS / "sparsefeatd.service"
-    parsed = output("env", "SYSTEMD_LOG_LEVEL=debug", "systemd-analyze", "verify", unit)
+    command = ["env", "SYSTEMD_LOG_LEVEL=debug", "systemd-analyze", "verify", unit]
+    # The log's own lines would land in the middle of the unit's.
+    parsed = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
     parsed = parsed.split("-> Unit sparsefeatd.service:")[1]
     assert re.search(r"MemoryMax: (\d+)", parsed)[1] == str(2 << 30)
     assert re.search(r"MemorySwapMax: (\d+)", parsed)[1] == "0"
