@@ -106,8 +106,7 @@ typedef struct {
     atomic_size_t done, skipped;
 } corpus_run;
 
-static bool put_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)worker;
+static bool put_utterance(void *user, size_t worker SFE_UNUSED, size_t index, sfe_error *error) {
     corpus_run *run = user;
     const outcome result = put(run->batch, index, &run->utterances[index], error);
     if (result == FAILED || !sfe_monitor_check_cancel(&console, error))

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
-    (void)parallel;
+bool ranks_join(sfe_parallel_context *parallel SFE_UNUSED, char **argv, sfe_error *error) {
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self))
         return sfe_fail_system(error, "sparsefeat-mpi", "run");
@@ -20,6 +19,5 @@ bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
     return sfe_fail_system(error, other, "run");
 }
 
-void ranks_leave(bool ok) {
-    (void)ok;
+void ranks_leave(bool ok SFE_UNUSED) {
 }

@@ -19,8 +19,7 @@ static void sum_over_ranks(double *values, size_t count) {
     }
 }
 
-bool ranks_join(sfe_parallel_context *parallel, char **argv, sfe_error *error) {
-    (void)argv;
+bool ranks_join(sfe_parallel_context *parallel, char **argv SFE_UNUSED, sfe_error *error) {
     int provided, rank, ranks;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return sfe_fail(error, SFE_E_SYSTEM, "cannot start MPI");

@@ -3,6 +3,9 @@
 
 #include "common/text.h"
 
+/* Marks a parameter that a function has only because its callers pass it. */
+#define SFE_UNUSED __attribute__((unused))
+
 typedef enum {
     SFE_OK,
     SFE_E_MEMORY,

@@ -135,8 +135,7 @@ static void reject_with_reserve(acceptor *a) {
 }
 
 /* libuv's own listener is not used, since it drops clients in silence when descriptors run out. */
-static void on_accept(uv_poll_t *poll, int status, int events) {
-    (void)status, (void)events;
+static void on_accept(uv_poll_t *poll, int status SFE_UNUSED, int events SFE_UNUSED) {
     acceptor *a = poll->data;
     service *s = a->service;
     const bool is_over_limit = is_full(s);

@@ -243,8 +243,7 @@ static void write_rest(connection *c) {
 }
 
 /* A prepared connection is still watched, but it is not read until its rows have been sent. */
-static void on_ready(uv_poll_t *poll, int status, int events) {
-    (void)events;
+static void on_ready(uv_poll_t *poll, int status, int events SFE_UNUSED) {
     connection *c = poll->data;
     if (status < 0)
         c->events = 0; /* libuv has stopped watching, and the read or the write will say why. */

@@ -18,8 +18,7 @@ static void open_arrivals(worker *w) {
     }
 }
 
-static void on_hang_up(uv_poll_t *poll, int status, int events) {
-    (void)status, (void)events;
+static void on_hang_up(uv_poll_t *poll, int status SFE_UNUSED, int events SFE_UNUSED) {
     worker *w = poll->data;
     struct epoll_event gone[256];
     const int count = epoll_wait(w->set.hang_ups, gone, SFE_COUNT(gone), 0);
@@ -52,8 +51,7 @@ static void *run(void *argument) {
     return NULL;
 }
 
-static void close_handle(uv_handle_t *handle, void *unused) {
-    (void)unused;
+static void close_handle(uv_handle_t *handle, void *unused SFE_UNUSED) {
     if (!uv_is_closing(handle))
         uv_close(handle, NULL);
 }

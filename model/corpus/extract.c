@@ -123,9 +123,8 @@ bool sfe_extract(const sfe_model *model, const sfe_options *options, const sfe_u
     return ok;
 }
 
-static bool count_rows(void *total, const float *rows, size_t count, size_t width,
-                       sfe_error *error) {
-    (void)rows, (void)width, (void)error;
+static bool count_rows(void *total, const float *rows SFE_UNUSED, size_t count,
+                       size_t width SFE_UNUSED, sfe_error *error SFE_UNUSED) {
     *(size_t *)total += count;
     return true;
 }

@@ -12,8 +12,7 @@ typedef struct {
 } speaker_pass;
 
 static bool count_rows(void *stats, const float *rows, size_t count, size_t width,
-                       sfe_error *error) {
-    (void)error;
+                       sfe_error *error SFE_UNUSED) {
     sfe_cmvn_count(stats, rows, count, width);
     return true;
 }
@@ -35,8 +34,7 @@ static bool measure_utterance(void *user, size_t worker, size_t index, sfe_error
     return true;
 }
 
-static bool add_to_speaker(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)error;
+static bool add_to_speaker(void *user, size_t worker, size_t index, sfe_error *error SFE_UNUSED) {
     const speaker_pass *pass = user;
     sfe_cmvn_add(&pass->extraction->speakers[pass->corpus->utterances[index].speaker_index],
                  &pass->utterances[worker]);

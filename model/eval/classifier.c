@@ -84,8 +84,7 @@ typedef struct {
     uint8_t *classes;
 } prediction;
 
-static bool predict_block(void *user, size_t worker, size_t block, sfe_error *error) {
-    (void)worker;
+static bool predict_block(void *user, size_t worker SFE_UNUSED, size_t block, sfe_error *error) {
     const prediction *job = user;
     const sfe_classifier *classifier = job->classifier;
     const size_t first = block * ROWS_AT_ONCE, count = sfe_min(ROWS_AT_ONCE, job->count - first);

@@ -27,15 +27,13 @@ typedef struct {
 } evaluation;
 
 static bool copy_vectors(void *cursor, const float *rows, size_t count, size_t width,
-                         sfe_error *error) {
-    (void)error;
+                         sfe_error *error SFE_UNUSED) {
     if (count > 0)
         *(float **)cursor = mempcpy(*(float **)cursor, rows, count * width * sizeof *rows);
     return true;
 }
 
-static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)worker;
+static bool pool_utterance(void *user, size_t worker SFE_UNUSED, size_t index, sfe_error *error) {
     const evaluation *e = user;
     const sfe_dataset *dataset = &e->split->dataset;
     const sfe_utterance *utterance = &dataset->corpus.utterances[index];
@@ -44,8 +42,8 @@ static bool pool_utterance(void *user, size_t worker, size_t index, sfe_error *e
                                (sfe_sink){.take = copy_vectors, .user = &cursor}, error);
 }
 
-static bool recognise_utterance(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)worker;
+static bool recognise_utterance(void *user, size_t worker SFE_UNUSED, size_t index,
+                                sfe_error *error) {
     const evaluation *e = user;
     const sfe_split *split = e->split;
     const bool tests_all = e->fold == SFE_NO_FOLD && split->kind != SFE_SPLIT_STANDARD;

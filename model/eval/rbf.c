@@ -34,8 +34,7 @@ static void fill_row(const fitting *job, size_t i, const float *similarities) {
     row[total + 1].index = -1;
 }
 
-static bool fill_rows(void *user, size_t worker, size_t block, sfe_error *error) {
-    (void)worker;
+static bool fill_rows(void *user, size_t worker SFE_UNUSED, size_t block, sfe_error *error) {
     const fitting *job = user;
     if (!sfe_monitor_check_cancel(job->problem->monitor, error))
         return false;
@@ -71,8 +70,7 @@ static void take_weights(const struct svm_model *model, sfe_classifier *classifi
     }
 }
 
-static bool fit_cost(void *user, size_t worker, size_t index, sfe_error *error) {
-    (void)worker;
+static bool fit_cost(void *user, size_t worker SFE_UNUSED, size_t index, sfe_error *error) {
     const fitting *job = user;
     const struct svm_parameter parameters = {.svm_type = C_SVC,
                                              .kernel_type = PRECOMPUTED,

@@ -85,8 +85,7 @@ static const char *truth_at(const scoring *job, double seconds, size_t *segment)
 }
 
 static bool score_frames(void *user, const float *rows, size_t count, size_t width,
-                         sfe_error *error) {
-    (void)error;
+                         sfe_error *error SFE_UNUSED) {
     scoring *job = user;
     const sfe_frontend *frontend = &job->model->frontend;
     for (const float *row = rows; row < rows + count * width; row += width) {

@@ -25,8 +25,7 @@ typedef struct {
 bool sfe_svm_fit(const sfe_svm_problem *problem, sfe_classifier *classifiers, sfe_error *error);
 
 /* Both libraries print their progress, unless they are given this to print with. */
-static inline void sfe_svm_discard_output(const char *text) {
-    (void)text;
+static inline void sfe_svm_discard_output(const char *text SFE_UNUSED) {
 }
 
 /* The trainer of each kernel. The rows are in order of class, and class c's begin at `starts[c]`.

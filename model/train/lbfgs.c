@@ -12,8 +12,8 @@ typedef struct {
     bool failed;
 } search_state;
 
-static double evaluate(void *user, const double *x, double *gradient, int count, double step) {
-    (void)step;
+static double evaluate(void *user, const double *x, double *gradient, int count,
+                       double step SFE_UNUSED) {
     search_state *search = user;
     const sfe_layer_trainer *trainer = search->trainer;
     const sfe_matrix weights = {
@@ -34,10 +34,9 @@ static double evaluate(void *user, const double *x, double *gradient, int count,
     return 0;
 }
 
-static int report(void *user, const double *x, const double *gradient, double value, double x_norm,
-                  double gradient_norm, double step, int count, int iteration, int evaluations) {
-    (void)gradient, (void)x_norm, (void)gradient_norm, (void)step, (void)iteration,
-        (void)evaluations;
+static int report(void *user, const double *x, const double *gradient SFE_UNUSED, double value,
+                  double x_norm SFE_UNUSED, double gradient_norm SFE_UNUSED, double step SFE_UNUSED,
+                  int count, int iteration SFE_UNUSED, int evaluations SFE_UNUSED) {
     search_state *search = user;
     if (search->failed)
         return 1;

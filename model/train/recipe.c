@@ -39,8 +39,7 @@ static bool set_features(void *object, const char *list, sfe_error *error) {
 }
 
 /* A flag's only effect is on the defaults of the other settings, which sfe_recipe_make chooses. */
-static bool check_flag(void *recipe, const char *text, sfe_error *error) {
-    (void)recipe;
+static bool check_flag(void *recipe SFE_UNUSED, const char *text, sfe_error *error) {
     return sfe_parse_integer("a flag", text, 1, 1, &(long){0}, error);
 }
 

@@ -27,8 +27,8 @@ static bool visit_block(void *user, size_t worker, size_t block, sfe_error *erro
     return true;
 }
 
-static bool add_block(void *user, size_t worker, size_t block, sfe_error *error) {
-    (void)block, (void)error;
+static bool add_block(void *user, size_t worker, size_t block SFE_UNUSED,
+                      sfe_error *error SFE_UNUSED) {
     reduce_job *job = user;
     const sfe_reduce_tile *tile = &job->tiles[worker];
     const size_t sums = job->reduction->sum_count, float_sums = job->reduction->float_sum_count;

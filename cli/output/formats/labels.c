@@ -45,8 +45,8 @@ static bool append_last_column(const char *name, const char *format, bool allows
     return sfe_buffer_print(bytes, error, "%s\n", name);
 }
 
-static bool append_tsv(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
-    (void)about;
+static bool append_tsv(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
+                       sfe_error *error) {
     if (!sfe_buffer_print(bytes, error, "%.7f\t%.7f\t", next->time.start, next->time.end))
         return false;
     return append_last_column(next->name, "a line of text", true, bytes, error);
@@ -145,15 +145,15 @@ const file_format format_textgrid = {.extensions = {".TextGrid"},
                                      .header = append_textgrid_header,
                                      .append_label = append_textgrid};
 
-static bool append_line(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
-    (void)about;
+static bool append_line(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
+                        sfe_error *error) {
     if (!check_text(next->name, "a line of text", true, error))
         return false;
     return append_csv_cell(bytes, next->name, "\n", error);
 }
 
-static bool append_token(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
-    (void)about;
+static bool append_token(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
+                         sfe_error *error) {
     if (!check_text(next->name, "a Kaldi table", false, error))
         return false;
     return sfe_buffer_print(bytes, error, " %s", next->name);

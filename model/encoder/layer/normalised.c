@@ -65,8 +65,7 @@ static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *erro
 }
 
 /* Only the log kind keeps its scale; the other has it folded into the projection. */
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    (void)error;
+static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error SFE_UNUSED) {
     sfe_affine_run(layer->affine, batch);
     if (layer->parameters)
         compress(batch, layer->parameters, layer->features);

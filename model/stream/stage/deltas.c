@@ -2,13 +2,11 @@
 
 #include "dsp/deltas.h"
 
-static size_t width(const sfe_model *model, sfe_form form) {
-    (void)form;
+static size_t width(const sfe_model *model, sfe_form form SFE_UNUSED) {
     return 3 * model->frontend.cepstra;
 }
 
-static void write_rows(const sfe_model *model, sfe_form form, const sfe_batch *batch) {
-    (void)form;
+static void write_rows(const sfe_model *model, sfe_form form SFE_UNUSED, const sfe_batch *batch) {
     for (size_t t = 0; t < batch->count; t++)
         sfe_deltas(batch->in + t * batch->in_stride, model->frontend.cepstra,
                    batch->out + t * batch->out_stride);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-static size_t width(const sfe_model *model, sfe_form form) {
-    (void)form;
+static size_t width(const sfe_model *model, sfe_form form SFE_UNUSED) {
     return model->frontend.cepstra;
 }
 

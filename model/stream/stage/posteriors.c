@@ -1,7 +1,6 @@
 #include "model/stream/stage/stage.h"
 
-static size_t width(const sfe_model *model, sfe_form form) {
-    (void)form;
+static size_t width(const sfe_model *model, sfe_form form SFE_UNUSED) {
     return model->head.phones;
 }
 

@@ -9,8 +9,7 @@ SFE_INLINE sfe_vec log_cosh(sfe_vec z) {
 }
 
 /* Turns z into tanh z, and sums its derivative. */
-SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
-    (void)user;
+SFE_VECTORISED static void backward(const void *user SFE_UNUSED, const sfe_activations *z) {
     float *restrict contrast = z->scratch, *restrict derivatives = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride, sum = 0;

@@ -1,8 +1,7 @@
 /* The baseline: the starting weights, served as sparse filtering's are. */
 #include "model/train/layer_trainer.h"
 
-static bool takes_offsets(const void *settings) {
-    (void)settings;
+static bool takes_offsets(const void *settings SFE_UNUSED) {
     return true;
 }
 

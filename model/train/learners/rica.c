@@ -51,8 +51,7 @@ bool sfe_add_reconstruction(sfe_arena *scratch, const sfe_preprocess *preprocess
     return true;
 }
 
-SFE_VECTORISED static void backward(const void *user, const sfe_activations *z) {
-    (void)user;
+SFE_VECTORISED static void backward(const void *user SFE_UNUSED, const sfe_activations *z) {
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride, sum = 0;
 #pragma omp simd reduction(+ : sum)

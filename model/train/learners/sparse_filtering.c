@@ -52,8 +52,7 @@ SFE_INLINE void activate(bool is_log, float *restrict row, float *restrict f, si
     }
 }
 
-SFE_VECTORISED static void backward_squares(const void *user, const sfe_activations *z) {
-    (void)user;
+SFE_VECTORISED static void backward_squares(const void *user SFE_UNUSED, const sfe_activations *z) {
     float *restrict f = z->scratch, *restrict squares = z->float_sums;
     for (size_t i = 0; i < z->count; i++) {
         float *restrict row = z->values + i * z->stride;
