@@ -199,10 +199,10 @@ static size_t copy_options(option *to, const option *from) {
     return count;
 }
 
-char **parse_arguments(int argc, char **argv, const syntax *command) {
+char **parse_arguments(int argc, char **argv, const syntax *command, const option *table) {
     command_name = argv[0];
     option options[MAX_OPTIONS + 1] = {0};
-    option *help = options + copy_options(options, command->options), *version = help + 1;
+    option *help = options + copy_options(options, table), *version = help + 1;
     *help = (option){"help", .help = "show this help", .letter = 'h'};
     *version = (option){"version", .help = "show the version"};
     if (completion_request())
@@ -215,11 +215,12 @@ char **parse_arguments(int argc, char **argv, const syntax *command) {
         take(o, optarg);
     }
     const size_t operands = (size_t)(argc - optind);
-    if (operands < command->min_operands)
+    const bool needs_operand = *command->operands && *command->operands != '[';
+    if (operands == 0 && needs_operand)
         usage_error("%s needs %s", command_name, command->operands);
     if (operands > command->max_operands)
         usage_error("unexpected argument '%s'", argv[(size_t)optind + command->max_operands]);
-    for (const option *o = command->options; o->name; o++)
+    for (const option *o = table; o->name; o++)
         if (o->required && !*o->text)
             usage_error("%s needs --%s %s", command_name, o->name, o->value);
     return argv + optind;

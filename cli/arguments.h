@@ -38,16 +38,16 @@ typedef struct {
 option setting_option(const sfe_setting *setting, const void *defaults, string_list *settings);
 
 typedef struct {
-    const char *operands; /* for the usage line */
-    size_t min_operands, max_operands;
+    const char
+        *operands; /* for the usage line; one is required unless this is "" or starts with [ */
+    size_t max_operands;
     const char *const *first_operands; /* words that the shell completes; may be NULL */
     const char *description, *example;
-    const option *options; /* ends with a zeroed entry */
 } syntax;
 
 /* Fills in the destinations and returns the operands, NULL-terminated. argv[0] is the subcommand.
- * Exits after --help, --version, a request for completion or wrong usage. */
-char **parse_arguments(int argc, char **argv, const syntax *command);
+ * `table` ends with a zeroed entry. Exits after --help, --version, completion or wrong usage. */
+char **parse_arguments(int argc, char **argv, const syntax *command, const option *table);
 
 /* What cli/completion.bash is asking for, or NULL. */
 const char *completion_request(void);

@@ -107,16 +107,14 @@ int classify_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "INPUT --classifier FILE",
-        .min_operands = 1,
         .max_operands = 1,
         .description =
             "Stream a recording through the daemon, and print the start, the end and the\n"
             "phone of each given segment. The daemon must serve the classifier's model.",
         .example =
             "sparsefeat classify speech.wav --labels speech.phn --classifier phones.safetensors",
-        .options = options,
     };
-    const char *input = parse_arguments(argc, argv, &command)[0];
+    const char *input = parse_arguments(argc, argv, &command, options)[0];
     const sfe_options given = options_from(settings);
     const sfe_utterance recording = recording_at(input, &given);
     guard_input(input);

@@ -262,15 +262,13 @@ int eval_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "CORPUS",
-        .min_operands = 1,
         .max_operands = 1,
         .description =
             "Classify the phones of a labelled corpus from MFCCs, random weights, the model,\n"
             "and MFCCs plus the model, and print the accuracies.",
         .example = "sparsefeat eval TIMIT/ --model mine.safetensors --kernel rbf",
-        .options = options,
     };
-    run.operands = parse_arguments(argc, argv, &command);
+    run.operands = parse_arguments(argc, argv, &command, options);
     choose_rows(run.wanted, rows);
     check_usage(&run);
     run.audio = options_from(&audio);

@@ -129,15 +129,13 @@ int extract_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "INPUT... -o OUTPUT",
-        .min_operands = 1,
         .max_operands = SIZE_MAX,
         .description = "Compute the features of recordings, standard input (-) or a corpus: a "
                        "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.\n"
                        "With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
-        .options = options,
     };
-    r.operands = parse_arguments(argc, argv, &command);
+    r.operands = parse_arguments(argc, argv, &command, options);
     const char *input = r.operands[0];
     const bool is_corpus = r.operands[1] || sfe_is_corpus(input);
     if (shard && !is_corpus)

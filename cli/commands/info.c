@@ -127,9 +127,8 @@ int info_command(int argc, char **argv) {
         .max_operands = 1,
         .description = "Check a model or a classifier, and describe it; by default speech-1.",
         .example = "sparsefeat info mine.safetensors --data recordings/",
-        .options = options,
     };
-    const char *operand = parse_arguments(argc, argv, &command)[0];
+    const char *operand = parse_arguments(argc, argv, &command, options)[0];
     path = operand ? operand : path;
     sfe_error error;
     sfe_model *model = sfe_model_load(path, &error);

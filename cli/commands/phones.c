@@ -106,15 +106,13 @@ int phones_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "INPUT...",
-        .min_operands = 1,
         .max_operands = SIZE_MAX,
         .description =
             "Recognise the phones of a recording, a corpus or standard input (-), and print each\n"
             "as it is decided. With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "arecord -q -f S16_LE -r 16000 | sparsefeat phones -",
-        .options = options,
     };
-    r.operands = parse_arguments(argc, argv, &command);
+    r.operands = parse_arguments(argc, argv, &command, options);
     r.is_corpus = r.operands[1] || sfe_is_corpus(r.operands[0]);
     guard_input(r.operands[0]);
     guard_input(r.remote.model);

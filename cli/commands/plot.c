@@ -55,7 +55,6 @@ int plot_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "KIND [INPUT] -o PICTURE",
-        .min_operands = 1,
         .max_operands = 2,
         .description =
             "Draw one of these kinds of picture:\n"
@@ -65,9 +64,8 @@ int plot_command(int argc, char **argv) {
             "  confusion REPORT  a confusion matrix, from the output of eval --json",
         .example = "sparsefeat plot features speech.wav -o speech.png",
         .first_operands = kinds,
-        .options = options,
     };
-    char **operands = parse_arguments(argc, argv, &command);
+    char **operands = parse_arguments(argc, argv, &command, options);
     sfe_error error;
     const int kind = sfe_parse_choice("kind of picture", operands[0], kinds, &error);
     if (kind < 0)

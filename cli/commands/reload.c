@@ -21,8 +21,7 @@ int reload_command(int argc, char **argv) {
                        "Running streams keep the model they began with. If one file is bad, "
                        "nothing changes.",
         .example = "sudo sparsefeat reload",
-        .options = options,
     };
-    parse_arguments(argc, argv, &command);
+    parse_arguments(argc, argv, &command, options);
     return control_run(socket, SFE_WIRE_RELOAD, TIMEOUT_SECONDS, print_report);
 }

@@ -177,8 +177,7 @@ int status_command(int argc, char **argv) {
         .operands = "",
         .description = "Show the daemon's models, streams, errors and latency.",
         .example = "sparsefeat status --format json",
-        .options = options,
     };
-    parse_arguments(argc, argv, &command);
+    parse_arguments(argc, argv, &command, options);
     return control_run(socket, SFE_WIRE_STATUS, TIMEOUT_SECONDS, printers[format]);
 }

@@ -37,14 +37,12 @@ int stream_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "INPUT -o OUTPUT",
-        .min_operands = 1,
         .max_operands = 1,
         .description = "Send a recording, or standard input (-), to the daemon and save its "
                        "features.\nWith live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat stream speech.wav -o speech.npy",
-        .options = options,
     };
-    const char *input = parse_arguments(argc, argv, &command)[0];
+    const char *input = parse_arguments(argc, argv, &command, options)[0];
     job.chunk_bytes = (size_t)chunk_bytes;
     const sfe_options given = options_from(&job.settings);
     const sfe_utterance recording = recording_at(input, &given);

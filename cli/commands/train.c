@@ -170,7 +170,6 @@ int train_command(int argc, char **argv) {
     add_recipe_options(options, &settings);
     const syntax command = {
         .operands = "CORPUS -o MODEL",
-        .min_operands = 1,
         .max_operands = 1,
         .description =
             "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
@@ -178,9 +177,8 @@ int train_command(int argc, char **argv) {
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
             "--features 224,224,224,256 and --noise-floor 1.",
         .example = "sparsefeat train recordings/ -o mine.safetensors",
-        .options = options,
     };
-    r.operands = parse_arguments(argc, argv, &command);
+    r.operands = parse_arguments(argc, argv, &command, options);
     r.input = r.operands[0];
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     r.parallel.threads = (size_t)jobs;

@@ -28,13 +28,11 @@ int transform_command(int argc, char **argv) {
     };
     const syntax command = {
         .operands = "MATRIX --model FILE -o OUTPUT",
-        .min_operands = 1,
         .max_operands = 1,
         .description = "Encode each row of a .npy matrix.",
         .example = "sparsefeat transform patches.npy --model patches.safetensors -o codes.npy",
-        .options = options,
     };
-    const char *input = parse_arguments(argc, argv, &command)[0];
+    const char *input = parse_arguments(argc, argv, &command, options)[0];
     const sfe_options given = options_from(&settings);
     const sfe_utterance matrix = recording_at(input, &given);
     guard_input(input);
