@@ -59,8 +59,8 @@ option setting_option(const sfe_setting *setting, const void *defaults, string_l
 }
 
 static const char *default_of(const option *o) {
-    if (o->number && *o->number >= o->min)
-        return lasting_text("%ld", *o->number);
+    if (o->number && *o->number >= (size_t)o->min)
+        return lasting_text("%zu", *o->number);
     if (o->real && *o->real >= 0)
         return lasting_text("%g", *o->real);
     if (o->choice && *o->choice >= 0)
@@ -124,6 +124,7 @@ _Noreturn static void complete(const syntax *command, const option *options, con
 static void take(const option *o, const char *value) {
     sfe_error error = {0};
     char flag[64];
+    long number;
     snprintf(flag, sizeof flag, "--%s", o->name);
     if (value && !*value)
         usage_error("%s needs a value that is not empty", flag);
@@ -137,8 +138,8 @@ static void take(const option *o, const char *value) {
         list_add(o->list, o->convert ? o->convert(value) : value);
     else if (o->choice)
         *o->choice = sfe_parse_choice(flag, value, o->choices, &error);
-    else if (o->number)
-        sfe_parse_integer(flag, value, o->min, o->max, o->number, &error);
+    else if (o->number && sfe_parse_integer(flag, value, o->min, o->max, &number, &error))
+        *o->number = (size_t)number;
     else if (o->real && (!sfe_parse_number(value, o->real) || *o->real < 0))
         usage_error("%s must be a number that is not negative, not '%s'", flag, value);
     if (error.code)

@@ -26,7 +26,7 @@ typedef struct {
     string_list *list; /* each use adds the value, or what `convert` makes of it */
     const char *(*convert)(const char *value);
     string_list *settings; /* each use adds "name=value", or "name=1" for a flag */
-    long *number;          /* from `min` to `max` */
+    size_t *number;        /* from `min` to `max` */
     long min, max;
     double *real;               /* not negative */
     int *choice;                /* an index into `choices` */

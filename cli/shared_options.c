@@ -13,7 +13,7 @@ option stream_option(const char *name, string_list *settings) {
     return setting_option(sfe_settings_find(sfe_option_settings, name), NULL, settings);
 }
 
-option jobs_option(long *jobs) {
+option jobs_option(size_t *jobs) {
     return (option){"jobs",
                     "N",
                     "threads, which change no result",

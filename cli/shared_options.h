@@ -21,7 +21,7 @@ option stream_option(const char *name, string_list *settings);
     cmvn_stats_option(settings), stream_option("raw", settings),                                   \
         stream_option("channel", settings), stream_option("strict-rate", settings)
 
-option jobs_option(long *jobs);
+option jobs_option(size_t *jobs);
 option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);

@@ -27,7 +27,7 @@ typedef struct {
     char **operands; /* the corpus alone */
     const char *confusion_path, *saved_path;
     bool allow_commands;
-    long folds;
+    size_t folds;
     sfe_output confusion, saved;
     sfe_score *score;          /* of the latest row */
     sfe_classifier classifier; /* to be saved */
@@ -176,7 +176,7 @@ static bool evaluate(eval_run *run, sfe_error *error) {
                                          .model = run->models[0],
                                          .audio = run->audio,
                                          .threads = run->config.parallel.threads};
-    if (!sfe_split_read(&run->split, &run->corpus, &options, (size_t)run->folds, error))
+    if (!sfe_split_read(&run->split, &run->corpus, &options, run->folds, error))
         return sfe_fail_at(error, "%s", run->operands[0]);
     return open_outputs(run, error) && add_rows(run, error);
 }
@@ -216,12 +216,12 @@ static void choose_rows(bool *wanted, const char *list) {
     }
 }
 
-static size_t segment_limit(sfe_svm_kernel kernel, long asked) {
+static size_t segment_limit(sfe_svm_kernel kernel, size_t asked) {
     if (kernel == SFE_SVM_RBF && asked > MAX_RBF_SEGMENTS)
         usage_error("the RBF kernel takes 16 bytes for each two segments; its limit is %d",
                     MAX_RBF_SEGMENTS);
     if (asked)
-        return (size_t)asked;
+        return asked;
     return kernel == SFE_SVM_RBF ? DEFAULT_RBF_SEGMENTS : SIZE_MAX;
 }
 
@@ -231,7 +231,7 @@ int eval_command(int argc, char **argv) {
                     .config = {.split = &run.split, .parallel = {.ranks = 1, .monitor = console}}};
     string_list audio = {0};
     const char *rows = "mfcc,random,model,both";
-    long max_segments = 0, jobs = (long)sfe_core_count();
+    size_t max_segments = 0, jobs = sfe_core_count();
     double cost = -1;
     int kernel = SFE_SVM_LINEAR;
     bool json = false;
@@ -275,7 +275,7 @@ int eval_command(int argc, char **argv) {
     run.config.cost = cost < 0 ? 0 : cost;
     run.config.kernel = (sfe_svm_kernel)kernel;
     run.config.max_segments = segment_limit(run.config.kernel, max_segments);
-    run.config.parallel.threads = (size_t)jobs;
+    run.config.parallel.threads = jobs;
 
     sfe_error error;
     const bool ok = evaluate(&run, &error);

@@ -102,11 +102,11 @@ static void parse_shard(request *r, const char *text) {
 }
 
 int extract_command(int argc, char **argv) {
-    request r = {.batch = {.produce = produce, .user = &r}, .extraction.monitor = &console};
+    request r = {.batch = {.jobs = 1, .produce = produce, .user = &r},
+                 .extraction.monitor = &console};
     string_list settings = {0};
     output_request output = OUTPUT_REQUEST(NULL);
     const char *model_path = NULL, *shard = NULL;
-    long jobs = 1;
     const option options[] = {
         output_option(&output.path, "a file or -; a folder; or a Kaldi table: "
                                     "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
@@ -122,7 +122,7 @@ int extract_command(int argc, char **argv) {
         {"frame-labels", NULL, "give the label of each frame, in place of its features",
          .flag = &r.gives_frame_labels},
         AUDIO_OPTIONS(&settings),
-        jobs_option(&jobs),
+        jobs_option(&r.batch.jobs),
         {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
         allow_commands_option(&r.allow_commands),
         {0},
@@ -147,7 +147,6 @@ int extract_command(int argc, char **argv) {
     guard_input(model_path);
     guard_input(r.labels.path);
     r.batch.to = destination_for_rows(output, is_corpus || names_a_folder(output.path));
-    r.batch.jobs = (size_t)jobs;
     r.extraction.options = options_from(&settings);
     if (r.gives_frame_labels)
         r.batch.to.format = frame_labels_format(&r.batch.to);

@@ -85,12 +85,11 @@ static bool run(request *r, sfe_error *error) {
 }
 
 int phones_command(int argc, char **argv) {
-    request r = {.batch = {.produce = recognise, .user = &r},
+    request r = {.batch = {.jobs = 1, .produce = recognise, .user = &r},
                  .remote.model = SFE_PHONE_MODEL,
                  .extraction.monitor = &console};
     string_list *settings = &r.remote.settings;
     output_request output = OUTPUT_REQUEST("-");
-    long jobs = 1;
     const option options[] = {
         {"output", "PATH", "a file, or a folder for a corpus", "standard output", .letter = 'o',
          .text = &output.path},
@@ -100,7 +99,7 @@ int phones_command(int argc, char **argv) {
         stream_option("max-delay", settings),
         {"socket", "PATH", "use the daemon at this socket", .text = &r.remote.socket},
         AUDIO_OPTIONS(settings),
-        jobs_option(&jobs),
+        jobs_option(&r.batch.jobs),
         allow_commands_option(&r.allow_commands),
         {0},
     };
@@ -117,7 +116,6 @@ int phones_command(int argc, char **argv) {
     guard_input(r.operands[0]);
     guard_input(r.remote.model);
     r.batch.to = destination_for_phones(output, r.is_corpus);
-    r.batch.jobs = (size_t)jobs;
     r.extraction.options = options_from(settings);
 
     sfe_error error;

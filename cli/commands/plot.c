@@ -28,7 +28,6 @@ int plot_command(int argc, char **argv) {
     plot_request request = {.seconds = 10};
     string_list audio = {0};
     const char *output = NULL, *path = NULL;
-    long layer = 0, tile_width = 0;
     int format = FROM_NAME;
     const option options[] = {
         output_option(&output, "the picture: a .png or an .svg"),
@@ -45,10 +44,10 @@ int plot_command(int argc, char **argv) {
         {"start", "SECONDS", "features: where to begin", .real = &request.start},
         {"seconds", "SECONDS", "features: the most to show", .real = &request.seconds},
         stream_option("channel", &audio),
-        {"layer", "N", "filters and curve: which layer, from 0", .number = &layer,
+        {"layer", "N", "filters and curve: which layer, from 0", .number = &request.layer,
          .max = SFE_MAX_LAYERS - 1},
         {"tile-width", "N", "filters of a matrix: an image's width (default: square)",
-         .number = &tile_width, .min = 1, .max = SFE_MAX_INPUTS},
+         .number = &request.tile_width, .min = 1, .max = SFE_MAX_INPUTS},
         {"row", "NAME", "confusion: which row of the report (default: the first model's)",
          .text = &request.row},
         {0},
@@ -91,8 +90,6 @@ int plot_command(int argc, char **argv) {
     guard_require(output);
     request.input = operands[1];
     request.audio = options_from(&audio);
-    request.layer = (size_t)layer;
-    request.tile_width = (size_t)tile_width;
 
     canvas c = {.is_svg = format == SVG};
     sfe_model *model = sfe_model_load(path, &error);

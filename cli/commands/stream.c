@@ -17,7 +17,6 @@ int stream_command(int argc, char **argv) {
     remote_job job = {0};
     output_request output = OUTPUT_REQUEST(NULL);
     sfe_label_options labels = {0};
-    long chunk_bytes = 0;
     const option options[] = {
         output_option(&output.path, "a file, - for standard output, or a Kaldi table"),
         matrix_format_option(&output),
@@ -31,8 +30,8 @@ int stream_command(int argc, char **argv) {
          .text = &labels.path},
         tier_option(&labels.tier),
         AUDIO_OPTIONS(&job.settings),
-        {"chunk-bytes", "N", "send at most this much audio in a message", .number = &chunk_bytes,
-         .min = 1, .max = INT_MAX},
+        {"chunk-bytes", "N", "send at most this much audio in a message",
+         .number = &job.chunk_bytes, .min = 1, .max = INT_MAX},
         {0},
     };
     const syntax command = {
@@ -43,7 +42,6 @@ int stream_command(int argc, char **argv) {
         .example = "sparsefeat stream speech.wav -o speech.npy",
     };
     const char *input = parse_arguments(argc, argv, &command, options)[0];
-    job.chunk_bytes = (size_t)chunk_bytes;
     const sfe_options given = options_from(&job.settings);
     const sfe_utterance recording = recording_at(input, &given);
     guard_input(input);

@@ -149,9 +149,8 @@ static void make_recipe(request *r, string_list *settings, sfe_label_options lab
 }
 
 int train_command(int argc, char **argv) {
-    request r = {.parallel = {.ranks = 1, .monitor = console}};
+    request r = {.parallel = {.threads = sfe_core_count(), .ranks = 1, .monitor = console}};
     string_list settings = {0}, audio = {0};
-    long jobs = (long)sfe_core_count();
     sfe_label_options labels = {0};
     bool resume = false, mpi = false;
     option options[MAX_OPTIONS] = {
@@ -164,7 +163,7 @@ int train_command(int argc, char **argv) {
         stream_option("strict-rate", &audio),
         allow_commands_option(&r.allow_commands),
         {"resume", NULL, "go on from MODEL.checkpoint", .flag = &resume},
-        jobs_option(&jobs),
+        jobs_option(&r.parallel.threads),
         {"mpi", NULL, "share the work among the ranks of mpirun", .flag = &mpi},
     };
     add_recipe_options(options, &settings);
@@ -181,7 +180,6 @@ int train_command(int argc, char **argv) {
     r.operands = parse_arguments(argc, argv, &command, options);
     r.input = r.operands[0];
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
-    r.parallel.threads = (size_t)jobs;
     guard_input(r.input);
     guard_input(r.init);
     guard_input(labels.path);
