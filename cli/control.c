@@ -41,19 +41,14 @@ int control_run(const char *socket, sfe_wire_type request, long timeout_seconds,
 }
 
 void report_print_models(const json_t *report) {
-    size_t i;
-    const json_t *model;
-    json_array_foreach(json_object_get(report, "models"), i, model) {
+    FOR_EACH_ITEM(json_object_get(report, "models"), i, model)
         printf("%-13s%s: %lld Hz, width %lld, id %s\n", "model", text_of(model, "name"),
                count_of(model, "rate"), count_of(model, "width"), text_of(model, "id"));
-    }
 }
 
 const char *report_changed_settings(const json_t *report) {
     const char *list = NULL;
-    size_t i;
-    const json_t *name;
-    json_array_foreach(json_object_get(report, "needs_restart"), i, name) {
+    FOR_EACH_ITEM(json_object_get(report, "needs_restart"), i, name) {
         const char *text = json_is_string(name) ? json_string_value(name) : "";
         list = list ? lasting_text("%s, %s", list, text) : text;
     }

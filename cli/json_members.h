@@ -4,6 +4,11 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+/* As json_array_foreach, but it declares `i` and `item`. The body must not use break. */
+#define FOR_EACH_ITEM(array, i, item)                                                              \
+    for (size_t i = 0; (i) < json_array_size(array); (i)++)                                        \
+        for (const json_t *(item) = json_array_get(array, i); item; (item) = NULL)
+
 static inline json_int_t count_of(const json_t *object, const char *key) {
     return json_integer_value(json_object_get(object, key));
 }

@@ -24,9 +24,7 @@ static void print_errors(const json_t *report) {
 static void print_latency(const json_t *report) {
     const char *title = "latency";
     double ms = 0;
-    size_t i;
-    const json_t *bucket;
-    json_array_foreach(buckets_of(report), i, bucket) {
+    FOR_EACH_ITEM(buckets_of(report), i, bucket) {
         const json_int_t bound = count_of(bucket, "up_to_us");
         ms = bound ? (double)bound / 1e3 : ms;
         if (count_of(bucket, "count") == 0)
@@ -38,13 +36,10 @@ static void print_latency(const json_t *report) {
 }
 
 static void print_model_counts(const json_t *report) {
-    size_t i;
-    const json_t *model;
-    json_array_foreach(json_object_get(report, "models"), i, model) {
+    FOR_EACH_ITEM(json_object_get(report, "models"), i, model)
         printf("%-13s%s: %lld streams open, %lld started, %lld frames\n", i ? "" : "by model",
                text_of(model, "name"), count_of(model, "streams_open"),
                count_of(model, "streams_started"), count_of(model, "frames"));
-    }
 }
 
 static void print_text(const json_t *report) {
@@ -85,11 +80,9 @@ static void print_metric_header(const char *metric, const char *type, const char
 
 static void print_histogram(const json_t *report) {
     json_int_t total = 0;
-    size_t i;
-    const json_t *bucket;
     print_metric_header("latency_seconds", "histogram",
                         "From reading audio to having written its frames.");
-    json_array_foreach(buckets_of(report), i, bucket) {
+    FOR_EACH_ITEM(buckets_of(report), i, bucket) {
         const json_int_t bound = count_of(bucket, "up_to_us");
         total += count_of(bucket, "count");
         if (bound)
@@ -112,12 +105,9 @@ static const char *begin_metric(const char *key, bool is_counter, const char *he
 static void print_model_metric(const json_t *report, const char *key, bool is_counter,
                                const char *help) {
     const char *metric = begin_metric(lasting_text("model_%s", key), is_counter, help);
-    size_t i;
-    const json_t *model;
-    json_array_foreach(json_object_get(report, "models"), i, model) {
+    FOR_EACH_ITEM(json_object_get(report, "models"), i, model)
         printf("sparsefeat_%s{name=\"%s\"} %lld\n", metric, text_of(model, "name"),
                count_of(model, key));
-    }
 }
 
 /* No label needs escaping: the daemon allows only letters, digits and "._-" in a model's name. */
@@ -141,24 +131,22 @@ static void print_prometheus(const json_t *report) {
         {"reloads_succeeded", "Reloads that took effect.", true},
         {"reloads_failed", "Reloads that left the old models serving.", true},
     };
-    size_t i;
     const char *kind;
-    json_t *item;
+    json_t *count;
     print_metric_header("model_info", "gauge", "A model being served.");
-    json_array_foreach(json_object_get(report, "models"), i, item) {
-        printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", text_of(item, "name"),
-               text_of(item, "id"));
-    }
+    FOR_EACH_ITEM(json_object_get(report, "models"), i, model)
+        printf("sparsefeat_model_info{name=\"%s\",id=\"%s\"} 1\n", text_of(model, "name"),
+               text_of(model, "id"));
     print_model_metric(report, "streams_open", false, "A model's streams running now.");
     print_model_metric(report, "streams_started", true, "A model's streams started.");
     print_model_metric(report, "frames", true, "A model's frames computed.");
-    for (i = 0; i < SFE_COUNT(numbers); i++) {
+    for (size_t i = 0; i < SFE_COUNT(numbers); i++) {
         const char *metric = begin_metric(numbers[i].key, numbers[i].is_counter, numbers[i].help);
         printf("sparsefeat_%s %lld\n", metric, count_of(report, numbers[i].key));
     }
     print_metric_header("errors_total", "counter", "Connections that ended in an error.");
-    json_object_foreach(json_object_get(report, "errors"), kind, item) {
-        printf("sparsefeat_errors_total{kind=\"%s\"} %lld\n", kind, json_integer_value(item));
+    json_object_foreach(json_object_get(report, "errors"), kind, count) {
+        printf("sparsefeat_errors_total{kind=\"%s\"} %lld\n", kind, json_integer_value(count));
     }
     print_histogram(report);
 }

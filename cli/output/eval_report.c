@@ -124,24 +124,22 @@ static const char *shown_name(const json_t *row, char text[64]) {
 }
 
 void report_print(const json_t *report) {
-    const json_t *rows = json_object_get(report, "rows"), *row, *cost;
-    size_t i, fold;
+    const json_t *rows = json_object_get(report, "rows");
     char name[64];
     print_policy(report);
     printf("%-32s %5s %9s %13s  %s\n", "features", "width", "accuracy", "95% interval",
            "the SVM's C in each fold");
-    json_array_foreach(rows, i, row) {
+    FOR_EACH_ITEM(rows, i, row) {
         const json_t *interval = json_object_get(row, "interval");
         printf("%-32s %5lld %8.1f%% %6.1f - %4.1f ", shown_name(row, name), count_of(row, "width"),
                percent_of(row, "accuracy"), 100 * json_real_value(json_array_get(interval, 0)),
                100 * json_real_value(json_array_get(interval, 1)));
-        json_array_foreach(json_object_get(row, "c"), fold, cost) {
+        FOR_EACH_ITEM(json_object_get(row, "c"), fold, cost)
             printf(" %.2g", json_real_value(cost));
-        }
         putchar('\n');
     }
     putchar('\n');
-    json_array_foreach(rows, i, row) {
+    FOR_EACH_ITEM(rows, i, row) {
         const json_t *head = json_object_get(row, "head");
         if (json_is_object(head))
             printf(
@@ -155,11 +153,9 @@ void report_print(const json_t *report) {
 
 /* A line's first cell is `name`, and the others are strings or counts. */
 static bool append_line(sfe_buffer *csv, const char *name, const json_t *cells, sfe_error *error) {
-    const json_t *cell;
-    size_t i;
     if (!append_csv_cell(csv, name, ",", error))
         return false;
-    json_array_foreach(cells, i, cell) {
+    FOR_EACH_ITEM(cells, i, cell) {
         char count[24];
         snprintf(count, sizeof count, "%lld", json_integer_value(cell));
         const char *text = json_is_string(cell) ? json_string_value(cell) : count;
