@@ -16,10 +16,7 @@ static const char *command_name = "";
 
 void usage_error(const char *format, ...) {
     char text[1200];
-    va_list arguments;
-    va_start(arguments, format);
-    sfe_text_print_line(text, sizeof text, format, arguments);
-    va_end(arguments);
+    SFE_PRINT_LINE(text, format);
     fprintf(stderr, "sparsefeat: %s\nTry 'sparsefeat %s%s--help'.\n", text, command_name,
             *command_name ? " " : "");
     exit(EXIT_USAGE);

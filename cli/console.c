@@ -7,7 +7,6 @@
 #include <jansson.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,10 +78,7 @@ void console_clear(void) {
 
 void console_print(const char *format, ...) {
     char text[1200];
-    va_list arguments;
-    va_start(arguments, format);
-    sfe_text_print_line(text, sizeof text, format, arguments);
-    va_end(arguments);
+    SFE_PRINT_LINE(text, format);
     pthread_mutex_lock(&bar_lock);
     fprintf(stderr, "%ssparsefeat: %s\n", bar.is_showing ? "\r\033[K" : "", text);
     bar.is_showing = false;

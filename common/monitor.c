@@ -4,10 +4,7 @@ void sfe_monitor_inform(const sfe_monitor *monitor, const char *format, ...) {
     if (!monitor->inform)
         return;
     char line[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    sfe_text_print_line(line, sizeof line, format, arguments);
-    va_end(arguments);
+    SFE_PRINT_LINE(line, format);
     monitor->inform(line);
 }
 

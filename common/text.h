@@ -15,6 +15,15 @@ void sfe_text_sanitise(char *text);
 void sfe_text_print_line(char *line, size_t size, const char *format, va_list arguments)
     SFE_PRINTF(3, 0);
 
+/* The same, into an array, in a function whose last parameters are `format` and `...`. */
+#define SFE_PRINT_LINE(array, format)                                                              \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        sfe_text_print_line(array, sizeof(array), format, arguments);                              \
+        va_end(arguments);                                                                         \
+    } while (0)
+
 /* Adds to the string in `text`, which has room for `size` bytes. What does not fit is cut off. */
 void sfe_text_append(char *text, size_t size, const char *format, ...) SFE_PRINTF(3, 4);
 

@@ -2,7 +2,6 @@
 
 #include "common/text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,10 +22,7 @@ static bool goes_to_journal(void) {
 
 void log_line(int priority, const char *format, ...) {
     char text[1200];
-    va_list arguments;
-    va_start(arguments, format);
-    sfe_text_print_line(text, sizeof text, format, arguments);
-    va_end(arguments);
+    SFE_PRINT_LINE(text, format);
     if (goes_to_journal())
         fprintf(stderr, "<%d>%s\n", priority, text);
     else
