@@ -45,6 +45,9 @@ void sfe_error_locate(sfe_error *error, const char *format, ...) SFE_PRINTF(2, 3
 #define sfe_fail_system(...) (sfe_error_set_system(__VA_ARGS__), false)
 #define sfe_fail_at(...) (sfe_error_locate(__VA_ARGS__), false)
 
+/* As sfe_fail, for a function that returns a pointer. */
+#define sfe_fail_null(...) (sfe_error_set(__VA_ARGS__), NULL)
+
 /* True if `kept` holds no failure. Otherwise, that failure is given again. */
 static inline bool sfe_check_kept(const sfe_error *kept, sfe_error *error) {
     if (kept->code != SFE_OK)

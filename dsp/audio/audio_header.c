@@ -267,14 +267,13 @@ bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_
     return step != FAILED;
 }
 
-void sfe_audio_header_explain_end(const sfe_audio_header *header, const sfe_buffer *input,
+bool sfe_audio_header_fail_at_end(const sfe_audio_header *header, const sfe_buffer *input,
                                   sfe_error *error) {
     uint64_t size = header->consumed + sfe_buffer_size(input);
     if (size == 0)
-        sfe_error_set(error, SFE_E_AUDIO, "not audio: the input is empty");
-    else if (size < SFE_MAGIC_BYTES)
-        sfe_error_set(error, SFE_E_AUDIO, "not audio: only %" PRIu64 " bytes", size);
-    else
-        sfe_error_set(error, SFE_E_AUDIO,
-                      "the audio ends inside its header, after %" PRIu64 " bytes", size);
+        return sfe_fail(error, SFE_E_AUDIO, "not audio: the input is empty");
+    if (size < SFE_MAGIC_BYTES)
+        return sfe_fail(error, SFE_E_AUDIO, "not audio: only %" PRIu64 " bytes", size);
+    return sfe_fail(error, SFE_E_AUDIO, "the audio ends inside its header, after %" PRIu64 " bytes",
+                    size);
 }

@@ -149,10 +149,8 @@ bool sfe_decoder_finish(sfe_decoder *decoder, sfe_error *warning, sfe_error *err
     decoder->is_finished = true;
     if (!sfe_decoder_push(decoder, NULL, 0, error))
         return false;
-    if (!header->complete) {
-        sfe_audio_header_explain_end(header, &decoder->input, error);
-        return false;
-    }
+    if (!header->complete)
+        return sfe_audio_header_fail_at_end(header, &decoder->input, error);
     if (header->data_bytes != SFE_LENGTH_UNKNOWN && decoder->bytes_received < header->data_bytes)
         sfe_error_set(
             warning, SFE_W_TRUNCATED,

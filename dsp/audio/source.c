@@ -43,7 +43,7 @@ static bool read_header(sfe_source *source, sfe_audio_header *header, sfe_error 
     size_t size = is_file(source) ? sizeof block : 1;
     while (!header->complete && sfe_source_read(source, block, size, &size, error)) {
         if (size == 0) {
-            sfe_audio_header_explain_end(header, &input, error);
+            sfe_audio_header_fail_at_end(header, &input, error);
             break;
         }
         if (!sfe_buffer_append(&input, block, size, error))

@@ -135,15 +135,12 @@ static bool fits(size_t found, size_t wanted) {
 const sfe_tensor *sfe_tensor_file_find(const sfe_tensor_file *file, const char *name, size_t rows,
                                        size_t columns, sfe_error *error) {
     const sfe_tensor *tensor = sfe_tensor_file_lookup(file, name);
-    if (!tensor) {
-        sfe_error_set(error, SFE_E_MODEL, "tensor %s is missing", name);
-        return NULL;
-    }
+    if (!tensor)
+        return sfe_fail_null(error, SFE_E_MODEL, "tensor %s is missing", name);
     const bool has_rows =
         rows == SFE_VECTOR ? !tensor->is_matrix : tensor->is_matrix && fits(tensor->rows, rows);
     if (has_rows && fits(tensor->columns, columns))
         return tensor;
-    sfe_error_set(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit", name,
-                  tensor->rows, tensor->columns);
-    return NULL;
+    return sfe_fail_null(error, SFE_E_MODEL, "tensor %s has a shape (%zu x %zu) that does not fit",
+                         name, tensor->rows, tensor->columns);
 }

@@ -40,13 +40,10 @@ static float *log_probabilities(const sfe_tensor_file *file, const char *name, s
     if (!tensor)
         return NULL;
     const size_t count = tensor->rows * columns;
-    for (size_t i = 0; i < count; i++) {
-        if (tensor->values[i] < 1e-30f || tensor->values[i] > 1) {
-            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not a probability above 0", i,
-                          name);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; i < count; i++)
+        if (tensor->values[i] < 1e-30f || tensor->values[i] > 1)
+            return sfe_fail_null(error, SFE_E_MODEL, "value %zu of %s is not a probability above 0",
+                                 i, name);
     float *logs = sfe_allocated(malloc(sfe_tensor_bytes(tensor)), error);
     for (size_t i = 0; logs && i < count; i++)
         logs[i] = logf(tensor->values[i]);

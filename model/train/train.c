@@ -222,11 +222,9 @@ sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
 
 sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matrix,
                             const sfe_parallel_context *parallel, sfe_error *error) {
-    if (matrix->rows < 2) {
-        sfe_error_set(error, SFE_E_DATA, "it is %zu x %zu; training needs at least 2 rows",
-                      matrix->rows, matrix->columns);
-        return NULL;
-    }
+    if (matrix->rows < 2)
+        return sfe_fail_null(error, SFE_E_DATA, "it is %zu x %zu; training needs at least 2 rows",
+                             matrix->rows, matrix->columns);
     training_run run = {
         .recipe = recipe,
         .parallel = parallel,

@@ -39,10 +39,9 @@ static const char *choose_tier(const sfe_label_file *file, sfe_error *error) {
         highest > 1 ? "*@(word|syllable)?(s)" : "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*";
     if (highest > 0 && !is_tied && (file->tier || !sfe_is_like(best, larger_units)))
         return best;
-    sfe_error_set(error, SFE_E_DATA,
-                  "%s: no one interval tier is '%s'; choose with --tier among: %s", file->path,
-                  file->tier ? file->tier : "phones", *names ? names : "none");
-    return NULL;
+    return sfe_fail_null(error, SFE_E_DATA,
+                         "%s: no one interval tier is '%s'; choose with --tier among: %s",
+                         file->path, file->tier ? file->tier : "phones", *names ? names : "none");
 }
 
 /* Whether the row is alone in its tier, and adjoins the chosen tier where that has a gap. */

@@ -21,13 +21,10 @@ static const float *find_scale(const sfe_layer *layer, sfe_layer_source *source,
     const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
     if (!scale)
         return NULL;
-    for (size_t j = 0; j < layer->features; j++) {
-        if (scale->values[j] < 1e-9f) {
-            sfe_error_set(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
-                          scale->name);
-            return NULL;
-        }
-    }
+    for (size_t j = 0; j < layer->features; j++)
+        if (scale->values[j] < 1e-9f)
+            return sfe_fail_null(error, SFE_E_MODEL, "value %zu of %s is not clearly positive", j,
+                                 scale->name);
     return scale->values;
 }
 
