@@ -76,7 +76,7 @@ void sfe_decoder_close(sfe_decoder *decoder) {
     if (!decoder)
         return;
     sfe_pcm_close(decoder->pcm);
-    sfe_downmix_close(decoder->downmix);
+    free(decoder->downmix);
     sfe_buffer_free(&decoder->input);
     free(decoder);
 }

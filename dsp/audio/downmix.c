@@ -41,10 +41,6 @@ sfe_downmix *sfe_downmix_open(size_t channels, long channel, int rate, sfe_error
     return downmix;
 }
 
-void sfe_downmix_close(sfe_downmix *downmix) {
-    free(downmix);
-}
-
 SFE_VECTORISED static void mix(const float *restrict block, size_t count, size_t channels,
                                long channel, float *restrict samples) {
     if (channels == 1) {

@@ -10,9 +10,8 @@ enum { SFE_ALL_CHANNELS = -1 };
 
 typedef struct sfe_downmix sfe_downmix;
 
-/* `channel` is from 0, or SFE_ALL_CHANNELS for their average. `rate` is in Hz. */
+/* `channel` is from 0, or SFE_ALL_CHANNELS to average. `rate` is in Hz. Release it with free. */
 sfe_downmix *sfe_downmix_open(size_t channels, long channel, int rate, sfe_error *error);
-void sfe_downmix_close(sfe_downmix *downmix);
 
 /* Turns `count` interleaved samples of every channel, whose full scale is 1, into samples at 16-bit
  * scale. Fails once several seconds of sound have cancelled. */

@@ -31,10 +31,6 @@ sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outp
     return affine;
 }
 
-void sfe_affine_close(sfe_affine *affine) {
-    free(affine);
-}
-
 size_t sfe_affine_outputs(const sfe_affine *affine) {
     return affine->outputs;
 }

@@ -15,10 +15,9 @@ typedef struct {
 /* Once its outputs are set, any number of threads may run it. */
 typedef struct sfe_affine sfe_affine;
 
-/* All weights and biases start at zero. */
+/* All weights and biases start at zero. Release it with free. */
 sfe_affine *sfe_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
                             sfe_error *error);
-void sfe_affine_close(sfe_affine *affine);
 size_t sfe_affine_outputs(const sfe_affine *affine);
 
 void sfe_affine_set(sfe_affine *affine, size_t output, size_t input, double weight);

@@ -42,10 +42,6 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
     return affine;
 }
 
-void sfe_split_affine_close(sfe_split_affine *affine) {
-    free(affine);
-}
-
 SFE_INLINE float scale_of(const float *values, size_t count) {
     float largest = min_magnitude;
 #pragma omp simd reduction(max : largest)

@@ -7,10 +7,9 @@
 /* Once its outputs are set, any number of threads may run it. */
 typedef struct sfe_split_affine sfe_split_affine;
 
-/* `features` is the width of x, before the split. */
+/* `features` is the width of x, before the split. Release it with free. */
 sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t features, size_t outputs,
                                         sfe_error *error);
-void sfe_split_affine_close(sfe_split_affine *affine);
 
 /* Sets one output's 2 x `features` weights, and its bias. */
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,

@@ -45,10 +45,6 @@ sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_
     return decoder;
 }
 
-void sfe_phone_decoder_close(sfe_phone_decoder *decoder) {
-    free(decoder);
-}
-
 size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder) {
     return decoder->memory;
 }

@@ -15,9 +15,9 @@ typedef struct {
 
 typedef struct sfe_phone_decoder sfe_phone_decoder;
 
-/* A phone is out by the time that frame `stop` + `lag` is in. The head must outlive the decoder. */
+/* A phone is out by the time that frame `stop` + `lag` is in. The head must outlive the decoder.
+ * Release it with free. */
 sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_error *error);
-void sfe_phone_decoder_close(sfe_phone_decoder *decoder);
 
 /* In bytes; it never changes. */
 size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder);

@@ -99,7 +99,7 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
 }
 
 void sfe_head_free(sfe_head *head) {
-    sfe_split_affine_close(head->scores);
+    free(head->scores);
     free(head->log_priors);
     free(head->log_bigram);
     json_decref(head->name_storage);

@@ -3,6 +3,7 @@
 #include "model/stream/stream.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { DEFAULT_MAX_DELAY_MS = 300 };
 
@@ -36,7 +37,7 @@ bool sfe_stream_decode(sfe_stream *stream, size_t count, const float *encoded, s
 
 bool sfe_stream_finish_decoding(sfe_stream *stream, sfe_error *error) {
     const bool ok = sfe_phone_decoder_finish(stream->decoder, &stream->phones, error);
-    sfe_phone_decoder_close(stream->decoder);
+    free(stream->decoder);
     stream->decoder = NULL;
     return ok;
 }

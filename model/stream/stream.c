@@ -66,7 +66,7 @@ void sfe_stream_free(sfe_stream *stream) {
     if (!stream)
         return;
     sfe_front_free(&stream->front);
-    sfe_phone_decoder_close(stream->decoder);
+    free(stream->decoder);
     sfe_buffer_free(&stream->phones);
     sfe_model_free(stream->own_model);
     free(stream->encoded);

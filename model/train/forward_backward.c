@@ -2,6 +2,8 @@
 
 #include "model/train/reduce.h"
 
+#include <stdlib.h>
+
 /* The float sums are laid out as: r s' (transposed), then r, then h h', then the learner's. */
 typedef struct {
     const sfe_forward_backward *pass;
@@ -75,7 +77,7 @@ static sfe_affine *open_affine(const sfe_kernel *kernel, sfe_matrix weights, con
     return affine;
 }
 
-/* Returns the sums over all examples, or NULL. The caller closes the job's affine maps. */
+/* Returns the sums over all examples, or NULL. The caller frees the job's affine maps. */
 static double *sum_examples(pass_job *job, sfe_arena *arena, sfe_matrix folded, sfe_error *error) {
     const sfe_forward_backward *pass = job->pass;
     const sfe_training_data *data = job->data;
@@ -119,8 +121,8 @@ bool sfe_forward_backward_run(const sfe_forward_backward *pass, sfe_arena *arena
     job.codes_at = job.response_at + stride;
     job.own_at = job.codes_at + pass->gram.rows * stride;
     double *sums = sum_examples(&job, arena, folded, error);
-    sfe_affine_close(job.forward);
-    sfe_affine_close(job.gram);
+    free(job.forward);
+    free(job.gram);
     if (!sums)
         return false;
     sfe_scale(sums, 1 / data->preprocess->count,

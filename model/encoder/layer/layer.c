@@ -104,7 +104,7 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
 }
 
 void sfe_layer_free(sfe_layer *layer) {
-    sfe_affine_close(layer->affine);
-    sfe_affine_close(layer->second_affine);
-    sfe_split_affine_close(layer->split_affine);
+    free(layer->affine);
+    free(layer->second_affine);
+    free(layer->split_affine);
 }
