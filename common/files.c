@@ -223,16 +223,14 @@ static bool close_and_rename(sfe_output *output, const char *path, bool durable,
     return true;
 }
 
-bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error) {
-    const bool ok = close_and_rename(output, output->target, durable, error);
+bool sfe_output_commit_as(sfe_output *output, const char *path, bool durable, sfe_error *error) {
+    const bool ok = close_and_rename(output, path, durable, error);
     sfe_output_discard(output);
     return ok;
 }
 
-bool sfe_output_commit_as(sfe_output *output, const char *path, sfe_error *error) {
-    const bool ok = close_and_rename(output, path, false, error);
-    sfe_output_discard(output);
-    return ok;
+bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error) {
+    return sfe_output_commit_as(output, output->target, durable, error);
 }
 
 void sfe_output_discard(sfe_output *output) {

@@ -53,7 +53,7 @@ bool sfe_output_flush(sfe_output *output, sfe_error *error);
 bool sfe_output_commit(sfe_output *output, bool durable, sfe_error *error);
 
 /* The same for a temporary file, but to another path in its target's folder. */
-bool sfe_output_commit_as(sfe_output *output, const char *path, sfe_error *error);
+bool sfe_output_commit_as(sfe_output *output, const char *path, bool durable, sfe_error *error);
 
 /* Closes the output and removes what was written, unless it has been committed. */
 void sfe_output_discard(sfe_output *output);

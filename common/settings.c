@@ -42,15 +42,6 @@ static bool parse_real(const sfe_setting *setting, const char *text, double *val
     return true;
 }
 
-static bool parse_choice(const sfe_setting *setting, const char *text, long *value,
-                         sfe_error *error) {
-    const int index = sfe_parse_choice(setting->name, text, setting->choices, error);
-    if (index < 0)
-        return false;
-    *value = index;
-    return true;
-}
-
 bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *text,
                        sfe_error *error) {
     void *member = (char *)object + setting->offset;
@@ -60,7 +51,8 @@ bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *tex
     case SFE_SETTING_REAL:
         return parse_real(setting, text, member, error);
     case SFE_SETTING_CHOICE:
-        return parse_choice(setting, text, member, error);
+        *(long *)member = sfe_parse_choice(setting->name, text, setting->choices, error);
+        return *(long *)member >= 0;
     default:
         return setting->parse(object, text, error);
     }

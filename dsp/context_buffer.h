@@ -4,7 +4,7 @@
 
 #include "common/buffer.h"
 
-/* To make an empty one, set its width and context, and zero the rest. */
+/* To make an empty one, set its width and context, and zero the rest. The caller frees `frames`. */
 typedef struct {
     size_t width;   /* floats in a frame */
     size_t context; /* frames on each side */
@@ -35,8 +35,4 @@ static inline float *sfe_context_data(const sfe_context_buffer *buffer) {
 /* Moves past `count` ready frames. */
 static inline void sfe_context_drop(sfe_context_buffer *buffer, size_t count) {
     sfe_buffer_drop(&buffer->frames, count * buffer->width * sizeof(float));
-}
-
-static inline void sfe_context_free(sfe_context_buffer *buffer) {
-    sfe_buffer_free(&buffer->frames);
 }

@@ -138,7 +138,7 @@ int info_command(int argc, char **argv) {
     const bool ok = !m.data[0] || measure_and_print(&m, &error);
     if (!m.data[0])
         print_model(model);
-    sfe_feature_stats_free(&m.stats);
+    sfe_arena_free(&m.stats.arena);
     sfe_extraction_free(&m.extraction);
     sfe_corpus_free(&m.corpus);
     sfe_model_free(model);

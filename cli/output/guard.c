@@ -54,7 +54,7 @@ static bool has_audio_header(const char *path) {
         return false;
     const size_t size = fread(magic, 1, sizeof magic, file);
     fclose(file);
-    const bool has_header = sfe_audio_format_name(magic) || memcmp(magic, "ID3", 3) == 0;
+    const bool has_header = sfe_audio_format_of(magic) || memcmp(magic, "ID3", 3) == 0;
     /* An archive starts with its first key, such as FORMAL_01, which may start as a header does. */
     const bool starts_as_text = isprint(magic[3]) && isprint(magic[4]) && isprint(magic[5]);
     const bool is_certain = memcmp(magic, "NIST_1A\n", 8) == 0 || memcmp(magic + 8, "WAVE", 4) == 0;

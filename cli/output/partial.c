@@ -47,7 +47,7 @@ static bool reserve_name(const char *target, char name[PATH_MAX], sfe_error *err
 static bool keep_file(sfe_output *output, char name[PATH_MAX], sfe_error *error) {
     if (!reserve_name(output->target, name, error))
         return false;
-    if (sfe_output_commit_as(output, name, error))
+    if (sfe_output_commit_as(output, name, false, error))
         return true;
     unlink(name);
     return false;

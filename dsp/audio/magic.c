@@ -27,11 +27,6 @@ const sfe_audio_format *sfe_audio_format_of(const uint8_t start[static SFE_MAGIC
     return NULL;
 }
 
-const char *sfe_audio_format_name(const uint8_t start[static SFE_MAGIC_BYTES]) {
-    const sfe_audio_format *format = sfe_audio_format_of(start);
-    return format ? format->name : NULL;
-}
-
 uint64_t sfe_id3_size(const uint8_t start[static SFE_ID3_HEAD]) {
     enum { FLAGS_AT = 5, SIZE_AT = 6, HAS_FOOTER = 0x10, NEWEST_VERSION = 4 };
     if (memcmp(start, "ID3", 3) != 0 || start[3] > NEWEST_VERSION)

@@ -14,9 +14,8 @@ typedef struct {
     enum { SFE_STREAMS, SFE_NEEDS_FILE, SFE_NEEDS_FFMPEG } reader;
 } sfe_audio_format;
 
-/* Each is NULL for a format with no magic number, as MP3 is, or for none that is known. */
+/* NULL for a format with no magic number, as MP3 is, or for none that is known. */
 const sfe_audio_format *sfe_audio_format_of(const uint8_t start[static SFE_MAGIC_BYTES]);
-const char *sfe_audio_format_name(const uint8_t start[static SFE_MAGIC_BYTES]);
 
 /* The size in bytes of the ID3v2 tag that starts so, or 0 if none does. */
 uint64_t sfe_id3_size(const uint8_t start[static SFE_ID3_HEAD]);

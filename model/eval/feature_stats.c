@@ -40,10 +40,6 @@ sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats) {
     return (sfe_sink){.take = take_rows, .user = stats};
 }
 
-void sfe_feature_stats_free(sfe_feature_stats *stats) {
-    sfe_arena_free(&stats->arena);
-}
-
 bool sfe_feature_stats_measures(const sfe_feature_stats *stats, sfe_measures *measures,
                                 sfe_error *error) {
     if (stats->rows < 2)

@@ -4,7 +4,7 @@
 #include "common/sink.h"
 #include "model/train/matrix.h"
 
-/* All zero is empty. One thread at a time. */
+/* All zero is empty. The caller frees the arena. One thread at a time. */
 typedef struct {
     double rows, population;
     sfe_arena arena;
@@ -14,7 +14,6 @@ typedef struct {
 
 /* Takes signed features. */
 sfe_sink sfe_feature_stats_sink(sfe_feature_stats *stats);
-void sfe_feature_stats_free(sfe_feature_stats *stats);
 
 typedef struct {
     double population_sparsity, lifetime_sparsity, dispersal; /* from 0 to 1 */

@@ -40,9 +40,9 @@ bool sfe_front_open(sfe_front *front, const sfe_model *model, const sfe_options 
 
 void sfe_front_free(sfe_front *front) {
     sfe_audio_stream_free(&front->audio);
-    sfe_context_free(&front->energies);
-    sfe_context_free(&front->statics);
-    sfe_context_free(&front->normaliser.output);
+    sfe_buffer_free(&front->energies.frames);
+    sfe_buffer_free(&front->statics.frames);
+    sfe_buffer_free(&front->normaliser.output.frames);
 }
 
 static size_t frames_ready(const sfe_front *front) {

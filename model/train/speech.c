@@ -68,7 +68,7 @@ bool sfe_speech_normalise(sfe_normaliser normaliser, float *statics, size_t fram
     if (ok)
         memcpy(statics - output->context * output->width, sfe_context_data(output),
                sfe_buffer_size(&output->frames));
-    sfe_context_free(output);
+    sfe_buffer_free(&output->frames);
     return ok;
 }
 

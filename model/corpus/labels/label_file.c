@@ -12,10 +12,6 @@ void sfe_label_file_free(sfe_label_file *file) {
     json_decref(file->strings);
 }
 
-bool sfe_label_file_counts_samples(const char *path) {
-    return sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
-}
-
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text + strspn(text, " \t\r\n"), start, strlen(start)) == 0;
 }

@@ -5,9 +5,6 @@
 #include "model/corpus/labels/label_rows.h"
 #include "model/corpus/labels/labels.h"
 
-/* Whether a file of that name counts samples. */
-bool sfe_label_file_counts_samples(const char *path);
-
 /* The caller frees the file whatever the outcome. Where there are keys, a bad line spoils only the
  * entry that it is in. */
 bool sfe_label_file_read(sfe_label_file *file, sfe_error *error);
