@@ -9,7 +9,13 @@
 
 enum { FFT_SIZE = 2 * SFE_SPECTROGRAM_BINS, BLOCK = 4096 };
 
-static bool read_samples(sfe_source *source, sfe_audio_stream *audio, sfe_error *error) {
+static bool read_samples(sfe_audio_stream *audio, sfe_source *source, sfe_audio_options options,
+                         int rate, sfe_error *error) {
+    const char *raw = sfe_source_raw_format(source);
+    if (raw && !sfe_pcm_parse(raw, &options.raw, error))
+        return false;
+    if (!sfe_audio_stream_open(audio, &options, rate, SFE_SOXR_HQ, error))
+        return false;
     float block[BLOCK];
     for (size_t size; sfe_source_read(source, block, sizeof block, &size, error);) {
         if (size == 0)
@@ -20,8 +26,10 @@ static bool read_samples(sfe_source *source, sfe_audio_stream *audio, sfe_error 
     return false;
 }
 
-static bool transform(sfe_spectrogram *picture, const float *samples, size_t count, int rate,
-                      sfe_error *error) {
+static bool transform(sfe_spectrogram *picture, const sfe_audio_stream *audio, sfe_error *error) {
+    const float *samples = sfe_buffer_data(&audio->samples);
+    const size_t count = sfe_audio_stream_held(audio);
+    const int rate = audio->rate;
     /* 8 ms shows the formants rather than the harmonics. */
     const size_t length = (size_t)rate / 125, shift = (size_t)rate / 500;
     alignas(64) float frame[FFT_SIZE] = {0};
@@ -53,18 +61,9 @@ static bool transform(sfe_spectrogram *picture, const float *samples, size_t cou
 
 bool sfe_spectrogram_make(sfe_spectrogram *picture, sfe_source *source, sfe_audio_options audio,
                           int rate, sfe_error *error) {
-    const char *raw = sfe_source_raw_format(source);
-    if (raw && !sfe_pcm_parse(raw, &audio.raw, error))
-        return false;
-    bool ok = false;
     sfe_audio_stream stream = {0};
-    if (!sfe_audio_stream_open(&stream, &audio, rate, SFE_SOXR_HQ, error))
-        goto done;
-    if (!read_samples(source, &stream, error))
-        goto done;
-    ok = transform(picture, sfe_buffer_data(&stream.samples), sfe_audio_stream_held(&stream), rate,
-                   error);
-done:
+    const bool ok =
+        read_samples(&stream, source, audio, rate, error) && transform(picture, &stream, error);
     sfe_audio_stream_free(&stream);
     return ok;
 }

@@ -76,14 +76,12 @@ bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_
     if (hidden && !between)
         return sfe_fail_memory(error);
     bool ok = true;
-    for (size_t row = 0; row < batch->count; row += SFE_ENCODER_ROWS) {
+    for (size_t row = 0; ok && row < batch->count; row += SFE_ENCODER_ROWS) {
         sfe_batch part = *batch;
         part.count = sfe_min(SFE_ENCODER_ROWS, batch->count - row);
         part.in += row * batch->in_stride;
         part.out += row * batch->out_stride;
         ok = run_layers(layers, count, form, &part, between, error);
-        if (!ok)
-            break;
     }
     free(between);
     return ok;

@@ -53,9 +53,8 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
 bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const sfe_model *model,
                            sfe_error *error);
 
-/* The recipe that a model of audio was made with, as far as its metadata says. Unless `learner` is
- * NULL, that takes the place of the model's, with its own settings and limits. `init` is left NULL.
- */
+/* The recipe that a model of audio was made with, as far as its metadata says. A `learner` that is
+ * not NULL replaces the model's, with its own settings and limits. `init` is left NULL. */
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner *learner,
                    sfe_error *error);
 

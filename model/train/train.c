@@ -27,8 +27,7 @@ typedef struct {
     sfe_arena arena, scratch; /* the preprocessing and the weights; the current step's own */
 } training_run;
 
-/* L-BFGS's memory is not kept, so a resumed run agrees closely with an unbroken one, not exactly.
- */
+/* L-BFGS's memory is not kept, so a resumed run is close to an unbroken one, but not the same. */
 static void add_state(void *user, sfe_tensor_file *file) {
     const sfe_layer_trainer *trainer = user;
     const sfe_matrix weights = trainer->weights;
