@@ -42,7 +42,6 @@ commands = declare_dependency(
     'plots/curve.c',
     'plots/features.c',
     'plots/filters.c',
-    'recipe_options.c',
     'remote.c',
     'shared_options.c',
     'suggestion.c',
