@@ -21,7 +21,6 @@ commands = declare_dependency(
     'control.c',
     'frame_labels.c',
     'main.c',
-    'output/csv_cell.c',
     'output/destination.c',
     'output/eval_report.c',
     'output/folder.c',

@@ -1,7 +1,7 @@
 #include "cli/output/eval_report.h"
 
 #include "cli/json_members.h"
-#include "cli/output/csv_cell.h"
+#include "cli/output/format.h"
 #include "cli/output/guard.h"
 
 #include <string.h>

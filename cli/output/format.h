@@ -73,3 +73,10 @@ bool append_text_row(const float *row, size_t width, const char *before, char se
 
 /* A `check_rows` for formats that count rows in 31 bits. */
 bool check_row_count(const summary *about, sfe_error *error);
+
+/* Appends users' text between quotes, with its own quotes doubled, and then `after`. */
+bool append_quoted(sfe_buffer *bytes, const char *text, const char *after, sfe_error *error);
+
+/* The same, but it quotes the text only if CSV needs that. What a spreadsheet would take for a
+ * formula gets an apostrophe first. */
+bool append_csv_cell(sfe_buffer *bytes, const char *text, const char *after, sfe_error *error);

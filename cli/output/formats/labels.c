@@ -1,6 +1,5 @@
 #include "cli/output/format.h"
 
-#include "cli/output/csv_cell.h"
 #include "model/corpus/labels/labels.h"
 #include "model/corpus/npy.h"
 
