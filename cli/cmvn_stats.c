@@ -1,9 +1,9 @@
-#include "cli/cmvn_stats.h"
+/* --cmvn-stats: a speaker's statistics, as Kaldi's compute-cmvn-stats writes them. */
+#include "cli/shared_options.h"
 
 #include "cli/console.h"
 #include "cli/output/guard.h"
 #include "model/corpus/file_kinds.h"
-#include "model/stream/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "cli/cmvn_stats.h"
 #include "model/corpus/corpus.h"
 #include "model/stream/options.h"
 
@@ -28,6 +27,10 @@ option socket_option(const char **path);
 option corpus_labels_option(const char **path);
 option tier_option(const char **name);
 option allow_commands_option(bool *flag);
+
+/* Adds the cmvn-stats setting, from a binary or text matrix at FILE or, as a line of cmvn.scp gives
+ * it, at FILE:OFFSET. The option exits if it cannot read that. */
+option cmvn_stats_option(string_list *settings);
 
 /* The recording at a path, or on standard input. Its key is its file's stem, or "stdin". */
 sfe_utterance recording_at(const char *path, const sfe_options *options);

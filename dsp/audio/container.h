@@ -21,5 +21,8 @@ sfe_losses sfe_losses_by_size(int fd, uint64_t size, uint64_t stop);
 /* For an AMR file, whose frames have no other check than the padding in their first bytes. */
 sfe_losses sfe_losses_of_amr(int fd, uint64_t size);
 
+/* For an Ogg file, all of which it reads. */
+sfe_losses sfe_losses_of_ogg(int fd, uint64_t size);
+
 /* The bytes of a second file of the same kind, or 0. The first's magic number is at `magic_at`. */
 uint64_t sfe_joined_bytes(int fd, uint64_t size, uint64_t magic_at);

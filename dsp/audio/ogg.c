@@ -1,4 +1,6 @@
-#include "dsp/audio/ogg.h"
+/* Checks the pages of an Ogg file, since libsndfile passes over a bad one and stops at the end of
+ * the first stream of a chain. */
+#include "dsp/audio/container.h"
 
 #include "dsp/audio/trailer.h"
 

@@ -5,7 +5,6 @@
 #include "dsp/audio/ffmpeg.h"
 #include "dsp/audio/magic.h"
 #include "dsp/audio/mp3.h"
-#include "dsp/audio/ogg.h"
 #include "dsp/audio/trailer.h"
 
 #include <fcntl.h>
