@@ -7,7 +7,7 @@
 
 enum { SMALLEST = 256, KEPT_WHEN_TRIMMED = 8192 };
 
-static void move_to_front(sfe_buffer *buffer) {
+void sfe_buffer_move_to_front(sfe_buffer *buffer) {
     if (buffer->head == 0)
         return;
     memmove(buffer->bytes, buffer->bytes + buffer->head, sfe_buffer_size(buffer));
@@ -26,7 +26,7 @@ static bool resize(sfe_buffer *buffer, size_t capacity) {
 
 void *sfe_buffer_room(sfe_buffer *buffer, size_t size, sfe_error *error) {
     if (size > buffer->capacity - buffer->tail)
-        move_to_front(buffer);
+        sfe_buffer_move_to_front(buffer);
     if (!buffer->bytes || size > buffer->capacity - buffer->tail) {
         if (size > SIZE_MAX / 4 ||
             !resize(buffer, buffer->tail + buffer->tail / 2 + size + SMALLEST))
@@ -69,7 +69,7 @@ void sfe_buffer_drop(sfe_buffer *buffer, size_t size) {
 void sfe_buffer_trim(sfe_buffer *buffer) {
     if (buffer->capacity <= KEPT_WHEN_TRIMMED || sfe_buffer_size(buffer) > KEPT_WHEN_TRIMMED)
         return;
-    move_to_front(buffer);
+    sfe_buffer_move_to_front(buffer);
     resize(buffer, KEPT_WHEN_TRIMMED); /* If this fails, the buffer merely stays large. */
 }
 

@@ -37,6 +37,9 @@ bool sfe_buffer_print(sfe_buffer *buffer, sfe_error *error, const char *format, 
 /* Removes the first `size` bytes. */
 void sfe_buffer_drop(sfe_buffer *buffer, size_t size);
 
+/* Moves the contents to the start of the memory, where they are aligned for any type. */
+void sfe_buffer_move_to_front(sfe_buffer *buffer);
+
 /* Gives back the memory that a burst left behind, so that a waiting stream stays small. */
 void sfe_buffer_trim(sfe_buffer *buffer);
 

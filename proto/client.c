@@ -1,5 +1,6 @@
 #include "proto/sparsefeat-client.h"
 
+#include "common/buffer.h"
 #include "proto/control.h"
 
 #include <errno.h>
@@ -12,14 +13,9 @@
 
 enum { LONGEST_AUDIO_MESSAGE = 65536, READ_BYTES = 262144 };
 
-typedef struct {
-    uint8_t *bytes;
-    size_t head, tail, capacity;
-} queue;
-
 struct sfe_client {
     int fd;
-    queue in, out;
+    sfe_buffer in, out;
     bool failed, awaits_report;
     sfe_event event;
     uint64_t frames_received;
@@ -28,33 +24,15 @@ struct sfe_client {
     const char **phone_names; /* one allocation, with the text after the pointers */
 };
 
-static size_t queued(const queue *q) {
-    return q->tail - q->head;
+static bool make_room(sfe_buffer *queue, size_t size) {
+    sfe_error error;
+    return sfe_buffer_room(queue, size, &error) != NULL;
 }
 
-static void move_to_front(queue *q) {
-    if (q->head)
-        memmove(q->bytes, q->bytes + q->head, queued(q));
-    q->tail -= q->head;
-    q->head = 0;
-}
-
-static bool make_room(queue *q, size_t size) {
-    if (queued(q) == 0 || size > q->capacity - q->tail)
-        move_to_front(q);
-    if (size <= q->capacity - q->tail)
-        return true;
-    uint8_t *bytes = realloc(q->bytes, 2 * q->tail + size);
-    if (!bytes)
-        return false;
-    q->bytes = bytes;
-    q->capacity = 2 * q->tail + size;
-    return true;
-}
-
-static void put(queue *q, const void *bytes, size_t size) {
-    memcpy(q->bytes + q->tail, bytes, size);
-    q->tail += size;
+/* There must be room for the bytes. */
+static void put(sfe_buffer *queue, const void *bytes, size_t size) {
+    memcpy(queue->bytes + queue->tail, bytes, size);
+    sfe_buffer_keep(queue, size);
 }
 
 /* Queues a message's header, and makes room for its payload. */
@@ -96,8 +74,8 @@ void sfe_client_close(sfe_client *client) {
         return;
     if (client->fd >= 0)
         close(client->fd);
-    free(client->in.bytes);
-    free(client->out.bytes);
+    sfe_buffer_free(&client->in);
+    sfe_buffer_free(&client->out);
     free(client->phone_names);
     free(client);
 }
@@ -119,7 +97,7 @@ int sfe_client_send(sfe_client *client, const void *audio, size_t size) {
     if (!make_room(&client->out, size + messages * sizeof(sfe_wire_header)))
         return -1;
     for (size_t done = 0, length; done < size; done += length) {
-        length = size - done < LONGEST_AUDIO_MESSAGE ? size - done : LONGEST_AUDIO_MESSAGE;
+        length = sfe_min(size - done, LONGEST_AUDIO_MESSAGE);
         begin_message(client, SFE_WIRE_AUDIO, length);
         put(&client->out, (const uint8_t *)audio + done, length);
     }
@@ -136,15 +114,15 @@ int sfe_client_ask(sfe_client *client, sfe_wire_type request) {
 }
 
 static void write_queued(sfe_client *client) {
-    queue *out = &client->out;
-    if (queued(out) == 0)
+    sfe_buffer *out = &client->out;
+    if (sfe_buffer_size(out) == 0)
         return;
     ssize_t size =
-        send(client->fd, out->bytes + out->head, queued(out), MSG_DONTWAIT | MSG_NOSIGNAL);
+        send(client->fd, sfe_buffer_data(out), sfe_buffer_size(out), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size >= 0)
-        out->head += (size_t)size;
+        sfe_buffer_drop(out, (size_t)size);
     else if (errno != EAGAIN && errno != EINTR) { /* The daemon's reason is still to be read. */
-        out->head = out->tail;
+        sfe_buffer_drop(out, sfe_buffer_size(out));
         shutdown(client->fd, SHUT_WR);
     }
 }
@@ -251,19 +229,19 @@ static const sfe_event *take_text(sfe_client *client, sfe_event_kind kind, const
 
 /* Returns the next event among the messages that are wholly in, or NULL. */
 static const sfe_event *take_message(sfe_client *client) {
-    queue *in = &client->in;
+    sfe_buffer *in = &client->in;
     sfe_wire_header head;
-    while (queued(in) >= sizeof head) {
-        memcpy(&head, in->bytes + in->head, sizeof head);
+    while (sfe_buffer_size(in) >= sizeof head) {
+        memcpy(&head, sfe_buffer_data(in), sizeof head);
         const bool is_readable = head.version == SFE_WIRE_VERSION || head.type == SFE_WIRE_ERROR;
         if (!sfe_wire_has_magic(&head) || !is_readable || head.length > SFE_WIRE_MAX_REPLY)
             return malformed(client);
-        if (queued(in) < sizeof head + head.length)
+        if (sfe_buffer_size(in) < sizeof head + head.length)
             break;
         if (in->head % sizeof(float) != 0) /* Frames must be aligned, even after a text. */
-            move_to_front(in);
-        const uint8_t *payload = in->bytes + in->head + sizeof head;
-        in->head += sizeof head + head.length;
+            sfe_buffer_move_to_front(in);
+        const uint8_t *payload = (uint8_t *)sfe_buffer_data(in) + sizeof head;
+        sfe_buffer_drop(in, sizeof head + head.length);
         switch (head.type) {
         case SFE_WIRE_DESCRIPTION:
             return take_description(client, payload, head.length);
@@ -297,7 +275,7 @@ const sfe_event *sfe_client_next(sfe_client *client) {
         const sfe_event *event = take_message(client);
         if (event)
             return event;
-        queue *in = &client->in;
+        sfe_buffer *in = &client->in;
         if (!make_room(in, READ_BYTES))
             return fail(client, "out of memory");
         ssize_t size = recv(client->fd, in->bytes + in->tail, READ_BYTES, MSG_DONTWAIT);
@@ -307,13 +285,13 @@ const sfe_event *sfe_client_next(sfe_client *client) {
             return fail(client, "the daemon closed the connection without an answer");
         if (size <= 0)
             return fail(client, "the daemon closed the connection before the stream was complete");
-        in->tail += (size_t)size;
+        sfe_buffer_keep(in, (size_t)size);
     }
 }
 
 int sfe_client_wait(sfe_client *client, int timeout_ms) {
     struct pollfd watch = {.fd = client->fd,
-                           .events = queued(&client->out) ? POLLIN | POLLOUT : POLLIN};
+                           .events = sfe_buffer_size(&client->out) ? POLLIN | POLLOUT : POLLIN};
     const int ready = poll(&watch, 1, timeout_ms);
     if (ready == 0)
         errno = ETIMEDOUT;
@@ -325,5 +303,5 @@ int sfe_client_fd(const sfe_client *client) {
 }
 
 size_t sfe_client_unsent(const sfe_client *client) {
-    return queued(&client->out);
+    return sfe_buffer_size(&client->out);
 }
