@@ -158,7 +158,11 @@ static bool begin(exchange *x, sfe_error *error) {
     x->source = sfe_utterance_open(x->input, headerless, error);
     if (!x->source)
         return sfe_fail_at(error, "%s", x->name);
-    add_setting(&settings, raw, "raw", sfe_source_raw_format(x->source));
+    sfe_pcm_format format = {0};
+    char name[SFE_PCM_NAME_SIZE];
+    sfe_source_raw_format(x->source, &format);
+    sfe_pcm_describe(&format, name, sizeof name);
+    add_setting(&settings, raw, "raw", format.encoding ? name : NULL);
     add_setting(&settings, model, "model", x->job->model);
     add_setting(&settings, model_id, "model-id", x->job->model_id);
     if (x->input->channel_from_1) {

@@ -11,9 +11,7 @@ enum { FFT_SIZE = 2 * SFE_SPECTROGRAM_BINS, BLOCK = 4096 };
 
 static bool read_samples(sfe_audio_stream *audio, sfe_source *source, sfe_audio_options options,
                          int rate, sfe_error *error) {
-    const char *raw = sfe_source_raw_format(source);
-    if (raw && !sfe_pcm_parse(raw, &options.raw, error))
-        return false;
+    sfe_source_raw_format(source, &options.raw);
     if (!sfe_audio_stream_open(audio, &options, rate, SFE_SOXR_HQ, error))
         return false;
     float block[BLOCK];

@@ -239,12 +239,9 @@ sfe_sound_file *sfe_sound_file_open(int fd, const char *path, sfe_error *error) 
     return NULL;
 }
 
-int sfe_sound_file_rate(const sfe_sound_file *file) {
-    return file->info.samplerate;
-}
-
-int sfe_sound_file_channels(const sfe_sound_file *file) {
-    return file->info.channels;
+sfe_pcm_format sfe_sound_file_format(const sfe_sound_file *file) {
+    const int f32le = SF_FORMAT_FLOAT | SF_ENDIAN_LITTLE;
+    return (sfe_pcm_format){f32le, file->info.samplerate, file->info.channels};
 }
 
 uint64_t sfe_sound_file_scratch_size(const sfe_sound_file *file) {

@@ -2,7 +2,7 @@
  * gives all of its audio, in place, or fails, unless it ends too soon. One thread at a time. */
 #pragma once
 
-#include "common/error.h"
+#include "dsp/audio/pcm.h"
 
 #include <stdint.h>
 
@@ -14,8 +14,7 @@ typedef struct sfe_sound_file sfe_sound_file;
 sfe_sound_file *sfe_sound_file_open(int fd, const char *path, sfe_error *error);
 void sfe_sound_file_close(sfe_sound_file *file);
 
-int sfe_sound_file_rate(const sfe_sound_file *file); /* Hz */
-int sfe_sound_file_channels(const sfe_sound_file *file);
+sfe_pcm_format sfe_sound_file_format(const sfe_sound_file *file);
 uint64_t sfe_sound_file_scratch_size(const sfe_sound_file *file); /* bytes held in $TMPDIR */
 
 /* Counts are of samples of every channel, and 0 is the end. */

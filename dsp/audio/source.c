@@ -23,7 +23,7 @@ struct sfe_source {
     sfe_sound_file *decoded;                 /* NULL when the bytes pass through */
     sfe_sound_file_cache *cache;
     int rate;
-    char raw_format[SFE_PCM_NAME_SIZE];
+    sfe_pcm_format raw; /* all zero unless the bytes that it gives have lost their header */
 };
 
 static bool fail_reading(sfe_error *error) {
@@ -88,9 +88,8 @@ static bool look_at_file(sfe_source *source, const char *path, sfe_source_option
         return sfe_fail_at(error, "WAV compressed with %s, which ffmpeg can convert", header.codec);
     if (!source->decoded)
         return false;
-    source->rate = sfe_sound_file_rate(source->decoded);
-    snprintf(source->raw_format, sizeof source->raw_format, "f32le:%d:%d", source->rate,
-             sfe_sound_file_channels(source->decoded));
+    source->raw = sfe_sound_file_format(source->decoded);
+    source->rate = source->raw.rate;
     return true;
 }
 
@@ -154,8 +153,9 @@ void sfe_source_close(sfe_source *source) {
     free(source);
 }
 
-const char *sfe_source_raw_format(const sfe_source *source) {
-    return *source->raw_format ? source->raw_format : NULL;
+void sfe_source_raw_format(const sfe_source *source, sfe_pcm_format *raw) {
+    if (source->raw.encoding)
+        *raw = source->raw;
 }
 
 int sfe_source_descriptor(const sfe_source *source) {
@@ -178,15 +178,11 @@ static bool reap_command(sfe_source *source, sfe_error *error) {
     return true;
 }
 
-static size_t decoded_stride(const sfe_source *source) {
-    return sizeof(float) * (size_t)sfe_sound_file_channels(source->decoded);
-}
-
 bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size, sfe_error *error) {
     room = sfe_min(room, source->bytes_left);
     *size = 0;
     if (source->decoded) {
-        const size_t stride = decoded_stride(source);
+        const size_t stride = sfe_pcm_stride(&source->raw);
         size_t count;
         if (!sfe_sound_file_read(source->decoded, bytes, room / stride, &count, error))
             return false;
@@ -207,7 +203,7 @@ bool sfe_source_read(sfe_source *source, void *bytes, size_t room, size_t *size,
 /* Sets `reached` to whether there were that many bytes. */
 static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *error) {
     if (source->decoded)
-        return sfe_sound_file_seek(source->decoded, (int64_t)(bytes / decoded_stride(source)),
+        return sfe_sound_file_seek(source->decoded, (int64_t)(bytes / sfe_pcm_stride(&source->raw)),
                                    reached, error);
     if (is_file(source)) {
         *reached = lseek(source->fd, (off_t)bytes, SEEK_CUR) <= source->status.st_size;
@@ -222,12 +218,10 @@ static bool skip(sfe_source *source, uint64_t bytes, bool *reached, sfe_error *e
 }
 
 bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *error) {
-    sfe_audio_header header = {.data_bytes = SFE_LENGTH_UNKNOWN};
-    if (source->decoded && !sfe_pcm_parse(source->raw_format, &header.format, error))
-        return false;
+    sfe_audio_header header = {.format = source->raw, .data_bytes = SFE_LENGTH_UNKNOWN};
     if (!source->decoded && !read_header(source, &header, error))
         return false;
-    sfe_pcm_describe(&header.format, source->raw_format, sizeof source->raw_format);
+    source->raw = header.format;
     const double stride = (double)sfe_pcm_stride(&header.format), rate = header.format.rate;
     const double far_past_any_end = 0x1p62;
     const uint64_t first = (uint64_t)fmin(round(start * rate) * stride, far_past_any_end);

@@ -29,8 +29,8 @@ bool sfe_source_select(sfe_source *source, double start, double end, sfe_error *
 /* The sample rate of a file, in Hz; 0 if it cannot be known before reading. */
 int sfe_source_rate(const sfe_source *source);
 
-/* The format of the bytes, such as "f32le:44100:2", or NULL if they pass through. */
-const char *sfe_source_raw_format(const sfe_source *source);
+/* Sets `raw` to the format of the bytes. If they pass through, it is left as it is. */
+void sfe_source_raw_format(const sfe_source *source, sfe_pcm_format *raw);
 
 /* A descriptor to poll before reading, or -1 if a read never waits. */
 int sfe_source_descriptor(const sfe_source *source);

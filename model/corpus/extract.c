@@ -93,9 +93,7 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     job->source = sfe_utterance_open(utterance, options.audio.raw.encoding != 0, error);
     if (!job->source)
         return false;
-    const char *raw = sfe_source_raw_format(job->source);
-    if (raw && !sfe_pcm_parse(raw, &options.audio.raw, error))
-        return false;
+    sfe_source_raw_format(job->source, &options.audio.raw);
     if (utterance->channel_from_1)
         options.audio.channel = utterance->channel_from_1 - 1;
     if (job->sinks.hash) {

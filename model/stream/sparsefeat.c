@@ -60,8 +60,8 @@ static bool open_source(sfe_extractor *extractor, const char *path, sfe_options 
     while (!extractor->source && error->code == SFE_E_STOPPED);
     if (!extractor->source)
         return sfe_fail_at(error, "%s", path);
-    const char *raw = sfe_source_raw_format(extractor->source);
-    return !raw || sfe_pcm_parse(raw, &options->audio.raw, error);
+    sfe_source_raw_format(extractor->source, &options->audio.raw);
+    return true;
 }
 
 /* `path` may be NULL. */
