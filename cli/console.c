@@ -1,7 +1,6 @@
 #include "cli/console.h"
 
 #include "common/files.h"
-#include "common/text.h"
 
 #include <ctype.h>
 #include <jansson.h>

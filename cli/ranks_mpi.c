@@ -1,7 +1,5 @@
 #include "cli/ranks.h"
 
-#include "common/sizes.h"
-
 #include <mpi.h>
 #include <stdlib.h>
 

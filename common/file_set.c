@@ -14,8 +14,7 @@ static int compare(const void *a, const void *b) {
 }
 
 bool sfe_file_set_has(const sfe_file_set *set, const struct stat *file) {
-    return tfind(&(identity){.device = file->st_dev, .inode = file->st_ino}, &set->root, compare) !=
-           NULL;
+    return tfind(&(identity){.device = file->st_dev, .inode = file->st_ino}, &set->root, compare);
 }
 
 bool sfe_file_set_add(sfe_file_set *set, const struct stat *file, sfe_error *error) {

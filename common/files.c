@@ -1,7 +1,5 @@
 #include "common/files.h"
 
-#include "common/text.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -1,7 +1,5 @@
 #include "common/parallel.h"
 
-#include "common/sizes.h"
-
 #include <pthread.h>
 #include <sched.h>
 

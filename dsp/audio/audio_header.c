@@ -1,7 +1,5 @@
 #include "dsp/audio/audio_header.h"
 
-#include "common/text.h"
-
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -67,8 +67,7 @@ bool sfe_trainer_store_layer(const sfe_layer_trainer *trainer, sfe_arena *scratc
     const sfe_matrix mean = trainer->data.preprocess->input_mean;
     const sfe_matrix whole = sfe_matmul(scratch, weights, trainer->data.preprocess->prepare);
     char key[SFE_NAME_SIZE];
-    sfe_layer_key(key, trainer->layer, "kind");
-    sfe_tensor_file_set(trainer->model, key, kind->name);
+    sfe_tensor_file_set(trainer->model, sfe_layer_key(key, trainer->layer, "kind"), kind->name);
     sfe_trainer_store_tensor(trainer, "mean", SFE_VECTOR, mean.columns, mean.values);
     sfe_trainer_store_tensor(trainer, "weights", whole.rows, whole.columns, whole.values);
     return sfe_arena_check(scratch, error);

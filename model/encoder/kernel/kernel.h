@@ -3,7 +3,6 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/sizes.h"
 
 #include <stddef.h>
 #include <stdint.h>
