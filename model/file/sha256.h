@@ -24,3 +24,10 @@ static inline void sfe_sha256_text(sfe_sha256 *hash, char text[SFE_SHA256_TEXT_S
     base16_encode_update(text, sizeof digest, digest);
     text[SFE_SHA256_TEXT_SIZE - 1] = '\0';
 }
+
+static inline void sfe_sha256_of(const void *bytes, size_t size, char text[SFE_SHA256_TEXT_SIZE]) {
+    sfe_sha256 hash;
+    sha256_init(&hash);
+    sha256_update(&hash, size, size ? bytes : "");
+    sfe_sha256_text(&hash, text);
+}

@@ -57,9 +57,6 @@ bool sfe_share_read(const sfe_share *share, char fingerprint[SFE_SHA256_TEXT_SIZ
     if (!ok)
         return false;
     sfe_all_reduce(share->parallel, job.sums, SHA256_DIGEST_SIZE);
-    sfe_sha256 hash;
-    sha256_init(&hash);
-    sha256_update(&hash, sizeof job.sums, (const uint8_t *)job.sums);
-    sfe_sha256_text(&hash, fingerprint);
+    sfe_sha256_of(job.sums, sizeof job.sums, fingerprint);
     return true;
 }

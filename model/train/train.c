@@ -229,11 +229,8 @@ sfe_model *sfe_train_matrix(const sfe_recipe *recipe, const sfe_npy_matrix *matr
         .parallel = parallel,
         .examples = {.width = matrix->columns, .step = matrix->columns, .values = matrix->values}};
     /* Every rank holds the whole matrix, so each finds the same fingerprint. */
-    sfe_sha256 hash;
-    sha256_init(&hash);
-    sha256_update(&hash, matrix->rows * matrix->columns * sizeof(float),
-                  sfe_buffer_data(&matrix->values));
-    sfe_sha256_text(&hash, run.fingerprint);
+    const size_t size = matrix->rows * matrix->columns * sizeof(float);
+    sfe_sha256_of(sfe_buffer_data(&matrix->values), size, run.fingerprint);
     const size_t first = matrix->rows * parallel->rank / parallel->ranks;
     const size_t stop = matrix->rows * (parallel->rank + 1) / parallel->ranks;
     sfe_model *model = NULL;

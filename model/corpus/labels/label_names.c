@@ -46,10 +46,7 @@ static void name_stamps_folder(char folder[PATH_MAX], const char *path) {
 
 void sfe_guess_stamp(char stamp[PATH_MAX], const char *path, const void *contents, size_t size) {
     char digest[SFE_SHA256_TEXT_SIZE];
-    sfe_sha256 hash;
-    sha256_init(&hash);
-    sha256_update(&hash, size, size ? contents : "");
-    sfe_sha256_text(&hash, digest);
+    sfe_sha256_of(contents, size, digest);
     name_stamps_folder(stamp, path);
     sfe_text_append(stamp, PATH_MAX, "%s", digest);
 }
