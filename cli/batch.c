@@ -1,11 +1,14 @@
 #include "cli/batch.h"
 
 #include "cli/console.h"
-#include "cli/output/folder.h"
 #include "cli/output/guesses.h"
 #include "cli/output/kaldi_table.h"
 #include "cli/output/partial.h"
 #include "common/parallel.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
 
 typedef enum {
     WRITTEN,
@@ -13,11 +16,20 @@ typedef enum {
     FAILED   /* The destination is at fault. */
 } outcome;
 
+static bool make_folder(const char *path, sfe_error *error) {
+    const char *inside = lasting_text("%s/", path);
+    if (!sfe_file_make_parents(inside, error))
+        return false;
+    if (access(inside, W_OK) != 0)
+        return sfe_fail_system(error, path, "write in it");
+    return true;
+}
+
 bool batch_open(output_batch *b, sfe_error *error) {
     if (b->to.layout == TO_FILE)
         return true;
     if (b->to.layout == TO_FOLDER)
-        return folder_make(b->to.path, error);
+        return make_folder(b->to.path, error);
     if (!ordered_output_open(&b->table, &b->to, b->jobs, error))
         return false;
     return !b->to.script || guard_open(&b->script, b->to.script, b->to.kind, error);
@@ -58,12 +70,45 @@ static bool commit_file(writer *w, sfe_output *output, bool is_guess, sfe_error 
     return guard_commit(output, error);
 }
 
+/* A key may hold slashes, but each part must be a name. */
+static bool check_stays_below(const char *key, const char *folder, size_t extension,
+                              sfe_error *error) {
+    for (const char *part = key;; part += strcspn(part, "/") + 1) {
+        const size_t length = strcspn(part, "/");
+        if (length <= 2 && strspn(part, ".") == length)
+            return sfe_fail(
+                error, SFE_E_DATA,
+                "the key '%s' is not a plain path below %s; rename it, or write ark:FILE", key,
+                folder);
+        if (length + extension > NAME_MAX)
+            return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a file's name",
+                            key);
+        if (!part[length])
+            return true;
+    }
+}
+
+/* As guard_open. A key with slashes gets folders of its own, and may not lead outside. */
+static bool open_in_folder(sfe_output *output, const destination *to, const char *key,
+                           sfe_error *error) {
+    const char *folder = to->path, *extension = to->format->extensions[0];
+    char path[PATH_MAX];
+    const char *slash = sfe_text_ends_with(folder, "/") ? "" : "/";
+    if (snprintf(path, sizeof path, "%s%s%s%s", folder, slash, key, extension) >= PATH_MAX)
+        return sfe_fail(error, SFE_E_DATA, "the key '%.40s...' is too long for a path", key);
+    if (!check_stays_below(key, folder, strlen(extension), error))
+        return false;
+    if (!sfe_file_make_parents(path, error))
+        return false;
+    return guard_open(output, path, to->kind, error);
+}
+
 static outcome put_in_file(const output_batch *b, const sfe_utterance *utterance,
                            sfe_error *error) {
     const destination *to = &b->to;
     const bool is_in_folder = to->layout == TO_FOLDER;
     sfe_output output;
-    const bool is_open = is_in_folder ? folder_open_member(&output, to, utterance->key, error)
+    const bool is_open = is_in_folder ? open_in_folder(&output, to, utterance->key, error)
                                       : guard_open(&output, to->path, to->kind, error);
     if (!is_open)
         return SKIPPED;

@@ -23,7 +23,6 @@ commands = declare_dependency(
     'main.c',
     'output/destination.c',
     'output/eval_report.c',
-    'output/folder.c',
     'output/format.c',
     'output/formats/csv.c',
     'output/formats/htk.c',
