@@ -1,4 +1,5 @@
-#include "model/train/init.h"
+/* Where a layer's filters start, and how far training has taken them from there. */
+#include "model/train/layer_trainer.h"
 
 #include "common/random.h"
 

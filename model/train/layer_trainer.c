@@ -1,7 +1,6 @@
 #include "model/train/layer_trainer.h"
 
 #include "common/random.h"
-#include "model/train/init.h"
 
 #include <math.h>
 

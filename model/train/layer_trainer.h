@@ -35,6 +35,15 @@ static inline size_t sfe_trainer_iterations(const sfe_layer_trainer *trainer) {
     return sfe_buffer_size(&trainer->curve) / sizeof(double);
 }
 
+/* Seeded random filters of unit length, then a column of zeros if the learner has biases. */
+sfe_matrix sfe_init_filters(sfe_arena *arena, const sfe_recipe *recipe, size_t layer,
+                            size_t features, size_t dimensions);
+
+/* One minus the correlation of a filter's response with its response at the start, averaged over
+ * the filters. `covariance` is the input's. The caller checks the arena. */
+double sfe_filter_drift(sfe_arena *arena, sfe_matrix start, sfe_matrix weights,
+                        sfe_matrix covariance);
+
 /* Records an iteration, whose weights are in the trainer, and may set the stop reason. */
 bool sfe_trainer_record(sfe_layer_trainer *trainer, double objective, sfe_error *error);
 

@@ -1,6 +1,5 @@
 #include "model/train/train.h"
 
-#include "model/train/init.h"
 #include "model/train/layer_trainer.h"
 #include "model/train/speech.h"
 
