@@ -1,7 +1,5 @@
 #include "daemon/service.h"
 
-#include "model/model.h"
-
 #include <inttypes.h>
 #include <jansson.h>
 #include <uv.h>

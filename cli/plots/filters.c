@@ -3,7 +3,6 @@
 #include "cli/plots/plots.h"
 
 #include "dsp/deltas.h"
-#include "dsp/simd.h"
 #include "model/train/matrix.h"
 
 #include <math.h>
