@@ -80,6 +80,7 @@ def test_a_full_daemon_says_so_and_still_gives_its_status():
         assert daemon.status()["errors"]["limit"] == 1
         crowd = [stack.enter_context(Connection(daemon.socket)) for _ in range(20)]
         crowd[-1].ask(STATUS)
+        daemon.status()  # The same worker answers, so it has by now noted the time of that reply.
         daemon.advance(2)
         assert [client.refusal() for client in crowd] == 20 * [full]
         second.close()
