@@ -117,6 +117,9 @@ def test_an_mp3_may_start_late_or_lie_in_a_wav():
     for data in (bytes(500) + piped, piped[-100:] + piped, in_wav, piped + APE + ID3V1):
         result = run("extract", saved("a.mp3", data), "--stage", "mfcc", "-o", "ark:-")
         assert np.array_equal(read_ark(result.stdout)["a"], wanted) and result.stderr == ""
+    note = chunk(b"LIST", b"INFO" + chunk(b"ICMT", b"field data" + b"x" * 600))
+    noted = riff(chunk(b"fmt ", form), note, chunk(b"data", piped))
+    assert np.array_equal(outcome(noted)[0], wanted)
     assert "9000 bytes" in failure(b"\1" * 9000 + piped, "a.mp3")
 
 
