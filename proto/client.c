@@ -25,8 +25,10 @@ struct sfe_client {
 };
 
 static bool make_room(sfe_buffer *queue, size_t size) {
-    sfe_error error;
-    return sfe_buffer_room(queue, size, &error) != NULL;
+    if (sfe_buffer_room(queue, size, &(sfe_error){0}))
+        return true;
+    errno = ENOMEM;
+    return false;
 }
 
 /* There must be room for the bytes. */

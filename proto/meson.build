@@ -6,7 +6,7 @@ client = declare_dependency(
 libsparsefeat_client = shared_library(
   'sparsefeat-client',
   'client.c',
-  # It takes only the buffer from common, so that it needs no library but libc.
+  # It takes the buffer and its errors alone from common, so that it needs no library but libc.
   objects: common_library.extract_objects('buffer.c', 'error.c', 'text.c'),
   include_directories: root,
   version: meson.project_version(),
