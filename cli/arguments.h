@@ -38,8 +38,8 @@ typedef struct {
 option setting_option(const sfe_setting *setting, const void *defaults, string_list *settings);
 
 typedef struct {
-    const char
-        *operands; /* for the usage line; one is required unless this is "" or starts with [ */
+    /* For the usage line. One is required, unless this is empty or starts with a bracket. */
+    const char *operands;
     size_t max_operands;
     const char *const *first_operands; /* words that the shell completes; may be NULL */
     const char *description, *example;

@@ -42,6 +42,13 @@ static bool parse_real(const sfe_setting *setting, const char *text, double *val
     return true;
 }
 
+static bool parse_choice(const sfe_setting *setting, const char *text, long *value,
+                         sfe_error *error) {
+    const int index = sfe_parse_choice(setting->name, text, setting->choices, error);
+    *value = index < 0 ? *value : index;
+    return index >= 0;
+}
+
 bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *text,
                        sfe_error *error) {
     void *member = (char *)object + setting->offset;
@@ -51,8 +58,7 @@ bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *tex
     case SFE_SETTING_REAL:
         return parse_real(setting, text, member, error);
     case SFE_SETTING_CHOICE:
-        *(long *)member = sfe_parse_choice(setting->name, text, setting->choices, error);
-        return *(long *)member >= 0;
+        return parse_choice(setting, text, member, error);
     default:
         return setting->parse(object, text, error);
     }

@@ -44,7 +44,7 @@ const sfe_setting *sfe_settings_find(const sfe_setting *table, const char *assig
 /* Gives every member its default. `table` may be NULL. */
 void sfe_settings_init(const sfe_setting *table, void *object);
 
-/* Fails with SFE_E_OPTION, and may then leave any value in the member. */
+/* Fails with SFE_E_OPTION. */
 bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *text,
                        sfe_error *error);
 

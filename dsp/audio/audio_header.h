@@ -23,6 +23,6 @@ typedef struct {
 bool sfe_audio_header_parse(sfe_audio_header *header, sfe_buffer *input, uint64_t max_bytes,
                             sfe_error *error);
 
-/* Says why input that ended here, with the header not complete, is not usable. It is false. */
+/* Says why input that ended here, with the header not complete, is not usable. Returns false. */
 bool sfe_audio_header_fail_at_end(const sfe_audio_header *header, const sfe_buffer *input,
                                   sfe_error *error);

@@ -55,8 +55,8 @@ static loaded_file *load(const sfe_label_source *source, const char *path,
     loaded_file *loaded = sfe_allocated(calloc(1, sizeof *loaded + strlen(path) + 1), error);
     if (!loaded)
         return NULL;
-    const bool is_timits = sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
-    const bool counts_samples = utterance && is_timits;
+    const bool is_timit = sfe_text_ends_with(path, ".phn") || sfe_text_ends_with(path, ".wrd");
+    const bool counts_samples = utterance && is_timit;
     loaded->file =
         (sfe_label_file){.path = memcpy(loaded->path, path, strlen(path) + 1),
                          .tier = source->options.tier,
