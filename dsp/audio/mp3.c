@@ -1,6 +1,5 @@
 #include "dsp/audio/mp3.h"
 
-#include "dsp/audio/magic.h"
 #include "dsp/audio/trailer.h"
 
 #include <mpg123.h>
@@ -122,20 +121,17 @@ static bool has_frames_past_damage(const sfe_mp3 *mp3) {
     return is_frame(mp3, mpg123_framebyframe_next(mp3->handle));
 }
 
-/* Where the frames should begin: in a WAV, after the last "data" before the first of them. */
-static uint64_t start_of_data(int fd, off_t first_frame) {
-    uint8_t head[SFE_MAGIC_BYTES] = {0};
-    off_t riff = 0;
-    while (pread(fd, head, sizeof head, riff) == sizeof head && sfe_id3_size(head))
-        riff += (off_t)sfe_id3_size(head);
-    const bool is_wav = memcmp(head, "RIF", 3) == 0;
-    for (off_t at = first_frame - 8; is_wav && at > riff && first_frame - at < 8192; at--)
-        if (pread(fd, head, 4, at) == 4 && memcmp(head, "data", 4) == 0)
-            return (uint64_t)at + 8;
+/* Where a WAV's frames should begin: after the last "data" before the first of them. */
+static uint64_t start_of_data(int fd, uint64_t first_frame) {
+    char bytes[8191];
+    const uint64_t from = first_frame - sfe_min(first_frame, sizeof bytes);
+    for (ssize_t at = pread(fd, bytes, first_frame - from, (off_t)from) - 8; at >= 0; at--)
+        if (memcmp(bytes + at, "data", 4) == 0)
+            return from + (uint64_t)at + 8;
     return 0;
 }
 
-sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size) {
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size, bool is_in_wav) {
     const off_t start = mpg123_framepos(mp3->handle);
     off_t end = start;
     size_t largest_frame = 0;
@@ -145,8 +141,8 @@ sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size) {
         end = mpg123_framepos(mp3->handle) + frame.framesize;
         largest_frame = sfe_max(largest_frame, (size_t)frame.framesize);
     }
-    const uint64_t before =
-        sfe_stray_bytes_in(mp3->fd, start_of_data(mp3->fd, start), (uint64_t)start);
+    const uint64_t expected = is_in_wav ? start_of_data(mp3->fd, (uint64_t)start) : 0;
+    const uint64_t before = sfe_stray_bytes_in(mp3->fd, expected, (uint64_t)start);
     const uint64_t after = sfe_stray_bytes_in(mp3->fd, (uint64_t)end, size);
     const bool is_damaged = after > 0 && has_frames_past_damage(mp3);
     sfe_mp3_seek(mp3, 0);

@@ -24,4 +24,4 @@ int64_t sfe_mp3_stated_length(const sfe_mp3 *mp3);
 
 /* Before the first read: walks the frames of a file of `size` bytes, and goes back to its start. It
  * counts as cut if it ends in anything but a frame or a known tag. */
-sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size);
+sfe_losses sfe_mp3_losses(sfe_mp3 *mp3, uint64_t size, bool is_in_wav);

@@ -150,12 +150,12 @@ static bool open_sndfile(sfe_sound_file *file, int fd, sfe_error *error) {
     return file->sndfile != NULL;
 }
 
-static bool open_mp3(sfe_sound_file *file, sfe_error *error) {
+static bool open_mp3(sfe_sound_file *file, bool is_in_wav, sfe_error *error) {
     file->mp3 = sfe_mp3_open(file->fd, &file->info.samplerate, &file->info.channels, error);
     if (!file->mp3)
         return false;
     file->info.seekable = file->is_checked = true;
-    file->losses = sfe_mp3_losses(file->mp3, file->size);
+    file->losses = sfe_mp3_losses(file->mp3, file->size, is_in_wav);
     return true;
 }
 
@@ -183,7 +183,7 @@ static bool open_by_magic(sfe_sound_file *file, const sfe_audio_format *format, 
     if (!is_open)
         return false;
     if ((file->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_MPEG_LAYER_III)
-        return open_mp3(file, error);
+        return open_mp3(file, true, error);
     sfe_losses *losses = &file->losses;
     if (is_type(file, SF_FORMAT_OGG))
         *losses = sfe_losses_of_ogg(file->fd, file->size);
@@ -205,7 +205,7 @@ static bool open_decoder(sfe_sound_file *file, const char *path, sfe_error *erro
         return open_ffmpeg(file, "AAC", error);
     const bool is_tagged = start > 0;
     if (is_tagged || sfe_is_mpeg_sync(magic) || sfe_text_ends_with(path, ".mp3"))
-        return open_mp3(file, error);
+        return open_mp3(file, false, error);
     return open_sndfile(file, file->fd, error);
 }
 
