@@ -84,8 +84,8 @@ void console_print(const char *format, ...) {
     pthread_mutex_unlock(&bar_lock);
 }
 
-/* An array of the causes of warnings, for each wording that they have without their numbers. The
- * bar's lock guards it. */
+/* The first cause and the count of warnings, for each wording that they have without their numbers.
+ * The bar's lock guards it. */
 static json_t *alike;
 
 /* Returns how many such warnings there have been, or 0 when out of memory. */
@@ -96,10 +96,10 @@ static size_t count_alike(const char *cause) {
             words[to++] = cause[from];
     alike = alike ? alike : json_object();
     if (!json_object_get(alike, words))
-        json_object_set_new_nocheck(alike, words, json_array());
-    json_t *causes = json_object_get(alike, words);
-    json_array_append_new(causes, json_string_nocheck(cause));
-    return json_array_size(causes);
+        json_object_set_new_nocheck(alike, words, json_pack("[oi]", json_string_nocheck(cause), 0));
+    json_t *count = json_array_get(json_object_get(alike, words), 1);
+    json_integer_set(count, json_integer_value(count) + 1);
+    return (size_t)json_integer_value(count);
 }
 
 /* A warning's cause follows the name of its file. */
@@ -114,11 +114,12 @@ static void show_warning(const sfe_error *warning) {
 
 static void sum_up_warnings(void) {
     const char *words;
-    const json_t *causes;
-    json_object_foreach(alike, words, causes) {
-        if (json_array_size(causes) > SHOWN_ALIKE)
-            console_print("warning: and %zu more like: %s", json_array_size(causes) - SHOWN_ALIKE,
-                          json_string_value(json_array_get(causes, 0)));
+    const json_t *entry;
+    json_object_foreach(alike, words, entry) {
+        const json_int_t hidden = json_integer_value(json_array_get(entry, 1)) - SHOWN_ALIKE;
+        if (hidden > 0)
+            console_print("warning: and %lld more like: %s", hidden,
+                          json_string_value(json_array_get(entry, 0)));
     }
 }
 
