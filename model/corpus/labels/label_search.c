@@ -150,10 +150,9 @@ static void add_anywhere(listing *list) {
     const json_t *stems = find_namesakes(index, speaker, list->stem);
     for (size_t i = 0; i < json_array_size(stems); i++) {
         const char *stem = json_string_value(json_array_get(stems, i));
-        const bool is_guessed = list->wants_guesses || sfe_was_guessed(stem);
-        const bool may_be_anothers = search->recordings.names_repeat ||
-                                     search->files.names_repeat ||
-                                     (search->guesses.names_repeat && is_guessed);
+        const bool may_be_anothers =
+            search->recordings.names_repeat || search->files.names_repeat ||
+            (search->guesses.names_repeat && (list->wants_guesses || sfe_was_guessed(stem)));
         if (!may_be_anothers || has_folder(stem, speaker))
             add_at(list, stem);
     }
