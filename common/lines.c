@@ -58,6 +58,10 @@ bool sfe_lines_open(sfe_lines *lines, const char *path, size_t max_bytes, sfe_er
     return true;
 }
 
+void sfe_lines_close(sfe_lines *lines) {
+    sfe_buffer_free(&lines->text);
+}
+
 bool sfe_lines_next(sfe_lines *lines, char **line) {
     while (*lines->rest) {
         char *start = lines->rest, *end = start + strcspn(start, "\r\n");

@@ -6,7 +6,7 @@
 
 enum { SFE_MAX_TEXT_BYTES = 1 << 30 };
 
-/* All zero is empty. The strings that it gives out last until `text` is freed. */
+/* All zero is closed. The strings that it gives out last until it is closed. */
 typedef struct {
     const char *path; /* borrowed */
     sfe_buffer text;
@@ -15,8 +15,9 @@ typedef struct {
     size_t number;  /* of the line last given, from 1 */
 } sfe_lines;
 
-/* "-" is standard input. The caller frees `text` whatever the outcome. */
+/* "-" is standard input. The caller closes it whatever the outcome. */
 bool sfe_lines_open(sfe_lines *lines, const char *path, size_t max_bytes, sfe_error *error);
+void sfe_lines_close(sfe_lines *lines);
 
 /* Gives the next line that is not blank, without the space around it. False at the end. */
 bool sfe_lines_next(sfe_lines *lines, char **line);

@@ -45,8 +45,10 @@ static bool parse_real(const sfe_setting *setting, const char *text, double *val
 static bool parse_choice(const sfe_setting *setting, const char *text, long *value,
                          sfe_error *error) {
     const int index = sfe_parse_choice(setting->name, text, setting->choices, error);
-    *value = index < 0 ? *value : index;
-    return index >= 0;
+    if (index < 0)
+        return false;
+    *value = index;
+    return true;
 }
 
 bool sfe_setting_parse(const sfe_setting *setting, void *object, const char *text,

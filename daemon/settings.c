@@ -174,7 +174,7 @@ bool settings_read(settings *s, const command_line *given, sfe_error *error) {
     s->config = given->config;
     const bool is_read = !s->config || read_lines(s, &lines, error);
     s->config = NULL;
-    sfe_buffer_free(&lines.text);
+    sfe_lines_close(&lines);
     if (!is_read)
         return false;
     for (size_t i = 0; i < given->count; i++)

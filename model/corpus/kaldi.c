@@ -64,7 +64,7 @@ static bool read_optional(table *t, const char *folder, const char *name, sfe_er
 static void free_table(table *t) {
     json_decref(t->places);
     sfe_buffer_free(&t->rows);
-    sfe_buffer_free(&t->lines.text);
+    sfe_lines_close(&t->lines);
 }
 
 /* Also makes it the line that the next error names. */

@@ -195,7 +195,7 @@ bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *moni
                     append_listed(&paths, &lines, error) &&
                     add_paths(corpus, &paths, NULL, monitor, error);
     sfe_buffer_free(&paths);
-    sfe_buffer_free(&lines.text);
+    sfe_lines_close(&lines);
     return ok;
 }
 

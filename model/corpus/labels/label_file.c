@@ -6,7 +6,7 @@
 #include <string.h>
 
 void sfe_label_file_free(sfe_label_file *file) {
-    sfe_buffer_free(&file->lines.text);
+    sfe_lines_close(&file->lines);
     sfe_buffer_free(&file->rows);
     sfe_buffer_free(&file->entries);
     json_decref(file->strings);
