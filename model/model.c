@@ -51,6 +51,9 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
         source.frontend = NULL;
         source.is_above_signed = layer->kind->is_signed;
     }
+    model->history_size = source.history_size;
+    if (model->history_size && !model->mfcc)
+        return sfe_fail(error, SFE_E_MODEL, "a time-delay layer needs audio, not rows of a matrix");
     const sfe_layer *top = model->layer_count ? &model->layers[model->layer_count - 1] : NULL;
     if (!sfe_head_load(&model->head, &model->file, top, model->kernel, error))
         return false;

@@ -17,7 +17,8 @@ typedef struct sfe_model {
     const sfe_kernel *kernel;
     size_t layer_count;
     sfe_layer layers[SFE_MAX_LAYERS];
-    sfe_head head; /* has no phones unless the model learned from labels */
+    size_t history_size; /* bytes that its layers keep for each stream; they start as zeros */
+    sfe_head head;       /* has no phones unless the model learned from labels */
 } sfe_model;
 
 /* Opens a file or, if `path` is NULL or a bundled model's name, that model. */

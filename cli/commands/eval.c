@@ -86,6 +86,8 @@ static bool choose_features(eval_run *run, int kind, sfe_feature_set *feature_se
             return false;
         if (!learner && !find_init(run, feature_set->model, recipe, error))
             return false;
+        if (!learner && sfe_tensor_file_get(&feature_set->model->file, "non_speech_frames"))
+            console_print("warning: a model learned with --non-speech, and is refitted without it");
         recipe->audio = run->audio;
         recipe->labels = run->labels;
         feature_set->refit = recipe;

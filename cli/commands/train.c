@@ -15,8 +15,9 @@
 typedef struct {
     char **operands; /* the input alone */
     const char *input, *output, *init;
+    const char *non_speech_path[2]; /* NULL-terminated */
     bool allow_commands, is_matrix;
-    sfe_corpus corpus;
+    sfe_corpus corpus, non_speech;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
     sfe_npy_matrix matrix;
@@ -37,7 +38,8 @@ static void mention_labels(const sfe_corpus *corpus) {
         sfe_labels_free(&labels);
     }
     if (is_found)
-        console_print("this corpus has labels; --supervised learns far better features from them");
+        console_print(
+            "this corpus has labels; --supervised learns from them to recognise its phones");
 }
 
 static bool choose_utterances(request *r, const char **choice, sfe_error *error) {
@@ -46,7 +48,7 @@ static bool choose_utterances(request *r, const char **choice, sfe_error *error)
     if (*choice && r->parallel.rank == 0)
         console_print("training on %s: %zu utterances of %zu speakers", *choice, r->corpus.count,
                       r->corpus.speaker_count);
-    if (!r->recipe.learner->train && r->parallel.rank == 0)
+    if (!r->recipe.is_supervised && r->parallel.rank == 0)
         mention_labels(&r->corpus);
     return true;
 }
@@ -114,6 +116,16 @@ static void settle_checkpoint(const sfe_recipe *recipe, bool ok, const sfe_error
         console_print("the same command with --resume goes on from %s", recipe->checkpoint);
 }
 
+static bool read_corpora(request *r, sfe_error *error) {
+    if (!read_corpus(&r->corpus, r->operands, r->allow_commands, &r->recipe.audio, error))
+        return false;
+    if (!r->non_speech_path[0])
+        return true;
+    r->recipe.non_speech = &r->non_speech;
+    return read_corpus(&r->non_speech, (char **)r->non_speech_path, r->allow_commands,
+                       &r->recipe.audio, error);
+}
+
 static bool train(request *r, const string_list *settings, sfe_error *error) {
     if (r->init) {
         r->start = sfe_model_load(r->init, error);
@@ -124,8 +136,7 @@ static bool train(request *r, const string_list *settings, sfe_error *error) {
     }
     const char *checkpoint = lasting_text("%s.checkpoint", r->output);
     r->recipe.checkpoint = r->recipe.resume ? checkpoint : NULL;
-    if (!r->is_matrix &&
-        !read_corpus(&r->corpus, r->operands, r->allow_commands, &r->recipe.audio, error))
+    if (!r->is_matrix && !read_corpora(r, error))
         return false;
     if (r->parallel.rank != 0) /* Only the first rank writes. */
         return learn(r, error);
@@ -143,8 +154,12 @@ static void make_recipe(request *r, string_list *settings, sfe_label_options lab
         list_add(settings, "supervised=1");
     if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
         usage_error("%s", error.text);
-    if ((labels.path || labels.tier) && !r->recipe.learner->train)
+    if ((labels.path || labels.tier) && !r->recipe.is_supervised)
         usage_error("--labels and --tier are only for --supervised");
+    if (r->non_speech_path[0] && !r->recipe.is_supervised)
+        usage_error("--non-speech is only for --supervised");
+    if (r->non_speech_path[0] && !r->recipe.sequence.perturbs)
+        usage_error("--non-speech is a perturbation, so it cannot go with --perturb no");
     r->recipe.labels = labels;
 }
 
@@ -190,6 +205,8 @@ static void add_recipe_options(option options[MAX_OPTIONS], string_list *setting
         add_learner(options, sfe_learners[i], settings);
     }
     row_for(options, "method")->choices = methods;
+    sfe_settings_init(sfe_sequence_settings_table, &defaults.sequence);
+    add_table(options, sfe_sequence_settings_table, &defaults.sequence, settings);
     add_table(options, sfe_frontend_settings, &defaults.frontend, settings);
 }
 
@@ -204,6 +221,8 @@ int train_command(int argc, char **argv) {
         tier_option(&labels.tier),
         {"init", "MODEL", "adapt this model to the corpus's labels; implies --supervised",
          .text = &r.init},
+        {"non-speech", "CORPUS", "recordings that hold no speech, for --supervised to mix in",
+         .text = &r.non_speech_path[0]},
         stream_option("channel", &audio),
         stream_option("strict-rate", &audio),
         allow_commands_option(&r.allow_commands),
@@ -219,7 +238,7 @@ int train_command(int argc, char **argv) {
             "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
             "CORPUS may also be a .npy matrix with an example in each row.\n"
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
-            "--features 224,224,224,256 and --noise-floor 1.",
+            "--noise-floor 1, and layers that suit the amount of speech.",
         .example = "sparsefeat train recordings/ -o mine.safetensors",
     };
     r.operands = parse_arguments(argc, argv, &command, options);
@@ -227,6 +246,7 @@ int train_command(int argc, char **argv) {
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     guard_input(r.input);
     guard_input(r.init);
+    guard_input(r.non_speech_path[0]);
     guard_input(labels.path);
     guard_require(r.output);
     make_recipe(&r, &settings, labels);
@@ -242,6 +262,7 @@ int train_command(int argc, char **argv) {
     sfe_model_free(r.start);
     sfe_buffer_free(&r.matrix.values);
     sfe_corpus_free(&r.corpus);
+    sfe_corpus_free(&r.non_speech);
     const int status = exit_status(ok, &error);
     if (mpi)
         ranks_leave(ok);

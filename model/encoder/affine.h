@@ -3,13 +3,15 @@
 
 #include "model/encoder/kernel/kernel.h"
 
-/* Consecutive rows on their way through the encoder. Strides count floats. */
+/* Rows on their way through the encoder. Strides count floats. */
 typedef struct {
     size_t count;
     const float *in;
     size_t in_stride; /* may be less than a row's width */
     float *out;
     size_t out_stride;
+    /* For layers that remember: the history of each row's stream. A stream's rows are in order. */
+    char *const *histories;
 } sfe_batch;
 
 /* Once its outputs are set, any number of threads may run it. */

@@ -81,6 +81,7 @@ bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_
         part.count = sfe_min(SFE_ENCODER_ROWS, batch->count - row);
         part.in += row * batch->in_stride;
         part.out += row * batch->out_stride;
+        part.histories = batch->histories ? batch->histories + row : NULL;
         ok = run_layers(layers, count, form, &part, between, error);
     }
     free(between);

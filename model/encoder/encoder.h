@@ -11,7 +11,8 @@ extern const char *const sfe_form_names[];
 enum { SFE_ENCODER_ROWS = 48 };
 
 /* Runs a batch through `count` layers, which must be at least one. For a model of audio, an input
- * row is the run of normalised statics around its frame. */
+ * row is the run of normalised statics around its frame. The rows' histories move on, and are
+ * spoilt by a failure. */
 bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                 sfe_error *error);
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LARGEST_INT8 = 127, ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, ROUNDED_AT_ONCE = 256 };
 
 /* Below this, a row counts as zero, since the inverse of its scale would overflow. */
 static const float min_magnitude = 1e-30f;
@@ -42,12 +42,12 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
     return affine;
 }
 
-SFE_INLINE float scale_of(const float *values, size_t count) {
+SFE_VECTORISED static float scale_of(const float *values, size_t count) {
     float largest = min_magnitude;
 #pragma omp simd reduction(max : largest)
     for (size_t k = 0; k < count; k++)
         largest = fabsf(values[k]) > largest ? fabsf(values[k]) : largest;
-    return largest / LARGEST_INT8;
+    return largest / SFE_LARGEST_INT8;
 }
 
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
@@ -61,21 +61,44 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
     affine->bias[output] = bias;
 }
 
-/* Returns the row's scale. The magnitudes and then the signs first go into `planes`, because a loop
- * that fills the groups directly is not vectorised. */
-SFE_VECTORISED static float round_row(const sfe_split_affine *affine, const float *restrict x,
-                                      uint8_t *restrict planes, sfe_int8_group *restrict out) {
-    const size_t features = affine->features, depth = affine->depth;
-    const float scale = scale_of(x, features), gain = 1 / scale;
-    for (size_t k = 0; k < features; k++) {
-        planes[k] = (uint8_t)(int32_t)(fabsf(x[k]) * gain + 0.5f);
-        planes[depth + k] = x[k] < 0 ? UINT8_MAX : 0;
+bool sfe_rounded_rows_open(sfe_rounded_rows *rounded, const sfe_split_affine *affine, size_t count,
+                           sfe_error *error) {
+    const size_t row_size = affine->columns * sizeof(int32_t) + sizeof(float) + 2 * affine->depth;
+    rounded->sums = sfe_allocated(malloc(count * row_size + 1), error);
+    if (!rounded->sums)
+        return false;
+    rounded->row_groups = affine->depth / SFE_GROUP;
+    rounded->steps = (float *)(rounded->sums + count * affine->columns);
+    rounded->groups = (sfe_int8_group *)(rounded->steps + count);
+    return true;
+}
+
+/* The magnitudes and the signs first go into arrays of their own, because a loop that fills the
+ * groups directly is not vectorised. */
+SFE_VECTORISED static void round_values(const float *restrict x, size_t count, float gain,
+                                        sfe_int8_group *restrict out) {
+    uint8_t magnitudes[ROUNDED_AT_ONCE + SFE_GROUP], signs[ROUNDED_AT_ONCE + SFE_GROUP];
+#pragma omp simd
+    for (size_t k = 0; k < count; k++) {
+        const float steps = fabsf(x[k]) * gain + 0.5f;
+        magnitudes[k] = (uint8_t)(int32_t)(steps < SFE_LARGEST_INT8 ? steps : SFE_LARGEST_INT8);
+        signs[k] = x[k] < 0 ? UINT8_MAX : 0;
     }
-    for (size_t g = 0; g < depth / SFE_GROUP; g++) {
-        memcpy(out[g].magnitudes, planes + g * SFE_GROUP, SFE_GROUP);
-        memcpy(out[g].signs, planes + depth + g * SFE_GROUP, SFE_GROUP);
+    memset(magnitudes + count, 0, SFE_GROUP);
+    memset(signs + count, 0, SFE_GROUP);
+    for (size_t g = 0; g < sfe_divide_up(count, SFE_GROUP); g++) {
+        memcpy(out[g].magnitudes, magnitudes + g * SFE_GROUP, SFE_GROUP);
+        memcpy(out[g].signs, signs + g * SFE_GROUP, SFE_GROUP);
     }
-    return scale;
+}
+
+sfe_int8_group *sfe_rounded_rows_set(const sfe_rounded_rows *rounded, size_t row, const float *x,
+                                     size_t count, float step) {
+    sfe_int8_group *groups = rounded->groups + row * rounded->row_groups;
+    for (size_t k = 0; k < count; k += ROUNDED_AT_ONCE)
+        round_values(x + k, sfe_min(ROUNDED_AT_ONCE, count - k), 1 / step, groups + k / SFE_GROUP);
+    rounded->steps[row] = step;
+    return groups;
 }
 
 SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const int32_t *restrict sums,
@@ -84,28 +107,29 @@ SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const int32_t
         out[j] = (float)sums[j] * scale * affine->scales[j] + affine->bias[j];
 }
 
+void sfe_split_affine_finish(const sfe_split_affine *affine, sfe_rounded_rows *rounded,
+                             const sfe_batch *batch) {
+    affine->multiply(&(sfe_int8_gemm_args){.rows = batch->count,
+                                           .depth = affine->depth,
+                                           .columns = affine->columns,
+                                           .left = rounded->groups,
+                                           .right = affine->weights,
+                                           .out = rounded->sums});
+    for (size_t i = 0; i < batch->count; i++)
+        rescale(affine, rounded->sums + i * affine->columns, rounded->steps[i],
+                batch->out + i * batch->out_stride);
+    free(rounded->sums);
+}
+
 bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch,
                           sfe_error *error) {
-    const size_t rows = batch->count, depth = affine->depth, columns = affine->columns;
-    int32_t *sums =
-        malloc(rows * (columns * sizeof(int32_t) + sizeof(float) + 2 * depth) + 2 * depth);
-    if (!sums)
-        return sfe_fail_memory(error);
-    float *scales = (float *)(sums + rows * columns);
-    const size_t groups = depth / SFE_GROUP;
-    sfe_int8_group *rounded = (sfe_int8_group *)(scales + rows);
-    uint8_t *planes = memset(rounded + rows * groups, 0, 2 * depth);
-    for (size_t i = 0; i < rows; i++)
-        scales[i] =
-            round_row(affine, batch->in + i * batch->in_stride, planes, rounded + i * groups);
-    affine->multiply(&(sfe_int8_gemm_args){.rows = rows,
-                                           .depth = depth,
-                                           .columns = columns,
-                                           .left = rounded,
-                                           .right = affine->weights,
-                                           .out = sums});
-    for (size_t i = 0; i < rows; i++)
-        rescale(affine, sums + i * columns, scales[i], batch->out + i * batch->out_stride);
-    free(sums);
+    sfe_rounded_rows rounded;
+    if (!sfe_rounded_rows_open(&rounded, affine, batch->count, error))
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        const float *x = batch->in + i * batch->in_stride;
+        sfe_rounded_rows_set(&rounded, i, x, affine->features, scale_of(x, affine->features));
+    }
+    sfe_split_affine_finish(affine, &rounded, batch);
     return true;
 }

@@ -2,16 +2,12 @@
 
 #include "model/corpus/phone_match.h"
 #include "model/corpus/timit.h"
+#include "model/phones/edit_distance.h"
 
 #include <string.h>
 
 /* Phones that are aligned at once, which keeps the time linear on a long recording. */
 enum { BLOCK_PHONES = 1000 };
-
-typedef struct {
-    const char *name;
-    double middle; /* seconds */
-} phone;
 
 typedef struct {
     const sfe_dataset *dataset;
@@ -21,7 +17,7 @@ typedef struct {
     const char *truths[SFE_MAX_CLASSES]; /* of each class; NULL for an unknown word */
     bool has_closures;                   /* A head that learned from TIMIT has them. */
     size_t frame, segment, heard_segment;
-    sfe_buffer heard;
+    sfe_buffer heard, middles; /* the name of each phone, and its time in seconds */
     sfe_recognition_score *score;
 } scoring;
 
@@ -104,33 +100,20 @@ static bool score_frames(void *user, const float *rows, size_t count, size_t wid
 /* Where the labels say nothing, no phone is wrong. TIMIT's gaps are only its dropped q. */
 static bool keep_phone(void *user, const sfe_recognised *recognised, sfe_error *error) {
     scoring *job = user;
-    const phone next = {.name = folded(job, recognised->name),
-                        .middle = (recognised->time.start + recognised->time.end) / 2};
+    const char *name = folded(job, recognised->name);
+    const double middle = (recognised->time.start + recognised->time.end) / 2;
     const bool is_labelled =
-        job->dataset->folds_phones || truth_at(job, next.middle, &job->heard_segment);
-    if (sfe_is_silence(next.name) || !is_labelled)
+        job->dataset->folds_phones || truth_at(job, middle, &job->heard_segment);
+    if (sfe_is_silence(name) || !is_labelled)
         return true;
-    return sfe_buffer_append(&job->heard, &next, sizeof next, error);
-}
-
-static size_t edit_distance(const char *const *truth, size_t count, const phone *heard,
-                            size_t heard_count) {
-    size_t row[BLOCK_PHONES + 1];
-    for (size_t i = 0; i <= count; i++)
-        row[i] = i;
-    for (size_t j = 0; j < heard_count; j++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= count; i++) {
-            const size_t replaced = diagonal + (strcmp(truth[i - 1], heard[j].name) != 0);
-            diagonal = row[i];
-            row[i] = sfe_min(replaced, sfe_min(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[count];
+    if (!sfe_buffer_append(&job->heard, &name, sizeof name, error))
+        return false;
+    return sfe_buffer_append(&job->middles, &middle, sizeof middle, error);
 }
 
 static void score_phones(const scoring *job) {
-    const phone *heard = sfe_buffer_data(&job->heard);
+    const char *const *heard = sfe_buffer_data(&job->heard);
+    const double *middles = sfe_buffer_data(&job->middles);
     const size_t heard_count = sfe_buffer_size(&job->heard) / sizeof *heard;
     const char *truth[BLOCK_PHONES];
     for (size_t i = 0, count = 0, used = 0; i < job->labels->count; i++) {
@@ -142,11 +125,11 @@ static void score_phones(const scoring *job) {
         if (count < BLOCK_PHONES && !is_last)
             continue;
         size_t stop = used;
-        while (stop < heard_count && (is_last || heard[stop].middle < job->labels->segments[i].end))
+        while (stop < heard_count && (is_last || middles[stop] < job->labels->segments[i].end))
             stop++;
         job->score->phones += count;
         job->score->phone_errors +=
-            stop > used ? edit_distance(truth, count, heard + used, stop - used) : count;
+            stop > used ? sfe_edit_distance(truth, count, heard + used, stop - used) : count;
         used = stop;
         count = 0;
     }
@@ -183,5 +166,6 @@ bool sfe_recognition_score_one(sfe_extraction extraction, const sfe_dataset *dat
     if (ok)
         score_phones(&job);
     sfe_buffer_free(&job.heard);
+    sfe_buffer_free(&job.middles);
     return ok;
 }

@@ -29,6 +29,15 @@ bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, float *encoded
     return sfe_head_run(&model->head, &batch, error);
 }
 
+static bool encode_own(const sfe_stream *stream, size_t count, float *encoded, sfe_error *error) {
+    char *histories[SFE_ENCODER_ROWS];
+    for (size_t t = 0; t < count; t++)
+        histories[t] = stream->history;
+    sfe_batch batch = sfe_stream_windows(stream, count);
+    batch.histories = histories;
+    return sfe_stream_encode(stream, batch, encoded, error);
+}
+
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
                          float *rows) {
     const sfe_front *front = &stream->front;
@@ -54,8 +63,7 @@ static bool write_rows(sfe_stream *stream, float *rows, size_t count, float *enc
     const bool must_encode = stream->encoded_width > 0 && !stream->encoded;
     for (size_t row = 0; row < count; row += SFE_ENCODER_ROWS) {
         const size_t part = sfe_min(SFE_ENCODER_ROWS, count - row);
-        if (must_encode &&
-            !sfe_stream_encode(stream, sfe_stream_windows(stream, part), encoded, error))
+        if (must_encode && !encode_own(stream, part, encoded, error))
             return false;
         if (stream->decoder && !sfe_stream_decode(stream, part, encoded, error))
             return false;

@@ -18,40 +18,69 @@ static bool is_alike(const sfe_stream *a, const sfe_stream *b) {
     return a->model == b->model && a->states == b->states;
 }
 
-static void gather_windows(sfe_stream *const *alike, size_t count, size_t span, float *out) {
-    for (size_t i = 0; i < count; i++) {
-        const sfe_batch windows = sfe_stream_windows(alike[i], alike[i]->prepared);
-        for (size_t t = 0; t < windows.count; t++)
-            out = mempcpy(out, windows.in + t * windows.in_stride, span * sizeof *out);
+/* The pass works on copies of the histories, so a stream that gets no rows from it is unchanged. */
+typedef struct {
+    sfe_stream *const *alike;
+    size_t count;
+    size_t span, history_size;
+    float *windows, *encoded;
+    char *copies;
+    char **histories; /* of each row */
+} pass;
+
+static void gather(const pass *p) {
+    for (size_t i = 0, row = 0; i < p->count; i++) {
+        const sfe_batch windows = sfe_stream_windows(p->alike[i], p->alike[i]->prepared);
+        char *copy = p->copies + i * p->history_size;
+        if (p->history_size)
+            memcpy(copy, p->alike[i]->history, p->history_size);
+        for (size_t t = 0; t < windows.count; t++, row++) {
+            memcpy(p->windows + row * p->span, windows.in + t * windows.in_stride,
+                   p->span * sizeof(float));
+            p->histories[row] = copy;
+        }
     }
 }
 
-static void hand_out(sfe_stream *const *alike, size_t count, const float *encoded) {
-    for (size_t i = 0; i < count; i++) {
-        const size_t floats = alike[i]->prepared * sfe_stream_encoded_stride(alike[i]);
-        alike[i]->encoded = sfe_stream_allocate(alike[i], alike[i]->prepared);
-        if (alike[i]->encoded)
-            memcpy(alike[i]->encoded, encoded, floats * sizeof *encoded);
+static void hand_out(const pass *p) {
+    const float *encoded = p->encoded;
+    for (size_t i = 0; i < p->count; i++) {
+        sfe_stream *stream = p->alike[i];
+        const size_t floats = stream->prepared * sfe_stream_encoded_stride(stream);
+        stream->encoded = sfe_stream_allocate(stream, stream->prepared);
+        if (stream->encoded)
+            memcpy(stream->encoded, encoded, floats * sizeof *encoded);
+        if (stream->encoded && p->history_size)
+            memcpy(stream->history, p->copies + i * p->history_size, p->history_size);
         encoded += floats;
     }
 }
 
 /* After a failure, each stream's own pull encodes its rows, so only the one at fault fails. */
 static void encode_alike(sfe_stream *const *alike, size_t count) {
-    const size_t span = sfe_frontend_span(&alike[0]->model->frontend);
+    const sfe_model *model = alike[0]->model;
     size_t rows = 0;
     for (size_t i = 0; i < count; i++)
         rows += alike[i]->prepared;
-    float *windows = malloc(rows * span * sizeof *windows);
-    float *encoded = sfe_stream_allocate(alike[0], rows);
-    if (windows && encoded) {
-        const sfe_batch batch = {.count = rows, .in = windows, .in_stride = span};
-        gather_windows(alike, count, span, windows);
-        if (sfe_stream_encode(alike[0], batch, encoded, &(sfe_error){0}))
-            hand_out(alike, count, encoded);
+    char *histories[SFE_STREAMS_AT_ONCE * SFE_ENCODER_ROWS];
+    pass p = {.alike = alike,
+              .count = count,
+              .span = sfe_frontend_span(&model->frontend),
+              .history_size = model->history_size,
+              .histories = histories};
+    p.windows = malloc(rows * p.span * sizeof *p.windows);
+    p.encoded = sfe_stream_allocate(alike[0], rows);
+    p.copies = malloc(count * p.history_size + 1);
+    if (p.windows && p.encoded && p.copies) {
+        const sfe_batch batch = {
+            .count = rows, .in = p.windows, .in_stride = p.span, .histories = histories};
+        gather(&p);
+        if (sfe_stream_encode(alike[0], batch, p.encoded, &(sfe_error){0}))
+            hand_out(&p);
     }
-    free(windows);
-    free(encoded);
+    free(p.windows);
+    free(p.encoded);
+    free(p.copies);
 }
 
 void sfe_streams_encode(sfe_stream *const *streams, size_t count) {

@@ -11,6 +11,7 @@ typedef struct sfe_stream {
     size_t width;
     size_t encoded_width, states; /* floats from the encoder and from the head; 0 if not needed */
     sfe_front front;
+    char *history;              /* of the layers that remember; NULL if none is run */
     uint64_t position;          /* the index of the next row */
     sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
     size_t prepared;            /* rows that the next pull should find ready */
@@ -29,7 +30,7 @@ float *sfe_stream_allocate(const sfe_stream *stream, size_t count);
 /* Returns a batch whose input is the windows of the next `count` rows. */
 sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count);
 
-/* Runs windows through the encoder and, if the stream needs it, the head. */
+/* Runs windows, with their histories, through the encoder and, if the stream needs it, the head. */
 bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, float *encoded, sfe_error *error);
 
 bool sfe_stream_open_decoder(sfe_stream *stream, sfe_error *error);

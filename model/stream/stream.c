@@ -17,6 +17,14 @@ static bool open_head(sfe_stream *stream, sfe_error *error) {
     return !stream->options.gives_phones || sfe_stream_open_decoder(stream, error);
 }
 
+static bool open_encoder(sfe_stream *stream, sfe_error *error) {
+    stream->encoded_width = sfe_encoder_width(stream->model, SFE_FORM_SIGNED);
+    if (stream->model->history_size == 0)
+        return true;
+    stream->history = sfe_allocated(calloc(1, stream->model->history_size), error);
+    return stream->history != NULL;
+}
+
 static bool open_own_frontend(sfe_stream *stream, sfe_error *error) {
     if (sfe_options_need(&stream->options, SFE_FROM_ENCODER))
         return sfe_fail(
@@ -38,8 +46,8 @@ static bool open_parts(sfe_stream *stream, sfe_error *error) {
         return sfe_fail(error, SFE_E_OPTION, "max-delay is only for a stream of phones");
     if (sfe_options_need(options, SFE_FROM_HEAD) && !open_head(stream, error))
         return false;
-    if (sfe_options_need(options, SFE_FROM_ENCODER))
-        stream->encoded_width = sfe_encoder_width(stream->model, SFE_FORM_SIGNED);
+    if (sfe_options_need(options, SFE_FROM_ENCODER) && !open_encoder(stream, error))
+        return false;
     stream->width = sfe_options_width(options, stream->model);
     if (!sfe_front_open(&stream->front, stream->model, options, error))
         return false;
@@ -70,6 +78,7 @@ void sfe_stream_free(sfe_stream *stream) {
     sfe_buffer_free(&stream->phones);
     sfe_model_free(stream->own_model);
     free(stream->encoded);
+    free(stream->history);
     free(stream);
 }
 
@@ -111,7 +120,8 @@ bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning) {
 size_t sfe_stream_memory(const sfe_stream *stream) {
     const sfe_front *front = &stream->front;
     const size_t own = stream->own_model ? sizeof(sfe_model) + sfe_mfcc_memory() : 0;
-    return sizeof *stream + own + sfe_audio_stream_memory(&front->audio) +
+    const size_t history = stream->history ? stream->model->history_size : 0;
+    return sizeof *stream + own + history + sfe_audio_stream_memory(&front->audio) +
            front->energies.frames.capacity + front->statics.frames.capacity +
            front->normaliser.output.frames.capacity +
            (stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0);

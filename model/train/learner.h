@@ -1,16 +1,15 @@
-/* A learner is one way to train a layer, or a whole model. To add one, define its sfe_learner_NAME
+/* A learner is one way to train a layer without labels. To add one, define its sfe_learner_NAME
  * in a file of learners/, and give it a row in SFE_LEARNERS. */
 #pragma once
 
 #include "common/settings.h"
-#include "model/corpus/corpus.h"
 #include "model/model.h"
 #include "model/train/matrix.h"
 #include "model/train/parallel_context.h"
 
 #define SFE_LEARNERS(row)                                                                          \
     row(sparse_filtering) row(rica) row(ica) row(sparse_autoencoder) row(sparse_coding)            \
-        row(kmeans) row(random) row(supervised)
+        row(kmeans) row(random)
 
 typedef struct sfe_layer_trainer sfe_layer_trainer;
 typedef struct sfe_recipe sfe_recipe;
@@ -27,10 +26,6 @@ typedef struct {
     const char *defaults[4], *speech_defaults[5], *matrix_defaults[2];
     /* Whether, with these settings of its own, its features can be given offsets; may be NULL. */
     bool (*takes_offsets)(const void *settings);
-
-    /* For one that learns from labels: makes the whole model, in place of all that follows. */
-    sfe_model *(*train)(const sfe_recipe *recipe, const sfe_corpus *corpus,
-                        const sfe_parallel_context *parallel, sfe_error *error);
 
     bool has_biases;
     bool stays_within_rank; /* cannot learn more features than the data's rank */

@@ -12,15 +12,24 @@ const sfe_learner *const sfe_learners[] = {SFE_LEARNERS(ADDRESS) NULL};
 
 static const char *const starts[] = {"dense", "local", NULL};
 
-static bool set_method(void *recipe, const char *text, sfe_error *error) {
-    const char *names[SFE_COUNT(sfe_learners)] = {0};
-    for (size_t i = 0; sfe_learners[i]; i++)
-        names[i] = sfe_learners[i]->name;
+static const char supervised_method[] = "supervised";
+
+/* A model's metadata names supervised training as its method. */
+static bool set_method(void *object, const char *text, sfe_error *error) {
+    sfe_recipe *recipe = object;
+    const char *names[SFE_COUNT(sfe_learners) + 1] = {0};
+    for (size_t i = 0; i < SFE_COUNT(sfe_learners); i++)
+        names[i] = sfe_learners[i] ? sfe_learners[i]->name : supervised_method;
     const int index = sfe_parse_choice("method", text, names, error);
     if (index < 0)
         return false;
-    ((sfe_recipe *)recipe)->learner = sfe_learners[index];
+    recipe->learner = sfe_learners[index];
+    recipe->is_supervised = !recipe->learner;
     return true;
+}
+
+static const char *method_of(const sfe_recipe *recipe) {
+    return recipe->is_supervised ? supervised_method : recipe->learner->name;
 }
 
 static bool set_features(void *object, const char *list, sfe_error *error) {
@@ -44,7 +53,7 @@ static bool check_flag(void *recipe SFE_UNUSED, const char *text, sfe_error *err
 }
 
 const sfe_setting sfe_recipe_settings[] = {
-    {"supervised", NULL, "learn four layers and a phone head from the corpus's labels",
+    {"supervised", NULL, "learn layers and a phone head from the corpus's labels",
      SFE_CUSTOM(check_flag)},
     {"features", "N[,N...]", "features to learn in each layer", "256", SFE_CUSTOM(set_features)},
     {"method", "NAME", "the learner", "sparse-filtering", SFE_CUSTOM(set_method)},
@@ -71,28 +80,37 @@ const sfe_setting sfe_layerwise_settings[] = {
     {0},
 };
 
-static const sfe_setting *layerwise_settings_of(const sfe_learner *learner) {
-    return learner->train ? NULL : sfe_layerwise_settings;
+/* The settings of one part of a recipe. */
+typedef struct {
+    const sfe_setting *table; /* may be NULL */
+    size_t offset;            /* of that part */
+} setting_group;
+
+enum { SETTING_GROUPS = 3 };
+
+/* The front end's are not among them. */
+static setting_group group_of(const sfe_recipe *recipe, size_t index) {
+    const setting_group sequence[SETTING_GROUPS] = {
+        {sfe_recipe_settings, 0}, {sfe_sequence_settings_table, offsetof(sfe_recipe, sequence)}};
+    if (recipe->is_supervised)
+        return sequence[index];
+    return (setting_group[SETTING_GROUPS]){
+        {sfe_recipe_settings, 0},
+        {sfe_layerwise_settings, 0},
+        {recipe->learner->settings, offsetof(sfe_recipe, learner_settings)}}[index];
 }
 
 static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) {
-    const struct {
-        const sfe_setting *table;
-        void *object;
-    } groups[] = {
-        {sfe_recipe_settings, recipe},
-        {layerwise_settings_of(recipe->learner), recipe},
-        {sfe_frontend_settings, &recipe->frontend},
-        {recipe->learner->settings, recipe->learner_settings},
-    };
-    for (size_t i = 0; i < SFE_COUNT(groups); i++) {
-        const sfe_setting *setting = sfe_settings_find(groups[i].table, assignment);
+    const setting_group frontend = {sfe_frontend_settings, offsetof(sfe_recipe, frontend)};
+    for (size_t i = 0; i <= SETTING_GROUPS; i++) {
+        const setting_group group = i < SETTING_GROUPS ? group_of(recipe, i) : frontend;
+        const sfe_setting *setting = sfe_settings_find(group.table, assignment);
         if (setting)
-            return sfe_setting_parse(setting, groups[i].object,
+            return sfe_setting_parse(setting, (char *)recipe + group.offset,
                                      sfe_assignment_value(assignment, setting->name), error);
     }
-    const bool needs_labels = sfe_settings_find(sfe_learner_supervised.settings, assignment);
-    return sfe_fail(error, SFE_E_OPTION, "%s has no setting called %.*s%s", recipe->learner->name,
+    const bool needs_labels = sfe_settings_find(sfe_sequence_settings_table, assignment);
+    return sfe_fail(error, SFE_E_OPTION, "%s has no setting called %.*s%s", method_of(recipe),
                     (int)strcspn(assignment, "="), assignment,
                     needs_labels ? "; add --supervised" : "");
 }
@@ -128,8 +146,6 @@ static bool apply_defaults(sfe_recipe *recipe, bool is_audio, bool is_plain, sfe
     sfe_settings_init(learner->settings, recipe->learner_settings);
     if (!apply_all(recipe, learner->defaults, error))
         return false;
-    if (learner->train)
-        return is_audio || sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
     if (!is_audio)
         return apply_all(recipe, learner->matrix_defaults, error);
     recipe->preparation = is_plain ? SFE_PREPARE_STANDARDISE : SFE_PREPARE_TAPER;
@@ -164,7 +180,26 @@ static bool resolve_conflicts(sfe_recipe *recipe, const char *const *given, bool
     }
     if (find_given(given, "iterations") && !find_given(given, "drift"))
         recipe->drift = 0;
-    return sfe_frontend_check(&recipe->frontend, error);
+    return true;
+}
+
+static bool make_layerwise(sfe_recipe *recipe, const char *const *given, bool is_audio,
+                           sfe_error *error) {
+    if (!apply_defaults(recipe, is_audio, find_given(given, "plain"), error))
+        return false;
+    if (!apply_all(recipe, given, error))
+        return false;
+    return resolve_conflicts(recipe, given, is_audio, error);
+}
+
+static bool make_supervised(sfe_recipe *recipe, const char *const *given, bool is_audio,
+                            sfe_error *error) {
+    if (!is_audio)
+        return sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
+    sfe_settings_init(sfe_sequence_settings_table, &recipe->sequence);
+    recipe->frontend.noise_floor = 1;
+    recipe->frontend.cmvn = SFE_CMVN_CAUSAL;
+    return apply_all(recipe, given, error);
 }
 
 bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio,
@@ -178,22 +213,19 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
     sfe_frontend *frontend = &recipe->frontend;
     const size_t default_rate = frontend->rate;
     const char *method = find_given(given, "method"), *rate = find_given(given, "rate");
-    if (find_given(given, "supervised"))
-        recipe->learner = &sfe_learner_supervised;
+    recipe->is_supervised = find_given(given, "supervised");
     if (method && !apply(recipe, method, error))
         return false;
-    if (find_given(given, "supervised") && !recipe->learner->train)
+    if (find_given(given, "supervised") && !recipe->is_supervised)
         return sfe_fail(error, SFE_E_OPTION, "supervised training is a method of its own, not %s",
                         recipe->learner->name);
     if (rate && !apply(recipe, rate, error))
         return false;
     frontend->frame_length = frontend->frame_length * frontend->rate / default_rate;
     frontend->frame_shift = frontend->frame_shift * frontend->rate / default_rate;
-    if (!apply_defaults(recipe, is_audio, find_given(given, "plain"), error))
+    if (!(recipe->is_supervised ? make_supervised : make_layerwise)(recipe, given, is_audio, error))
         return false;
-    if (!apply_all(recipe, given, error))
-        return false;
-    return resolve_conflicts(recipe, given, is_audio, error);
+    return sfe_frontend_check(frontend, error);
 }
 
 static void take_sizes(sfe_recipe *recipe, const sfe_model *model) {
@@ -252,6 +284,7 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
     } else {
         add_stored(&list, model, sfe_recipe_settings);
         add_stored(&list, model, sfe_layerwise_settings);
+        add_stored(&list, model, sfe_sequence_settings_table);
         for (size_t i = 0; sfe_learners[i]; i++)
             add_stored(&list, model, sfe_learners[i]->settings);
     }
@@ -274,11 +307,12 @@ void sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *fronte
     char features[8 * SFE_MAX_LAYERS] = "";
     for (size_t i = 0; i < recipe->layer_count; i++)
         sfe_text_append(features, sizeof features, "%s%zu", i ? "," : "", recipe->features[i]);
-    sfe_tensor_file_set(model, "method", recipe->learner->name);
+    sfe_tensor_file_set(model, "method", method_of(recipe));
     sfe_tensor_file_set(model, "features", features);
-    sfe_tensor_file_set_settings(model, sfe_recipe_settings, recipe);
-    sfe_tensor_file_set_settings(model, layerwise_settings_of(recipe->learner), recipe);
+    for (size_t i = 0; i < SETTING_GROUPS; i++) {
+        const setting_group group = group_of(recipe, i);
+        sfe_tensor_file_set_settings(model, group.table, (const char *)recipe + group.offset);
+    }
     if (recipe->init)
         sfe_tensor_file_set(model, "init", recipe->init->id);
-    sfe_tensor_file_set_settings(model, recipe->learner->settings, recipe->learner_settings);
 }

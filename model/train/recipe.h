@@ -2,10 +2,12 @@
  * settings as the same names and values, which docs/training.md lists. */
 #pragma once
 
+#include "model/corpus/corpus.h"
 #include "model/corpus/labels/label_source.h"
 #include "model/stream/options.h"
 #include "model/train/learner.h"
 #include "model/train/preprocess.h"
+#include "model/train/sequence/settings.h"
 
 #include <stdalign.h>
 
@@ -15,20 +17,26 @@ typedef enum {
 } sfe_init;
 
 struct sfe_recipe {
-    const sfe_learner *learner;
-    alignas(max_align_t) unsigned char learner_settings[SFE_LEARNER_SETTINGS_BYTES];
     size_t features[SFE_MAX_LAYERS], layer_count;
     bool features_given;
     long seed;
+    sfe_frontend frontend;
+
+    /* With labels, the sequence trainer learns all the layers together. */
+    bool is_supervised;
+    sfe_sequence_settings sequence;
+    const sfe_model *init;        /* borrowed: the model to start from, or NULL */
+    const sfe_corpus *non_speech; /* borrowed: recordings that hold no speech, or NULL */
+
+    /* Without them, a learner takes one layer at a time. */
+    const sfe_learner *learner;
+    alignas(max_align_t) unsigned char learner_settings[SFE_LEARNER_SETTINGS_BYTES];
     long iterations, max_examples; /* for each layer; 0 examples is no limit */
     double tolerance;              /* converged below this relative change in an iteration */
     double drift;     /* stops once the filters are this far from their start; 0 is no limit */
     long start;       /* an sfe_init */
     double offsets;   /* the largest in the first layer, in standard deviations of a feature */
     long preparation; /* an sfe_preparation */
-    sfe_frontend frontend;
-
-    const sfe_model *init; /* borrowed: the model to start from, or NULL */
 
     /* These are not stored. */
     sfe_label_options labels;
@@ -37,8 +45,8 @@ struct sfe_recipe {
     bool resume;
 };
 
-/* The settings that every learner has, besides those of the front end; and those of the learners
- * that train layer by layer. */
+/* The settings that every recipe has, besides those of the front end; and those that all the
+ * learners have. */
 extern const sfe_setting sfe_recipe_settings[], sfe_layerwise_settings[];
 
 /* NULL-terminated. */
@@ -54,7 +62,8 @@ bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const s
                            sfe_error *error);
 
 /* The recipe that a model of audio was made with, as far as its metadata says. A `learner` that is
- * not NULL replaces the model's, with its own settings and limits. `init` is left NULL. */
+ * not NULL replaces the model's, with its own settings and limits. `init` and `non_speech` are
+ * left NULL. */
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner *learner,
                    sfe_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "model/train/layer_trainer.h"
 #include "model/train/speech.h"
+#include "model/train/supervised/supervised.h"
 
 /* A higher layer's examples cannot be held as statics, and cost a kilobyte each. */
 enum { MAX_HIGHER_EXAMPLES = 200000 };
@@ -208,8 +209,8 @@ static sfe_model *make_model(training_run *run, sfe_error *error) {
 
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error) {
-    if (recipe->learner->train)
-        return recipe->learner->train(recipe, corpus, parallel, error);
+    if (recipe->is_supervised)
+        return sfe_train_supervised(recipe, corpus, parallel, error);
     training_run run = {.recipe = recipe, .parallel = parallel, .frontend = &recipe->frontend};
     sfe_model *model = NULL;
     if (sfe_speech_load(&run.examples, run.prior, run.fingerprint, corpus, recipe, parallel, error))

@@ -1,4 +1,4 @@
-/* Learns a model, layer by layer. The same data and recipe give the same bytes, at any thread
+/* Learns a model by a recipe. The same data and recipe give the same bytes, at any thread
  * count. Each function returns a model for the caller to free, or NULL. */
 #pragma once
 

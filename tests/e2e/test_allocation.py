@@ -6,7 +6,7 @@ import pytest
 
 import reference
 from audio import saved, sweep, wav
-from layers import KINDS, add_head, add_layer
+from layers import KINDS, add_head, add_layer, add_time_delay
 from programs import RIGGED, Daemon, wait_until
 from wire import RELOAD, STATUS, Connection, Refused, message, whole_stream
 
@@ -18,6 +18,7 @@ def put_model(seed):
     metadata, tensors = reference.random_model(seed=seed, cmvn="causal")
     for kind in KINDS[1:]:
         add_layer(metadata, tensors, kind, 24, 24)
+    add_time_delay(metadata, tensors, 24, 24, 3)
     add_layer(metadata, tensors, "normalised", 24, 300)
     add_head(metadata, tensors, 300)
     reference.write_model("m", metadata, tensors)

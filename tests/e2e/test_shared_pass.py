@@ -10,6 +10,7 @@ import pytest
 
 import reference
 from audio import SPEECH, samples_of
+from layers import remembering_model
 from programs import StillDaemon, matrix, wait_until
 from wire import AUDIO, END, RAW, Connection, message
 
@@ -42,9 +43,11 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
     if kernel:
         monkeypatch.setenv("SPARSEFEAT_KERNEL", kernel)
     reference.write_model("odd", *reference.random_model(features=21, context=2))
-    kinds, speech = [*KINDS, ("odd", "features")] * 7, samples_of(SPEECH)
+    reference.write_model("deep", *remembering_model())
+    kinds = [*KINDS, ("odd", "features"), ("deep", "features,posteriors")] * 6
+    speech = samples_of(SPEECH)
     sounds = [speech[300 * i :][: 12 * (200 + 10 * i)].reshape(12, -1) for i in range(len(kinds))]
-    models = ["--model", "speech-1", "--model", "english-1", "--model", "odd"]
+    models = ["--model", "speech-1", "--model", "english-1", "--model", "odd", "--model", "deep"]
     with StillDaemon(*models, env={"RIG_TRACE": "1"}) as daemon, ExitStack() as stack:
         clients = [stack.enter_context(Connection(daemon.socket)) for _ in kinds]
         for client, (model, stage) in zip(clients, kinds):

@@ -15,7 +15,7 @@ import reference
 from audio import SPEECH, samples_of, saved, sphere, wav
 from programs import BUNDLED, SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
 
-SMALL = "--supervised --features 24,16 --context 1 --pretraining 3".split()
+SMALL = "--supervised --features 16,16,12 --context 1 --pretraining 3".split()
 PHONES = ("sil", "iy", "s", "ix", "q", "ih", "iy", "sil")
 
 
@@ -29,6 +29,12 @@ def tones(root="c", speakers=12, **more):
     for i in range(speakers):
         record(f"{root}/speaker{i}/0", i, **more)
     return Path(root)
+
+
+def relabel(spellings):
+    for path in Path("c").glob("*/*.phn"):
+        rows = map(str.split, path.read_text().splitlines())
+        path.write_text(corpora.phn((a, b, spellings.get(name, name)) for a, b, name in rows))
 
 
 def train(*arguments, epochs=2, **more):
@@ -62,8 +68,30 @@ def test_it_learns_the_labels_and_reports_each_epoch(trained):
     assert len(shown) == 20 and shown[-1] > 80 and frames_right(folder / "m") > 0.8
     assert metadata["format_version"] == "2"
     assert metadata["id"] == reference.model_id(metadata, tensors)
+    assert metadata["layer1.kind"] == metadata["layer2.kind"] == "time-delay"
     phones = json.loads(metadata["phones"])
     assert phones[tensors["head.bigram"][phones.index("s")].argmax()] == "ix"
+
+
+def edit_distance(truth, heard):
+    row = np.arange(len(heard) + 1)
+    for i, phone in enumerate(truth, 1):
+        above, row = row, [i]
+        for j, guess in enumerate(heard, 1):
+            row.append(min(above[j] + 1, row[-1] + 1, above[j - 1] + (phone != guess)))
+    return row[-1]
+
+
+def test_it_ends_with_the_errors_on_the_held_out_speaker(trained):
+    phones = ("sil", "iy", "s", "ih", "iy", "sil")
+    said = train(tones(phones=phones, repeats=3), "-o", "m", epochs=10)
+    shown = re.search(r"on 12 held-out phones: this model (.*)%, english-1 (.*)%\n", said).groups()
+    for model, percent in zip(["m", "english-1"], shown):
+        heard = run("phones", "c/speaker0/0.wav", "--model", model).stdout.decode().split()[2::3]
+        errors = edit_distance(phones[1:-1] * 3, [phone for phone in heard if phone != "sil"])
+        assert f"{100 * errors / 12:.1f}" == percent
+    assert float(reference.read_model("m")[0]["held_out_errors"]) == float(shown[0])
+    assert "english-1" not in trained[1], "it has other phones"
 
 
 @pytest.mark.parametrize("name", ["trained", "english-1"])
@@ -115,24 +143,67 @@ def test_two_ranks_share_the_speech(trained):
     assert shared["examples"] == alone["examples"] and frames_right("m") > 0.8
 
 
-def test_init_adapts_a_model_to_another_phone_set(trained):
+def phones_of(model):
+    return json.loads(reference.read_model(model)[0]["phones"])
+
+
+def posteriors(model):
+    samples, _ = corpora.utterance(99, PHONES)
+    return matrix("extract", saved("n.wav", wav(samples)), "--model", model, "--stage=posteriors")
+
+
+def test_adapting_keeps_every_phone_and_blends_the_statistics(trained):
     phones, old = ("sil", "s", "iy", "ih", "sil", "iy", "s", "ih"), trained[0] / "m"
-    said = run("train", tones(phones=phones), "--init", old, "--epochs", 1, "-o", "m").stderr
-    assert "knows 4 of the 4 phones" in said
+    said = run("train", tones(phones=phones), "--init", old, "-o", "m").stderr
+    assert "keeping the initial model's 6 phones, and adding 0" in said
+    assert "at the start" in said and re.search(r"this model .*, the initial model \d", said)
     (metadata, tensors), before = reference.read_model("m"), reference.read_model(old)
-    assert json.loads(metadata["phones"]) == ["ih", "iy", "s", "sil"]
-    assert metadata["init"] == before[0]["id"] and frames_right("m", phones) > 0.8
-    weights = [t["layer0.weights"].ravel() for t in (tensors, before[1])]
-    assert np.corrcoef(*weights)[0, 1] > 0.99
+    assert phones_of("m") == phones_of(old) and metadata["init"] == before[0]["id"]
+    assert frames_right("m") > frames_right(old) - 0.02, "ix and q are still heard"
+    assert np.array_equal(tensors["cmvn.mean"], before[1]["cmvn.mean"])
+    for name in ["head.priors", "head.bigram", "layer1.past_weights"]:
+        assert 0 < np.abs(tensors[name] - before[1][name]).max() < 0.02
     assert "another --model" in refusal("eval", "c", "--model", "m", "--refit", "--rows", "model")
     assert b"adapted from" in run("eval", "c", "--model", "m", "--rows", "model").stdout
     said = refusal("train", "c", "--init", old, "--features", 9, "-o", "n", status=2)
     assert "the initial model decides it" in said
 
 
-def test_init_takes_the_rows_of_phones_that_are_spelled_otherwise(trained):
+def test_adapting_keeps_the_start_if_nothing_does_better(trained):
+    """Only the first speaker, who is held out, has the right labels."""
+    tones()
+    right = Path("c/speaker0/0.phn").read_text()
+    relabel({"s": "iy", "iy": "s"})
+    saved("c/speaker0/0.phn", right)
+    options = ["--init", trained[0] / "m", "--epochs", 2, "--learning-rate", 3]
+    assert "kept the initial weights" in run("train", "c", *options, "-o", "m").stderr
+    assert np.median(np.abs(posteriors("m") - posteriors(trained[0] / "m")).max(1)) < 1e-5
+
+
+def test_adapting_adds_a_new_phone_after_the_old_ones(trained):
+    phones = ("sil", "iy", "s", "ih") * 4 + ("ix", "sil")
+    tones(phones=phones, repeats=1)
+    relabel({"ix": "new"})
+    said = run("train", "c", "--init", trained[0] / "m", "--epochs", 1, "-o", "m").stderr
+    assert "and adding 1" in said and phones_of("m") == [*phones_of(trained[0] / "m"), "new"]
+    heard = run("phones", record("n", 99, phones, 1), "--model", "m").stdout.decode().split()[2::3]
+    assert heard[-2] == "new" and heard.count("new") == 1
+
+
+def test_init_takes_the_layers_for_another_phone_set(trained):
+    tones()
+    relabel({"iy": "a", "ih": "b", "ix": "c"})
+    said = run("train", "c", "--init", trained[0] / "m", "--epochs", 1, "-o", "m").stderr
+    assert "knows 3 of the 6 phones" in said and "initial model 1" not in said
+    assert phones_of("m") == ["a", "b", "c", "q", "s", "sil"]
+    weights = [reference.read_model(m)[1]["layer0.weights"].ravel() for m in ("m", trained[0] / "m")]
+    assert np.corrcoef(*weights)[0, 1] > 0.99
+
+
+def test_adapting_matches_phones_that_are_spelled_otherwise(trained):
     spellings = {"sil": "sp", "s": "S", "iy": "IY1", "ih": "IH0"}
-    for path in list(tones(phones=tuple(spellings) * 2).rglob("*.phn")):
+    tones(phones=tuple(spellings) * 2)
+    for path in list(Path("c").rglob("*.phn")):
         rows = map(str.split, path.read_text().splitlines())
         labels = corpora.phn((int(a) * 625, int(b) * 625, spellings[name]) for a, b, name in rows)
         if path.parent.name == "speaker0":  # These are too rare to be classes of their own.
@@ -140,17 +211,28 @@ def test_init_takes_the_rows_of_phones_that_are_spelled_otherwise(trained):
         saved(path.with_suffix(".lab"), labels)
         path.unlink()
     options = ["--init", trained[0] / "m", "--epochs", 1, "--learning-rate", 1e-6]
-    said = run("train", "c", *options, "-o", "m").stderr
-    assert "knows 4 of the 4 phones" in said and "left out" not in said
+    assert "left out" not in run("train", "c", *options, "-o", "m").stderr
+    assert phones_of("m") == ["IH", "IX", "IY", "Q", "S", "sp"]
+    assert np.median(np.abs(posteriors("m") - posteriors(trained[0] / "m")).max(1)) < 1e-3
 
-    def biases(model):
-        metadata, tensors = reference.read_model(model)
-        return dict(zip(json.loads(metadata["phones"]), tensors["head.bias"].reshape(-1, 3)))
 
-    old, new = biases(trained[0] / "m"), biases("m")
-    assert list(new) == ["IH", "IY", "S", "sp"]
-    for name, spelling in zip(["ih", "iy", "s", "sil"], new):
-        assert min(old, key=lambda phone: np.abs(old[phone] - new[spelling]).sum()) == name
+def test_non_speech_is_learned_as_silence(trained):
+    """The sound is a phone's own tone with a second one beside it."""
+    samples, _ = corpora.utterance(50, ("iy",) * 20)
+    chord = samples / 2 + 2000 * np.sin(np.arange(len(samples)) * 2.2)
+    saved("sounds/a.wav", wav(chord.astype("<i2")))
+    corpus = trained[0] / "c"
+    train(corpus, "--non-speech", "sounds", "-o", "m", epochs=20)
+
+    def silence(model):
+        return matrix("extract", "sounds/a.wav", "--model", model, "--stage=posteriors")[:, -1]
+
+    assert silence("m").mean() > 0.7 > 0.4 > silence(trained[0] / "m").mean()
+    assert frames_right("m") > 0.8
+    assert "cannot go with" in train(corpus, "--non-speech=sounds", "--perturb=no", "-on", status=2)
+    assert "only for" in refusal("train", corpus, "--non-speech", "sounds", "-o", "n", status=2)
+    saved("sounds/a.wav", wav(np.zeros(9, "<i2")))
+    assert "names no audio" in train(corpus, "--non-speech", "sounds", "-o", "n", status=1)
 
 
 def test_init_gives_a_head_to_a_model_that_learned_without_labels():

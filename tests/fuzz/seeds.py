@@ -11,7 +11,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from audio import chunk, fmt, riff, saved, sphere, sweep, wav  # noqa: E402
 from corpora import textgrid  # noqa: E402
-from layers import KINDS, add_head, add_layer  # noqa: E402
+from layers import KINDS, add_head, add_layer, add_time_delay  # noqa: E402
 from reference import SETTINGS, write_model  # noqa: E402
 from wire import AUDIO, END, RAW, RELOAD, STATUS, message, start, whole_stream  # noqa: E402
 
@@ -102,6 +102,7 @@ def model_seed(path, kinds, values=(), head=False, **changes):
     for i, kind in enumerate(kinds):
         add_layer(metadata, tensors, kind, 3 if i else 18, 3)
     if head:
+        add_time_delay(metadata, tensors, 3, 3, 2)
         add_head(metadata, tensors, 3)
     tensors.update(values)
     write_model(path, {key: str(value) for key, value in metadata.items()}, tensors)

@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 
+import reference
+
 KINDS = ["normalised", "log", "sigmoid", "triangle", "sparse-code"]
 
 
@@ -21,6 +23,25 @@ def add_layer(metadata, tensors, kind, inputs, features):
         parts |= {"gram": np.eye(features), "fista": np.array([0.1, 0.5, 4])}
     metadata[f"layer{index}.kind"] = kind
     tensors |= {f"layer{index}.{name}": values for name, values in parts.items()}
+
+
+def add_time_delay(metadata, tensors, below, features, delay):
+    index = sum(key.endswith(".kind") for key in metadata)
+    random = np.random.default_rng(index)
+    metadata |= {f"layer{index}.kind": "time-delay", "format_version": "2"}
+    weights = random.normal(size=(2, features, 2 * below)) / np.sqrt(features)
+    bias = random.normal(size=features) / features
+    parts = {"weights": weights[0], "past_weights": weights[1], "bias": bias, "delay": [delay]}
+    tensors |= {f"layer{index}.{name}": np.array(v, "<f4") for name, v in parts.items()}
+
+
+def remembering_model():
+    """Five layers, of which three read earlier frames, and a head."""
+    metadata, tensors = reference.random_model(features=21, cmvn="causal")
+    for below, features, delay in [(21, 21, 1), (21, 30, 7), (30, 30, 32)]:
+        add_time_delay(metadata, tensors, below, features, delay)
+    add_head(metadata, tensors, 30)
+    return metadata, tensors
 
 
 def add_head(metadata, tensors, features, phones=("sil", "a", "b")):

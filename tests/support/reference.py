@@ -195,6 +195,9 @@ def encode(x, metadata, tensors):
         if metadata[f"layer{index}.kind"] == "split-int8":
             x = unit_length(rounded(split(x)) @ rounded(own["weights"]).T + own["bias"])
             continue
+        if metadata[f"layer{index}.kind"] == "time-delay":
+            x = time_delay(x, own)
+            continue
         z = ((np.abs(x) if index else x) - own["mean"]) @ own["weights"].T
         x = LAYERS[metadata[f"layer{index}.kind"]](z, own)
     return x
@@ -213,6 +216,15 @@ def rounded(rows):
 
 def unit_length(u):
     return u / np.sqrt((u * u).sum(1, keepdims=True) + 1e-8)
+
+
+def time_delay(v, own):
+    step = min(6 / np.sqrt(v.shape[1]), 1) / 127
+    now = np.minimum(np.round(split(v) / step), 127) * step
+    earlier = np.vstack([np.zeros((int(own["delay"][0]), now.shape[1])), now])[: len(now)]
+    weights = rounded(np.hstack([own["weights"], own["past_weights"]]))
+    u = np.hstack([now, earlier]) @ weights.T + own["bias"]
+    return unit_length(u + v if u.shape == v.shape else u)
 
 
 def triangle(z, own):

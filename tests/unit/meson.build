@@ -1,4 +1,4 @@
-foreach name : ['gradient', 'kernel', 'network', 'parallel', 'schedule', 'simd', 'stream']
+foreach name : ['gradient', 'kernel', 'muon', 'network', 'parallel', 'sampler', 'schedule', 'simd', 'stream']
   test(name, executable(name + '_test', name + '_test.c', dependencies: [train, cmocka]), timeout: 120)
 endforeach
 

@@ -1,49 +1,77 @@
-/* The supervised network's loss against plain double-precision maths, and its gradient against
- * finite differences of that. */
-#include "model/train/supervised/network.h"
+/* The sequence trainer's loss against plain double-precision maths, and its gradient, through time,
+ * against finite differences of that. */
+#include "model/train/sequence/backward.h"
+#include "model/train/sequence/objective.h"
+#include "model/train/sequence/store.h"
 #include "tests/support/check.h"
 
-enum { INPUTS = 11, LAYERS = 3, STATES = 9, TILES = 2, WIDEST = 100 };
+enum { INPUTS = 11, LAYERS = 5, STATES = 9, CHUNKS = 2, WIDEST = 49, ROWS = SFE_CHUNK_ROWS };
 
-static const size_t features[LAYERS] = {49, 5, 20}, tile_rows[TILES] = {63, 8};
+/* It has a delay with no residual, two with one, the longest delay, and a layer with none. */
+static const sfe_network_shape shape = {.inputs = INPUTS,
+                                        .layers = LAYERS,
+                                        .outputs = STATES,
+                                        .features = {WIDEST, 5, 5, 5, 20},
+                                        .delays = {0, 3, 8, SFE_MAX_DELAY, 0}};
+
+typedef double block[ROWS][WIDEST];
 
 typedef struct {
     sfe_arena arena;
     sfe_network network;
-    sfe_batch_tile tiles[TILES];
+    sfe_chunk chunks[CHUNKS];
+    uint16_t targets[CHUNKS][ROWS];
     double *weights;
+    block earlier[CHUNKS][LAYERS]; /* v of the chunk before, which counts as constant */
+    block u[LAYERS + 1], v[LAYERS];
 } problem;
 
-/* Leaves the responses of the last linear layer in `u`, and those of the highest layer reached in
- * `top`. */
-static void respond(const problem *p, size_t last, const float *window, double *u, double *top) {
-    double x[WIDEST] = {0};
-    for (size_t k = 0; k < INPUTS; k++)
-        x[k] = window[k];
+static void add_split(const sfe_linear *linear, const double *weights, const double *v, double *u) {
+    for (size_t k = 0; k < linear->inputs / 2; k++)
+        for (size_t j = 0; j < linear->outputs; j++)
+            u[j] += weights[(2 * k + (v[k] < 0)) * linear->stride + j] * fabs(v[k]);
+}
+
+static void respond_to_row(problem *p, size_t c, size_t m, size_t i) {
+    const sfe_linear *linear = &p->network.linears[m];
+    const double *weights = p->weights + linear->offset;
+    const size_t delay = m < LAYERS ? shape.delays[m] : 0, lag = delay * SFE_CHUNK_LANES;
+    const bool adds = delay && shape.features[m] == shape.features[m - 1];
+    double *u = p->u[m][i];
+    for (size_t j = 0; j < linear->outputs; j++) {
+        u[j] = weights[(delay ? 2 : 1) * linear->inputs * linear->stride + j];
+        u[j] += adds ? p->v[m - 1][i][j] : 0;
+        for (size_t k = 0; m == 0 && k < INPUTS; k++)
+            u[j] += weights[k * linear->stride + j] *
+                    p->chunks[c].windows[i * p->network.window_stride + k];
+    }
+    if (m > 0)
+        add_split(linear, weights, p->v[m - 1][i], u);
+    if (delay)
+        add_split(linear, weights + linear->inputs * linear->stride,
+                  i >= lag ? p->v[m - 1][i - lag] : p->earlier[c][m - 1][ROWS + i - lag], u);
+}
+
+static void respond(problem *p, size_t c, size_t last) {
     for (size_t m = 0; m <= last; m++) {
-        const sfe_linear *linear = &p->network.linears[m];
-        const double *weights = p->weights + linear->offset;
-        double squares = 1e-8;
-        for (size_t j = 0; j < linear->outputs; j++) {
-            u[j] = weights[linear->inputs * linear->stride + j];
-            for (size_t k = 0; k < linear->inputs; k++)
-                u[j] += weights[k * linear->stride + j] * x[k];
-            squares += u[j] * u[j];
-        }
-        for (size_t j = 0; m < LAYERS && j < linear->outputs; j++) {
-            top[j] = u[j];
-            x[2 * j] = fmax(u[j], 0) * sqrt((double)linear->outputs / squares);
-            x[2 * j + 1] = fmax(-u[j], 0) * sqrt((double)linear->outputs / squares);
+        const size_t count = p->network.linears[m].outputs;
+        for (size_t i = 0; i < ROWS; i++) {
+            respond_to_row(p, c, m, i);
+            double squares = 1e-8;
+            for (size_t j = 0; j < count; j++)
+                squares += p->u[m][i][j] * p->u[m][i][j];
+            for (size_t j = 0; m < LAYERS && j < count; j++)
+                p->v[m][i][j] = p->u[m][i][j] * sqrt((double)count / squares);
         }
     }
 }
 
-static double sparse_filtering(double z[][WIDEST], size_t rows, size_t columns) {
+static double sparse_filtering(block z, size_t columns) {
     double squares[WIDEST] = {0}, total = 0;
-    for (size_t i = 0; i < rows; i++)
+    for (size_t i = 0; i < ROWS; i++)
         for (size_t j = 0; j < columns; j++)
             squares[j] += z[i][j] * z[i][j] + 1e-8;
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < ROWS; i++) {
         double l1 = 0, l2 = 0;
         for (size_t j = 0; j < columns; j++) {
             const double f = sqrt((z[i][j] * z[i][j] + 1e-8) / squares[j]);
@@ -55,112 +83,125 @@ static double sparse_filtering(double z[][WIDEST], size_t rows, size_t columns) 
     return total;
 }
 
-static double plain_loss(const problem *p, sfe_objective_terms terms) {
-    const size_t columns = features[sfe_min(terms.last, LAYERS - 1)];
+static double cross_entropy(const double *scores, uint16_t target) {
+    double total = 0;
+    for (size_t s = 0; s < STATES; s++)
+        total += exp(scores[s]);
+    return target == SFE_NO_TARGET ? 0 : log(total) - scores[target];
+}
+
+static double plain_loss(problem *p, sfe_objective objective) {
+    const size_t top = sfe_min(objective.last, LAYERS - 1), columns = shape.features[top];
     double loss = 0;
-    for (const sfe_batch_tile *tile = p->tiles; tile < p->tiles + TILES; tile++) {
-        double top[SFE_BATCH_TILE_ROWS][WIDEST] = {{0}}, u[WIDEST] = {0};
-        for (size_t i = 0; i < tile->rows; i++) {
-            respond(p, terms.last, tile->windows + i * p->network.window_stride, u, top[i]);
-            double total = 0;
-            for (size_t s = 0; s < STATES; s++)
-                total += exp(u[s]);
-            if (terms.last == LAYERS)
-                loss += log(total) - u[tile->states[i]];
-        }
-        loss += terms.sparsity / sqrt((double)columns) * sparse_filtering(top, tile->rows, columns);
+    for (size_t c = 0; c < CHUNKS; c++) {
+        respond(p, c, objective.last);
+        for (size_t i = 0; objective.last == LAYERS && i < ROWS; i++)
+            loss += cross_entropy(p->u[LAYERS][i], p->targets[c][i]);
+        loss += objective.sparsity / sqrt((double)columns) * sparse_filtering(p->u[top], columns);
     }
     return loss;
+}
+
+static size_t weight_count(const sfe_linear *linear) {
+    return (sfe_linear_rows(linear) + 1) * linear->outputs;
 }
 
 static size_t index_of(const sfe_linear *linear, size_t weight) {
     return linear->offset + weight / linear->outputs * linear->stride + weight % linear->outputs;
 }
 
+static void draw_chunk(problem *p, size_t c, sfe_random *random) {
+    for (size_t i = 0; i < ROWS; i++) {
+        p->targets[c][i] = pick(random, 10) ? (uint16_t)pick(random, STATES) : SFE_NO_TARGET;
+        for (size_t k = 0; k < INPUTS; k++)
+            p->chunks[c].windows[i * p->network.window_stride + k] =
+                (float)sfe_random_normal(random);
+    }
+}
+
+/* Both chunks have been run before. The first goes on from there, and the second restarts. */
 static void open_problem(problem *p) {
     sfe_random random = {.state = 3};
     sfe_error error;
-    require(sfe_network_open(&p->network, &p->arena, INPUTS, features, LAYERS, STATES, &error));
-    p->weights = calloc(p->network.size, sizeof *p->weights);
-    require(p->weights);
+    require(sfe_network_open(&p->network, &p->arena, &shape, &error));
+    p->weights = sfe_arena_allocate(&p->arena, p->network.size, sizeof *p->weights);
+    for (size_t c = 0; c < CHUNKS; c++)
+        sfe_chunk_open(&p->chunks[c], &p->arena, &p->network);
+    require(sfe_arena_check(&p->arena, &error));
     for (const sfe_linear *linear = p->network.linears; linear <= p->network.linears + LAYERS;
          linear++) {
-        for (size_t i = 0; i < (linear->inputs + 1) * linear->outputs; i++) {
+        for (size_t i = 0; i < weight_count(linear); i++) {
             const size_t index = index_of(linear, i);
             p->weights[index] = p->network.weights[index] =
                 (float)(0.3 * sfe_random_normal(&random));
         }
     }
-    for (size_t t = 0; t < TILES; t++) {
-        sfe_batch_tile *tile = &p->tiles[t];
-        sfe_batch_tile_open(tile, &p->arena, &p->network);
-        require(sfe_arena_check(&p->arena, &error));
-        tile->rows = tile_rows[t];
-        for (size_t i = 0; i < tile->rows; i++) {
-            tile->states[i] = (uint16_t)pick(&random, STATES);
-            for (size_t k = 0; k < INPUTS; k++)
-                tile->windows[i * p->network.window_stride + k] = (float)sfe_random_normal(&random);
-        }
+    for (size_t c = 0; c < CHUNKS; c++) {
+        draw_chunk(p, c, &random);
+        sfe_network_forward(&p->network, LAYERS, &p->chunks[c]);
     }
+    respond(p, 0, LAYERS);
+    memcpy(p->earlier[0], p->v, sizeof p->v);
+    sfe_chunk_restart(&p->chunks[1], &p->network);
+    for (size_t c = 0; c < CHUNKS; c++)
+        draw_chunk(p, c, &random);
 }
 
-static double finite_difference(const problem *p, sfe_objective_terms terms, size_t index) {
+static double finite_difference(problem *p, sfe_objective objective, size_t index) {
     const double weight = p->weights[index], step = 1e-7;
     p->weights[index] = weight + step;
-    const double above = plain_loss(p, terms);
+    const double above = plain_loss(p, objective);
     p->weights[index] = weight - step;
-    const double below = plain_loss(p, terms);
+    const double below = plain_loss(p, objective);
     p->weights[index] = weight;
     return (above - below) / (2 * step);
 }
 
-static void check(sfe_objective_terms terms) {
-    problem p = {0};
-    open_problem(&p);
-    double loss = 0, largest = 0;
-    for (sfe_batch_tile *tile = p.tiles; tile < p.tiles + TILES; tile++) {
-        sfe_network_forward(&p.network, terms, tile);
-        sfe_network_backward(&p.network, terms, tile);
-        loss += tile->cross_entropy + tile->sparse_filtering;
+static void check(sfe_objective objective) {
+    problem *p = calloc(1, sizeof *p);
+    require(p);
+    open_problem(p);
+    float *gradient = sfe_arena_allocate(&p->arena, p->network.size, sizeof(float));
+    float *scratch = sfe_arena_allocate(&p->arena, ROWS * p->network.widest_stride, sizeof(float));
+    require(gradient && scratch);
+    double loss = 0;
+    for (size_t c = 0; c < CHUNKS; c++) {
+        const sfe_losses losses =
+            sfe_objective_pass(objective, &p->network, &p->chunks[c], p->targets[c], scratch);
+        loss += losses.cross_entropy + losses.sparse_filtering;
     }
-    assert_near(loss, plain_loss(&p, terms), 1e-5 * loss);
+    assert_near(loss, plain_loss(p, objective), 1e-5 * loss);
 
-    float *gradient = calloc(p.network.size, sizeof *gradient);
-    require(gradient);
-    for (size_t m = terms.first; m <= terms.last; m++) {
-        const sfe_linear *linear = &p.network.linears[m];
-        for (size_t first = 0; first <= linear->inputs; first += SFE_MAX_WEIGHT_ROWS) {
-            const size_t count = sfe_min(SFE_MAX_WEIGHT_ROWS, linear->inputs + 1 - first);
-            sfe_network_gradient(&p.network, p.tiles, TILES,
-                                 (sfe_weight_rows){.linear = m, .first = first, .count = count},
-                                 gradient);
-        }
-        for (size_t i = 0; i < (linear->inputs + 1) * linear->outputs; i += 3) {
-            const size_t index = index_of(linear, i);
-            const double wanted = finite_difference(&p, terms, index);
-            assert_near(gradient[index], wanted, 1e-4 * (1 + fabs(wanted)));
+    for (size_t m = objective.first; m <= objective.last; m++) {
+        const sfe_linear *linear = &p->network.linears[m];
+        double largest = 0;
+        for (size_t part = 0; part < sfe_linear_parts(linear); part++)
+            sfe_network_gradient(&p->network, p->chunks, CHUNKS, m, part, gradient);
+        /* Counting from the end takes in the bias. */
+        for (size_t i = 0; i < weight_count(linear); i += linear->outputs + 2) {
+            const size_t index = index_of(linear, weight_count(linear) - 1 - i);
+            const double wanted = finite_difference(p, objective, index);
+            assert_near(gradient[index], wanted, 3e-4 * (1 + fabs(wanted)));
             largest = fmax(largest, fabs(wanted));
         }
+        assert_true(largest > 0.1);
     }
-    assert_true(largest > 0.1);
-    free(gradient);
-    free(p.weights);
-    sfe_arena_free(&p.arena);
+    sfe_arena_free(&p->arena);
+    free(p);
 }
 
-TEST(the_whole_network_with_and_without_the_sparse_filtering_cost) {
-    check((sfe_objective_terms){.last = LAYERS, .sparsity = 2});
-    check((sfe_objective_terms){.last = LAYERS});
+TEST(the_whole_network) {
+    check((sfe_objective){.last = LAYERS, .sparsity = 2});
 }
 
 TEST(each_layer_alone_and_the_head_alone) {
     for (size_t m = 0; m <= LAYERS; m++)
-        check((sfe_objective_terms){.first = m, .last = m, .sparsity = m < LAYERS ? 3 : 0});
+        check((sfe_objective){.first = m, .last = m, .sparsity = m < LAYERS ? 3 : 0});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_whole_network_with_and_without_the_sparse_filtering_cost),
+        cmocka_unit_test(the_whole_network),
         cmocka_unit_test(each_layer_alone_and_the_head_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,8 @@
 /* Under mpirun: the objective and gradient over every rank's share are those of one process. */
 #include "cli/ranks.h"
 #include "model/train/layer_trainer.h"
-#include "model/train/supervised/optimiser.h"
+#include "model/train/sequence/minibatch.h"
+#include "model/train/sequence/weights.h"
 #include "tests/support/check.h"
 
 enum { COUNT = 9001, FEATURES = 40 };
@@ -57,60 +58,54 @@ TEST(ranks_together_are_one_process) {
     sfe_arena_free(&arena);
 }
 
-/* One step on that rank's windows. The caller frees the network and the optimiser. */
-static void take_step(sfe_optimiser *optimiser, size_t rank, sfe_objective_terms terms) {
-    enum { STATES = 6 };
+enum { STATES = 6 };
+
+/* The gradient on that rank's runs. */
+static float *gradient_of(const sfe_network *network, size_t rank,
+                          const sfe_parallel_context *among, sfe_objective objective) {
     const sfe_frontend frontend = sfe_frontend_defaults();
     const size_t inputs = sfe_frontend_window(&frontend);
-    sfe_network *network = optimiser->network;
     sfe_random random = {.state = 6};
     sfe_error error;
-    require(sfe_network_open(network, &arena, inputs, (size_t[]){20, 9}, 2, STATES, &error));
-    require(sfe_optimiser_open(optimiser, &arena, &error));
-    for (size_t m = 0; m <= network->layers; m++)
-        for (size_t k = 0; k <= network->linears[m].inputs; k++)
-            for (size_t j = 0; j < network->linears[m].outputs; j++)
-                sfe_network_row(network, m, k)[j] = (float)sfe_random_normal(&random) / 10;
-
     const sfe_input_scaling scaling = {.mean = random_floats(&random, inputs),
                                        .gain = random_floats(&random, inputs)};
+    sfe_sampler sampler = {.frontend = &frontend, .lanes = SFE_CHUNK_LANES};
+    require(sfe_sampler_open(&sampler, &arena, &error));
     random.state += rank;
-    const sfe_sampler sampler = {.frontend = &frontend,
-                                 .scaling = &scaling,
-                                 .rows = random_floats(&random, 2 * inputs),
-                                 .states = (uint16_t[]){0, 2, STATES - 1},
-                                 .order = (uint32_t[]){2, 0, 1},
-                                 .count = 3};
-    sfe_optimiser_step(optimiser,
-                       &(sfe_descent_step){.terms = terms, .rate = 0.01, .sampler = &sampler});
-    free(sampler.rows);
+    for (size_t i = 0; i < SFE_CHUNK_LANES * SFE_RUN_FRAMES; i++) {
+        sampler.targets[i] = (uint16_t)pick(&random, STATES);
+        sampler.rows[3 * frontend.cepstra * i] = (float)sfe_random_normal(&random);
+    }
+    sfe_minibatch minibatch = {
+        .network = network, .sampler = &sampler, .scaling = &scaling, .parallel = among};
+    require(sfe_minibatch_open(&minibatch, &arena, &error));
+    assert_true(sfe_minibatch_run(&minibatch, objective, 0).rows ==
+                (double)(among->ranks * SFE_CHUNK_ROWS));
     free(scaling.mean);
     free(scaling.gain);
+    return minibatch.gradient;
 }
 
-TEST(each_kind_of_supervised_step_sums_the_gradients_and_keeps_the_ranks_alike) {
-    static const sfe_objective_terms kinds[] = {{0, 0, 1}, {1, 1, 1}, {0, 2, 0.1}, {2, 2, 0}};
+TEST(each_kind_of_supervised_step_sums_the_gradients) {
+    static const sfe_objective kinds[] = {{0, 0, 1}, {1, 1, 1}, {0, 2, 0.1}, {2, 2, 0}};
+    const sfe_network_shape shape = {
+        .inputs = 429, .layers = 2, .outputs = STATES, .features = {20, 9}, .delays = {0, 2}};
     const sfe_parallel_context single = {.threads = 1, .ranks = 1};
+    sfe_network network = {0};
+    require(sfe_network_open(&network, &arena, &shape, &(sfe_error){0}));
+    sfe_weights_draw(&network, 1);
     for (size_t k = 0; k < SFE_COUNT(kinds); k++) {
-        sfe_network networks[3] = {{0}};
-        sfe_optimiser runs[] = {{.network = &networks[0], .parallel = &single},
-                                {.network = &networks[1], .parallel = &single},
-                                {.network = &networks[2], .parallel = &parallel}};
-        take_step(&runs[0], 0, kinds[k]);
-        take_step(&runs[1], 1, kinds[k]);
-        take_step(&runs[2], parallel.rank, kinds[k]);
-        size_t differing = 0, moved = 0, wrong = 0;
-        for (size_t i = 0; i < networks[2].size; i++) {
-            double weights = networks[2].weights[i];
-            sfe_all_reduce(&parallel, &weights, 1);
-            differing += runs[0].gradient[i] != runs[1].gradient[i];
-            moved += runs[2].squares[i] > 0;
-            wrong += runs[2].gradient[i] != runs[0].gradient[i] + runs[1].gradient[i];
-            wrong += weights != 2.0 * networks[2].weights[i];
+        const float *first = gradient_of(&network, 0, &single, kinds[k]);
+        const float *second = gradient_of(&network, 1, &single, kinds[k]);
+        const float *both = gradient_of(&network, parallel.rank, &parallel, kinds[k]);
+        size_t differing = 0, wrong = 0;
+        for (size_t i = 0; i < network.size; i++) {
+            differing += first[i] != second[i];
+            wrong += both[i] != first[i] + second[i];
         }
-        assert_true(differing > 50 && moved > 50 && wrong == 0);
-        sfe_arena_free(&arena);
+        assert_true(differing > 50 && wrong == 0);
     }
+    sfe_arena_free(&arena);
 }
 
 int main(int argc, char **argv) {
@@ -120,7 +115,7 @@ int main(int argc, char **argv) {
         return EXIT_FAILURE;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_together_are_one_process),
-        cmocka_unit_test(each_kind_of_supervised_step_sums_the_gradients_and_keeps_the_ranks_alike),
+        cmocka_unit_test(each_kind_of_supervised_step_sums_the_gradients),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ranks_leave(failures == 0);

@@ -1,11 +1,11 @@
-#include "model/train/supervised/schedule.h"
+#include "model/train/sequence/schedule.h"
 #include "tests/support/check.h"
 
 static const sfe_schedule usual = {.layers = 4, .pretraining = 30, .steps = 2000, .rate = 1};
 
 static void assert_trains(sfe_descent_step step, size_t first, size_t last, size_t number) {
-    assert_int_equal(step.terms.first, first);
-    assert_int_equal(step.terms.last, last);
+    assert_int_equal(step.objective.first, first);
+    assert_int_equal(step.objective.last, last);
     assert_int_equal(step.number, number);
 }
 
@@ -25,7 +25,7 @@ TEST(the_head_decays_faster_than_the_layers_until_its_refit) {
 }
 
 TEST(the_rate_rises_and_falls_in_the_refit_too) {
-    const size_t low[] = {120, 1919, 1920, 2119}, full[] = {219, 1020, 1939, 2020};
+    const size_t low[] = {120, 1919, 1920, 2119}, full[] = {219, 830, 1939, 1990};
     for (size_t i = 0; i < SFE_COUNT(low); i++) {
         const double rate = sfe_schedule_step(&usual, low[i]).rate;
         assert_true(rate > 0 && rate < 0.06);
@@ -34,11 +34,26 @@ TEST(the_rate_rises_and_falls_in_the_refit_too) {
 }
 
 TEST(a_short_run_has_no_refit_and_a_long_one_a_bounded_one) {
-    sfe_schedule schedule = {.layers = 2, .adapts = true, .steps = 199};
+    sfe_schedule schedule = {.layers = 2, .origin = SFE_FROM_LAYERS, .steps = 199};
     assert_trains(sfe_schedule_step(&schedule, 299), 2, 2, 299);
     assert_trains(sfe_schedule_step(&schedule, 498), 0, 2, 198);
     schedule.steps = 100000;
-    assert_trains(sfe_schedule_step(&schedule, 100299), 2, 2, 2999);
+    assert_trains(sfe_schedule_step(&schedule, 100299), 2, 2, 999);
+}
+
+TEST(a_whole_model_moves_slowly_once_its_new_outputs_have_learned_alone) {
+    sfe_schedule schedule = {.layers = 2,
+                             .origin = SFE_FROM_WHOLE,
+                             .kept_outputs = 6,
+                             .freedom = 0.25,
+                             .steps = 2000,
+                             .rate = 1};
+    assert_trains(sfe_schedule_step(&schedule, 0), 0, 2, 0);
+    assert_trains(sfe_schedule_step(&schedule, 1999), 0, 2, 1999);
+    assert_true(sfe_schedule_step(&schedule, 500).rate == 0.25);
+    schedule.new_outputs = 3;
+    assert_int_equal(sfe_schedule_step(&schedule, 299).fixed_outputs, 6);
+    assert_int_equal(sfe_schedule_step(&schedule, 300).fixed_outputs, 0);
 }
 
 int main(void) {
@@ -47,6 +62,7 @@ int main(void) {
         cmocka_unit_test(the_head_decays_faster_than_the_layers_until_its_refit),
         cmocka_unit_test(the_rate_rises_and_falls_in_the_refit_too),
         cmocka_unit_test(a_short_run_has_no_refit_and_a_long_one_a_bounded_one),
+        cmocka_unit_test(a_whole_model_moves_slowly_once_its_new_outputs_have_learned_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

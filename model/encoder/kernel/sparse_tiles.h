@@ -64,7 +64,7 @@ TARGET SFE_INLINE void dot_tile(const sfe_sparse_args *job, const float *row, sf
         UNROLLED for (size_t v = 0; v < PER_PANEL; v++) {
             store(panel + v * LANES, sums[e][v]);
         }
-        entries[e].value = sfe_sum(sfe_load(panel) + sfe_load(panel + SFE_LANES));
+        entries[e].value = sfe_sum_floats(panel, SFE_PANEL);
     }
 }
 

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_log,
-                                              &sfe_layer_split,      &sfe_layer_sigmoid,
-                                              &sfe_layer_triangle,   &sfe_layer_sparse_code};
+static const sfe_layer_kind *const kinds[] = {
+    &sfe_layer_normalised, &sfe_layer_log,      &sfe_layer_split,      &sfe_layer_time_delay,
+    &sfe_layer_sigmoid,    &sfe_layer_triangle, &sfe_layer_sparse_code};
 
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;

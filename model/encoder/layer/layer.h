@@ -4,7 +4,7 @@
 #include "model/encoder/split_affine.h"
 #include "model/file/metadata.h"
 
-enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384 };
+enum { SFE_MAX_FEATURES = 8192, SFE_MAX_INPUTS = 16384, SFE_MAX_DELAY = 32 };
 
 typedef struct sfe_layer_kind sfe_layer_kind;
 
@@ -17,6 +17,8 @@ typedef struct {
     sfe_affine *affine, *second_affine;
     sfe_split_affine *split_affine;
     const float *parameters; /* the values of one of its tensors */
+    size_t delay;            /* in frames, of the earlier row that it reads; 0 if it reads none */
+    size_t history_offset;   /* in bytes, of its part of a stream's history */
 } sfe_layer;
 
 /* Where a layer's tensors come from. */
@@ -28,6 +30,7 @@ typedef struct {
     bool is_above_signed;             /* there is a layer below, with signed features */
     const sfe_tensor *weights, *mean; /* set before the kind loads the layer */
     size_t tensors_used;
+    size_t history_size; /* bytes that the layers so far need in each stream */
 } sfe_layer_source;
 
 struct sfe_layer_kind {
@@ -42,8 +45,8 @@ struct sfe_layer_kind {
     bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
 };
 
-extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split, sfe_layer_sigmoid,
-    sfe_layer_triangle, sfe_layer_sparse_code;
+extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split,
+    sfe_layer_time_delay, sfe_layer_sigmoid, sfe_layer_triangle, sfe_layer_sparse_code;
 
 /* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
 bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
@@ -56,6 +59,9 @@ const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, s
 /* For the kinds: the values of the layer's vector that has one for each feature, or NULL. */
 const float *sfe_layer_vector(const sfe_layer *layer, sfe_layer_source *source, const char *part,
                               sfe_error *error);
+
+/* For the kinds: gives each row of the output unit length. */
+void sfe_normalise_rows(const sfe_batch *batch, size_t features);
 
 /* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
  * `bias` may be NULL. Before the call, `features` is the row count of the weights. */

@@ -16,6 +16,10 @@ SFE_VECTORISED static void normalise(const sfe_batch *batch, size_t features) {
     }
 }
 
+void sfe_normalise_rows(const sfe_batch *batch, size_t features) {
+    normalise(batch, features);
+}
+
 /* Returns each feature's RMS over the training set, or NULL. */
 static const float *find_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);

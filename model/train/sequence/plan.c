@@ -1,0 +1,68 @@
+#include "model/train/sequence/plan.h"
+
+#include <math.h>
+
+enum { MIN_EPOCH_STEPS = 10, TOP_FEATURES = 256 };
+
+static double clamp(double value, double low, double high) {
+    return fmin(fmax(value, low), high);
+}
+
+static void choose_features(sfe_network_shape *shape, double minutes) {
+    const bool is_large = minutes > 600;
+    shape->layers = is_large ? 6 : 4;
+    for (size_t m = 0; m + 1 < shape->layers; m++)
+        shape->features[m] = is_large ? 176 : 160;
+    shape->features[shape->layers - 1] = TOP_FEATURES;
+}
+
+static sfe_network_shape shape_for(const sfe_recipe *recipe, size_t outputs, double minutes) {
+    static const size_t delays[SFE_MAX_LAYERS] = {0, 2, 4, 8, 2, 8, 4, 8};
+    sfe_network_shape shape = {.inputs = sfe_frontend_window(&recipe->frontend),
+                               .layers = recipe->layer_count,
+                               .outputs = outputs};
+    memcpy(shape.features, recipe->features, sizeof shape.features);
+    if (!recipe->features_given)
+        choose_features(&shape, minutes);
+    for (size_t m = 0; m < shape.layers; m++)
+        shape.delays[m] = recipe->init ? recipe->init->layers[m].delay : delays[m];
+    return shape;
+}
+
+/* A large minibatch is cheaper for each frame, but would leave little speech too few steps. */
+static size_t lanes_for(double minutes) {
+    return SFE_CHUNK_LANES * 2 * (size_t)clamp(round(0.8 * cbrt(minutes)), 2, 8);
+}
+
+/* More speech needs fewer passes. */
+static size_t epochs_for(double minutes, sfe_origin origin) {
+    return (size_t)clamp(round(290 / sqrt(minutes)), 3, origin == SFE_FROM_WHOLE ? 10 : 60);
+}
+
+static sfe_origin origin_of(const sfe_recipe *recipe, const sfe_outputs *outputs) {
+    if (!recipe->init)
+        return SFE_FROM_SCRATCH;
+    return outputs->kept ? SFE_FROM_WHOLE : SFE_FROM_LAYERS;
+}
+
+sfe_plan sfe_plan_make(const sfe_recipe *recipe, const sfe_outputs *outputs, size_t frames,
+                       size_t ranks) {
+    const sfe_sequence_settings *settings = &recipe->sequence;
+    const double minutes = (double)frames * sfe_frontend_period(&recipe->frontend) / 60;
+    const double minutes_a_rank = minutes / (double)ranks;
+    const sfe_origin origin = origin_of(recipe, outputs);
+    sfe_plan plan = {.shape = shape_for(recipe, outputs->count, minutes),
+                     .lanes = lanes_for(minutes_a_rank)};
+    plan.epochs = settings->epochs ? (size_t)settings->epochs : epochs_for(minutes_a_rank, origin);
+    plan.epoch_steps = sfe_max(frames / (plan.lanes * SFE_CHUNK_FRAMES * ranks), MIN_EPOCH_STEPS);
+    plan.schedule = (sfe_schedule){.layers = plan.shape.layers,
+                                   .origin = origin,
+                                   .pretraining = (size_t)settings->pretraining,
+                                   .kept_outputs = outputs->kept,
+                                   .new_outputs = outputs->count - outputs->kept,
+                                   .freedom = minutes / (minutes + 60),
+                                   .steps = plan.epochs * plan.epoch_steps,
+                                   .rate = settings->learning_rate,
+                                   .sparsity = settings->sparsity};
+    return plan;
+}
