@@ -47,6 +47,12 @@ option corpus_labels_option(const char **path) {
                     .text = path};
 }
 
+option transcripts_option(const char **path) {
+    return (option){"text", "PATH",
+                    "a transcript, a folder of them, or one file with keys (default: the corpus's)",
+                    .text = path};
+}
+
 option tier_option(const char **name) {
     return (option){"tier", "NAME",
                     "which tier of a TextGrid has the labels (default: that of the phones)",

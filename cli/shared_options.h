@@ -25,6 +25,7 @@ option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
 option corpus_labels_option(const char **path);
+option transcripts_option(const char **path);
 option tier_option(const char **name);
 option allow_commands_option(bool *flag);
 

@@ -32,6 +32,7 @@ static void free_strings(sfe_utterance *utterance) {
     free(utterance->path);
     free(utterance->speaker);
     free(utterance->recording);
+    free(utterance->text);
 }
 
 bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error) {
@@ -46,7 +47,9 @@ bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_erro
     copy.path = strdup(utterance->path);
     copy.speaker = strdup(utterance->speaker);
     copy.recording = strdup(utterance->recording ? utterance->recording : utterance->key);
-    const bool is_copied = copy.key && copy.path && copy.speaker && copy.recording;
+    copy.text = utterance->text ? strdup(utterance->text) : NULL;
+    const bool is_copied =
+        copy.key && copy.path && copy.speaker && copy.recording && (copy.text || !utterance->text);
     if (!is_copied || !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
         free_strings(&copy);
         return sfe_fail_memory(error);

@@ -21,6 +21,7 @@ typedef struct {
     double start, end;
     char *speaker;        /* for a folder or a list, the folder that holds the file */
     size_t speaker_index; /* by order of name */
+    char *text;           /* the sentence as written; or NULL. See transcripts.h. */
 } sfe_utterance;
 
 /* What to call the utterance in a message. */
