@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/file_kinds.h"
+#include "model/corpus/transcripts.h"
 #include "proto/wire.h"
 
 #include <string.h>
@@ -86,4 +87,13 @@ bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
     if (ok)
         guard_corpus(corpus, paths[0]);
     return ok;
+}
+
+bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error) {
+    guard_input(path);
+    if (!sfe_transcripts_find(corpus, path, &console, error))
+        return false;
+    for (size_t i = 0; i < corpus->count; i++)
+        guard_input(corpus->utterances[i].text_path);
+    return true;
 }

@@ -43,3 +43,6 @@ sfe_options options_from(const string_list *settings);
  * the guard. `paths` is NULL-terminated. */
 bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error);
+
+/* sfe_transcripts_find, which also gives their files to the guard. `path` is that of --text. */
+bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error);

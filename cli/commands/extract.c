@@ -131,7 +131,7 @@ int extract_command(int argc, char **argv) {
         .operands = "INPUT... -o OUTPUT",
         .max_operands = SIZE_MAX,
         .description = "Compute the features of recordings, standard input (-) or a corpus: a "
-                       "folder\ntree, a list of paths, a Kaldi data folder or scp:FILE.\n"
+                       "folder\ntree, a list of paths, a table, a Kaldi data folder or scp:FILE.\n"
                        "With live input, Ctrl-C ends the audio and keeps the output.",
         .example = "sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4",
     };

@@ -40,6 +40,7 @@ void guard_corpus(const sfe_corpus *corpus, const char *path) {
     static const char *const tables[] = {"wav.scp", "segments", "utt2spk", "spk2utt", "text"};
     const char *list = sfe_script_path(path) ? sfe_script_path(path) : sfe_list_path(path);
     add_input(list ? list : path);
+    guard_input(corpus->text_path);
     for (size_t i = 0; i < SFE_COUNT(tables); i++)
         add_input(lasting_text("%s/%s", path, tables[i]));
     for (size_t i = 0; i < corpus->count; i++)

@@ -18,8 +18,11 @@ Either name may stand for a model's file.
 
 Audio is WAV, RF64, NIST SPHERE or declared raw PCM; from a path, it may also be
 FLAC or anything else that libsndfile reads. A _CORPUS_ is a folder tree, a list
-of paths (a .txt, .list or .lst file, or *list:*_FILE_), a Kaldi data folder or
-*scp:*_FILE_. Labels are a .PHN, .lab,
+of paths (a .txt, .list or .lst file, or *list:*_FILE_), a table, a Kaldi data
+folder or *scp:*_FILE_. A table has paths, and perhaps speakers and sentences, as
+the .tsv, .csv and .json files of Common Voice, Hugging Face, LJSpeech and NeMo
+do. A transcript is in such a table, Kaldi's text, LibriSpeech's .trans.txt, or a
+.lab or .txt beside the audio. Labels are a .PHN, .lab,
 TextGrid, CTM or MLF file. *-* is standard input or output. Progress and warnings go to
 standard error. A failure leaves an existing output file intact. A bad part of a
 corpus is named and left out, and the exit status is then 1.

@@ -33,6 +33,15 @@ static void free_strings(sfe_utterance *utterance) {
     free(utterance->speaker);
     free(utterance->recording);
     free(utterance->text);
+    free(utterance->text_path);
+}
+
+/* Replaces a borrowed string, unless it is NULL, with a copy. False for lack of memory. */
+static bool own(char **text) {
+    if (!*text)
+        return true;
+    *text = strdup(*text);
+    return *text != NULL;
 }
 
 bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_error *error) {
@@ -43,13 +52,13 @@ bool sfe_corpus_add(sfe_corpus *corpus, const sfe_utterance *utterance, sfe_erro
     }
     sfe_utterance copy = *utterance;
     copy.cache = corpus->cache;
-    copy.key = strdup(utterance->key);
-    copy.path = strdup(utterance->path);
-    copy.speaker = strdup(utterance->speaker);
-    copy.recording = strdup(utterance->recording ? utterance->recording : utterance->key);
-    copy.text = utterance->text ? strdup(utterance->text) : NULL;
-    const bool is_copied =
-        copy.key && copy.path && copy.speaker && copy.recording && (copy.text || !utterance->text);
+    if (!copy.recording)
+        copy.recording = copy.key;
+    char **strings[] = {&copy.key,       &copy.path, &copy.speaker,
+                        &copy.recording, &copy.text, &copy.text_path};
+    bool is_copied = true;
+    for (size_t i = 0; i < SFE_COUNT(strings); i++)
+        is_copied &= own(strings[i]);
     if (!is_copied || !sfe_buffer_append(&corpus->storage, &copy, sizeof copy, error)) {
         free_strings(&copy);
         return sfe_fail_memory(error);
@@ -63,6 +72,7 @@ void sfe_corpus_free(sfe_corpus *corpus) {
     for (size_t i = 0; i < corpus->count; i++)
         free_strings(&corpus->utterances[i]);
     sfe_buffer_free(&corpus->storage);
+    free(corpus->text_path);
     sfe_sound_file_cache_close(corpus->cache);
     *corpus = (sfe_corpus){0};
 }
@@ -92,6 +102,10 @@ bool sfe_corpus_subset(sfe_corpus *subset, const sfe_corpus *corpus, const bool 
                        sfe_error *error) {
     subset->is_tree = corpus->is_tree;
     subset->has_folder_speakers = corpus->has_folder_speakers;
+    subset->has_keys = corpus->has_keys;
+    subset->text_path = corpus->text_path;
+    if (!own(&subset->text_path))
+        return sfe_fail_memory(error);
     for (size_t i = 0; i < corpus->count; i++)
         if (keep[i] && !sfe_corpus_add(subset, &corpus->utterances[i], error))
             return false;

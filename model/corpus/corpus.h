@@ -22,6 +22,7 @@ typedef struct {
     char *speaker;        /* for a folder or a list, the folder that holds the file */
     size_t speaker_index; /* by order of name */
     char *text;           /* the sentence as written; or NULL. See transcripts.h. */
+    char *text_path;      /* the file that gave it, unless that is the corpus itself; or NULL */
 } sfe_utterance;
 
 /* What to call the utterance in a message. */
@@ -34,6 +35,8 @@ typedef struct {
     size_t count, speaker_count;
     bool is_tree; /* found by walking a folder, rather than listed */
     bool has_folder_speakers;
+    bool has_keys;   /* It is more than a recording that was named on its own. */
+    char *text_path; /* of its folder's file of transcripts, which is not yet read; or NULL */
     sfe_buffer storage;
     sfe_sound_file_cache *cache; /* NULL unless there are segments */
 } sfe_corpus;

@@ -11,7 +11,7 @@ static const char audio_extensions[] =
     ".wav .sph .flac .aiff .aif .aifc .w64 .rf64 .caf .au .ogg .oga .opus .mp3 .wv1 .wv2 "
     ".m4a .m4b .aac .qta .3gp .3gpp .3g2 .3ga .amr .awb .weba .mka .wma .mp2 "
     ".mp4 .m4v .mov .webm .mkv .wmv";
-static const char list_extensions[] = ".txt .list .lst .flist .tsv .csv .scp";
+static const char list_extensions[] = ".txt .list .lst .flist .tsv .csv .json .jsonl .scp";
 
 /* The length of the extension that ends the first `length` bytes, if it is one of those; or 0. */
 static size_t extension_length(const char *path, size_t length, const char *extensions) {
@@ -29,6 +29,12 @@ size_t sfe_audio_stem(const char *path) {
     const size_t length = strlen(path);
     const size_t stem = length - extension_length(path, length, audio_extensions);
     return stem == length ? 0 : stem - extension_length(path, stem, audio_extensions);
+}
+
+size_t sfe_common_folder(const char *a, size_t length, const char *b) {
+    while (length && (a[length - 1] != '/' || strncmp(a, b, length) != 0))
+        length--;
+    return length;
 }
 
 const char *sfe_list_path(const char *path) {

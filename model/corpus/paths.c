@@ -46,8 +46,7 @@ static size_t common_folder(const audio_file *files, size_t count) {
             first = files[i].path;
             length = strlen(first);
         }
-        while (length && (first[length - 1] != '/' || strncmp(first, files[i].path, length) != 0))
-            length--;
+        length = sfe_common_folder(first, length, files[i].path);
     }
     return length;
 }
@@ -182,20 +181,18 @@ static bool append_listed(sfe_buffer *paths, sfe_lines *lines, sfe_error *error)
     if (!any_exists)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: as a list of paths, it names no recording that exists (for "
-                        "lines of KEY PATH, write scp:%s)",
+                        "lines of KEY PATH, write scp:%s; in a table, give a column the title "
+                        "'path')",
                         lines->path, lines->path);
     return true;
 }
 
-bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
+bool sfe_read_list(sfe_corpus *corpus, sfe_lines *lines, const sfe_monitor *monitor,
                    sfe_error *error) {
-    sfe_lines lines = {0};
     sfe_buffer paths = {0};
-    const bool ok = sfe_lines_open(&lines, path, SFE_MAX_TEXT_BYTES, error) &&
-                    append_listed(&paths, &lines, error) &&
-                    add_paths(corpus, &paths, NULL, monitor, error);
+    const bool ok =
+        append_listed(&paths, lines, error) && add_paths(corpus, &paths, NULL, monitor, error);
     sfe_buffer_free(&paths);
-    sfe_lines_close(&lines);
     return ok;
 }
 

@@ -1,10 +1,13 @@
 /* The reader of each layout, which adds to a corpus. */
 #pragma once
 
+#include "common/lines.h"
 #include "model/corpus/corpus.h"
 
-bool sfe_read_list(sfe_corpus *corpus, const char *path, const sfe_monitor *monitor,
+bool sfe_read_list(sfe_corpus *corpus, sfe_lines *lines, const sfe_monitor *monitor,
                    sfe_error *error);
+bool sfe_read_table(sfe_corpus *corpus, sfe_lines *lines, const sfe_monitor *monitor,
+                    sfe_error *error);
 bool sfe_read_files(sfe_corpus *corpus, char *const *paths, const sfe_monitor *monitor,
                     sfe_error *error);
 bool sfe_read_tree(sfe_corpus *corpus, const char *root, const sfe_monitor *monitor,

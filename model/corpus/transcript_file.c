@@ -3,7 +3,6 @@
 #include "common/files.h"
 #include "model/corpus/labels/label_file.h"
 
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 #include <utf8proc.h>
@@ -63,12 +62,11 @@ bool sfe_transcript_read(const char *path, char **text, sfe_error *error) {
     return ok;
 }
 
-bool sfe_transcript_read_at(const char *stem, char **text, sfe_error *error) {
+bool sfe_transcript_read_at(const char *stem, char path[PATH_MAX], char **text, sfe_error *error) {
     static const char *const extensions[] = {".lab", ".LAB", ".txt", ".TXT"};
     *text = NULL;
     for (size_t i = 0; i < SFE_COUNT(extensions) && !*text; i++) {
-        char path[PATH_MAX + sizeof ".txt"];
-        snprintf(path, sizeof path, "%s%s", stem, extensions[i]);
+        snprintf(path, PATH_MAX, "%s%s", stem, extensions[i]);
         if (access(path, F_OK) == 0 && !sfe_transcript_read(path, text, error))
             return false;
     }

@@ -18,3 +18,5 @@ executable(
   dependencies: daemon,
   link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
 )
+
+executable('show-corpus', 'show_corpus.c', dependencies: corpus)

@@ -12,7 +12,7 @@ foreach target, needs : {'audio': model, 'model': model, 'protocol': daemon}
   )
 endforeach
 
-foreach target : ['labels', 'textgrid', 'list', 'npy', 'settings']
+foreach target : ['labels', 'textgrid', 'list', 'table', 'transcript', 'npy', 'settings']
   executable(
     'fuzz-' + target,
     'text.c',

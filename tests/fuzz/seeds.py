@@ -89,6 +89,23 @@ def text_seeds():
             "\2x a 0 0.5 1\ny b 0,5 -1\n",
             "\3a me\nb you\n",
         ],
+        "table": [
+            '\0Clips\n\nfile_name,text,speaker\na.wav,"One, ""two""\r\nthree",x\na.mp3,b,y,z\n',
+            "\0path;offset;duration;text\na;0,5;1;x\na;2;;y\n",
+            "\0a|In 1984|In nineteen\nb|x\n",
+            '\1client_id\tpath\tsentence\ns\ta.wav\t"A" b\ns\ta.mp3\t"c\n',
+            '\2{"audio_filepath": "a.wav", "offset": 1.5, "duration": 2, "text": "x\\ny"}\n'
+            '{"file_name": "a.mp3", "speaker": 7, "more": [1]}\n',
+            "\3a.wav|3|words\n",
+        ],
+        "transcript": [
+            "\0" "0 46797 She had your dark suit.\n",
+            "\0" "0.0\t0.2\tword\n",
+            "\1{laugh} 3 ducks\r\nwent by\n",
+            '\2a one two\n./a.wav three\n( b "say \\"x\\"" )\n',
+            '\3file_name,transcription\nx/a.wav,"One, two"\n',
+            '\3{"path": "a", "sentence": "é"}\n',
+        ],
         "npy": [npy(np.eye(3, dtype="f")), npy(np.ones((2, 3), "<i2", order="F"))],
         "settings": ['\0[daemon]\nworkers = 2 # two\nmodel = a="b.safetensors"\nsocket=/s\n'],
     }

@@ -6,6 +6,8 @@
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/labels/label_source.h"
 #include "model/corpus/npy.h"
+#include "model/corpus/transcript_file.h"
+#include "model/corpus/transcripts.h"
 
 #include <math.h>
 #include <string.h>
@@ -51,6 +53,38 @@ static bool read_list(const char *path, sfe_error *error) {
     return ok;
 }
 
+static bool read_sentences(const char *path, const char *text_path, sfe_error *error) {
+    sfe_corpus corpus = {0};
+    char *paths[] = {(char *)path, NULL};
+    const bool ok =
+        sfe_corpus_read(&corpus, paths, (sfe_corpus_options){.monitor = &quiet}, error) &&
+        sfe_transcripts_find(&corpus, text_path, &quiet, error);
+    for (size_t i = 0; ok && i < corpus.count; i++) {
+        const sfe_utterance *u = &corpus.utterances[i];
+        require(*u->speaker && u->speaker_index < corpus.speaker_count);
+        require(u->start >= 0 && (u->end == 0 || u->end > u->start));
+        require(!u->text || (*u->text && sfe_is_utf8(u->text) && !strpbrk(u->text, "\r\n")));
+        for (size_t j = 0; corpus.utterances->text && j < i; j++)
+            require(strcmp(u->key, corpus.utterances[j].key) != 0);
+    }
+    sfe_corpus_free(&corpus);
+    return ok;
+}
+
+static bool read_table(const char *path, sfe_error *error) {
+    save("a.mp3", "", 0);
+    const bool ok = read_sentences(path, NULL, error);
+    unlink("a.mp3");
+    return ok;
+}
+
+/* As one recording's transcript, as a corpus's, and as a file that is found unasked. */
+static bool read_transcript(const char *path, sfe_error *error) {
+    read_sentences("a.wav", path, error);
+    read_sentences(".", path, error);
+    return read_sentences(".", NULL, error);
+}
+
 static bool read_npy(const char *path, sfe_error *error) {
     sfe_npy_matrix matrix = {0};
     const bool ok = sfe_npy_read(&matrix, path, error);
@@ -78,6 +112,8 @@ static const struct {
     {"labels", {"a.phn", "a.lab", "a.ctm", "a.mlf"}, read_labels},
     {"textgrid", {"a.TextGrid", "a.TextGrid", "a.TextGrid", "a.txt"}, read_labels},
     {"list", {"list.txt", "a.scp", "segments", "utt2spk"}, read_list},
+    {"table", {"a.csv", "a.tsv", "a.jsonl", "a.txt"}, read_table},
+    {"transcript", {"a.txt", "a.lab", "text", "metadata.csv"}, read_transcript},
     {"npy", {"a.npy", "a.npy", "a.npy", "a.npy"}, read_npy},
     {"settings", {"a.conf", "a.conf", "a.conf", "a.conf"}, read_settings},
 };

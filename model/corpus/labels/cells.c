@@ -66,16 +66,85 @@ static bool separates_numbers(const char *text, char separator) {
     return numbers >= 2;
 }
 
+/* The first separator that does so; or zero. */
+static char separator_of(const char *text) {
+    const char *tried = "\t;, ";
+    while (*tried && !separates_numbers(text, *tried))
+        tried++;
+    return *tried;
+}
+
 char sfe_find_separator(const char *text, bool *is_mixed) {
     size_t votes[CHAR_MAX] = {0}, best = ' ';
     for (; *text; text += strspn(text, "\r\n")) {
-        const char *tried = "\t;, ";
-        while (*tried && !separates_numbers(text, *tried))
-            tried++;
-        if (*tried && ++votes[(size_t)*tried] > votes[best])
-            best = (size_t)*tried;
+        const size_t separator = (size_t)separator_of(text);
+        if (separator && ++votes[separator] > votes[best])
+            best = separator;
         text += strcspn(text, "\r\n");
     }
     *is_mixed = isblank((int)best) && votes['\t'] > 0 && votes[' '] > 0;
     return (char)(*is_mixed ? ' ' : best);
+}
+
+/* The end of the cell that starts at this quote; or NULL, if no quote closes it. */
+static char *end_of_quoted(char *cell, char separator) {
+    const char *stops = separator == ',' || separator == ';' ? "\"" : "\"\r\n\t";
+    char *end = cell + 1 + strcspn(cell + 1, stops);
+    while (end[0] == '"' && end[1] == '"')
+        end += 2 + strcspn(end + 2, stops);
+    if (*end != '"')
+        return NULL;
+    end += 1 + strspn(end + 1, " ");
+    return *end == separator || strchr("\r\n", *end) ? end : NULL;
+}
+
+/* Returns how many line ends it has turned into spaces. */
+static size_t unquote(char *cell) {
+    size_t line_ends = 0;
+    char *to = cell;
+    for (const char *from = cell + 1; from[0] != '"' || from[1] == '"'; from++) {
+        from += *from == '"' || (from[0] == '\r' && from[1] == '\n');
+        const bool is_line_end = *from == '\r' || *from == '\n';
+        line_ends += is_line_end;
+        *to++ = (char)(is_line_end ? ' ' : *from);
+    }
+    *to = '\0';
+    return line_ends;
+}
+
+void sfe_cells_take_row(sfe_cells *cells, sfe_lines *lines, char separator) {
+    const char stops[] = {separator, '\r', '\n', '\0'};
+    cells->count = 0;
+    lines->number++;
+    char *end, stop;
+    do {
+        char *cell = lines->rest + strspn(lines->rest, " ");
+        char *quoted_end = *cell == '"' ? end_of_quoted(cell, separator) : NULL;
+        end = quoted_end ? quoted_end : cell + strcspn(cell, stops);
+        stop = *end;
+        lines->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : strnlen(end, 1));
+        *end = '\0';
+        if (quoted_end)
+            lines->number += unquote(cell);
+        if (cells->count < SFE_MAX_CELLS)
+            cells->texts[cells->count++] = sfe_text_trim(cell);
+    } while (stop == separator);
+    for (size_t i = cells->count; i <= SFE_MAX_CELLS; i++)
+        cells->texts[i] = end;
+}
+
+bool sfe_has_times(const char *text) {
+    size_t lines = 0, with_digit_first = 0, with_two_numbers = 0;
+    for (text += strspn(text, " \t\r\n"); *text; text += strspn(text, " \t\r\n")) {
+        const bool starts_with_digit = isdigit((unsigned char)*text);
+        const bool has_two_numbers = separator_of(text) != '\0';
+        if (starts_with_digit && has_two_numbers)
+            return true;
+        lines++;
+        with_digit_first += starts_with_digit;
+        with_two_numbers += has_two_numbers;
+        text += strcspn(text, "\r\n");
+    }
+    /* A sentence here and there starts with a number, or lists some. */
+    return lines > 1 && (2 * with_digit_first > lines || 4 * with_two_numbers >= lines);
 }

@@ -181,21 +181,13 @@ static bool convert_times(sfe_label_file *file, double per_second, sfe_error *er
                     file->path, last->line, count, last->time.end);
 }
 
-/* A transcript has no digits, or is one line that starts with a word. */
-static bool is_transcript(const char *text) {
-    text += strspn(text, " \t\r\n");
-    const char *second_line = text + strcspn(text, "\r\n");
-    const bool is_one_line = second_line[strspn(second_line, " \t\r\n")] == '\0';
-    return (*text && !strpbrk(text, "0123456789")) ||
-           (is_one_line && isalpha((unsigned char)*text));
-}
-
 bool sfe_parse_columns(sfe_label_file *file, sfe_error *error) {
     table t = {.file = file, .start = 0, .end = 1, .label = 2, .tier = NO_COLUMN};
-    file->is_transcript = is_transcript(file->lines.rest);
+    const char *text = file->lines.rest;
+    file->is_transcript = text[strspn(text, " \t\r\n")] && !sfe_has_times(text);
     if (file->is_transcript)
         return true;
-    t.separator = sfe_find_separator(file->lines.rest, &t.is_mixed);
+    t.separator = sfe_find_separator(text, &t.is_mixed);
     for (char *line; sfe_lines_next(&file->lines, &line) && strcmp(line, "///") != 0;)
         if (!is_comment(line) && !read_row(&t, line, error))
             return false;

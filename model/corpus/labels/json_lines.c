@@ -2,6 +2,13 @@
 #include "model/corpus/labels/parsers.h"
 
 #include <jansson.h>
+#include <string.h>
+
+/* A transcript may start with a brace too, as in {laugh}. */
+bool sfe_starts_as_json(const char *text) {
+    text += strspn(text, " \t\r\n");
+    return *text == '{' && strchr("\"'}", text[1 + strspn(text + 1, " \t\r\n")]);
+}
 
 /* One copy of each string, which lasts as long as the file; or NULL. */
 static const char *keep(sfe_label_file *file, const char *text) {

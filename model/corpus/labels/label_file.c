@@ -43,7 +43,7 @@ static bool parse(sfe_label_file *file, sfe_error *error) {
         return sfe_parse_mlf(file, error);
     if (sfe_text_ends_with(file->path, ".ctm"))
         return sfe_parse_ctm(file, error);
-    if (starts_with(text, "{"))
+    if (sfe_starts_as_json(text))
         return sfe_parse_json_lines(file, error);
     return sfe_is_xlabel(text) ? sfe_parse_xlabel(file, error) : sfe_parse_columns(file, error);
 }

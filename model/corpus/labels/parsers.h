@@ -10,6 +10,8 @@ bool sfe_parse_columns(sfe_label_file *file, sfe_error *error);
 bool sfe_parse_textgrid(sfe_label_file *file, sfe_error *error);
 bool sfe_parse_mlf(sfe_label_file *file, sfe_error *error);
 bool sfe_parse_ctm(sfe_label_file *file, sfe_error *error);
+
+bool sfe_starts_as_json(const char *text);
 bool sfe_parse_json_lines(sfe_label_file *file, sfe_error *error);
 
 bool sfe_is_xlabel(const char *text);
