@@ -16,6 +16,7 @@ static const struct {
     {"stream", "send audio to the daemon and save its features", stream_command},
     {"extract", "compute the features of a recording or a corpus, with no daemon", extract_command},
     {"phones", "recognise the phones of a recording, a corpus or live audio", phones_command},
+    {"align", "find when each word and phone of a transcript is spoken", align_command},
     {"train", "learn a model from speech, with or without its labels", train_command},
     {"eval", "measure phone classification on a labelled corpus", eval_command},
     {"classify", "label a recording's segments, through the daemon", classify_command},

@@ -68,6 +68,13 @@ sfe_utterance recording_at(const char *path, const sfe_options *options) {
         .key = key, .recording = key, .path = (char *)path, .raw_rate = options->audio.raw.rate};
 }
 
+bool corpus_of_recording(sfe_corpus *corpus, const char *path, const sfe_options *options,
+                         sfe_error *error) {
+    sfe_utterance recording = recording_at(path, options);
+    recording.speaker = recording.key;
+    return sfe_corpus_add(corpus, &recording, error) && sfe_corpus_number_speakers(corpus, error);
+}
+
 sfe_options options_from(const string_list *settings) {
     sfe_options options = sfe_options_defaults();
     sfe_error error;

@@ -36,6 +36,10 @@ option cmvn_stats_option(string_list *settings);
 /* The recording at a path, or on standard input. Its key is its file's stem, or "stdin". */
 sfe_utterance recording_at(const char *path, const sfe_options *options);
 
+/* Fills a zeroed corpus with that recording alone. */
+bool corpus_of_recording(sfe_corpus *corpus, const char *path, const sfe_options *options,
+                         sfe_error *error);
+
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
 

@@ -75,5 +75,6 @@ install_headers('stream/sparsefeat.h')
 import('pkgconfig').generate(libsparsefeat, description: 'Learned sparse speech features, in-process')
 
 subdir('corpus')
+subdir('align')
 subdir('train')
 subdir('eval')

@@ -4,6 +4,7 @@
 int stream_command(int argc, char **argv);
 int extract_command(int argc, char **argv);
 int phones_command(int argc, char **argv);
+int align_command(int argc, char **argv);
 int train_command(int argc, char **argv);
 int eval_command(int argc, char **argv);
 int classify_command(int argc, char **argv);

@@ -2,17 +2,14 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/frame_labels.h"
+#include "cli/shard.h"
 #include "cli/shared_options.h"
 #include "model/corpus/file_kinds.h"
-
-#include <stdlib.h>
-
-enum { MAX_SHARDS = 1000000 };
 
 typedef struct {
     char **operands;
     bool allow_commands, gives_frame_labels;
-    size_t shard, shard_count; /* from 0 */
+    shard part;
     sfe_label_options labels;
     output_batch batch;
     sfe_extraction extraction;
@@ -59,19 +56,6 @@ static bool run_recording(request *r, sfe_model *model, sfe_error *error) {
     return batch_run_recording(&r->batch, &recording, error);
 }
 
-/* Measures the shard's speakers over all of their utterances, in whichever shard. */
-static bool measure_speakers(request *r, size_t first, size_t end, sfe_error *error) {
-    const sfe_corpus *corpus = &r->corpus;
-    bool *is_wanted = calloc(corpus->speaker_count, sizeof *is_wanted);
-    if (!is_wanted)
-        return sfe_fail_memory(error);
-    for (size_t i = first; i < end; i++)
-        is_wanted[corpus->utterances[i].speaker_index] = true;
-    const bool ok = sfe_extraction_measure(&r->extraction, corpus, is_wanted, r->batch.jobs, error);
-    free(is_wanted);
-    return ok;
-}
-
 static bool run_corpus(request *r, sfe_error *error) {
     if (!read_corpus(&r->corpus, r->operands, r->allow_commands, &r->extraction.options, error))
         return false;
@@ -82,23 +66,11 @@ static bool run_corpus(request *r, sfe_error *error) {
         return false;
     if (!batch_open(&r->batch, error))
         return false;
-    const size_t first = r->corpus.count * r->shard / r->shard_count;
-    const size_t end = r->corpus.count * (r->shard + 1) / r->shard_count;
-    if (!r->gives_frame_labels && !measure_speakers(r, first, end, error))
+    if (!r->gives_frame_labels &&
+        !shard_measure_speakers(r->part, &r->extraction, &r->corpus, r->batch.jobs, error))
         return false;
+    const size_t first = shard_first(r->part, &r->corpus), end = shard_end(r->part, &r->corpus);
     return batch_run_corpus(&r->batch, r->corpus.utterances + first, end - first, error);
-}
-
-static void parse_shard(request *r, const char *text) {
-    char *slash;
-    long count;
-    const long number = strtol(text, &slash, 10);
-    const bool has_count =
-        *slash == '/' && sfe_parse_integer("", slash + 1, 1, MAX_SHARDS, &count, &(sfe_error){0});
-    if (!has_count || number < 1 || number > count)
-        usage_error("--shard must be I/N, with I from 1 to N, not '%s'", text);
-    r->shard = (size_t)number - 1;
-    r->shard_count = (size_t)count;
 }
 
 int extract_command(int argc, char **argv) {
@@ -106,7 +78,7 @@ int extract_command(int argc, char **argv) {
                  .extraction.monitor = &console};
     string_list settings = {0};
     output_request output = OUTPUT_REQUEST(NULL);
-    const char *model_path = NULL, *shard = NULL;
+    const char *model_path = NULL, *shard_text = NULL;
     const option options[] = {
         output_option(&output.path, "a file or -; a folder; or a Kaldi table: "
                                     "ark:FILE, ark,t:FILE or ark,scp:FILE,FILE"),
@@ -123,7 +95,7 @@ int extract_command(int argc, char **argv) {
          .flag = &r.gives_frame_labels},
         AUDIO_OPTIONS(&settings),
         jobs_option(&r.batch.jobs),
-        {"shard", "I/N", "do only part I, from 1, of the corpus cut into N parts", .text = &shard},
+        shard_option(&shard_text),
         allow_commands_option(&r.allow_commands),
         {0},
     };
@@ -138,11 +110,9 @@ int extract_command(int argc, char **argv) {
     r.operands = parse_arguments(argc, argv, &command, options);
     const char *input = r.operands[0];
     const bool is_corpus = r.operands[1] || sfe_is_corpus(input);
-    if (shard && !is_corpus)
-        usage_error("--shard needs a corpus, and %s is not one", input);
+    r.part = parse_shard(shard_text, input, is_corpus);
     if (r.labels.path && !is_corpus && sfe_is_folder(r.labels.path))
         usage_error("--labels must be a file for one recording, and %s is not", r.labels.path);
-    parse_shard(&r, shard ? shard : "1/1");
     guard_input(input);
     guard_input(model_path);
     guard_input(r.labels.path);

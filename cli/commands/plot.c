@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/dictionaries.h"
 #include "cli/output/guard.h"
 #include "cli/plots/plots.h"
 #include "cli/shared_options.h"
@@ -29,6 +30,8 @@ int plot_command(int argc, char **argv) {
     string_list audio = {0};
     const char *output = NULL, *path = NULL;
     int format = FROM_NAME;
+    bool aligns = false;
+    aligned_labels aligned = {0};
     const option options[] = {
         output_option(&output, "the picture: a .png or an .svg"),
         {"format", "FORMAT", "in place of what the extension says", .choice = &format,
@@ -41,6 +44,13 @@ int plot_command(int argc, char **argv) {
          "features: also the phones that the model recognises; its default is "
          "then " SFE_PHONE_MODEL,
          .flag = &request.recognises},
+        {"align", NULL,
+         "features: also the words and phones of the transcript; the default model is "
+         "then " SFE_PHONE_MODEL,
+         .flag = &aligns},
+        {"text", "PATH", "features: the transcript, if it is not beside the audio; implies --align",
+         .text = &aligned.text_path},
+        dictionary_option(&aligned.dictionaries, SFE_CMU),
         {"start", "SECONDS", "features: where to begin", .real = &request.start},
         {"seconds", "SECONDS", "features: the most to show", .real = &request.seconds},
         stream_option("channel", &audio),
@@ -82,7 +92,10 @@ int plot_command(int argc, char **argv) {
         usage_error("--seconds must be above 0 and at most %d", LONGEST_SECONDS);
     if (request.recognises && kind != FEATURES)
         usage_error("--phones is only for plot features");
-    if (request.recognises && !path)
+    aligns |= aligned.text_path || aligned.dictionaries.count > 0;
+    if (aligns && kind != FEATURES)
+        usage_error("--align, --text and --dictionary are only for plot features");
+    if ((request.recognises || aligns) && !path)
         path = SFE_PHONE_MODEL;
     guard_input(operands[1]);
     guard_input(path);
@@ -94,7 +107,16 @@ int plot_command(int argc, char **argv) {
     canvas c = {.is_svg = format == SVG};
     sfe_model *model = sfe_model_load(path, &error);
     request.model = model;
-    const bool ok = model && draw(kind, &request, &c, output, &error);
+    request.aligned = aligns ? &aligned : NULL;
+    bool ok = model != NULL;
+    if (ok && aligns)
+        ok = aligned_labels_make(&aligned, request.input, model, request.audio, &error);
+    if (ok)
+        ok = draw(kind, &request, &c, output, &error);
+    ok = canvas_close(&c, ok, &error);
+    if (ok)
+        ok = sfe_check_kept(&aligned.misfit, &error);
+    aligned_labels_free(&aligned);
     sfe_model_free(model);
-    return exit_status(canvas_close(&c, ok, &error), &error);
+    return exit_status(ok, &error);
 }

@@ -14,6 +14,9 @@ typedef struct {
     sfe_segment time;
     const char *name;
     float confidence; /* negative if there is none */
+    bool is_word;
+    bool has_fit; /* It is part of an alignment. */
+    float fit, transcript_fit;
 } label;
 
 /* What is known of the recording, and of what has been written of it. */
@@ -26,9 +29,11 @@ typedef struct {
     double row_seconds; /* from one row to the next */
 
     /* For labels: */
-    double rate;    /* Hz, if the format counts samples */
-    size_t longest; /* bytes in any name that is to come; only the .npy of frames needs it */
-    double end;     /* of the last label, in seconds */
+    double rate;       /* Hz, if the format counts samples */
+    size_t longest;    /* bytes in any name that is to come; only the .npy of frames needs it */
+    double end;        /* of the last label, in seconds */
+    size_t tier_count; /* of the tiers that have ended, before the one of phones */
+    sfe_buffer tiers;  /* their bytes, which the header holds; the writer frees them */
 } summary;
 
 /* The functions append to `bytes`. Any pointer may be NULL. */
@@ -51,6 +56,10 @@ typedef struct {
     bool (*append_row)(const float *row, size_t width, sfe_buffer *bytes, sfe_error *error);
     /* Fails with SFE_E_DATA if the format cannot hold the label, which is already counted. */
     bool (*append_label)(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error);
+    /* For a format that has tiers: adds the labels in `body` to the summary's, as a tier that lasts
+     * until `end`. */
+    bool (*end_tier)(summary *about, const char *name, double end, sfe_buffer *body,
+                     sfe_error *error);
     const char *trailer;
 } file_format;
 

@@ -21,6 +21,7 @@ static bool write_buffer(sfe_output *output, const sfe_buffer *bytes, sfe_error 
 void writer_free(writer *w) {
     if (w->spool > 0)
         close(w->spool);
+    sfe_buffer_free(&w->about.tiers);
     sfe_buffer_free(&w->header);
     sfe_buffer_free(&w->body);
 }
@@ -35,6 +36,7 @@ bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utt
     if (w->spool > 0)
         close(w->spool);
     empty(&w->body);
+    sfe_buffer_free(&w->about.tiers);
     *w = (writer){.format = format,
                   .about = {.key = utterance->key, .row_seconds = 0.01},
                   .header = w->header,
@@ -126,6 +128,16 @@ bool writer_add_label(writer *w, label next, sfe_error *error) {
     if (!w->format->append_label(&w->about, &next, &w->body, error) || !flush(w, error))
         return take_back(w, count_before, size_before);
     w->about.end = next.time.end;
+    return true;
+}
+
+bool writer_end_tier(writer *w, const char *name, double end, sfe_error *error) {
+    if (!w->format->end_tier(&w->about, name, end, &w->body, error))
+        return false;
+    empty(&w->body);
+    w->about.tier_count++;
+    w->about.count = 0;
+    w->about.end = 0;
     return true;
 }
 

@@ -29,6 +29,9 @@ bool writer_begin(writer *w, const file_format *format, const sfe_utterance *utt
 sfe_sink writer_sink(writer *w);
 bool writer_add_label(writer *w, label next, sfe_error *error);
 
+/* Makes the labels so far into a tier, in a format that has them. Phones must follow. */
+bool writer_end_tier(writer *w, const char *name, double end, sfe_error *error);
+
 /* Makes the final header and the trailer. */
 bool writer_end(writer *w, sfe_error *error);
 

@@ -80,6 +80,8 @@ static double draw_labels(cairo_t *cr, double y, const char *title, const sfe_la
         const double left = b.x + (fmax(s.start, time.from) - time.from) * scale;
         const double right = b.x + (fmin(s.end, time.to) - time.from) * scale;
         cairo_set_source_rgb(cr, 0.75, 0.75, 0.75);
+        if (s.start > (i > 0 ? labels->segments[i - 1].end : 0))
+            draw_line(cr, left, b.y, left, b.y + b.height);
         draw_line(cr, right, b.y, right, b.y + b.height);
         cairo_set_source_rgb(cr, 0, 0, 0);
         /* Names take two lines in turn, so that short neighbours do not run together. */
@@ -133,15 +135,20 @@ static void draw_features(cairo_t *cr, box b, const recording *r, const sfe_mode
     draw_colour_bar(cr, b, picture, is_signed ? "value, before the split" : "value");
 }
 
-static void draw(const recording *r, const sfe_model *model, canvas *c) {
+static void draw(const recording *r, const plot_request *request, canvas *c) {
+    const sfe_model *model = request->model;
+    const aligned_labels aligned = request->aligned ? *request->aligned : (aligned_labels){0};
     const axis time = {
         .label = "time (s)", .from = r->start, .to = r->start + r->spectrogram.seconds};
     const sfe_labels heard = {.count = sfe_buffer_size(&r->heard_names) / sizeof(sfe_label),
                               .segments = sfe_buffer_data(&r->heard_times),
                               .labels = sfe_buffer_data(&r->heard_names)};
-    const int rows = (r->labels.count > 0) + (heard.count > 0);
+    const int rows = (aligned.words.count > 0) + (aligned.phones.count > 0) +
+                     (r->labels.count > 0) + (heard.count > 0);
     cairo_t *cr = canvas_begin(c, 1080, rows * LABEL_ROW + 500);
     double top = 16;
+    top += draw_labels(cr, top, "words", &aligned.words, time);
+    top += draw_labels(cr, top, "aligned", &aligned.phones, time);
     top += draw_labels(cr, top, "phones", &r->labels, time);
     top += draw_labels(cr, top, "heard", &heard, time);
     draw_spectrogram(cr, (box){.x = 76, .y = top, .width = 900, .height = 160}, &r->spectrogram);
@@ -152,7 +159,7 @@ bool plot_features(const plot_request *request, canvas *c, sfe_error *error) {
     recording r = {.start = request->start};
     const bool ok = load(&r, request, error);
     if (ok)
-        draw(&r, request->model, c);
+        draw(&r, request, c);
     sfe_source_close(r.source);
     sfe_extraction_free(&r.extraction);
     sfe_labels_free(&r.labels);

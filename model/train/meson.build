@@ -3,7 +3,7 @@ lapacke = cc.find_library('lapacke', static: true, required: false)
 if not lapacke.found()
   lapacke = cc.find_library('lapacke')
 endif
-train_needs = [corpus, dependency('openblas'), lapacke, cc.find_library('lbfgs')]
+train_needs = [align, dependency('openblas'), lapacke, cc.find_library('lbfgs')]
 
 train = declare_dependency(
   link_with: static_library(

@@ -74,12 +74,18 @@ static bool append_ctm(summary *about, const label *next, sfe_buffer *bytes, sfe
                             (end - start) / 1e4, next->name, confidence);
 }
 
+/* NULL unless it is given. Adding 0 turns -0 into 0. */
+static json_t *thousandths(bool is_given, float value) {
+    return is_given ? json_real(round(1e3 * value) / 1e3 + 0.0) : NULL;
+}
+
 static bool append_json(summary *about, const label *next, sfe_buffer *bytes, sfe_error *error) {
-    json_t *confidence =
-        next->confidence >= 0 ? json_real(round(1e3 * next->confidence) / 1e3) : NULL;
     json_t *object =
-        json_pack("{s:s, s:f, s:f, s:s, s:o*}", "key", about->key, "start", next->time.start, "end",
-                  next->time.end, "phone", next->name, "confidence", confidence);
+        json_pack("{s:s, s:f, s:f, s:s, s:o*, s:o*, s:o*}", "key", about->key, "start",
+                  next->time.start, "end", next->time.end, next->is_word ? "word" : "phone",
+                  next->name, "confidence", thousandths(next->confidence >= 0, next->confidence),
+                  "fit", thousandths(next->has_fit, next->fit), "transcript_fit",
+                  thousandths(next->has_fit, next->transcript_fit));
     char *line = json_dumps(object, JSON_REAL_PRECISION(14));
     json_decref(object);
     if (!line)
@@ -119,17 +125,38 @@ static bool append_textgrid(summary *about, const label *next, sfe_buffer *bytes
     return append_interval(about->count, time, next->name, bytes, error);
 }
 
+static bool append_tier_heading(const summary *about, const char *name, double end,
+                                sfe_buffer *bytes, sfe_error *error) {
+    return sfe_buffer_print(bytes, error,
+                            "    item [%zu]:\n        class = \"IntervalTier\"\n"
+                            "        name = \"%s\"\n        xmin = 0\n        xmax = %.14g\n"
+                            "        intervals: size = %zu\n",
+                            about->tier_count + 1, name, end, about->count);
+}
+
+static bool end_textgrid_tier(summary *about, const char *name, double end, sfe_buffer *body,
+                              sfe_error *error) {
+    const sfe_segment gap = {.start = about->end, .end = end};
+    if (gap.end > gap.start && !append_interval(++about->count, gap, "", body, error))
+        return false;
+    if (!append_tier_heading(about, name, end, &about->tiers, error))
+        return false;
+    return sfe_buffer_append(&about->tiers, sfe_buffer_data(body), sfe_buffer_size(body), error);
+}
+
 static bool append_textgrid_header(const summary *about, sfe_buffer *bytes, sfe_error *error) {
     if (about->count == 0)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: too short for a phone, and a TextGrid cannot be empty", about->key);
-    return sfe_buffer_print(
-        bytes, error,
-        "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\n"
-        "xmin = 0\nxmax = %.14g\ntiers? <exists>\nsize = 1\nitem []:\n"
-        "    item [1]:\n        class = \"IntervalTier\"\n        name = \"phones\"\n"
-        "        xmin = 0\n        xmax = %.14g\n        intervals: size = %zu\n",
-        about->end, about->end, about->count);
+    if (!sfe_buffer_print(bytes, error,
+                          "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\n"
+                          "xmin = 0\nxmax = %.14g\ntiers? <exists>\nsize = %zu\nitem []:\n",
+                          about->end, about->tier_count + 1))
+        return false;
+    if (!sfe_buffer_append(bytes, sfe_buffer_data(&about->tiers), sfe_buffer_size(&about->tiers),
+                           error))
+        return false;
+    return append_tier_heading(about, "phones", about->end, bytes, error);
 }
 
 const file_format format_tsv = {.extensions = {".tsv", ".txt", ".lab"}, .append_label = append_tsv};
@@ -142,7 +169,8 @@ const file_format format_jsonl = {
 const file_format format_textgrid = {.extensions = {".TextGrid"},
                                      .header_order = HEADER_LAST,
                                      .header = append_textgrid_header,
-                                     .append_label = append_textgrid};
+                                     .append_label = append_textgrid,
+                                     .end_tier = end_textgrid_tier};
 
 static bool append_line(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
                         sfe_error *error) {
