@@ -102,8 +102,9 @@ def test_where_a_tables_recordings_are():
     assert len(set(found["speakers"].values())) == 3
 
 
-def test_a_cell_may_span_lines():
+def test_a_quoted_cell_may_hold_anything():
     recordings("a.wav", "b.wav")
+    assert texts(saved("t.tsv", 'path\ttext\na.wav\t"one\ttwo"')) == {"a": "one\ttwo"}
     table = saved("t.csv", 'path,text\r\na.wav,"one\r\n""two"""\r\nb.wav,three\r\nc.wav,x\r\n')
     found = show(table, status=1)
     assert found["texts"] == {"a": 'one "two"', "b": "three"}

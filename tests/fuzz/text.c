@@ -61,7 +61,7 @@ static bool read_sentences(const char *path, const char *text_path, sfe_error *e
         sfe_transcripts_find(&corpus, text_path, &quiet, error);
     for (size_t i = 0; ok && i < corpus.count; i++) {
         const sfe_utterance *u = &corpus.utterances[i];
-        require(*u->speaker && u->speaker_index < corpus.speaker_count);
+        require(u->speaker_index < corpus.speaker_count);
         require(u->start >= 0 && (u->end == 0 || u->end > u->start));
         require(!u->text || (*u->text && sfe_is_utf8(u->text) && !strpbrk(u->text, "\r\n")));
         for (size_t j = 0; corpus.utterances->text && j < i; j++)

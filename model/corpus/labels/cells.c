@@ -88,7 +88,7 @@ char sfe_find_separator(const char *text, bool *is_mixed) {
 
 /* The end of the cell that starts at this quote; or NULL, if no quote closes it. */
 static char *end_of_quoted(char *cell, char separator) {
-    const char *stops = separator == ',' || separator == ';' ? "\"" : "\"\r\n\t";
+    const char *stops = separator == ',' || separator == ';' ? "\"" : "\"\r\n";
     char *end = cell + 1 + strcspn(cell + 1, stops);
     while (end[0] == '"' && end[1] == '"')
         end += 2 + strcspn(end + 2, stops);
