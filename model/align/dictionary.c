@@ -27,6 +27,7 @@ typedef struct {
     sfe_lines lines;
     sfe_buffer entry_lines;
     bool has_probabilities;
+    json_t *symbol_numbers; /* by their names, as this file writes them */
 } reader;
 
 /* Cuts off a comment, and the number of a variant such as word(2). False if no entry is left. */
@@ -56,8 +57,20 @@ static size_t number_length(const char *text) {
     return sfe_parse_decimal(field, &value) ? length : 0;
 }
 
-/* X-SAMPA has phones that are single digits. So a 1 is a probability only in a file that has longer
- * numbers in that place, or has a 1 on every line. */
+static char *after_field(char *text, size_t length) {
+    return text + length + strspn(text + length, " \t");
+}
+
+/* Whether any of the numbers that start the text is written as more than digits. */
+static bool has_leading_fraction(char *text) {
+    for (size_t length; (length = number_length(text)) > 0; text = after_field(text, length))
+        if (strspn(text, "0123456789") < length)
+            return true;
+    return false;
+}
+
+/* X-SAMPA has phones that are single digits. So a 1 is a probability only in a file that has
+ * fractions in that place, or has a 1 on every line. */
 static bool gather_lines(reader *r, sfe_error *error) {
     bool all_start_with_one = true;
     for (char *text; sfe_lines_next(&r->lines, &text);) {
@@ -65,7 +78,7 @@ static bool gather_lines(reader *r, sfe_error *error) {
         if (!split_line(text, &line))
             continue;
         const size_t length = number_length(line.rest);
-        r->has_probabilities |= length > 1 && strcspn(line.rest, ".,eE") < length;
+        r->has_probabilities |= has_leading_fraction(line.rest);
         all_start_with_one &= length == 1 && *line.rest == '1';
         if (!sfe_buffer_append(&r->entry_lines, &line, sizeof line, error))
             return false;
@@ -79,42 +92,38 @@ static char *skip_probabilities(char *text) {
     char *after[5] = {text};
     size_t count = 0;
     for (size_t length; count < 4 && (length = number_length(after[count])) > 0; count++)
-        after[count + 1] = after[count] + length + strspn(after[count] + length, " \t");
+        after[count + 1] = after_field(after[count], length);
     const bool starts_with_phone = number_length(text) == 1 && *text > '1';
     if (count == 0 || starts_with_phone)
         return text;
     return after[count == 4 ? 4 : 1];
 }
 
-/* Each spelling in the files has its own number, though two may be the same in NFC. */
-static bool add_new_symbol(sfe_dictionary *d, const char *name, sfe_error *error) {
+static bool add_new_symbol(const reader *r, const char *name, sfe_error *error) {
+    sfe_dictionary *d = r->dictionary;
     if (d->symbol_count == SFE_MAX_SYMBOLS)
         return sfe_fail(error, SFE_E_LIMIT, "over %d different phones; is it a dictionary?",
                         SFE_MAX_SYMBOLS);
-    char *normal = sfe_spelling_normalise(sfe_whole_string(name), error);
-    if (!normal)
+    if (strlen(name) > SFE_MAX_PHONE_BYTES)
+        return sfe_fail(error, SFE_E_DATA, "a phone is over %d bytes long", SFE_MAX_PHONE_BYTES);
+    const size_t number = d->symbol_count;
+    d->symbols[number] = sfe_spelling_normalise(sfe_whole_string(name), error);
+    if (!d->symbols[number])
         return false;
-    const bool is_too_long = strlen(normal) > SFE_MAX_PHONE_BYTES;
-    json_t *pair = json_pack("[Is]", (json_int_t)d->symbol_count, normal);
-    free(normal);
-    if (is_too_long) {
-        json_decref(pair);
-        return sfe_fail(error, SFE_E_DATA, "the phone '%.20s...' is too long", name);
-    }
-    if (json_object_set_new(d->symbol_numbers, name, pair) != 0)
+    d->symbol_count++;
+    d->starts_file[number] = json_object_size(r->symbol_numbers) == 0;
+    if (json_object_set_new(r->symbol_numbers, name, json_integer((json_int_t)number)) != 0)
         return sfe_fail_memory(error);
-    d->symbols[d->symbol_count++] = json_string_value(json_array_get(pair, 1));
     return true;
 }
 
-static bool add_symbol(sfe_dictionary *d, const char *name, sfe_error *error) {
-    const json_t *pair = json_object_get(d->symbol_numbers, name);
-    const size_t number =
-        pair ? (size_t)json_integer_value(json_array_get(pair, 0)) : d->symbol_count;
-    if (!pair && !add_new_symbol(d, name, error))
+static bool add_symbol(const reader *r, const char *name, sfe_error *error) {
+    sfe_dictionary *d = r->dictionary;
+    const json_t *known = json_object_get(r->symbol_numbers, name);
+    const uint16_t number = (uint16_t)(known ? (size_t)json_integer_value(known) : d->symbol_count);
+    if (!known && !add_new_symbol(r, name, error))
         return false;
-    return sfe_buffer_append(&d->pronunciations, &(uint16_t){(uint16_t)number}, sizeof(uint16_t),
-                             error);
+    return sfe_buffer_append(&d->pronunciations, &number, sizeof number, error);
 }
 
 static bool add_string(sfe_dictionary *d, const char *text, uint32_t *offset, sfe_error *error) {
@@ -154,7 +163,7 @@ static bool add_entry(const reader *r, entry_line line, sfe_error *error) {
     if (!*phones)
         return sfe_fail(error, SFE_E_DATA, "'%.60s' has no phones", line.word);
     for (; *phones; entry.count++)
-        if (!add_symbol(d, sfe_next_field(&phones), error))
+        if (!add_symbol(r, sfe_next_field(&phones), error))
             return false;
     if (!sfe_buffer_append(&d->entries, &entry, sizeof entry, error))
         return false;
@@ -197,10 +206,11 @@ static bool add_file(sfe_dictionary *d, const char *path, const sfe_monitor *mon
                         "the CMU dictionary is not at %s; install Debian's pocketsphinx-en-us, or "
                         "give --dictionary FILE",
                         path);
-    reader r = {.dictionary = d, .monitor = monitor};
+    reader r = {.dictionary = d, .monitor = monitor, .symbol_numbers = json_object()};
     bool ok = false;
     if (sfe_lines_open(&r.lines, path, MAX_FILE_BYTES, error) && gather_lines(&r, error))
         ok = add_entries(&r, error);
+    json_decref(r.symbol_numbers);
     sfe_buffer_free(&r.entry_lines);
     sfe_lines_close(&r.lines);
     return ok;
@@ -240,9 +250,6 @@ const char *sfe_dictionary_path(const char *source) {
 
 static bool fill(sfe_dictionary *d, const char *const *sources, const sfe_monitor *monitor,
                  sfe_error *error) {
-    d->symbol_numbers = sfe_allocated(json_object(), error);
-    if (!d->symbol_numbers)
-        return false;
     for (; *sources; sources++) {
         const char *path = sfe_dictionary_path(*sources);
         d->has_letters |= !path;
@@ -264,7 +271,8 @@ sfe_dictionary *sfe_dictionary_load(const char *const *sources, const sfe_monito
 void sfe_dictionary_free(sfe_dictionary *dictionary) {
     if (!dictionary)
         return;
-    json_decref(dictionary->symbol_numbers);
+    for (size_t i = 0; i < dictionary->symbol_count; i++)
+        free(dictionary->symbols[i]);
     sfe_buffer_free(&dictionary->entries);
     sfe_buffer_free(&dictionary->strings);
     sfe_buffer_free(&dictionary->pronunciations);

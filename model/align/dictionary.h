@@ -23,8 +23,8 @@ typedef struct {
 typedef struct {
     bool has_letters; /* A word that no file has is pronounced as its letters. */
     size_t entry_count, symbol_count;
-    const char *symbols[SFE_MAX_SYMBOLS];
-    struct json_t *symbol_numbers; /* owns the symbols */
+    char *symbols[SFE_MAX_SYMBOLS];
+    bool starts_file[SFE_MAX_SYMBOLS]; /* Each file has a run of symbols of its own. */
     sfe_buffer entries, strings, pronunciations;
     uint32_t *buckets;
     size_t bucket_count;

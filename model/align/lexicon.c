@@ -7,12 +7,18 @@
 
 enum { MAX_WARNINGS = 5 };
 
+/* Each file is matched alone, since one may write in capitals and another not. */
 static void match_symbols(sfe_lexicon *lexicon) {
     const sfe_dictionary *d = lexicon->dictionary;
     sfe_head names = {.phones = lexicon->phones, .silence = lexicon->silence};
     size_t matches[SFE_MAX_SYMBOLS];
     memcpy(names.names, lexicon->names, sizeof names.names);
-    sfe_match_phones(&names, d->symbols, d->symbol_count, matches);
+    for (size_t first = 0, stop = 1; first < d->symbol_count; first = stop++) {
+        while (stop < d->symbol_count && !d->starts_file[stop])
+            stop++;
+        sfe_match_phones(&names, (const char *const *)d->symbols + first, stop - first,
+                         matches + first);
+    }
     for (size_t i = 0; i < d->symbol_count; i++) {
         lexicon->phone_of[i] = matches[i] < lexicon->phones ? (uint16_t)matches[i] : SFE_NO_PHONE;
         if (sfe_is_unknown_word(d->symbols[i]))

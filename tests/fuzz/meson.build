@@ -22,3 +22,14 @@ foreach target : ['labels', 'textgrid', 'list', 'table', 'transcript', 'npy', 's
     link_args: fuzzing ? '-fsanitize=fuzzer' : [],
   )
 endforeach
+
+foreach target, reads_dictionary : {'dictionary': 1, 'sentence': 0}
+  executable(
+    'fuzz-' + target,
+    'align.c',
+    fuzzing ? [] : 'replay.c',
+    c_args: '-DFUZZ_DICTIONARY=@0@'.format(reads_dictionary),
+    dependencies: align,
+    link_args: fuzzing ? '-fsanitize=fuzzer' : [],
+  )
+endforeach

@@ -111,6 +111,17 @@ def text_seeds():
     }
 
 
+def alignment_seeds():
+    return {
+        "dictionary": [
+            ";;; note\nA  AH0\nA(2)  AH1 B # note\r\nb\n<unk> spn\n",
+            "a\t0.5\t2 b\nb\t1\t0.1\t1e-2\t1.0\ta\né e\u0301\n",
+            "a 1 a_B b_E\nb 1 SIL\n".encode("utf-16"),
+        ],
+        "sentence": ["“A b’a,” a.--É… (ab-ba) 12 <b> [a] !sil", "e\u0301\u00ad a/b & Ж — 3.5 "],
+    }
+
+
 def model_seed(path, kinds, values=(), head=False, **changes):
     small = {"frame_length": 64, "frame_shift": 64, "bands": 4, "cepstra": 2, "context": 1}
     metadata = {"format": "sparsefeat model", "format_version": 1, "input": "audio"}
@@ -130,7 +141,7 @@ def main(folder):
     for target, seeds in [("audio", audio_seeds()), ("protocol", protocol_seeds())]:
         for name, data in seeds.items():
             (folder / target / name).write_bytes(b"\x06" + data)
-    for target, seeds in text_seeds().items():
+    for target, seeds in (text_seeds() | alignment_seeds()).items():
         for index, data in enumerate(seeds):
             saved(folder / target / str(index), data)
     for kind in KINDS:

@@ -2,6 +2,8 @@ foreach name : ['gradient', 'kernel', 'network', 'parallel', 'schedule', 'simd',
   test(name, executable(name + '_test', name + '_test.c', dependencies: [train, cmocka]), timeout: 120)
 endforeach
 
+test('align', executable('align_test', 'align_test.c', dependencies: [align, cmocka]), timeout: 120)
+
 library_test = executable(
   'library_test',
   'library_test.c',
