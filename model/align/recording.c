@@ -49,7 +49,7 @@ bool sfe_graph_of_utterance(sfe_graph *graph, const sfe_lexicon *lexicon,
 
 typedef struct {
     sfe_search *search;
-    sfe_spectral_changes changes;
+    sfe_spectra spectra;
     size_t states;
 } listener;
 
@@ -60,7 +60,7 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
         const float *row = rows + t * width;
         if (!sfe_search_push(l->search, row, 1, error))
             return false;
-        if (!sfe_spectral_changes_add(&l->changes, row + l->states, width - l->states, error))
+        if (!sfe_spectra_add(&l->spectra, row + l->states, error))
             return false;
     }
     return true;
@@ -69,6 +69,7 @@ static bool take_rows(void *user, const float *rows, size_t count, size_t width,
 bool sfe_align_recording(const sfe_extraction *extraction, const sfe_utterance *utterance,
                          const sfe_graph *graph, sfe_alignment *alignment, sfe_error *error) {
     listener l = {.search = sfe_search_open(graph, SFE_ALIGN_TOLERANT, error),
+                  .spectra.bands = extraction->model->frontend.bands,
                   .states = SFE_PHONE_STATES * graph->lexicon->phones};
     if (!l.search)
         return false;
@@ -77,8 +78,8 @@ bool sfe_align_recording(const sfe_extraction *extraction, const sfe_utterance *
     if (ok && !sfe_search_finish(l.search, alignment, error))
         ok = sfe_fail_at(error, "%s", sfe_utterance_name(utterance));
     if (ok)
-        sfe_refine_boundaries(alignment, &l.changes);
-    sfe_spectral_changes_free(&l.changes);
+        sfe_refine_boundaries(alignment, &l.spectra);
+    sfe_buffer_free(&l.spectra.levels);
     sfe_search_close(l.search);
     return ok;
 }
