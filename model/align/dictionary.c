@@ -72,18 +72,23 @@ static bool has_leading_fraction(char *text) {
 /* X-SAMPA has phones that are single digits. So a 1 is a probability only in a file that has
  * fractions in that place, or has a 1 on every line. */
 static bool gather_lines(reader *r, sfe_error *error) {
-    bool all_start_with_one = true;
+    bool all_start_with_one = true, all_have_commas = true;
     for (char *text; sfe_lines_next(&r->lines, &text);) {
         entry_line line = {.number = r->lines.number};
         if (!split_line(text, &line))
             continue;
         const size_t length = number_length(line.rest);
         r->has_probabilities |= has_leading_fraction(line.rest);
+        all_have_commas &= strpbrk(line.word + 1, ",;") != NULL;
         all_start_with_one &= length == 1 && *line.rest == '1';
         if (!sfe_buffer_append(&r->entry_lines, &line, sizeof line, error))
             return false;
     }
     r->has_probabilities |= all_start_with_one;
+    if (all_have_commas && sfe_buffer_size(&r->entry_lines) > sizeof(entry_line))
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: a comma or a semicolon follows each word; use spaces or tabs",
+                        r->lines.path);
     return true;
 }
 

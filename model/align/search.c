@@ -138,7 +138,7 @@ bool sfe_search_push(sfe_search *search, const float *scores, size_t frames, sfe
 }
 
 static bool settle_rest(sfe_search *search, sfe_error *error) {
-    sfe_place *places = sfe_allocated(calloc(open_frames(search), sizeof *places), error);
+    sfe_place *places = sfe_allocated(calloc(open_frames(search) + 1, sizeof *places), error);
     bool ok = false;
     if (places && sfe_trellis_trace_end(search->trellis, places, error))
         ok = settle(search, places, open_frames(search), error);

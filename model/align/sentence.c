@@ -16,7 +16,8 @@ typedef struct {
 enum {
     SPACES = 1 << SFE_CHARACTER_SPACE,
     LETTERS = 1 << SFE_CHARACTER_LETTER,
-    SIGNS = 1 << SFE_CHARACTER_SIGN,
+    DIGITS = 1 << SFE_CHARACTER_DIGIT,
+    SIGNS = DIGITS | 1 << SFE_CHARACTER_SYMBOL,
     APOSTROPHES = 1 << SFE_CHARACTER_APOSTROPHE,
     PUNCTUATION = 1 << SFE_CHARACTER_PUNCTUATION,
     SPOKEN = LETTERS | SIGNS,
@@ -127,8 +128,11 @@ static bool look_up(const reader *r, sfe_substring *text, sfe_word_part *part, s
     return true;
 }
 
+/* A symbol among letters is silent, since it may only mark the stress. */
 static bool can_spell_out(const reader *r, sfe_substring text) {
-    if (!r->dictionary->has_letters || count_characters(text, SIGNS) > 0)
+    if (!r->dictionary->has_letters)
+        return false;
+    if (count_characters(text, LETTERS) == 0 || count_characters(text, DIGITS) > 0)
         return false;
     while (r->lexicon && text.start < text.end) {
         const int32_t letter = utf8proc_tolower(sfe_take_character(&text));

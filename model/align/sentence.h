@@ -16,7 +16,7 @@ typedef struct {
 /* What has pronunciations: a whole word or, say, one side of its hyphen. */
 typedef struct {
     size_t word;
-    size_t letters, signs; /* how many it is written with */
+    size_t letters, signs; /* how many it is written with; a sign is a digit or a symbol */
     size_t variants;       /* 0 if it is unknown */
     size_t first;          /* among the sounds; its pronunciations follow one another */
 } sfe_word_part;

@@ -27,7 +27,7 @@ sfe_character_kind sfe_character_kind_of(int32_t character) {
     if (is_among(character, U"—―…"))
         return SFE_CHARACTER_SPACE;
     if (is_among(character, U"#%&@§"))
-        return SFE_CHARACTER_SIGN;
+        return SFE_CHARACTER_SYMBOL;
     const char *category = utf8proc_category_string(character);
     if (strcmp(category, "Cf") == 0)
         return SFE_CHARACTER_INVISIBLE;
@@ -35,7 +35,9 @@ sfe_character_kind sfe_character_kind_of(int32_t character) {
         return SFE_CHARACTER_SPACE;
     if (*category == 'L' || *category == 'M')
         return SFE_CHARACTER_LETTER;
-    return *category == 'P' ? SFE_CHARACTER_PUNCTUATION : SFE_CHARACTER_SIGN;
+    if (*category == 'N')
+        return SFE_CHARACTER_DIGIT;
+    return *category == 'P' ? SFE_CHARACTER_PUNCTUATION : SFE_CHARACTER_SYMBOL;
 }
 
 static int32_t straighten(int32_t character, void *user SFE_UNUSED) {

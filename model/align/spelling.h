@@ -16,9 +16,10 @@ static inline sfe_substring sfe_whole_string(const char *text) {
 }
 
 typedef enum {
-    SFE_CHARACTER_SPACE,       /* also a long dash or an ellipsis, which separate words too */
-    SFE_CHARACTER_LETTER,      /* also a combining mark */
-    SFE_CHARACTER_SIGN,        /* a digit or a symbol, which is read aloud but not spelled out */
+    SFE_CHARACTER_SPACE,  /* also a long dash or an ellipsis, which separate words too */
+    SFE_CHARACTER_LETTER, /* also a combining mark */
+    SFE_CHARACTER_DIGIT,
+    SFE_CHARACTER_SYMBOL,      /* such as + or %, which may be read aloud */
     SFE_CHARACTER_APOSTROPHE,  /* straight or curly */
     SFE_CHARACTER_PUNCTUATION, /* any other */
     SFE_CHARACTER_INVISIBLE,   /* such as a soft hyphen */

@@ -261,6 +261,7 @@ def test_refusals():
     assert "no phone head" in refusal("align", audio, "--model", "speech-1")
     assert "no line has a word" in refusal("align", audio, "--dictionary", saved("w", "he\nwas\n"))
     assert "model's phones" in refusal("align", audio, "--dictionary", saved("w", "he h iː\n"))
+    assert "a comma" in refusal("align", audio, "--dictionary", saved("w", "he,hh iy\nan,ah n"))
     assert "needs a corpus" in refusal("align", audio, "--shard", "1/2", status=2)
 
 
@@ -285,4 +286,4 @@ def test_boundaries_on_the_timit_sample():
         sys.executable, data / "boundary_errors.py", data / "timit-sample", "out", text=True
     )
     mean, within_20 = re.search(r"error (\S+) ms.* (\S+)% within 20", said).groups()
-    assert float(mean) <= 15.5 and float(within_20) >= 76
+    assert float(mean) <= 13.5 and float(within_20) >= 80

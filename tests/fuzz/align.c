@@ -3,6 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "common/random.h"
+#include "model/align/boundaries.h"
 #include "model/align/search.h"
 #include "model/align/tally.h"
 
@@ -19,6 +20,7 @@ static void check_alignment(const sfe_alignment *a, const sfe_graph *graph, size
     size_t covered = 0;
     for (const sfe_span *phone = a->phones; phone < a->phones + a->phone_count; phone++) {
         require(phone->first == covered && phone->stop > phone->first);
+        require(phone->end > phone->start + 0.99);
         require(phone->confidence >= 0 && phone->confidence <= 1 && phone->fit <= 0);
         for (; covered < phone->stop; covered++)
             require(phone->phone == SFE_FILLER
@@ -42,8 +44,14 @@ static void search(const sfe_graph *graph, sfe_align_mode mode, sfe_random *rand
     sfe_alignment alignment = {0};
     const bool ok = sfe_align(graph, mode, scores, frames, &alignment, &(sfe_error){0});
     require(ok == (frames >= graph->least_frames));
-    if (ok)
+    sfe_spectra spectra = {.bands = STATES};
+    for (size_t t = 0; t < frames; t++)
+        require(sfe_spectra_add(&spectra, scores + t * STATES, &(sfe_error){0}));
+    if (ok) {
+        sfe_refine_boundaries(&alignment, &spectra);
         check_alignment(&alignment, graph, frames);
+    }
+    sfe_buffer_free(&spectra.levels);
     sfe_alignment_free(&alignment);
 }
 

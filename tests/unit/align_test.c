@@ -183,7 +183,7 @@ TEST(phones_are_counted_with_no_model) {
     sfe_tally tally = {0};
     char list[100] = "";
     open_fixture(&f, SILENCE + 1, "");
-    require(sfe_tally_phones(&tally, f.dictionary, "X, 42 Straße", &error));
+    require(sfe_tally_phones(&tally, f.dictionary, "X, 42 Str+aße", &error));
     require(sfe_tally_phones(&tally, f.dictionary, "L’E\u0301TÉ कि", &error));
     require(sfe_tally_sort(&tally, &error));
     for (size_t i = 0; i < tally.row_count; i++)
