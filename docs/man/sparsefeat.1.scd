@@ -156,6 +156,34 @@ it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
 	The most audio that may follow a phone before it is written; by default 300.
 	Less makes more errors.
 
+## align INPUT...
+
+Finds when each word and phone of a transcript is spoken, in a recording or a
+corpus. A transcript that does not fit its audio is reported, its alignment is
+still written, and the exit status is 1. Takes *--cmvn-stats*, *--raw*,
+*--channel*, *--strict-rate*, *--allow-commands* and *--jobs*.
+
+*-o*, *--output* _PATH_, *--format* _FORMAT_, *--model* _MODEL_
+	As for *phones*. JSON lines also give the fit of each part, and of the whole.
+
+*--tier* _NAME_
+	*phones*, the default, or *words*. A TextGrid has both.
+
+*--text* _PATH_
+	A transcript, a folder of them, or one file with keys, if they are not the
+	corpus's own.
+
+*--dictionary* _FILE_
+	Pronunciations: a word and its phones on each line. *cmu*, the default, is the
+	dictionary of Debian's pocketsphinx-en-us. *letters* takes each word's letters
+	as its phones. May be repeated.
+
+*--unknown-words* _FILE_
+	List every word that the dictionary lacks, after its count.
+
+*--shard* _I_/_N_
+	As for *extract*.
+
 ## train CORPUS -o MODEL
 
 Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
@@ -325,6 +353,11 @@ and *--tier*.
 	For features: also mark the recognised phones. The model is then
 	*english-1*, unless another is named.
 
+*--align*, *--text* _PATH_, *--dictionary* _FILE_
+	For features: also mark the words and phones of the transcript, as *align*
+	finds them. Either of the other two implies the first. The model is then
+	*english-1*, unless another is named.
+
 *--layer* _N_
 	For filters and curve: which layer, from 0.
 
@@ -385,6 +418,7 @@ _a.partial.npy_, or the next free _a.partial-N.npy_; an older _a.npy_ is untouch
 ```
 sparsefeat extract speech.wav -o speech.npy
 sparsefeat extract data/train -o ark,scp:feats.ark,feats.scp --jobs 4
+sparsefeat align speech.wav --text speech.txt -o speech.TextGrid
 ```
 
 # SEE ALSO

@@ -1,7 +1,7 @@
 /* Where a sentence's words and phones lie among the frames, and how well they fit there. */
 #pragma once
 
-#include "model/align/trellis.h"
+#include "model/align/graph.h"
 
 /* The state of a frame in an unknown word, or in speech that the transcript does not have. */
 enum { SFE_UNKNOWN_STATE = UINT16_MAX };

@@ -1,7 +1,7 @@
 /* How long unknown words last, judged by their spelling alone. Safe on any thread. */
 #pragma once
 
-#include "model/align/trellis.h"
+#include "model/align/graph.h"
 
 /* Nothing in the audio shows where one unknown word ends and the next starts. So this shares the
  * frames of each such run among its words, by their lengths. */

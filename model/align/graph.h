@@ -25,6 +25,15 @@ typedef struct {
     size_t plain_count;
 } sfe_graph;
 
+/* The state of speech that the transcript does not have, in a slot's pause. */
+enum { SFE_STRAY = SFE_PHONE_STATES };
+
+/* Where a path is in one frame. */
+typedef struct {
+    uint32_t slot, node;
+    uint8_t state; /* of the node, or SFE_STRAY */
+} sfe_place;
+
 /* Fills a zeroed graph, which the caller frees whatever the outcome. The lexicon must outlive it.
  */
 bool sfe_graph_make(sfe_graph *graph, const sfe_lexicon *lexicon, const char *text,

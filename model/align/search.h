@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/align/alignment.h"
+#include "model/align/trellis.h"
 
 typedef struct sfe_search sfe_search;
 

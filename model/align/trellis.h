@@ -12,15 +12,6 @@ typedef enum {
     SFE_ALIGN_FORCED,
 } sfe_align_mode;
 
-/* The state of speech that the transcript does not have, in a slot's pause. */
-enum { SFE_STRAY = SFE_PHONE_STATES };
-
-/* Where a path is in one frame. */
-typedef struct {
-    uint32_t slot, node;
-    uint8_t state; /* of the node, or SFE_STRAY */
-} sfe_place;
-
 typedef struct sfe_trellis sfe_trellis;
 
 /* The graph must outlive the trellis. */

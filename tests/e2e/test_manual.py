@@ -97,6 +97,7 @@ def test_completion_of_commands_and_options(commands):
         ("stream --form s", "split signed"),
         ("train --method sparse-", "sparse-filtering sparse-autoencoder sparse-coding"),
         ("train --cmvn ", "none causal utterance speaker"),
+        ("align --tier ", "phones words"),
         ("eval --kernel ", "linear rbf"),
         ("plot ", "features filters curve confusion"),
         ("plot features ", ""),
