@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/file_kinds.h"
+#include "model/corpus/transcripts.h"
 #include "proto/wire.h"
 
 #include <string.h>
@@ -47,6 +48,12 @@ option corpus_labels_option(const char **path) {
                     .text = path};
 }
 
+option transcripts_option(const char **path) {
+    return (option){"text", "PATH",
+                    "a transcript, a folder of them, or one file with keys (default: the corpus's)",
+                    .text = path};
+}
+
 option tier_option(const char **name) {
     return (option){"tier", "NAME",
                     "which tier of a TextGrid has the labels (default: that of the phones)",
@@ -59,6 +66,13 @@ sfe_utterance recording_at(const char *path, const sfe_options *options) {
     char *key = lasting_text("%.*s", (int)(stem ? stem : strlen(name)), name);
     return (sfe_utterance){
         .key = key, .recording = key, .path = (char *)path, .raw_rate = options->audio.raw.rate};
+}
+
+bool corpus_of_recording(sfe_corpus *corpus, const char *path, const sfe_options *options,
+                         sfe_error *error) {
+    sfe_utterance recording = recording_at(path, options);
+    recording.speaker = recording.key;
+    return sfe_corpus_add(corpus, &recording, error) && sfe_corpus_number_speakers(corpus, error);
 }
 
 sfe_options options_from(const string_list *settings) {
@@ -80,4 +94,13 @@ bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
     if (ok)
         guard_corpus(corpus, paths[0]);
     return ok;
+}
+
+bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error) {
+    guard_input(path);
+    if (!sfe_transcripts_find(corpus, path, &console, error))
+        return false;
+    for (size_t i = 0; i < corpus->count; i++)
+        guard_input(corpus->utterances[i].text_path);
+    return true;
 }

@@ -25,6 +25,7 @@ option output_option(const char **path, const char *help);
 option model_option(const char **path);
 option socket_option(const char **path);
 option corpus_labels_option(const char **path);
+option transcripts_option(const char **path);
 option tier_option(const char **name);
 option allow_commands_option(bool *flag);
 
@@ -35,6 +36,10 @@ option cmvn_stats_option(string_list *settings);
 /* The recording at a path, or on standard input. Its key is its file's stem, or "stdin". */
 sfe_utterance recording_at(const char *path, const sfe_options *options);
 
+/* Fills a zeroed corpus with that recording alone. */
+bool corpus_of_recording(sfe_corpus *corpus, const char *path, const sfe_options *options,
+                         sfe_error *error);
+
 /* Exits if a setting is wrong. */
 sfe_options options_from(const string_list *settings);
 
@@ -42,3 +47,6 @@ sfe_options options_from(const string_list *settings);
  * the guard. `paths` is NULL-terminated. */
 bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error);
+
+/* sfe_transcripts_find, which also gives their files to the guard. `path` is that of --text. */
+bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error);
