@@ -34,15 +34,3 @@ bool load_lexicon(sfe_lexicon *lexicon, sfe_dictionary **dictionary, const strin
                         "or --dictionary " SFE_LETTERS " if they are letters");
     return ok;
 }
-
-void warn_of_unknown_words(const sfe_tally *words) {
-    enum { SHOWN = 15 };
-    char list[800] = "";
-    for (size_t i = 0; i < sfe_min(words->row_count, SHOWN); i++)
-        sfe_text_append(list, sizeof list, "%s%.36s (%zu)", i ? ", " : "", words->rows[i].name,
-                        words->rows[i].count);
-    if (words->row_count > SHOWN)
-        sfe_text_append(list, sizeof list, ", and %zu more", words->row_count - SHOWN);
-    if (words->row_count > 0)
-        console_print("warning: not in the dictionary, so aligned as spn: %s", list);
-}

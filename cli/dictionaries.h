@@ -1,8 +1,8 @@
-/* The option --dictionary, and the words that its dictionaries lack. */
+/* The option --dictionary. */
 #pragma once
 
 #include "cli/arguments.h"
-#include "model/align/tally.h"
+#include "model/align/lexicon.h"
 
 /* `default_value` is for the help, and may be NULL. */
 option dictionary_option(string_list *sources, const char *default_value);
@@ -14,6 +14,3 @@ sfe_dictionary *load_dictionary(const string_list *sources, sfe_error *error);
  */
 bool load_lexicon(sfe_lexicon *lexicon, sfe_dictionary **dictionary, const string_list *sources,
                   const sfe_head *head, sfe_error *error);
-
-/* Warns of the most frequent words of a sorted tally, if it has any. */
-void warn_of_unknown_words(const sfe_tally *words);

@@ -96,11 +96,19 @@ bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
     return ok;
 }
 
-bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error) {
+bool read_transcripts(sfe_corpus *corpus, const char *name, const char *path, sfe_error *error) {
     guard_input(path);
     if (!sfe_transcripts_find(corpus, path, &console, error))
         return false;
-    for (size_t i = 0; i < corpus->count; i++)
+    bool has_any = false;
+    for (size_t i = 0; i < corpus->count; i++) {
         guard_input(corpus->utterances[i].text_path);
+        has_any |= corpus->utterances[i].text != NULL;
+    }
+    if (!has_any)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%s: no transcript was found; put a .txt or .lab beside the audio, or give "
+                        "--text",
+                        name);
     return true;
 }

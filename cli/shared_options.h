@@ -48,5 +48,6 @@ sfe_options options_from(const string_list *settings);
 bool read_corpus(sfe_corpus *corpus, char *const *paths, bool allow_commands,
                  const sfe_options *options, sfe_error *error);
 
-/* sfe_transcripts_find, which also gives their files to the guard. `path` is that of --text. */
-bool read_transcripts(sfe_corpus *corpus, const char *path, sfe_error *error);
+/* sfe_transcripts_find, which also gives their files to the guard, and fails if there are none.
+ * `name` is the corpus's, and `path` that of --text. */
+bool read_transcripts(sfe_corpus *corpus, const char *name, const char *path, sfe_error *error);

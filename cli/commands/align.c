@@ -6,6 +6,7 @@
 #include "cli/output/guesses.h"
 #include "cli/shard.h"
 #include "cli/shared_options.h"
+#include "model/align/tally.h"
 #include "model/bundled/bundled.h"
 #include "model/corpus/file_kinds.h"
 
@@ -79,15 +80,7 @@ static bool read_input(request *r, sfe_error *error) {
     const bool is_read =
         r->is_corpus ? read_corpus(&r->corpus, r->operands, r->allow_commands, options, error)
                      : corpus_of_recording(&r->corpus, r->operands[0], options, error);
-    if (!is_read || !read_transcripts(&r->corpus, r->text_path, error))
-        return false;
-    for (size_t i = 0; i < r->corpus.count; i++)
-        if (r->corpus.utterances[i].text)
-            return true;
-    return sfe_fail(error, SFE_E_DATA,
-                    "%s: no transcript was found; put a .txt or .lab beside the audio, or give "
-                    "--text",
-                    r->operands[0]);
+    return is_read && read_transcripts(&r->corpus, r->operands[0], r->text_path, error);
 }
 
 static bool prepare(request *r, sfe_error *error) {
@@ -129,7 +122,7 @@ static bool report_unknown_words(request *r, sfe_error *error) {
     const sfe_tally *words = &r->unknown_words;
     if (!sfe_tally_sort(&r->unknown_words, error))
         return false;
-    warn_of_unknown_words(words);
+    sfe_tally_warn_of_words(words, &console);
     if (!r->unknown_path)
         return true;
     for (size_t i = 0; i < words->row_count; i++)

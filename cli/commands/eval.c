@@ -76,6 +76,13 @@ static bool find_init(eval_run *run, const sfe_model *model, sfe_recipe *recipe,
     return sfe_recipe_start_from(recipe, (const char *[]){NULL}, recipe->init, error);
 }
 
+static void warn_of_other_data(const sfe_tensor_file *model) {
+    if (sfe_tensor_file_get(model, "non_speech_frames"))
+        console_print("warning: a model learned with --non-speech, and is refitted without it");
+    if (sfe_tensor_file_get(model, "transcripts"))
+        console_print("warning: a model learned from transcripts, and is refitted from the labels");
+}
+
 static bool choose_features(eval_run *run, int kind, sfe_feature_set *feature_set,
                             sfe_recipe *recipe, sfe_error *error) {
     static const char *const stages[] = {"stage=deltas", "stage=features", "stage=features",
@@ -86,8 +93,8 @@ static bool choose_features(eval_run *run, int kind, sfe_feature_set *feature_se
             return false;
         if (!learner && !find_init(run, feature_set->model, recipe, error))
             return false;
-        if (!learner && sfe_tensor_file_get(&feature_set->model->file, "non_speech_frames"))
-            console_print("warning: a model learned with --non-speech, and is refitted without it");
+        if (!learner)
+            warn_of_other_data(&feature_set->model->file);
         recipe->audio = run->audio;
         recipe->labels = run->labels;
         feature_set->refit = recipe;

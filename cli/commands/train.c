@@ -1,12 +1,14 @@
 #include "model/train/train.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/dictionaries.h"
 #include "cli/output/guard.h"
 #include "cli/ranks.h"
 #include "cli/shared_options.h"
 #include "common/parallel.h"
 #include "model/corpus/labels/label_source.h"
 #include "model/corpus/timit.h"
+#include "model/corpus/transcripts.h"
 
 #include <assert.h>
 #include <string.h>
@@ -14,10 +16,12 @@
 
 typedef struct {
     char **operands; /* the input alone */
-    const char *input, *output, *init;
+    const char *input, *output, *init, *text_path;
+    string_list dictionaries;
     const char *non_speech_path[2]; /* NULL-terminated */
     bool allow_commands, is_matrix;
     sfe_corpus corpus, non_speech;
+    sfe_dictionary *dictionary;
     sfe_recipe recipe;
     sfe_parallel_context parallel;
     sfe_npy_matrix matrix;
@@ -25,8 +29,8 @@ typedef struct {
     sfe_output file;
 } request;
 
-/* Suggests --supervised if any of a few recordings has labels. */
-static void mention_labels(const sfe_corpus *corpus) {
+/* Whether any of a few recordings has labels. */
+static bool has_labels(const sfe_corpus *corpus) {
     enum { TRIED = 8 };
     bool is_found = false;
     for (size_t i = 0; !is_found && i < corpus->count; i += sfe_divide_up(corpus->count, TRIED)) {
@@ -37,9 +41,19 @@ static void mention_labels(const sfe_corpus *corpus) {
         is_found = is_read && labels.count > 0;
         sfe_labels_free(&labels);
     }
-    if (is_found)
+    return is_found;
+}
+
+/* Tells of what the corpus has that would make a better model. */
+static void mention_better_ways(const request *r) {
+    const bool is_labelled = r->recipe.labels.path || has_labels(&r->corpus);
+    if (is_labelled && !r->recipe.is_supervised)
         console_print(
             "this corpus has labels; --supervised learns from them to recognise its phones");
+    if (!is_labelled && !r->dictionary && sfe_has_transcripts(&r->corpus))
+        console_print(
+            "this corpus has transcripts; to learn its phones from them, add --dictionary "
+            "with a file, or with " SFE_CMU " for English, or with " SFE_LETTERS);
 }
 
 static bool choose_utterances(request *r, const char **choice, sfe_error *error) {
@@ -48,8 +62,8 @@ static bool choose_utterances(request *r, const char **choice, sfe_error *error)
     if (*choice && r->parallel.rank == 0)
         console_print("training on %s: %zu utterances of %zu speakers", *choice, r->corpus.count,
                       r->corpus.speaker_count);
-    if (!r->recipe.is_supervised && r->parallel.rank == 0)
-        mention_labels(&r->corpus);
+    if (r->parallel.rank == 0)
+        mention_better_ways(r);
     return true;
 }
 
@@ -116,8 +130,17 @@ static void settle_checkpoint(const sfe_recipe *recipe, bool ok, const sfe_error
         console_print("the same command with --resume goes on from %s", recipe->checkpoint);
 }
 
+static bool read_text(request *r, sfe_error *error) {
+    if (!read_transcripts(&r->corpus, r->input, r->text_path, error))
+        return false;
+    r->recipe.dictionary = r->dictionary = load_dictionary(&r->dictionaries, error);
+    return r->dictionary;
+}
+
 static bool read_corpora(request *r, sfe_error *error) {
     if (!read_corpus(&r->corpus, r->operands, r->allow_commands, &r->recipe.audio, error))
+        return false;
+    if (r->dictionaries.count > 0 && !read_text(r, error))
         return false;
     if (!r->non_speech_path[0])
         return true;
@@ -150,7 +173,9 @@ static bool train(request *r, const string_list *settings, sfe_error *error) {
 /* Exits if the settings are wrong. */
 static void make_recipe(request *r, string_list *settings, sfe_label_options labels) {
     sfe_error error;
-    if (r->init)
+    if (r->text_path && r->dictionaries.count == 0)
+        usage_error("--text needs --dictionary");
+    if (r->init || r->dictionaries.count > 0)
         list_add(settings, "supervised=1");
     if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
         usage_error("%s", error.text);
@@ -219,6 +244,8 @@ int train_command(int argc, char **argv) {
         output_option(&r.output, "the model file to write"),
         corpus_labels_option(&labels.path),
         tier_option(&labels.tier),
+        dictionary_option(&r.dictionaries, NULL),
+        transcripts_option(&r.text_path),
         {"init", "MODEL", "adapt this model to the corpus's labels; implies --supervised",
          .text = &r.init},
         {"non-speech", "CORPUS", "recordings that hold no speech, for --supervised to mix in",
@@ -235,7 +262,8 @@ int train_command(int argc, char **argv) {
         .operands = "CORPUS -o MODEL",
         .max_operands = 1,
         .description =
-            "Learn a model from speech: a folder tree, a list of paths or a Kaldi data folder.\n"
+            "Learn a model from speech: a folder tree, a list, a table or a Kaldi data folder.\n"
+            "--supervised learns from phone times, and --dictionary from transcripts too.\n"
             "CORPUS may also be a .npy matrix with an example in each row.\n"
             "The defaults shown are those of sparse filtering on speech. --supervised has\n"
             "--noise-floor 1, and layers that suit the amount of speech.",
@@ -263,6 +291,7 @@ int train_command(int argc, char **argv) {
     sfe_buffer_free(&r.matrix.values);
     sfe_corpus_free(&r.corpus);
     sfe_corpus_free(&r.non_speech);
+    sfe_dictionary_free(r.dictionary);
     const int status = exit_status(ok, &error);
     if (mpi)
         ranks_leave(ok);

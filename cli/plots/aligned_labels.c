@@ -32,7 +32,7 @@ bool aligned_labels_make(aligned_labels *a, const char *path, const sfe_model *m
         return false;
     if (!corpus_of_recording(&a->corpus, path, &audio, error))
         return false;
-    if (!read_transcripts(&a->corpus, a->text_path, error))
+    if (!read_transcripts(&a->corpus, path, a->text_path, error))
         return false;
     if (!load_lexicon(&a->lexicon, &a->dictionary, &a->dictionaries, &model->head, error))
         return false;

@@ -193,13 +193,23 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 	The model file to write.
 
 *--supervised*
-	Learn four layers and a phone head from the corpus's labels.
+	Learn layers and a phone head from the corpus's labels.
 
 *--labels* _PATH_
 	A folder of labels, or one file with keys, if they are not beside the audio.
 
+*--dictionary* _FILE_
+	Learn from transcripts too, with these pronunciations: a file, *cmu* or
+	*letters*. May be repeated. Implies *--supervised*.
+
+*--text* _PATH_
+	A folder of transcripts, or one file with keys, if they are not the corpus's.
+
 *--init* _MODEL_
 	Adapt this model to the corpus and its phones. Implies *--supervised*.
+
+*--non-speech* _CORPUS_
+	With labels: recordings that hold no speech, to mix in and to learn as silence.
 
 *--epochs* _N_, *--learning-rate* _X_
 	With labels: passes over the speech, which by default suit its length; and

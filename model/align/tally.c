@@ -72,6 +72,18 @@ bool sfe_tally_sort(sfe_tally *tally, sfe_error *error) {
     return true;
 }
 
+void sfe_tally_warn_of_words(const sfe_tally *tally, const sfe_monitor *monitor) {
+    enum { SHOWN = 15 };
+    char list[800] = "";
+    for (size_t i = 0; i < sfe_min(tally->row_count, SHOWN); i++)
+        sfe_text_append(list, sizeof list, "%s%.36s (%zu)", i ? ", " : "", tally->rows[i].name,
+                        tally->rows[i].count);
+    if (tally->row_count > SHOWN)
+        sfe_text_append(list, sizeof list, ", and %zu more", tally->row_count - SHOWN);
+    if (tally->row_count > 0)
+        sfe_monitor_inform(monitor, "warning: not in the dictionary, so aligned as spn: %s", list);
+}
+
 void sfe_tally_free(sfe_tally *tally) {
     json_decref(tally->counts);
     free(tally->rows);

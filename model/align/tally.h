@@ -26,4 +26,6 @@ bool sfe_tally_phones(sfe_tally *tally, const sfe_dictionary *dictionary, const 
 /* Makes the rows: the most frequent first, and then by name. */
 bool sfe_tally_sort(sfe_tally *tally, sfe_error *error);
 
+/* Warns of the most frequent unknown words of a sorted tally, if it has any. */
+void sfe_tally_warn_of_words(const sfe_tally *tally, const sfe_monitor *monitor);
 void sfe_tally_free(sfe_tally *tally);

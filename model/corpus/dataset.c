@@ -22,6 +22,7 @@ typedef struct {
     const sfe_corpus *corpus;
     const sfe_dataset_options *options;
     sfe_label_source *source;
+    bool *is_transcribed; /* of each utterance of the corpus */
     sfe_error faults[SFE_MAX_THREADS];
 } reading;
 
@@ -73,7 +74,11 @@ static bool keep_utterance(void *user, size_t worker, size_t index, sfe_error *e
     sfe_labels *labels = &job->dataset->labels[index];
     sfe_monitor_progress(job->options->monitor, "labels", index + 1, job->corpus->count);
     if (job->faults[worker].code == SFE_OK) {
-        job->dataset->unlabelled += !labels->path;
+        const bool has_text =
+            job->options->keeps_transcribed && job->corpus->utterances[index].text;
+        job->is_transcribed[index] = !labels->path && has_text;
+        job->dataset->transcribed += job->is_transcribed[index];
+        job->dataset->unlabelled += !labels->path && !has_text;
         return true;
     }
     *error = job->faults[worker];
@@ -115,7 +120,8 @@ static bool pack(const reading *job, sfe_error *error) {
     for (size_t i = 0; i < job->corpus->count; i++) {
         const sfe_utterance *utterance = &job->corpus->utterances[i];
         sfe_labels *labels = &dataset->labels[i], *place = &dataset->labels[kept->count];
-        if (!labels->path || (kept->count > 0 && is_copy(utterance, labels, place - 1)))
+        const bool is_wanted = labels->path || job->is_transcribed[i];
+        if (!is_wanted || (kept->count > 0 && is_copy(utterance, labels, place - 1)))
             continue;
         if (!check_names(labels, dataset->folds_phones, error)) {
             if (!sfe_monitor_skip(job->options->monitor, error))
@@ -197,7 +203,7 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
             return false;
         dataset->first_row[i + 1] = dataset->first_row[i] + dataset->labels[i].count;
     }
-    if (dataset->trained.count < 2)
+    if (dataset->trained.count < 2 && dataset->transcribed == 0)
         return sfe_fail(error, SFE_E_DATA, "the labels have fewer than two classes");
     for (size_t c = 0; c < dataset->trained.count; c++) {
         const char *trained = dataset->trained.names[c], *scored = trained;
@@ -214,6 +220,18 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
     return true;
 }
 
+static bool read_all(reading *job, sfe_error *error) {
+    const sfe_dataset_options *options = job->options;
+    job->source = sfe_label_source_open(options->labels, job->corpus, options->monitor, error);
+    if (!job->source)
+        return false;
+    if (!sfe_parallel(options->threads, job->corpus->count, read_utterance, keep_utterance, job,
+                      error))
+        return false;
+    job->dataset->folds_phones = uses_timit_phones(job);
+    return pack(job, error);
+}
+
 bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
                       const sfe_dataset_options *options, sfe_error *error) {
     dataset->labels = calloc(corpus->count + 1, sizeof *dataset->labels);
@@ -222,14 +240,11 @@ bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
         return sfe_fail_memory(error);
     dataset->label_room = corpus->count;
     reading job = {.dataset = dataset, .corpus = corpus, .options = options};
-    job.source = sfe_label_source_open(options->labels, corpus, options->monitor, error);
-    const bool is_read = job.source && sfe_parallel(options->threads, corpus->count, read_utterance,
-                                                    keep_utterance, &job, error);
+    job.is_transcribed = sfe_allocated(calloc(corpus->count + 1, sizeof(bool)), error);
+    const bool is_read = job.is_transcribed && read_all(&job, error);
     sfe_label_source_close(job.source);
+    free(job.is_transcribed);
     if (!is_read)
-        return false;
-    dataset->folds_phones = uses_timit_phones(&job);
-    if (!pack(&job, error))
         return false;
     if (dataset->unlabelled > 0 && dataset->unlabelled == corpus->count) {
         sfe_fail_no_labels(options->labels, corpus->utterances, error);

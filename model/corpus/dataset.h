@@ -22,7 +22,8 @@ typedef struct {
     uint8_t scored_as[SFE_MAX_CLASSES]; /* for each trained class */
     bool folds_phones;
 
-    size_t unlabelled; /* utterances left out */
+    size_t unlabelled;  /* utterances left out */
+    size_t transcribed; /* utterances that are kept for their text, with empty labels */
 } sfe_dataset;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     const sfe_model *model;
     sfe_options audio;
     size_t threads;
+    bool keeps_transcribed; /* An utterance that has a text needs no labels. */
 } sfe_dataset_options;
 
 /* Fills a zeroed dataset, which the caller frees whatever the outcome. An utterance that is at
@@ -39,6 +41,10 @@ typedef struct {
 bool sfe_dataset_read(sfe_dataset *dataset, const sfe_corpus *corpus,
                       const sfe_dataset_options *options, sfe_error *error);
 void sfe_dataset_free(sfe_dataset *dataset);
+
+static inline bool sfe_dataset_has_times(const sfe_dataset *dataset, size_t utterance) {
+    return dataset->labels[utterance].path != NULL;
+}
 
 static inline size_t sfe_dataset_rows(const sfe_dataset *dataset) {
     return dataset->first_row[dataset->corpus.count];

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Chosen on LibriSpeech, where the errors are flat around them. Scores are natural logarithms. */
-static const float prior_weight = 0.3f, bigram_weight = 1.25f, phone_bonus = 0.5f, beam = 12;
+static const float prior_weight = 0.3f, sequence_weight = 1.25f, phone_bonus = 0.5f, beam = 12;
 
 enum { STATES = SFE_PHONE_STATES, LAST = STATES - 1 };
 
@@ -40,8 +40,10 @@ sfe_phone_decoder *sfe_phone_decoder_open(const sfe_head *head, size_t lag, sfe_
     decoder->paths = (path *)(decoder + 1);
     decoder->exits = decoder->paths + states;
     decoder->scores = (float *)(decoder->paths + paths);
-    for (size_t s = 0; s < states; s++)
+    for (size_t s = 0; s < states; s++) {
         decoder->scores[s] = s % STATES == 0 ? 0 : -INFINITY;
+        decoder->paths[s].before = (uint8_t)(head->silence < head->phones ? head->silence : 0);
+    }
     return decoder;
 }
 
@@ -53,7 +55,8 @@ static path *exits_before(const sfe_phone_decoder *decoder, uint64_t frame) {
     return decoder->exits + frame % (decoder->lag + 1) * decoder->head->phones;
 }
 
-/* The best way into each phone, from the end of another. */
+/* The best way into each phone, from the end of another. A trigram looks back along each state's
+ * one best path, so it needs no more states than a bigram. */
 SFE_VECTORISED static void find_entries(const sfe_phone_decoder *decoder, float *restrict scores,
                                         int32_t *restrict origins) {
     const size_t phones = decoder->head->phones;
@@ -64,12 +67,12 @@ SFE_VECTORISED static void find_entries(const sfe_phone_decoder *decoder, float 
     }
     for (size_t from = 0; from < phones; from++) {
         const float leaving = decoder->scores[STATES * from + LAST] + phone_bonus;
-        const float *restrict bigram = decoder->head->log_bigram + from * phones;
         if (leaving == -INFINITY)
             continue;
         exits[from] = decoder->paths[STATES * from + LAST];
+        const float *restrict next = sfe_head_log_next(decoder->head, exits[from].before, from);
         for (size_t p = 0; p < phones; p++) {
-            const float score = leaving + bigram_weight * bigram[p];
+            const float score = leaving + sequence_weight * next[p];
             origins[p] = score > scores[p] ? (int32_t)from : origins[p];
             scores[p] = score > scores[p] ? score : scores[p];
         }

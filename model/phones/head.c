@@ -78,6 +78,19 @@ static bool load_scores(sfe_head *head, const sfe_tensor_file *file, size_t feat
     return true;
 }
 
+static bool load_statistics(sfe_head *head, const sfe_tensor_file *file, sfe_error *error) {
+    const size_t phones = head->phones;
+    head->log_priors =
+        log_probabilities(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * phones, error);
+    if (!head->log_priors)
+        return false;
+    head->log_bigram = log_probabilities(file, "head.bigram", phones, phones, error);
+    if (!head->log_bigram || !sfe_tensor_file_lookup(file, "head.trigram"))
+        return head->log_bigram;
+    head->log_trigram = log_probabilities(file, "head.trigram", phones * phones, phones, error);
+    return head->log_trigram;
+}
+
 bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
                    const sfe_kernel *kernel, sfe_error *error) {
     if (!sfe_tensor_file_lookup(file, "head.weights"))
@@ -88,12 +101,7 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
     if (!load_names(head, names ? names : "", error))
         return false;
     head->silence = sfe_find_silence(head->names, head->phones);
-    head->log_priors =
-        log_probabilities(file, "head.priors", SFE_VECTOR, SFE_PHONE_STATES * head->phones, error);
-    if (!head->log_priors)
-        return false;
-    head->log_bigram = log_probabilities(file, "head.bigram", head->phones, head->phones, error);
-    if (!head->log_bigram)
+    if (!load_statistics(head, file, error))
         return false;
     return load_scores(head, file, top->features, kernel, error);
 }
@@ -102,6 +110,7 @@ void sfe_head_free(sfe_head *head) {
     free(head->scores);
     free(head->log_priors);
     free(head->log_bigram);
+    free(head->log_trigram);
     json_decref(head->name_storage);
 }
 

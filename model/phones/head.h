@@ -4,7 +4,8 @@
 
 #include "model/encoder/layer/layer.h"
 
-enum { SFE_MAX_PHONES = 200, SFE_MAX_PHONE_BYTES = 63, SFE_PHONE_STATES = 3, SFE_HEAD_TENSORS = 4 };
+enum { SFE_MAX_PHONES = 200, SFE_MAX_PHONE_BYTES = 63, SFE_PHONE_STATES = 3 };
+enum { SFE_MAX_TRIGRAM_PHONES = 64 }; /* Training gives a head with more no trigram. */
 
 /* All zero is no head. State s of phone p is number SFE_PHONE_STATES p + s. */
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     const char *names[SFE_MAX_PHONES]; /* UTF-8 */
     size_t silence;                    /* `phones` if no phone is that */
     sfe_split_affine *scores;
-    float *log_priors; /* of each state's share of the training frames */
-    float *log_bigram; /* row p: of the probability of each phone after phone p */
+    float *log_priors;  /* of each state's share of the training frames */
+    float *log_bigram;  /* row p: of the probability of each phone after phone p */
+    float *log_trigram; /* likewise, with a row for each pair of phones; or NULL */
     struct json_t *name_storage;
 } sfe_head;
 
@@ -25,6 +27,17 @@ void sfe_head_free(sfe_head *head);
 
 /* Writes each state's posterior, from rows of signed features. Fails only for lack of memory. */
 bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error);
+
+static inline size_t sfe_head_tensors(const sfe_head *head) {
+    return head->phones ? 4 + (head->log_trigram != NULL) : 0;
+}
+
+/* The log probability of each phone, after the phones `before` and `last`. */
+static inline const float *sfe_head_log_next(const sfe_head *head, size_t before, size_t last) {
+    if (head->log_trigram)
+        return head->log_trigram + (before * head->phones + last) * head->phones;
+    return head->log_bigram + last * head->phones;
+}
 
 /* Sums the posteriors of a phone's states. */
 static inline float sfe_phone_posterior(const float *states, size_t phone) {

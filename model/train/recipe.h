@@ -2,6 +2,7 @@
  * settings as the same names and values, which docs/training.md lists. */
 #pragma once
 
+#include "model/align/dictionary.h"
 #include "model/corpus/corpus.h"
 #include "model/corpus/labels/label_source.h"
 #include "model/stream/options.h"
@@ -25,8 +26,9 @@ struct sfe_recipe {
     /* With labels, the sequence trainer learns all the layers together. */
     bool is_supervised;
     sfe_sequence_settings sequence;
-    const sfe_model *init;        /* borrowed: the model to start from, or NULL */
-    const sfe_corpus *non_speech; /* borrowed: recordings that hold no speech, or NULL */
+    const sfe_model *init;            /* borrowed: the model to start from, or NULL */
+    const sfe_corpus *non_speech;     /* borrowed: recordings that hold no speech, or NULL */
+    const sfe_dictionary *dictionary; /* borrowed: for the transcripts; NULL ignores them */
 
     /* Without them, a learner takes one layer at a time. */
     const sfe_learner *learner;
@@ -62,7 +64,7 @@ bool sfe_recipe_start_from(sfe_recipe *recipe, const char *const *given, const s
                            sfe_error *error);
 
 /* The recipe that a model of audio was made with, as far as its metadata says. A `learner` that is
- * not NULL replaces the model's, with its own settings and limits. `init` and `non_speech` are
+ * not NULL replaces the model's, with its own settings and limits. What a recipe borrows is
  * left NULL. */
 bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner *learner,
                    sfe_error *error);

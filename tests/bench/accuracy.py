@@ -136,15 +136,9 @@ def half_an_hour():
 def labels():
     """One seed of each."""
     Path("half").write_text("\n".join(map(str, half_an_hour())))
-    changes = [
-        "--features 224,256",
-        "--features 256",
-        "--perturb no",
-        "--pretraining 0",
-        "--sparsity-cost 0",
-    ]
+    changes = ["--features 256", "--perturb no", "--pretraining 0 --sparsity-cost 0"]
     recipes = [f"--supervised {flags}" for flags in ["", *changes]]
-    recipes += ["--features 224,224,224,256", ""]
+    recipes += ["--features 160,160,160,256", ""]
     for index, flags in enumerate(recipes):
         options = "--model", f"labels-{index}"
         run("train", "half", *flags.split(), "-o", options[1], timeout=3600)

@@ -36,15 +36,6 @@ def training():
     table(*rows)
 
 
-def supervised():
-    rows = [["Audio", "Epochs", "Seconds", "MiB"]]
-    for hours, copies in [(6.6, 4), (66, 40)]:
-        cost = measured(f"{SPARSEFEAT} train {repeated(f'{hours}h', copies)} --supervised -o model")
-        epochs = reference.read_model("model")[0]["epochs_run"]
-        rows.append([f"{hours} hours", epochs, f"{cost.seconds:.0f}", f"{cost.mebibytes:.0f}"])
-    table(*rows)
-
-
 def peak_flops():
     measured(f"{SPARSEFEAT} extract {FESTVOX}/wav/ru_0001.wav --stage mfcc -o statics.f32")
     return json.loads(measured(f"{BUILD}/tests/bench/probe statics.f32 500 1").output)["peak_flops"]
@@ -72,8 +63,9 @@ def epoch():
         names = [*(f"layer{i}" for i in range(len(metadata["features"].split(",")))), "head"]
         sizes = [len(tensors[f"{name}.bias"]) for name in names]
         first, upper = 2 * 429 * sizes[0], 3 * sum(a * b for a, b in pairwise(sizes))
+        upper += 3 * sum(a * b for a, b in pairwise(sizes[:-1]))  # the earlier rows
         script = Path(__file__).resolve().with_name("torch_peer.py")
-        peer = " ".join(map(str, [torch, script, *sizes]))
+        peer = " ".join(map(str, [torch, script, metadata["batch"], *sizes]))
         theirs = float(measured(peer, env={}).output) if torch else np.nan
         ours = (ends[1] - ends[0]) / int(metadata["examples"])
         dense, sparse = np.array([first + 2 * upper, first + upper]) / peak_flops()
@@ -218,4 +210,4 @@ def convergence():
 
 
 if __name__ == "__main__":
-    main([training, supervised, epoch, evaluation, methods, images, convergence])
+    main([training, epoch, evaluation, methods, images, convergence])

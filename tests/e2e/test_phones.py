@@ -49,17 +49,23 @@ def state_posteriors(path):
     return reference.state_posteriors(matrix("extract", path, *ENGLISH).astype(float), TENSORS)
 
 
-def viterbi(posteriors):
+def viterbi(posteriors, trigram=None):
     """The search of docs/how-it-works.md over a whole recording. Gives (frame, name)."""
-    count = len(NAMES)
+    count, states = len(NAMES), np.arange(3 * len(NAMES))
     moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
-    moves[2::3, 0::3] = 1.25 * np.log(TENSORS["head.bigram"]) + 0.5
+    trigram = np.tile(TENSORS["head.bigram"], (count, 1)) if trigram is None else trigram
     frames = np.log(posteriors) - 0.3 * np.log(TENSORS["head.priors"])
     scores, origins = frames[0] + np.tile([0, -np.inf, -np.inf], count), []
+    silence = NAMES.index("sil")
+    before = np.full(3 * count, silence)
     for frame in frames[1:]:
+        moves[2::3, 0::3] = 1.25 * np.log(trigram[count * before[2::3] + np.arange(count)]) + 0.5
         scores = np.where(scores < scores.max() - 12, -np.inf, scores)
-        origins.append((scores[:, None] + moves).argmax(0))
+        origin = (scores[:, None] + moves).argmax(0)
         scores = (scores[:, None] + moves).max(0) + frame
+        goes_on = (origin % 3 <= states % 3) | (origin // 3 == silence) & (states // 3 == silence)
+        before = np.where(goes_on, before[origin], origin // 3)
+        origins.append(origin)
     path = [scores.argmax()]
     for origin in reversed(origins):
         path.insert(0, origin[path[0]])
@@ -77,6 +83,17 @@ def test_posteriors_are_the_plain_formula(daemon):
     assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.02
     served = ["stream", SENTENCE, *ENGLISH, "--socket", daemon.socket, "--chunk-bytes", 333]
     assert np.array_equal(matrix(*served, "--stage", "mfcc,posteriors")[:, 13:], rows)
+
+
+def test_a_trigram_steers_the_search():
+    metadata, count = reference.read_model(BUNDLED.with_stem("english-1"))[0], len(NAMES)
+    trigram = np.random.default_rng(0).dirichlet(np.ones(count), count * count).astype("<f4")
+    tensors = TENSORS | {"head.trigram": trigram}
+    reference.write_model("m", metadata | {"id": reference.model_id(metadata, tensors)}, tensors)
+    said = run("phones", SENTENCE, "--model", "m", "--max-delay", 2000).stdout.decode().split()
+    posteriors = state_posteriors(SENTENCE)
+    assert said[2::3] == [name for _, name in viterbi(posteriors, trigram)]
+    assert said[2::3] != [name for _, name in viterbi(posteriors)]
 
 
 def test_a_sentence_is_recognised():

@@ -71,6 +71,8 @@ def test_it_learns_the_labels_and_reports_each_epoch(trained):
     assert metadata["layer1.kind"] == metadata["layer2.kind"] == "time-delay"
     phones = json.loads(metadata["phones"])
     assert phones[tensors["head.bigram"][phones.index("s")].argmax()] == "ix"
+    after = tensors["head.trigram"].reshape(6, 6, 6)[:, phones.index("iy")].argmax(1)
+    assert [phones[after[phones.index(first)]] for first in ("sil", "ih")] == ["s", "sil"]
 
 
 def edit_distance(truth, heard):
@@ -163,6 +165,7 @@ def test_adapting_keeps_every_phone_and_blends_the_statistics(trained):
     assert np.array_equal(tensors["cmvn.mean"], before[1]["cmvn.mean"])
     for name in ["head.priors", "head.bigram", "layer1.past_weights"]:
         assert 0 < np.abs(tensors[name] - before[1][name]).max() < 0.02
+    assert 0 < np.abs(tensors["head.trigram"] - before[1]["head.trigram"]).max() < 0.3
     assert "another --model" in refusal("eval", "c", "--model", "m", "--refit", "--rows", "model")
     assert b"adapted from" in run("eval", "c", "--model", "m", "--rows", "model").stdout
     said = refusal("train", "c", "--init", old, "--features", 9, "-o", "n", status=2)
@@ -196,7 +199,9 @@ def test_init_takes_the_layers_for_another_phone_set(trained):
     said = run("train", "c", "--init", trained[0] / "m", "--epochs", 1, "-o", "m").stderr
     assert "knows 3 of the 6 phones" in said and "initial model 1" not in said
     assert phones_of("m") == ["a", "b", "c", "q", "s", "sil"]
-    weights = [reference.read_model(m)[1]["layer0.weights"].ravel() for m in ("m", trained[0] / "m")]
+    weights = [
+        reference.read_model(m)[1]["layer0.weights"].ravel() for m in ("m", trained[0] / "m")
+    ]
     assert np.corrcoef(*weights)[0, 1] > 0.99
 
 

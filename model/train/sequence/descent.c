@@ -8,7 +8,7 @@ typedef struct {
     size_t count;
 } state_part;
 
-enum { STATE_PARTS = 9 };
+enum { STATE_PARTS = 11 };
 
 static state_part part_of_state(sfe_descent *descent, size_t index) {
     const sfe_optimiser *optimiser = descent->optimiser;
@@ -23,6 +23,8 @@ static state_part part_of_state(sfe_descent *descent, size_t index) {
         {"best_weights", descent->best_weights, size},
         {"best_loss", &descent->best_loss, 1},
         {"best_epoch", &descent->best_epoch, 1},
+        {"teacher_weights", descent->teacher_weights, size},
+        {"retargets", &descent->retargets, 1},
     }[index];
 }
 
@@ -65,13 +67,58 @@ static bool judge(sfe_descent *descent, size_t epoch, sfe_judgement *judgement, 
     return true;
 }
 
+static void swap_weights(const sfe_descent *descent, float *others) {
+    const sfe_network *network = descent->optimiser->network;
+    for (size_t i = 0; i < network->size; i++) {
+        const float own = network->weights[i];
+        network->weights[i] = others[i];
+        others[i] = own;
+    }
+}
+
+/* Losses can be compared only on the same targets. */
+static bool judge_best_again(sfe_descent *descent, sfe_error *error) {
+    sfe_judgement judgement = {0};
+    swap_weights(descent, descent->best_weights);
+    const bool ok = descent->judge(descent->user, &judgement, error);
+    swap_weights(descent, descent->best_weights);
+    descent->best_loss = judgement.loss;
+    return ok;
+}
+
+static bool retarget_if_due(sfe_descent *descent, sfe_error *error) {
+    const sfe_network *network = descent->optimiser->network;
+    const sfe_schedule *schedule = &descent->plan->schedule;
+    const size_t due = sfe_schedule_retargets(schedule, descent->step);
+    const bool has_teacher = due > 1 || schedule->origin == SFE_FROM_WHOLE;
+    if (!descent->retarget || !has_teacher || due == (size_t)descent->retargets)
+        return true;
+    descent->retargets = (float)due;
+    memcpy(descent->teacher_weights, network->weights, network->size * sizeof(float));
+    if (!descent->retarget(descent->user, due == SFE_RETARGETS, error))
+        return false;
+    return !descent->best_weights || descent->step == 0 || judge_best_again(descent, error);
+}
+
+/* A checkpoint has no targets, since each rank has its own. */
+static bool restore_targets(sfe_descent *descent, sfe_error *error) {
+    if (!descent->retarget || descent->retargets == 0)
+        return true;
+    swap_weights(descent, descent->teacher_weights);
+    const bool ok = descent->retarget(descent->user, descent->retargets == SFE_RETARGETS, error);
+    swap_weights(descent, descent->teacher_weights);
+    return ok;
+}
+
 static bool begin(sfe_descent *descent, const sfe_checkpoint *checkpoint, sfe_error *error) {
     if (descent->recipe->resume) {
         sfe_tensor_file file = {0};
         const bool ok = resume(descent, checkpoint, &file, error);
         sfe_tensor_file_free(&file);
-        return ok;
+        return ok && restore_targets(descent, error);
     }
+    if (!retarget_if_due(descent, error))
+        return false;
     sfe_judgement judgement;
     if (!descent->best_weights)
         return true;
@@ -132,7 +179,7 @@ static bool take_round(sfe_descent *descent, size_t total, sfe_error *error) {
         sfe_monitor_progress(&descent->minibatch->parallel->monitor, "training", descent->step,
                              total);
     }
-    return true;
+    return retarget_if_due(descent, error);
 }
 
 /* A checkpoint lies between two rounds, where no rank's chunks carry anything over. */

@@ -20,13 +20,17 @@ typedef struct {
     sfe_minibatch *minibatch;
     const sfe_optimiser *optimiser;
     bool (*judge)(void *user, sfe_judgement *judgement, sfe_error *error); /* on every rank */
+    /* Unless it is NULL, replaces the targets by what the present weights alone decide. */
+    bool (*retarget)(void *user, bool is_last, sfe_error *error);
     void *user;
+    float *teacher_weights; /* room for those that last did so */
     float *best_weights; /* If there is this room, the run ends with the best that it has seen. */
 
     size_t step;                                              /* counting those of the start */
     float epoch_loss;                                         /* summed over the steps so far */
     float losses[SFE_MAX_EPOCHS], accuracies[SFE_MAX_EPOCHS]; /* after each epoch */
     float best_loss, best_epoch;                              /* Epoch 0 is the start. */
+    float retargets;                                          /* as the schedule counts them */
 } sfe_descent;
 
 /* Trains the optimiser's network, from its weights or from the recipe's checkpoint. That must

@@ -58,7 +58,8 @@ static size_t choose_speakers(const dividing *job, double period) {
 
 static bool add_frame(sfe_frame_set *set, size_t utterance, size_t frame, sfe_error *error) {
     const size_t spans = sfe_frame_set_span_count(set);
-    sfe_span *last = spans ? (sfe_span *)sfe_buffer_data(&set->spans) + spans - 1 : NULL;
+    sfe_frame_span *last =
+        spans ? (sfe_frame_span *)sfe_buffer_data(&set->spans) + spans - 1 : NULL;
     set->labelled++;
     if (last && last->utterance == utterance &&
         frame <= last->first + last->count + BRIDGED_FRAMES) {
@@ -66,7 +67,7 @@ static bool add_frame(sfe_frame_set *set, size_t utterance, size_t frame, sfe_er
         set->frames = last->before + last->count;
         return true;
     }
-    const sfe_span span = {
+    const sfe_frame_span span = {
         .utterance = utterance, .first = frame, .count = 1, .before = set->frames++};
     return sfe_buffer_append(&set->spans, &span, sizeof span, error);
 }
@@ -130,7 +131,7 @@ void sfe_partition_free(sfe_partition *partition) {
 }
 
 size_t sfe_frame_set_frame(const sfe_frame_set *set, size_t place) {
-    const sfe_span *spans = sfe_frame_set_spans(set);
+    const sfe_frame_span *spans = sfe_frame_set_spans(set);
     size_t low = 0, high = sfe_frame_set_span_count(set);
     place %= set->frames;
     while (high - low > 1) {

@@ -9,7 +9,7 @@ typedef struct {
     size_t utterance;    /* its number in the store */
     size_t first, count; /* of the store's frames */
     size_t before;       /* frames in the set's earlier spans */
-} sfe_span;
+} sfe_frame_span;
 
 typedef struct {
     sfe_buffer spans;
@@ -31,10 +31,10 @@ bool sfe_partition_make(sfe_partition *partition, const sfe_frame_store *store,
 void sfe_partition_free(sfe_partition *partition);
 
 static inline size_t sfe_frame_set_span_count(const sfe_frame_set *set) {
-    return sfe_buffer_size(&set->spans) / sizeof(sfe_span);
+    return sfe_buffer_size(&set->spans) / sizeof(sfe_frame_span);
 }
 
-static inline const sfe_span *sfe_frame_set_spans(const sfe_frame_set *set) {
+static inline const sfe_frame_span *sfe_frame_set_spans(const sfe_frame_set *set) {
     return sfe_buffer_data(&set->spans);
 }
 

@@ -12,7 +12,7 @@ static void choose_features(sfe_network_shape *shape, double minutes) {
     const bool is_large = minutes > 600;
     shape->layers = is_large ? 6 : 4;
     for (size_t m = 0; m + 1 < shape->layers; m++)
-        shape->features[m] = is_large ? 176 : 160;
+        shape->features[m] = 160;
     shape->features[shape->layers - 1] = TOP_FEATURES;
 }
 

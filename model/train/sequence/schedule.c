@@ -24,6 +24,12 @@ size_t sfe_schedule_total_steps(const sfe_schedule *schedule) {
     return sfe_schedule_start_steps(schedule) + schedule->steps;
 }
 
+/* They are 15% of the steps apart, so that the targets are settled while the rate is still high. */
+size_t sfe_schedule_retargets(const sfe_schedule *schedule, size_t steps) {
+    const size_t joint = steps - sfe_min(steps, sfe_schedule_start_steps(schedule));
+    return sfe_min(1 + 100 * joint / (15 * schedule->steps), SFE_RETARGETS);
+}
+
 /* The rate warms up, and falls linearly over the last 60%. */
 static double share_of_rate(size_t number, size_t steps) {
     const double rise = (double)(number + 1) / fmin(WARM_UP_STEPS, (double)steps / 10);

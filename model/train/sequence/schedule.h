@@ -25,5 +25,11 @@ typedef struct {
 size_t sfe_schedule_start_steps(const sfe_schedule *schedule);
 size_t sfe_schedule_total_steps(const sfe_schedule *schedule);
 
+enum { SFE_RETARGETS = 5 };
+
+/* How many times the targets are due to have been replaced, after so many steps. A whole model
+ * replaces them before its first step; for any other, that time counts as done. */
+size_t sfe_schedule_retargets(const sfe_schedule *schedule, size_t steps);
+
 /* `index` counts the start's steps too. */
 sfe_descent_step sfe_schedule_step(const sfe_schedule *schedule, size_t index);

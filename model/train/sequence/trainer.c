@@ -155,6 +155,11 @@ bool sfe_sequence_run(sfe_sequence_trainer *trainer, sfe_error *error) {
     descent->sampler = &trainer->sampler;
     descent->minibatch = &trainer->minibatch;
     descent->optimiser = &trainer->optimiser;
+    if (descent->retarget)
+        descent->teacher_weights =
+            sfe_arena_allocate(&trainer->arena, trainer->network.size, sizeof(float));
+    if (!sfe_arena_check(&trainer->arena, error))
+        return false;
     if (!sfe_descent_run(descent, fingerprint, error))
         return false;
     store_curve(trainer, "loss_curve", descent->losses);

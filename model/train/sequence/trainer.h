@@ -12,7 +12,7 @@ typedef struct {
 
     sfe_model *front; /* a model with only the front end */
     sfe_frame_store speech, non_speech, made_up;
-    char fingerprints[2][SFE_SHA256_TEXT_SIZE]; /* of the first two */
+    char fingerprints[3][SFE_SHA256_TEXT_SIZE]; /* of the first two, and one for the caller */
     sfe_partition partition;
     sfe_plan plan;
     sfe_perturber perturber;
@@ -33,7 +33,7 @@ bool sfe_sequence_read(sfe_sequence_trainer *trainer, sfe_store_source source, s
 bool sfe_sequence_open(sfe_sequence_trainer *trainer, const sfe_corpus *corpus,
                        const sfe_outputs *outputs, sfe_error *error);
 
-/* The caller has set the descent's judge. Adds the curves to the model. */
+/* The caller has set the descent's functions. Adds the curves to the model. */
 bool sfe_sequence_run(sfe_sequence_trainer *trainer, sfe_error *error);
 
 /* Returns the model with the network's present weights, for the caller to free; or NULL. */

@@ -4,7 +4,7 @@
 #include "model/corpus/phone_match.h"
 #include "model/phones/decoder.h"
 #include "model/phones/edit_distance.h"
-#include "model/train/speech.h"
+#include "model/train/sequence/listening.h"
 
 #include <stdlib.h>
 
@@ -27,7 +27,6 @@ typedef struct {
     size_t start, stop;      /* of those that are scored, from `first` */
     const uint16_t *targets; /* from `first` */
     sfe_held_out_score *score;
-    sfe_arena arena;
     sfe_phone_decoder *decoder;
     sfe_buffer decided;
 } piece;
@@ -36,23 +35,6 @@ bool sfe_held_out_suits(const sfe_sequence_trainer *trainer, const sfe_model *mo
     const sfe_frontend *own = &trainer->recipe->frontend, *other = &model->frontend;
     return model->head.phones > 0 && own->rate == other->rate && own->bands == other->bands &&
            own->frame_length == other->frame_length && own->frame_shift == other->frame_shift;
-}
-
-/* Returns the model's input: its statics, with their context on each side; or NULL. */
-static const float *make_input(piece *p, sfe_error *error) {
-    const sfe_frame_store *store = &p->job->trainer->speech;
-    const sfe_model *model = p->job->model;
-    const sfe_frontend *frontend = &model->frontend;
-    const size_t margin = sfe_frontend_context_frames(frontend) * frontend->cepstra;
-    float *energies = sfe_arena_allocate(&p->arena, p->count * store->width, sizeof(float));
-    float *padded =
-        sfe_arena_allocate(&p->arena, p->count * frontend->cepstra + 2 * margin, sizeof(float));
-    if (!sfe_arena_check(&p->arena, error))
-        return NULL;
-    sfe_frame_store_energies(store, p->first, p->count, energies);
-    sfe_mfcc_cepstra(model->mfcc, energies, p->count, frontend->noise_floor, padded + margin);
-    const sfe_normaliser normaliser = sfe_normaliser_make(frontend, model->cmvn_prior, NULL);
-    return sfe_speech_normalise(normaliser, padded + margin, p->count, error) ? padded : NULL;
 }
 
 static bool is_scored(const piece *p, size_t frame) {
@@ -72,33 +54,11 @@ static void score_frame(const piece *p, size_t frame, const float *posteriors) {
         log(1e-6 + (truth < phones ? sfe_phone_posterior(posteriors, truth) : 0));
 }
 
-static bool listen(piece *p, const float *input, sfe_error *error) {
-    const sfe_model *model = p->job->model;
-    const size_t width = sfe_encoder_width(model, SFE_FORM_SIGNED), step = model->frontend.cepstra;
-    const size_t stride = width + SFE_PHONE_STATES * model->head.phones;
-    float *rows = sfe_arena_allocate(&p->arena, SFE_ENCODER_ROWS * stride, sizeof(float));
-    char *histories[SFE_ENCODER_ROWS] = {sfe_arena_allocate(&p->arena, model->history_size, 1)};
-    if (!sfe_arena_check(&p->arena, error))
-        return false;
-    for (size_t i = 1; i < SFE_ENCODER_ROWS; i++)
-        histories[i] = histories[0];
-    for (size_t t = 0; t < p->count; t += SFE_ENCODER_ROWS) {
-        const size_t count = sfe_min(SFE_ENCODER_ROWS, p->count - t);
-        const sfe_batch windows = {count, input + t * step, step, rows, stride, histories};
-        const sfe_batch features = {count, rows, stride, rows + width, stride, NULL};
-        if (!sfe_encode(model->layers, model->layer_count, SFE_FORM_SIGNED, &windows, error))
-            return false;
-        if (!sfe_head_run(&model->head, &features, error))
-            return false;
-        for (size_t i = 0; i < count; i++) {
-            const float *posteriors = features.out + i * stride;
-            if (is_scored(p, t + i))
-                score_frame(p, t + i, posteriors);
-            if (!sfe_phone_decoder_push(p->decoder, posteriors, &p->decided, error))
-                return false;
-        }
-    }
-    return sfe_phone_decoder_finish(p->decoder, &p->decided, error);
+static bool take_frame(void *user, size_t frame, float *posteriors, sfe_error *error) {
+    piece *p = user;
+    if (is_scored(p, frame))
+        score_frame(p, frame, posteriors);
+    return sfe_phone_decoder_push(p->decoder, posteriors, &p->decided, error);
 }
 
 /* A phone belongs to the piece that holds its middle. */
@@ -124,13 +84,13 @@ static void score_phones(const piece *p) {
 }
 
 static bool score_piece(piece *p, sfe_error *error) {
-    const float *input = make_input(p, error);
-    if (!input)
-        return false;
+    const sfe_stretch heard = {&p->job->trainer->speech, p->first, p->count};
     p->decoder = sfe_phone_decoder_open(&p->job->model->head, DECODER_LAG, error);
     if (!p->decoder)
         return false;
-    if (!listen(p, input, error))
+    if (!sfe_listen(p->job->model, heard, take_frame, p, error))
+        return false;
+    if (!sfe_phone_decoder_finish(p->decoder, &p->decided, error))
         return false;
     score_phones(p);
     return true;
@@ -139,7 +99,7 @@ static bool score_piece(piece *p, sfe_error *error) {
 static bool score_span(void *user, size_t worker, size_t index, sfe_error *error) {
     scoring *job = user;
     const sfe_frame_store *store = &job->trainer->speech;
-    const sfe_span span = sfe_frame_set_spans(&job->trainer->partition.held_out)[index];
+    const sfe_frame_span span = sfe_frame_set_spans(&job->trainer->partition.held_out)[index];
     const sfe_stored_utterance whole = sfe_frame_store_utterance(store, span.utterance);
     job->own[worker] = (sfe_held_out_score){0};
     bool ok = true;
@@ -154,7 +114,6 @@ static bool score_span(void *user, size_t worker, size_t index, sfe_error *error
                    .targets = sfe_frame_store_targets(store) + first,
                    .score = &job->own[worker]};
         ok = score_piece(&p, error);
-        sfe_arena_free(&p.arena);
         sfe_buffer_free(&p.decided);
         free(p.decoder);
     }

@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-enum { MIN_PHONE_FRAMES = 30 };
-
 bool sfe_phones_agree(const sfe_head *head, sfe_label_counts labels) {
     size_t matches[SFE_MAX_PHONES], speech = 0, known = 0;
     sfe_match_phones(head, labels.names, labels.count, matches);
@@ -94,7 +92,7 @@ static bool add_label(const choosing *job, size_t label, char *rare, size_t rare
         return true;
     if (job->set->kept && is_known(job, label))
         name_phone(job, job->matches[label], label);
-    else if (frames < MIN_PHONE_FRAMES)
+    else if (frames < SFE_MIN_PHONE_FRAMES)
         sfe_text_append(rare, rare_size, "%s%s (%zu)", *rare ? ", " : "", name, frames);
     else if (job->set->count < SFE_MAX_PHONES)
         name_phone(job, job->set->count++, label);
@@ -118,7 +116,7 @@ bool sfe_phone_set_choose(sfe_phone_set *set, sfe_label_counts labels, const sfe
             return false;
     if (*rare)
         sfe_monitor_inform(monitor, "warning: left out, as they have under %d frames each: %s",
-                           MIN_PHONE_FRAMES, rare);
+                           SFE_MIN_PHONE_FRAMES, rare);
     for (size_t p = 0; p < set->count; p++)
         set->names[p] = set->spellings[p];
     set->silence = sfe_find_silence(set->names, set->count);

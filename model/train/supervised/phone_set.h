@@ -6,6 +6,8 @@
 #include "model/phones/head.h"
 #include "model/train/sequence/store.h"
 
+enum { SFE_MIN_PHONE_FRAMES = 30 }; /* With fewer, a phone is too rare to learn. */
+
 typedef struct {
     size_t count;
     const char *names[SFE_MAX_PHONES];
@@ -30,6 +32,11 @@ bool sfe_phones_agree(const sfe_head *head, sfe_label_counts labels);
  * learn. Writes each label's phone, or SFE_NO_TARGET. */
 bool sfe_phone_set_choose(sfe_phone_set *set, sfe_label_counts labels, const sfe_head *start,
                           uint16_t *phone_of, const sfe_monitor *monitor, sfe_error *error);
+
+/* The state of frame `t` of a phone that has so many frames: its first, middle or last third. */
+static inline uint16_t sfe_state_of(size_t phone, size_t t, size_t frames) {
+    return (uint16_t)(SFE_PHONE_STATES * phone + SFE_PHONE_STATES * (2 * t + 1) / (2 * frames));
+}
 
 /* Where the phone that frame `first` is in ends, or else `stop`. The targets are states. */
 static inline size_t sfe_phone_end(const uint16_t *targets, size_t first, size_t stop) {

@@ -6,39 +6,54 @@
 /* A starting head's figures count as an hour of speech. */
 static const double start_frames = 360000, start_phones = 40000;
 
+/* After any two phones, the bigram counts as this many examples. */
+static const double bigram_examples = 30;
+
 typedef struct {
     size_t phones;
-    double *priors; /* frames of each state */
-    double *bigram; /* pairs of phones */
+    const sfe_head *start; /* empty unless its phones are kept */
+    double *priors;        /* frames of each state */
+    double *bigram;        /* pairs of phones */
+    double *trigram;       /* triples; NULL if there are too many phones */
 } counts;
 
-static void count_store(counts *c, const sfe_frame_store *store) {
-    const uint16_t *targets = sfe_frame_store_targets(store);
-    for (size_t u = 0; u < sfe_frame_store_utterance_count(store); u++) {
-        const sfe_stored_utterance utterance = sfe_frame_store_utterance(store, u);
-        const size_t stop = utterance.first + utterance.count;
-        for (size_t t = utterance.first, end; t < stop; t = end) {
-            end = sfe_phone_end(targets, t, stop);
-            if (targets[t] == SFE_NO_TARGET)
-                continue;
-            const size_t phone = targets[t] / SFE_PHONE_STATES;
-            for (size_t s = 0; s < SFE_PHONE_STATES; s++)
-                c->priors[SFE_PHONE_STATES * phone + s] += (double)(end - t) / SFE_PHONE_STATES;
-            if (end < stop && targets[end] != SFE_NO_TARGET)
-                c->bigram[phone * c->phones + targets[end] / SFE_PHONE_STATES]++;
+static void count_span(counts *c, const uint16_t *targets, sfe_frame_span span) {
+    const size_t stop = span.first + span.count;
+    size_t pair = SIZE_MAX; /* the last phone and this one, if both are known */
+    for (size_t t = span.first, end; t < stop; t = end) {
+        end = sfe_phone_end(targets, t, stop);
+        if (targets[t] == SFE_NO_TARGET)
+            continue;
+        const size_t phone = targets[t] / SFE_PHONE_STATES;
+        for (size_t s = 0; s < SFE_PHONE_STATES; s++)
+            c->priors[SFE_PHONE_STATES * phone + s] += (double)(end - t) / SFE_PHONE_STATES;
+        if (end == stop || targets[end] == SFE_NO_TARGET) {
+            pair = SIZE_MAX;
+            continue;
         }
+        const size_t next = targets[end] / SFE_PHONE_STATES;
+        if (c->trigram && pair != SIZE_MAX)
+            c->trigram[pair * c->phones + next]++;
+        pair = phone * c->phones + next;
+        c->bigram[pair]++;
     }
 }
 
-static void count_start(counts *c, const sfe_head *start) {
-    for (size_t s = 0; s < SFE_PHONE_STATES * start->phones; s++) {
-        const size_t phone = s / SFE_PHONE_STATES;
-        const double share = expf(start->log_priors[s]);
-        c->priors[s] += start_frames * share;
-        for (size_t next = 0; next < start->phones; next++)
-            c->bigram[phone * c->phones + next] +=
-                start_phones * share * expf(start->log_bigram[phone * start->phones + next]);
-    }
+/* How often the starting head counts as having met phone b after phone a. */
+static double start_pairs(const sfe_head *start, size_t a, size_t b) {
+    double share = 0;
+    for (size_t s = 0; s < SFE_PHONE_STATES; s++)
+        share += expf(start->log_priors[SFE_PHONE_STATES * a + s]);
+    return start_phones * share * expf(start->log_bigram[a * start->phones + b]);
+}
+
+static void count_start(counts *c) {
+    const sfe_head *start = c->start;
+    for (size_t s = 0; s < SFE_PHONE_STATES * start->phones; s++)
+        c->priors[s] += start_frames * expf(start->log_priors[s]);
+    for (size_t a = 0; a < start->phones; a++)
+        for (size_t b = 0; b < start->phones; b++)
+            c->bigram[a * c->phones + b] += start_pairs(start, a, b);
 }
 
 /* Turns counts into probabilities. A little more on each leaves nothing impossible. */
@@ -50,27 +65,65 @@ static void smooth(double *values, size_t size, double more) {
         values[i] = (values[i] + more) / total;
 }
 
-bool sfe_phone_statistics_store(const sfe_phone_set *phones, const sfe_frame_store *store,
-                                const sfe_head *start, const sfe_parallel_context *parallel,
-                                sfe_tensor_file *model, sfe_error *error) {
-    const size_t states = SFE_PHONE_STATES * phones->count;
-    const size_t size = states + phones->count * phones->count;
-    counts c = {.phones = phones->count};
-    c.priors = sfe_allocated(calloc(size, sizeof(double)), error);
+/* The bigram is finished. It is bent as the starting head's trigram bends that head's bigram. */
+static void estimate_after(const counts *c, size_t a, size_t b) {
+    const sfe_head *start = c->start;
+    const bool is_known = a < start->phones && b < start->phones;
+    double expected[SFE_MAX_TRIGRAM_PHONES];
+    memcpy(expected, c->bigram + b * c->phones, c->phones * sizeof *expected);
+    for (size_t p = 0; is_known && p < start->phones; p++)
+        expected[p] *=
+            expf(sfe_head_log_next(start, a, b)[p] - start->log_bigram[b * start->phones + p]);
+    smooth(expected, c->phones, 0);
+    const double examples = bigram_examples + (is_known ? start_pairs(start, a, b) : 0);
+    double *row = c->trigram + (a * c->phones + b) * c->phones;
+    for (size_t p = 0; p < c->phones; p++)
+        row[p] += examples * expected[p];
+    smooth(row, c->phones, 1e-12);
+}
+
+static void set_tensor(sfe_tensor_file *model, const char *name, size_t rows, size_t columns,
+                       const double *values) {
+    const sfe_tensor *earlier = sfe_tensor_file_lookup(model, name);
+    for (size_t i = 0; earlier && i < earlier->rows * earlier->columns; i++)
+        earlier->values[i] = (float)values[i];
+    if (!earlier)
+        sfe_tensor_file_add_rounded(model, name, rows, columns, values);
+}
+
+static void estimate(counts *c, sfe_tensor_file *model) {
+    const size_t states = SFE_PHONE_STATES * c->phones, pairs = c->phones * c->phones;
+    const double more = c->start->phones ? 0.01 : 0.5; /* That head's figures are smooth already. */
+    count_start(c);
+    smooth(c->priors, states, more);
+    set_tensor(model, "head.priors", SFE_VECTOR, states, c->priors);
+    for (size_t p = 0; p < c->phones; p++)
+        smooth(c->bigram + p * c->phones, c->phones, more);
+    set_tensor(model, "head.bigram", c->phones, c->phones, c->bigram);
+    if (!c->trigram)
+        return;
+    for (size_t pair = 0; pair < pairs; pair++)
+        estimate_after(c, pair / c->phones, pair % c->phones);
+    set_tensor(model, "head.trigram", pairs, c->phones, c->trigram);
+}
+
+bool sfe_phone_statistics_store(sfe_sequence_trainer *trainer, const sfe_phone_set *phones,
+                                sfe_error *error) {
+    const size_t states = SFE_PHONE_STATES * phones->count, pairs = phones->count * phones->count;
+    const size_t triples = phones->count <= SFE_MAX_TRIGRAM_PHONES ? pairs * phones->count : 0;
+    const sfe_frame_set *set = &trainer->partition.training;
+    counts c = {.phones = phones->count,
+                .start = phones->kept ? &trainer->recipe->init->head : &(sfe_head){0}};
+    c.priors = sfe_allocated(calloc(states + pairs + triples, sizeof(double)), error);
     if (!c.priors)
         return false;
     c.bigram = c.priors + states;
-    count_store(&c, store);
-    sfe_all_reduce(parallel, c.priors, size);
-    if (phones->kept)
-        count_start(&c, start);
-    const double more = phones->kept ? 0.01 : 0.5; /* That head's figures are smooth already. */
-    smooth(c.priors, states, more);
-    for (size_t p = 0; p < c.phones; p++)
-        smooth(c.bigram + p * c.phones, c.phones, more);
-    sfe_tensor_file_add_rounded(model, "head.priors", SFE_VECTOR, states, c.priors);
-    sfe_tensor_file_add_rounded(model, "head.bigram", c.phones, c.phones, c.bigram);
-    sfe_head_store_names(model, phones->names, phones->count);
+    c.trigram = triples ? c.bigram + pairs : NULL;
+    for (size_t i = 0; i < sfe_frame_set_span_count(set); i++)
+        count_span(&c, sfe_frame_store_targets(&trainer->speech), sfe_frame_set_spans(set)[i]);
+    sfe_all_reduce(trainer->parallel, c.priors, states + pairs + triples);
+    estimate(&c, &trainer->model);
+    sfe_head_store_names(&trainer->model, phones->names, phones->count);
     free(c.priors);
     return true;
 }

@@ -4,6 +4,8 @@
 #include "model/train/supervised/statistics.h"
 #include "model/train/supervised/targets.h"
 #include "model/train/supervised/verdict.h"
+#include "model/train/transcripts/flat_start.h"
+#include "model/train/transcripts/realignment.h"
 
 #include <stdlib.h>
 
@@ -12,6 +14,7 @@ typedef struct {
     const sfe_head *start; /* empty unless the initial model has one */
     sfe_dataset dataset;
     sfe_targets targets;
+    sfe_transcribed transcribed;
     size_t misfits; /* recordings that do not fit their labels */
 } training_run;
 
@@ -22,14 +25,31 @@ static bool read_labels(training_run *run, const sfe_corpus *corpus, sfe_error *
     const sfe_monitor quiet = {.stop = monitor->stop}; /* Every rank reads all the labels. */
     const sfe_dataset_options options = {.labels = recipe->labels,
                                          .monitor = parallel->rank == 0 ? monitor : &quiet,
-                                         .threads = parallel->threads};
+                                         .threads = parallel->threads,
+                                         .keeps_transcribed = recipe->dictionary};
     if (!sfe_dataset_read(&run->dataset, corpus, &options, error))
         return false;
     if (run->dataset.unlabelled > 0)
-        sfe_monitor_inform(monitor, "warning: left out %zu of %zu recordings, which have no labels",
-                           run->dataset.unlabelled, corpus->count);
-    return sfe_targets_choose(&run->targets, &run->dataset, run->start, &recipe->frontend, monitor,
-                              error);
+        sfe_monitor_inform(
+            monitor, "warning: left out %zu of %zu recordings, which have no labels%s",
+            run->dataset.unlabelled, corpus->count, recipe->dictionary ? " and no transcript" : "");
+    if (recipe->dictionary && run->dataset.transcribed == 0)
+        sfe_monitor_inform(monitor, "warning: the dictionary is not used, since every recording "
+                                    "with a transcript has phone times too");
+    return true;
+}
+
+static bool choose_phones(training_run *run, sfe_error *error) {
+    const sfe_recipe *recipe = run->trainer.recipe;
+    sfe_phone_census census = {0};
+    run->targets = (sfe_targets){.dataset = &run->dataset, .frontend = &recipe->frontend};
+    bool ok =
+        sfe_phone_census_take(&census, &run->dataset, recipe->dictionary, &recipe->frontend, error);
+    if (ok)
+        ok = sfe_targets_choose(&run->targets, &census, run->start, &run->trainer.parallel->monitor,
+                                error);
+    sfe_tally_free(&census.tally);
+    return ok;
 }
 
 static bool label(void *user, size_t index, size_t frames, uint16_t *targets, sfe_error *error) {
@@ -47,11 +67,36 @@ static bool read_speech(training_run *run, sfe_error *error) {
         return false;
     double misfits = (double)run->misfits;
     sfe_all_reduce(run->trainer.parallel, &misfits, 1);
-    if (2 * misfits > (double)corpus->count)
+    const size_t labelled = corpus->count - run->dataset.transcribed;
+    if (2 * misfits > (double)labelled)
         return sfe_fail(error, SFE_E_DATA,
                         "the labels of %.0f of the %zu recordings do not fit their audio", misfits,
-                        corpus->count);
+                        labelled);
     return true;
+}
+
+static bool realign(void *user, bool is_last, sfe_error *error) {
+    const training_run *run = user;
+    sfe_model *model = sfe_sequence_model(&run->trainer, error);
+    const bool ok = model && sfe_realign(&run->transcribed, model, is_last, error);
+    sfe_model_free(model);
+    return ok;
+}
+
+/* A model that is taken whole aligns the transcripts itself, before its first step. Until then, an
+ * even spread shows how much speech there is, and which phones follow which. */
+static bool align_transcripts(training_run *run, sfe_error *error) {
+    sfe_sequence_trainer *trainer = &run->trainer;
+    const sfe_phone_set *phones = &run->targets.phones;
+    run->transcribed = (sfe_transcribed){.dataset = &run->dataset,
+                                         .store = &trainer->speech,
+                                         .front = trainer->front,
+                                         .parallel = trainer->parallel};
+    if (!sfe_transcribed_open(&run->transcribed, trainer->recipe->dictionary, phones->names,
+                              phones->count, trainer->fingerprints[2], error))
+        return false;
+    trainer->descent.retarget = realign;
+    return sfe_flat_start(&run->transcribed, phones->kept ? 0 : SFE_FLAT_START_PASSES, error);
 }
 
 static bool open_trainer(training_run *run, sfe_error *error) {
@@ -109,29 +154,42 @@ static bool judge(void *user, sfe_judgement *judgement, sfe_error *error) {
     sfe_held_out_score score;
     const bool ok = sfe_held_out_run(&run->trainer, &run->targets.phones, model, &score, error);
     sfe_model_free(model);
-    if (ok)
-        *judgement = (sfe_judgement){.accuracy = (float)(100 * score.frames_right / score.frames),
-                                     .loss = (float)(score.cross_entropy / score.frames)};
-    return ok;
+    if (!ok)
+        return false;
+    const double frames = fmax(score.frames, 1); /* Realignment may leave none. */
+    *judgement = (sfe_judgement){.accuracy = (float)(100 * score.frames_right / frames),
+                                 .loss = (float)(score.cross_entropy / frames)};
+    return true;
 }
 
+static bool read_data(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
+    if (!read_labels(run, corpus, error))
+        return false;
+    if (!choose_phones(run, error))
+        return false;
+    if (!read_speech(run, error))
+        return false;
+    return run->dataset.transcribed == 0 || align_transcripts(run, error);
+}
+
+/* The statistics are counted again at the end, since realignment changes them. */
 static bool learn(training_run *run, const sfe_corpus *corpus, sfe_error *error) {
     sfe_sequence_trainer *trainer = &run->trainer;
     if (trainer->recipe->init && !sfe_weights_check_model(trainer->recipe->init, error))
         return false;
-    if (!read_labels(run, corpus, error))
-        return false;
-    if (!read_speech(run, error))
+    if (!read_data(run, corpus, error))
         return false;
     if (!open_trainer(run, error))
         return false;
-    if (!sfe_phone_statistics_store(&run->targets.phones, &trainer->speech, run->start,
-                                    trainer->parallel, &trainer->model, error))
+    if (!sfe_phone_statistics_store(trainer, &run->targets.phones, error))
         return false;
+    if (run->dataset.transcribed > 0)
+        sfe_tensor_file_set_number(&trainer->model, "transcripts", run->dataset.transcribed);
     announce(run);
     trainer->descent.judge = judge;
     trainer->descent.user = run;
-    return sfe_sequence_run(trainer, error);
+    return sfe_sequence_run(trainer, error) &&
+           sfe_phone_statistics_store(trainer, &run->targets.phones, error);
 }
 
 sfe_model *sfe_train_supervised(const sfe_recipe *recipe, const sfe_corpus *corpus,

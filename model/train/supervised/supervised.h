@@ -1,4 +1,4 @@
-/* Trains layers and a phone head on a corpus's labels, with the sequence trainer. */
+/* Trains layers and a phone head on a corpus's labels or transcripts, with the sequence trainer. */
 #pragma once
 
 #include "model/train/recipe.h"

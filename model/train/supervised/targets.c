@@ -1,36 +1,17 @@
 #include "model/train/supervised/targets.h"
 
-#include <assert.h>
-
-static_assert((int)SFE_MAX_CLASSES <= (int)SFE_MAX_PHONES, "every class may become a phone");
-
 enum { MIN_SECONDS = 10 };
 
-static void count_frames(const sfe_targets *targets, size_t *frames) {
-    const sfe_dataset *dataset = targets->dataset;
-    for (size_t i = 0; i < dataset->corpus.count; i++) {
-        for (size_t j = 0; j < dataset->labels[i].count; j++) {
-            const sfe_segment segment = dataset->labels[i].segments[j];
-            frames[dataset->classes[dataset->first_row[i] + j]] +=
-                sfe_frontend_frames_before(targets->frontend, segment.end) -
-                sfe_frontend_frames_before(targets->frontend, segment.start);
-        }
-    }
-}
-
-bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset, const sfe_head *start,
-                        const sfe_frontend *frontend, const sfe_monitor *monitor,
-                        sfe_error *error) {
-    *targets = (sfe_targets){.dataset = dataset, .frontend = frontend};
-    size_t frames[SFE_MAX_CLASSES] = {0}, total = 0;
-    count_frames(targets, frames);
+bool sfe_targets_choose(sfe_targets *targets, const sfe_phone_census *census, const sfe_head *start,
+                        const sfe_monitor *monitor, sfe_error *error) {
     const sfe_label_counts labels = {
-        .names = dataset->trained.names, .frames = frames, .count = dataset->trained.count};
+        .names = census->names, .frames = census->frames, .count = census->count};
+    size_t total = 0;
     if (!sfe_phone_set_choose(&targets->phones, labels, start, targets->phone_of, monitor, error))
         return false;
     for (size_t c = 0; c < labels.count; c++)
-        total += targets->phone_of[c] == SFE_NO_TARGET ? 0 : frames[c];
-    const double seconds = (double)total * sfe_frontend_period(frontend);
+        total += targets->phone_of[c] == SFE_NO_TARGET ? 0 : labels.frames[c];
+    const double seconds = (double)total * sfe_frontend_period(targets->frontend);
     if (targets->phones.count < 2 || seconds < MIN_SECONDS)
         return sfe_fail(error, SFE_E_DATA,
                         "too few labels: %.1f s in %zu classes; training needs %d s and 2 classes, "
@@ -44,6 +25,8 @@ bool sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t fram
     const sfe_dataset *dataset = targets->dataset;
     const sfe_labels *labels = &dataset->labels[utterance];
     const double seconds = (double)frames * sfe_frontend_period(targets->frontend);
+    if (!sfe_dataset_has_times(dataset, utterance))
+        return true;
     if (!sfe_labels_check_length(labels, seconds, error))
         return false;
     for (size_t j = 0; j < labels->count; j++) {
@@ -51,10 +34,8 @@ bool sfe_targets_label(const sfe_targets *targets, size_t utterance, size_t fram
         const size_t first =
             sfe_frontend_frames_before(targets->frontend, labels->segments[j].start);
         const size_t stop = sfe_frontend_frames_before(targets->frontend, labels->segments[j].end);
-        for (size_t t = first; phone != SFE_NO_TARGET && t < sfe_min(stop, frames); t++) {
-            const size_t third = SFE_PHONE_STATES * (2 * (t - first) + 1) / (2 * (stop - first));
-            states[t] = (uint16_t)(SFE_PHONE_STATES * phone + third);
-        }
+        for (size_t t = first; phone != SFE_NO_TARGET && t < sfe_min(stop, frames); t++)
+            states[t] = sfe_state_of(phone, t - first, stop - first);
     }
     return true;
 }

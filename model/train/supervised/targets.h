@@ -2,19 +2,21 @@
  */
 #pragma once
 
-#include "model/corpus/dataset.h"
+#include "model/train/supervised/census.h"
 #include "model/train/supervised/phone_set.h"
 
 typedef struct {
+    /* Borrowed, and set by the caller. */
     const sfe_dataset *dataset;
     const sfe_frontend *frontend;
+
     sfe_phone_set phones;
-    uint16_t phone_of[SFE_MAX_CLASSES]; /* each of the dataset's classes, or SFE_NO_TARGET */
+    uint16_t phone_of[SFE_MAX_PHONES]; /* each of the dataset's classes, or SFE_NO_TARGET */
 } sfe_targets;
 
-/* Chooses the phones, as sfe_phone_set_choose does. Borrows the dataset and the front end. */
-bool sfe_targets_choose(sfe_targets *targets, const sfe_dataset *dataset, const sfe_head *start,
-                        const sfe_frontend *frontend, const sfe_monitor *monitor, sfe_error *error);
+/* Chooses the phones from the dataset's census, as sfe_phone_set_choose does. */
+bool sfe_targets_choose(sfe_targets *targets, const sfe_phone_census *census, const sfe_head *start,
+                        const sfe_monitor *monitor, sfe_error *error);
 
 /* Writes the state of each of an utterance's frames that has a phone: that phone's first, middle or
  * last third. Fails if the labels do not fit so many frames. */

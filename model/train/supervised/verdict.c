@@ -97,7 +97,7 @@ bool sfe_give_verdict(const sfe_sequence_trainer *trainer, const sfe_phone_set *
         return false;
     if (!check_learned(&v, score, error))
         return false;
-    store_figure(model, "held_out_accuracy", 100 * score.frames_right / score.frames);
+    store_figure(model, "held_out_accuracy", 100 * score.frames_right / fmax(score.frames, 1));
     if (trainer->descent.best_weights)
         report_best_epoch(trainer);
     if (score.phones == 0)
