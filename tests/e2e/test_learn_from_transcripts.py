@@ -14,7 +14,7 @@ import reference
 from audio import saved, wav
 from programs import SPARSEFEAT, refusal, run, under_mpi, wait_until
 
-SMALL = "--features 24,24 --context 1 --pretraining 3 --perturb no --learning-rate 0.02".split()
+SMALL = "--features 24,24 --context 1 --pretraining 3 --perturb no".split()
 WORDS = {"see": "s iy", "is": "ih s", "eke": "iy q ix", "kiss": "q ih s", "a": "ix"}
 LETTERS = {"iy": "и", "ih": "ы", "ix": "ä", "s": "s", "q": "q"}
 
@@ -102,14 +102,18 @@ def test_what_does_not_fit_is_named_and_an_unknown_word_is_not(trained):
     assert frames_right("m") > 0.85
 
 
+def test_transcripts_that_belong_to_other_recordings_give_no_model():
+    make_corpus()
+    for i in range(13):
+        saved(f"c/s{i % 12}/{i}.txt", "kiss " * 60)
+    assert "most transcripts do not fit" in refusal("train", *recipe(), "-o", "m")
+
+
 def test_recordings_with_phone_times_keep_them():
-    """Their labels give one tone another name, which no transcript could teach."""
+    """They have a phone that no transcript could teach, and wrong transcripts."""
     make_corpus()
     for i in range(30, 42):
-        samples, segments = corpora.utterance(i, ("sil", "s", "iy", "sil", "ih", "q", "ix") * 3)
-        start, end, _ = segments[3]
-        samples[start:end] = 5000 * np.sin(2 * np.pi * 3500 * np.arange(end - start) / 16000)
-        segments[3] = start, end, "zh"
+        samples, segments = corpora.utterance(i, ("sil", "s", "iy", "zh", "ih", "q", "ix") * 3)
         saved(f"c/s{i % 12}/{i}.phn", corpora.phn(segments).upper())
         saved(f"c/s{i % 12}/{i}.txt", "a a a")
         path = saved(f"c/s{i % 12}/{i}.wav", wav(samples))

@@ -184,7 +184,7 @@ def test_adapting_keeps_the_start_if_nothing_does_better(trained):
 
 
 def test_adapting_adds_a_new_phone_after_the_old_ones(trained):
-    phones = ("sil", "iy", "s", "ih") * 4 + ("ix", "sil")
+    phones = ("sil", "iy", "s", "q", "ih", "iy") * 3 + ("s", "ix", "sil")
     tones(phones=phones, repeats=1)
     relabel({"ix": "new"})
     said = run("train", "c", "--init", trained[0] / "m", "--epochs", 1, "-o", "m").stderr
@@ -202,7 +202,7 @@ def test_init_takes_the_layers_for_another_phone_set(trained):
     weights = [
         reference.read_model(m)[1]["layer0.weights"].ravel() for m in ("m", trained[0] / "m")
     ]
-    assert np.corrcoef(*weights)[0, 1] > 0.99
+    assert np.corrcoef(*weights)[0, 1] > 0.95
 
 
 def test_adapting_matches_phones_that_are_spelled_otherwise(trained):

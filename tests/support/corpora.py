@@ -6,7 +6,7 @@ import numpy as np
 
 from audio import saved, sphere, wav
 
-PITCHES = {"h#": 0, "sil": 0, "iy": 400, "ix": 900, "ih": 1400, "s": 5000, "q": 2500}
+PITCHES = {"h#": 0, "sil": 0, "iy": 400, "ix": 900, "ih": 1400, "s": 5000, "q": 2500, "zh": 3600}
 
 
 def utterance(seed, phones=("h#", "iy", "s", "ix", "q", "ih", "iy", "h#")):

@@ -60,7 +60,7 @@ sfe_plan sfe_plan_make(const sfe_recipe *recipe, const sfe_outputs *outputs, siz
                                    .pretraining = (size_t)settings->pretraining,
                                    .kept_outputs = outputs->kept,
                                    .new_outputs = outputs->count - outputs->kept,
-                                   .freedom = minutes / (minutes + 60),
+                                   .freedom = minutes / (minutes + 100),
                                    .steps = plan.epochs * plan.epoch_steps,
                                    .rate = settings->learning_rate,
                                    .sparsity = settings->sparsity};
