@@ -28,7 +28,7 @@ bool load_lexicon(sfe_lexicon *lexicon, sfe_dictionary **dictionary, const strin
     const sfe_monitor quiet = {0};
     const bool ok =
         sfe_lexicon_init(lexicon, *dictionary, head->names, head->phones, &quiet, error);
-    if (lexicon->left_out > 0)
+    if (2 * lexicon->left_out > (*dictionary)->entry_count)
         return sfe_fail(error, SFE_E_OPTION,
                         "the model's phones are not the CMU dictionary's; give --dictionary FILE, "
                         "or --dictionary " SFE_LETTERS " if they are letters");

@@ -108,7 +108,7 @@ bool read_transcripts(sfe_corpus *corpus, const char *name, const char *path, sf
     if (!has_any)
         return sfe_fail(error, SFE_E_DATA,
                         "%s: no transcript was found; put a .txt or .lab beside the audio, or give "
-                        "--text",
+                        "--text, or give the corpus's table in place of its folder",
                         name);
     return true;
 }

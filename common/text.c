@@ -67,3 +67,14 @@ bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]) {
     *list = *end ? end + 1 : NULL;
     return true;
 }
+
+char *sfe_text_plain_spaces(char *text) {
+    char *to = text;
+    for (const char *from = text; *from; from++) {
+        const bool is_no_break_space = strncmp(from, "\u00a0", 2) == 0;
+        from += is_no_break_space;
+        *to++ = is_no_break_space ? ' ' : *from;
+    }
+    *to = '\0';
+    return sfe_text_trim(text);
+}

@@ -43,3 +43,6 @@ char *sfe_text_unquote(char *text, const char *quotes);
  * on. False when there are no more. */
 enum { SFE_ITEM_SIZE = 32 };
 bool sfe_text_next_item(const char **list, char item[SFE_ITEM_SIZE]);
+
+/* Turns each no-break space into a space, in place, and trims the text. */
+char *sfe_text_plain_spaces(char *text);

@@ -9,8 +9,10 @@
 #include "model/align/tally.h"
 #include "model/bundled/bundled.h"
 #include "model/corpus/file_kinds.h"
+#include "model/corpus/labels/labels.h"
 
 #include <pthread.h>
+#include <string.h>
 
 typedef struct {
     char **operands;
@@ -94,8 +96,12 @@ static bool prepare(request *r, sfe_error *error) {
     const char *folder = r->batch.to.layout == TO_FOLDER ? r->batch.to.path : NULL;
     if ((r->is_corpus || folder) && !guesses_check_place(&r->corpus, folder, error))
         return false;
-    return !r->unknown_path ||
-           guard_open(&r->unknown_output, r->unknown_path, WRITES_LABELS, error);
+    if (!r->unknown_path)
+        return true;
+    /* An earlier list may be replaced, though its name could be a label file's. */
+    const bool is_text = sfe_is_like(r->unknown_path, "*.@(txt|tsv)");
+    return guard_open(&r->unknown_output, r->unknown_path, is_text ? WRITES_LABELS : WRITES_DATA,
+                      error);
 }
 
 static bool run_recording(request *r, sfe_error *error) {
@@ -183,7 +189,8 @@ int align_command(int argc, char **argv) {
     r.operands = parse_arguments(argc, argv, &command, options);
     r.is_corpus = r.operands[1] || sfe_is_corpus(r.operands[0]);
     r.part = parse_shard(shard_text, r.operands[0], r.is_corpus);
-    if (r.unknown_path && sfe_is_same_file(r.unknown_path, output.path))
+    if (r.unknown_path &&
+        (strcmp(r.unknown_path, output.path) == 0 || sfe_is_same_file(r.unknown_path, output.path)))
         usage_error("--unknown-words and --output must be different files");
     guard_input(r.operands[0]);
     guard_input(r.model_path);

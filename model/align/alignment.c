@@ -6,6 +6,11 @@
 /* Chosen on LibriSpeech and Common Voice. */
 static const float least_fit = -3;
 static const double most_stray_seconds = 1;
+static const float most_unknown_share = 0.6f;
+
+/* No stretch with this many frames of speech may fit worse than this. */
+enum { LOCAL_FRAMES = 100 };
+static const float least_local_fit = -4.5f;
 
 /* What a frame of speech loses if the transcript does not explain it. A wrong word loses as much.
  */
@@ -96,6 +101,7 @@ static void add_to_words(sfe_alignment *a, sfe_span phone, totals sum, totals *w
 static void find_missing(sfe_alignment *a, const sfe_graph *graph, const sfe_step_on_path *path,
                          totals *all) {
     size_t t = 0, last_missing = SFE_NO_WORD;
+    sfe_span *phone = a->phones;
     for (size_t s = 0; s < graph->sentence.part_count; s++) {
         const sfe_word_part *part = &graph->sentence.parts[s];
         while (t < a->frames && path[t].place.node <= graph->slots[s])
@@ -103,11 +109,48 @@ static void find_missing(sfe_alignment *a, const sfe_graph *graph, const sfe_ste
         if (t < a->frames && path[t].place.slot == s)
             continue;
         all->unexplained += SFE_PHONE_STATES * (part->letters + part->signs);
+        while (phone + 1 < a->phones + a->phone_count && phone->stop <= t)
+            phone++;
+        phone->is_suspect = true;
         if (a->missing_words == 0)
             a->first_missing = part->word;
         a->missing_words += part->word != last_missing;
         last_missing = part->word;
     }
+}
+
+static totals sum_span(const sfe_graph *graph, const sfe_step_on_path *path, sfe_span phone) {
+    return phone.phone == SFE_FILLER ? sum_filler(path, phone) : sum_phone(graph, path, phone);
+}
+
+/* In a long recording, one wrong sentence would hardly move the mean. */
+static void find_worst(sfe_alignment *a, const sfe_graph *graph, const sfe_step_on_path *path) {
+    for (size_t first = 0; first < a->phone_count; first++) {
+        totals sum = sum_span(graph, path, a->phones[first]);
+        size_t stop = first + 1;
+        if (sum.judged == 0)
+            continue;
+        while (stop < a->phone_count && sum.judged + sum.unexplained < LOCAL_FRAMES)
+            add_totals(&sum, sum_span(graph, path, a->phones[stop++]));
+        if (sum.judged + sum.unexplained < LOCAL_FRAMES)
+            return;
+        if (fit_of(sum) < a->worst_fit) {
+            a->worst_fit = fit_of(sum);
+            a->worst_start = a->phones[first].first;
+        }
+        for (size_t p = first; fit_of(sum) < least_local_fit && p < stop; p++)
+            a->phones[p].is_suspect = true;
+    }
+}
+
+static float share_unknown(const sfe_alignment *a) {
+    size_t unknown = 0, all = 0;
+    for (const sfe_span *p = a->phones; p < a->phones + a->phone_count; p++) {
+        const size_t frames = p->word == SFE_NO_WORD ? 0 : p->stop - p->first;
+        all += frames;
+        unknown += p->phone == SFE_FILLER ? frames : 0;
+    }
+    return (float)unknown / (float)sfe_max(all, 1);
 }
 
 static size_t count_phones(const sfe_step_on_path *path, size_t frames) {
@@ -129,8 +172,9 @@ bool sfe_alignment_make(sfe_alignment *a, const sfe_graph *graph, const sfe_step
     for (size_t t = 0; t < frames;) {
         sfe_span phone = find_phone(graph, path, t, frames);
         const bool is_filler = phone.phone == SFE_FILLER;
-        const totals sum = is_filler ? sum_filler(path, phone) : sum_phone(graph, path, phone);
+        const totals sum = sum_span(graph, path, phone);
         grade(&phone, sum);
+        phone.is_suspect = sum.unexplained > 0;
         a->phones[a->phone_count++] = phone;
         add_totals(&all, sum);
         if (phone.word != SFE_NO_WORD)
@@ -145,7 +189,9 @@ bool sfe_alignment_make(sfe_alignment *a, const sfe_graph *graph, const sfe_step
                                : (uint16_t)(SFE_PHONE_STATES * phone.phone + path[t].place.state);
     }
     find_missing(a, graph, path, &all);
+    find_worst(a, graph, path);
     a->fit = fit_of(all);
+    a->unknown_share = share_unknown(a);
     return true;
 }
 
@@ -156,21 +202,11 @@ void sfe_alignment_free(sfe_alignment *alignment) {
     *alignment = (sfe_alignment){0};
 }
 
-static bool has_only_unknown_words(const sfe_sentence *sentence) {
-    for (size_t i = 0; i < sentence->part_count; i++)
-        if (sentence->parts[i].variants > 0)
-            return false;
-    return sentence->part_count > 0;
-}
-
 bool sfe_alignment_check(const sfe_alignment *a, const sfe_graph *graph, double period,
                          sfe_error *error) {
     const sfe_sentence *sentence = &graph->sentence;
     const double stray_seconds = (double)a->stray_frames * period;
     char causes[400] = "";
-    if (has_only_unknown_words(sentence))
-        return sfe_fail(error, SFE_E_DATA,
-                        "the dictionary has no word of the transcript, so its fit is not known");
     if (a->missing_words > 0)
         sfe_text_append(causes, sizeof causes, "; %zu of %zu words are not heard, from '%.60s'",
                         a->missing_words, sentence->word_count,
@@ -178,6 +214,14 @@ bool sfe_alignment_check(const sfe_alignment *a, const sfe_graph *graph, double 
     if (stray_seconds >= most_stray_seconds)
         sfe_text_append(causes, sizeof causes, "; %.1f s of speech have no words, from %.1f s",
                         stray_seconds, (double)a->stray_start * period);
+    if (!*causes && a->unknown_share > most_unknown_share)
+        return sfe_fail(error, SFE_E_DATA,
+                        "%.0f%% of the speech is in unknown words, so the transcript's fit is not "
+                        "known",
+                        100 * a->unknown_share);
+    if (!*causes && a->fit >= least_fit && a->worst_fit < least_local_fit)
+        sfe_text_append(causes, sizeof causes, ", but %.2f from %.1f s", a->worst_fit,
+                        (double)a->worst_start * period);
     if (!*causes && a->fit >= least_fit)
         return true;
     return sfe_fail(error, SFE_E_DATA, "the transcript does not fit the audio: its fit is %.2f%s",

@@ -16,6 +16,7 @@ typedef struct {
     size_t phone;       /* of a phone: among the lexicon's, or SFE_FILLER */
     float confidence;   /* the mean posterior of its phones; a filler's is 0 */
     float fit;
+    bool is_suspect; /* of a phone: the transcript goes wrong here */
 } sfe_span;
 
 /* All zero is empty. A fit is the mean, over frames of speech, of the path's score less the best
@@ -29,6 +30,9 @@ typedef struct {
     float fit;
     size_t missing_words, first_missing; /* The second is the index of a word. */
     size_t stray_frames, stray_start;    /* of speech, in the longest stretch that has no words */
+    float worst_fit;                     /* of any stretch of speech that is long enough to judge */
+    size_t worst_start;
+    float unknown_share; /* of the frames in words */
 } sfe_alignment;
 
 /* What the search knows of a frame on its path. */

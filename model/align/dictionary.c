@@ -34,6 +34,7 @@ typedef struct {
 static bool split_line(char *text, entry_line *line) {
     if (*text == '#' || strncmp(text, ";;;", 3) == 0)
         return false;
+    text = sfe_text_plain_spaces(text);
     line->word = sfe_next_field(&text);
     line->rest = text;
     for (char *mark = strchr(text, '#'); mark; mark = strchr(mark + 1, '#'))

@@ -19,7 +19,3 @@ bool sfe_search_push(sfe_search *search, const float *scores, size_t frames, sfe
 /* Fills a zeroed alignment, which the caller frees whatever the outcome. Fails with SFE_E_DATA if
  * there were fewer frames than the graph's least. Only closing may follow. */
 bool sfe_search_finish(sfe_search *search, sfe_alignment *alignment, sfe_error *error);
-
-/* All of that at once. */
-bool sfe_align(const sfe_graph *graph, sfe_align_mode mode, const float *scores, size_t frames,
-               sfe_alignment *alignment, sfe_error *error);

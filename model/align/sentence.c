@@ -104,13 +104,30 @@ static bool look_up_form(const reader *r, sfe_substring form, sfe_word_part *par
     return ok;
 }
 
-/* Transcribers put a note, such as [laughter] or <unk>, in brackets. It is not read as a word. */
-static bool is_note(sfe_substring text) {
+/* Transcribers put a note, such as [door slams] or <unk>, in brackets. It is not read as words.
+ * Gives its length, if the text starts with one; or 0. */
+static size_t note_length(sfe_substring text) {
+    enum { MAX_NOTE_BYTES = 80 };
     static const char pairs[][3] = {"[]", "<>", "{}"};
-    for (size_t i = 0; i < SFE_COUNT(pairs); i++)
-        if (*text.start == pairs[i][0] && memchr(text.start, pairs[i][1], length_of(text)))
-            return true;
-    return false;
+    for (size_t i = 0; i < SFE_COUNT(pairs); i++) {
+        if (*text.start != pairs[i][0])
+            continue;
+        const char *end = memchr(text.start, pairs[i][1], sfe_min(length_of(text), MAX_NOTE_BYTES));
+        return end ? (size_t)(end + 1 - text.start) : 0;
+    }
+    return 0;
+}
+
+static bool is_note(sfe_substring text) {
+    return note_length(text) > 0;
+}
+
+/* Makes each note one word, which every format of labels can hold. */
+static void join_notes(char *text) {
+    const char *end = text + strlen(text);
+    for (; text < end; text++)
+        for (size_t i = note_length((sfe_substring){text, end}); i > 0; i--)
+            text[i - 1] = text[i - 1] == ' ' ? '_' : text[i - 1];
 }
 
 /* Tries the text as it is, and then with less of its outer punctuation. The last form that was
@@ -209,6 +226,7 @@ bool sfe_sentence_read(sfe_sentence *sentence, const char *text, const sfe_dicti
     char *normal = sfe_spelling_normalise(sfe_whole_string(text), error);
     if (!normal)
         return false;
+    join_notes(normal);
     bool ok = true;
     for (sfe_substring rest = sfe_whole_string(normal); ok && rest.start < rest.end;)
         ok = add_word(&r, take_piece(&rest, SPACES), error);

@@ -81,7 +81,7 @@ void sfe_tally_warn_of_words(const sfe_tally *tally, const sfe_monitor *monitor)
     if (tally->row_count > SHOWN)
         sfe_text_append(list, sizeof list, ", and %zu more", tally->row_count - SHOWN);
     if (tally->row_count > 0)
-        sfe_monitor_inform(monitor, "warning: not in the dictionary, so aligned as spn: %s", list);
+        sfe_monitor_inform(monitor, "warning: unknown words, aligned as spn: %s", list);
 }
 
 void sfe_tally_free(sfe_tally *tally) {

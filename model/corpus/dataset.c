@@ -222,7 +222,9 @@ static bool number_classes(sfe_dataset *dataset, sfe_error *error) {
 
 static bool read_all(reading *job, sfe_error *error) {
     const sfe_dataset_options *options = job->options;
-    job->source = sfe_label_source_open(options->labels, job->corpus, options->monitor, error);
+    sfe_label_options labels = options->labels;
+    labels.skips_words = options->keeps_transcribed;
+    job->source = sfe_label_source_open(labels, job->corpus, options->monitor, error);
     if (!job->source)
         return false;
     if (!sfe_parallel(options->threads, job->corpus->count, read_utterance, keep_utterance, job,

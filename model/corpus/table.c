@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <string.h>
 
-enum { AUDIO, SPEAKER, TEXT, OFFSET, DURATION, FIELDS };
+enum { AUDIO, SPEAKER, TEXT, OFFSET, DURATION, START, FIELDS };
 enum { NO_COLUMN = SFE_MAX_CELLS }; /* its cell is always empty */
 enum { MAX_LINES_ABOVE_TITLES = 10 };
 
@@ -19,6 +19,7 @@ static const char *const patterns[FIELDS][3] = {
     [TEXT] = {"@(sentence|transcript?(ion))", "text", "normali[sz]ed[ _]text"},
     [OFFSET] = {"offset"},
     [DURATION] = {"duration"},
+    [START] = {"@(start|begin)?(?([ _])time|_@(s|sec|ms|sample))"},
 };
 
 typedef struct {
@@ -91,6 +92,15 @@ typedef struct {
     void *user;
 } reader;
 
+/* Tables count such a start in seconds, milliseconds or samples. */
+static bool check_no_start(const reader *r, const size_t columns[FIELDS], sfe_error *error) {
+    if (columns[START] == NO_COLUMN || columns[OFFSET] != NO_COLUMN)
+        return true;
+    return sfe_fail_line(r->lines, error,
+                         "a start and an end are not read; for parts of a recording, give 'offset' "
+                         "and 'duration', in seconds");
+}
+
 static bool visit(const reader *r, const sfe_cells *cells, const size_t columns[FIELDS],
                   sfe_error *error) {
     const sfe_table_row row = {.audio = cells->texts[columns[AUDIO]],
@@ -115,7 +125,8 @@ static bool read_cells(const reader *r, sfe_error *error) {
     if (table->kind == LJSPEECH) {
         /* The last sentence has its numbers in words. */
         const size_t text = filled > 1 ? filled - 1 : NO_COLUMN;
-        return visit(r, &cells, (size_t[]){0, NO_COLUMN, text, NO_COLUMN, NO_COLUMN}, error);
+        return visit(r, &cells, (size_t[]){0, NO_COLUMN, text, NO_COLUMN, NO_COLUMN, NO_COLUMN},
+                     error);
     }
     /* Even an empty extra cell may have been pushed out by a sentence that was cut in two. */
     const bool has_cells_after_text = table->columns[TEXT] < table->width - 1;
@@ -152,7 +163,7 @@ static bool read_object(const reader *r, json_t *object, sfe_error *error) {
     size_t columns[FIELDS];
     for (size_t field = 0; field < FIELDS; field++)
         columns[field] = find_column(&titles, field);
-    return visit(r, &cells, columns, error);
+    return check_no_start(r, columns, error) && visit(r, &cells, columns, error);
 }
 
 static bool read_json_line(const reader *r, sfe_error *error) {
@@ -182,9 +193,10 @@ static bool start(const reader *r, sfe_error *error) {
     const char *first = lines->rest + r->table.start;
     while (lines->rest < first)
         sfe_cells_take_row(&(sfe_cells){0}, lines, '\t');
-    if (r->table.kind == TITLED)
-        sfe_cells_take_row(&(sfe_cells){0}, lines, r->table.separator);
-    return true;
+    if (r->table.kind != TITLED)
+        return true;
+    sfe_cells_take_row(&(sfe_cells){0}, lines, r->table.separator);
+    return check_no_start(r, r->table.columns, error);
 }
 
 bool sfe_table_read(sfe_lines *lines, sfe_row_visitor *visitor, void *user,

@@ -85,8 +85,11 @@ static bool add_row(void *user, const sfe_table_row *row, sfe_error *error) {
     const reading *job = user;
     char path[PATH_MAX], folder[PATH_MAX], key[PATH_MAX], recording[PATH_MAX];
     if (!locate(path, job->lines->path, row->audio))
-        return sfe_fail_line(job->lines, error, "no recording '%.200s'%s", row->audio,
-                             *row->audio == '/' ? "" : " beside the table, or in clips/ or wavs/");
+        return sfe_fail_line(
+            job->lines, error, "no recording '%.200s'%s", row->audio,
+            *row->audio == '/'
+                ? ""
+                : " beside the table, or in clips/ or wavs/; give its folder, and --text");
     snprintf(folder, sizeof folder, "%.*s", sfe_folder_length(path), path);
     sfe_utterance utterance = {.key = key,
                                .recording = recording,

@@ -104,7 +104,7 @@ static char *unwrap_prompt(char *line) {
 
 static bool add_lines(reading *job, sfe_error *error) {
     for (char *line; sfe_lines_next(&job->lines, &line);) {
-        line = unwrap_prompt(line);
+        line = unwrap_prompt(sfe_text_plain_spaces(line));
         const char *key = sfe_next_field(&line);
         if (!add_sentence(job, key, line, error))
             return false;
@@ -136,7 +136,7 @@ static bool add_from_tree(void *user, const char *path, sfe_error *error) {
     reading *job = user;
     if (sfe_text_ends_with(path, ".trans.txt"))
         return add_file(job, path, error) || sfe_monitor_skip(job->monitor, error);
-    if (!sfe_text_ends_with(path, ".txt") && !sfe_text_ends_with(path, ".lab"))
+    if (!sfe_is_like(path, "*.@(txt|lab|textgrid)"))
         return true;
     char stem[PATH_MAX];
     snprintf(stem, sizeof stem, "%.*s", (int)(strrchr(path, '.') - path), path);

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from audio import BOOK, samples_of, saved, wav
+from corpora import textgrid
 from programs import call, from_environment, refusal, run
 
 CMU = Path("/usr/share/pocketsphinx/model/en-us/cmudict-en-us.dict")
@@ -136,6 +137,7 @@ def stressed(phones):
         lambda word, phones: f";;; a note\n{word} zh zh zh\n{word}(2) {phones} # another\n# more\n",
         lambda word, phones: f"{word}\t0.5\t{phones}\n",
         lambda word, phones: f"{word} 1 {phones}\n",
+        lambda word, phones: f"{word}\u00a0{phones}\n",
         lambda word, phones: f"{word}\t1\t0.07\t1e-2\t1.04\t{phones}\n\n{word}\t{phones}\n",
     ],
 )
@@ -184,7 +186,8 @@ def test_a_wrong_word_has_the_worst_fit():
         ("he was not", r"1\.\d s of speech have no words, from 1\.\d s"),
         (SENTENCE + " unless to be rather cold", "5 of 13 words are not heard, from 'unless'"),
         ("he 2", "speech have no words"),
-        ("он не был", "the dictionary has no word of the transcript"),
+        ("он не был", "100% of the speech is in unknown words"),
+        ("Xqzvbn a Ghjkllp Wertzuiop", "% of the speech is in unknown words"),
     ],
 )
 def test_a_transcript_that_does_not_fit_is_reported(text, cause):
@@ -202,6 +205,35 @@ def test_one_file_aligns_as_its_sentences_do_and_a_repeat_stays_in_order():
     rows, _ = words_of(saved("a.wav", wav(np.tile(once, 2))), f"{text}\n{text}")
     errors = np.abs(np.r_[starts, np.add(starts, len(once) / 16000)] - column(rows, "start"))
     assert np.mean(errors < 0.02) > 0.9 and errors.max() < 0.15
+
+
+def test_a_wrong_sentence_among_many_is_reported_with_its_time():
+    parts = [samples_of(audio) for audio, _ in SAID.values()] * 2
+    texts = [text for _, text in SAID.values()] * 2
+    texts[6] = "he was not choose young man"
+    audio = saved("a.wav", wav(np.concatenate(parts)))
+    _, said = aligned(audio, " ".join(texts), status=1, dictionary="cmu")
+    start, end = (sum(map(len, parts[:count])) / 16000 for count in (6, 7))
+    assert start - 0.5 < float(re.search(r"but -\S+ from (\S+) s", said)[1]) < end
+
+
+def test_a_note_of_several_words_is_one_unknown_word():
+    rows, _ = words_of(AUDIO, SENTENCE.replace("not", "not [door slams]"))
+    assert column(rows, "word")[2:5] == ["not", "[door_slams]", "an"]
+
+
+@pytest.mark.parametrize(
+    "tiers",
+    [
+        {"words": [(i, i + 1, word) for i, word in enumerate(["", *SENTENCE.split()])]},
+        {"ana": [(0, 1, "he was"), (2, 3, "young\nman")], "ben": [(1, 2, "not an ill disposed")]},
+    ],
+)
+def test_a_textgrid_with_no_phones_is_a_transcript(tiers):
+    saved("a.TextGrid", textgrid(tiers))
+    options = [saved("a.wav", AUDIO.read_bytes()), "--dictionary", "d.dict", "--tier", "words"]
+    assert run("align", *options).stdout.decode().split()[2::3] == SENTENCE.split()
+    assert "both an input and the output" in refusal("align", *options, "-o", "a.TextGrid")
 
 
 def test_a_corpus_goes_on_past_recordings_at_fault():
@@ -262,6 +294,13 @@ def test_refusals():
     assert "no line has a word" in refusal("align", audio, "--dictionary", saved("w", "he\nwas\n"))
     assert "model's phones" in refusal("align", audio, "--dictionary", saved("w", "he h iː\n"))
     assert "a comma" in refusal("align", audio, "--dictionary", saved("w", "he,hh iy\nan,ah n"))
+    subtitles = saved("a.srt", f"1\n00:00:00,000 --> 00:00:03,000\n{SENTENCE}\n")
+    assert "subtitles" in refusal("align", audio, "--text", subtitles)
+    labels = saved("b.TextGrid", textgrid({"phones": [(0, 1, "hh")]}))
+    assert "has timed labels" in refusal("align", audio, "--text", labels)
+    assert "is a label file" in refusal("align", audio, "--unknown-words", labels)
+    table = saved("t.csv", "path,start,end,text\na.wav,0,1,he was\n")
+    assert "give 'offset' and 'duration'" in refusal("align", table)
     assert "needs a corpus" in refusal("align", audio, "--shard", "1/2", status=2)
 
 

@@ -4,8 +4,8 @@
 
 #include "common/random.h"
 #include "model/align/boundaries.h"
-#include "model/align/search.h"
 #include "model/align/tally.h"
+#include "tests/support/search.h"
 
 #include <math.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static void search(const sfe_graph *graph, sfe_align_mode mode, sfe_random *rand
     for (size_t i = 0; i < frames * STATES; i++)
         scores[i] = (float)(sfe_random_bits(random) % spread);
     sfe_alignment alignment = {0};
-    const bool ok = sfe_align(graph, mode, scores, frames, &alignment, &(sfe_error){0});
+    const bool ok = align_scores(graph, mode, scores, frames, &alignment, &(sfe_error){0});
     require(ok == (frames >= graph->least_frames));
     sfe_spectra spectra = {.bands = STATES};
     for (size_t t = 0; t < frames; t++)

@@ -1,7 +1,7 @@
 /* The search, on made-up scores: against every path there is, and against a planted one. */
-#include "model/align/search.h"
 #include "model/align/tally.h"
 #include "tests/support/check.h"
+#include "tests/support/search.h"
 
 #include <math.h>
 #include <string.h>
@@ -92,7 +92,7 @@ TEST(a_forced_path_is_the_best_of_all) {
         float *scores = random_floats(&random, frames * WIDTH);
         for (size_t i = 0; i < frames * WIDTH; i++)
             scores[i] = 30 * scores[i] - 100;
-        require(sfe_align(&f.graph, SFE_ALIGN_FORCED, scores, frames, &f.alignment, &error));
+        require(align_scores(&f.graph, SFE_ALIGN_FORCED, scores, frames, &f.alignment, &error));
         double found = 0;
         for (size_t t = 0; t < frames; t++)
             found += scores[t * WIDTH + f.alignment.states[t]];

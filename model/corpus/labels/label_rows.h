@@ -26,8 +26,9 @@ typedef struct {
     const char *tier;   /* of a TextGrid or a table; NULL finds the phones */
     double sample_rate; /* Hz, of the times in a .phn */
 
-    bool has_keys;      /* otherwise its one key is empty */
-    bool is_transcript; /* text with no times, and so not read */
+    bool has_keys;       /* otherwise its one key is empty */
+    bool is_transcript;  /* text with no times, and so not read */
+    bool has_only_words; /* a TextGrid of words or sentences, whose rows are all kept */
     sfe_lines lines;
     sfe_buffer rows, entries; /* the entries in order of their keys, read backwards */
     struct json_t *strings;   /* those that are not in the text */

@@ -174,7 +174,9 @@ static bool read_candidate(sfe_label_source *source, const sfe_label_candidate *
     const bool is_shared = part.start > 0 || !isinf(part.end);
     loaded_file *loaded = is_shared ? load_once(source, file->path, utterance, error)
                                     : load(source, file->path, utterance, error);
-    const bool is_transcript = loaded && loaded->file.is_transcript;
+    const bool is_transcript =
+        loaded && (loaded->file.is_transcript ||
+                   (source->options.skips_words && loaded->file.has_only_words));
     const bool ok = is_transcript || copy_own(source, loaded, utterance, part, labels, error);
     if (!is_shared)
         free_loaded(loaded);
@@ -234,7 +236,7 @@ bool sfe_label_source_find(sfe_label_source *source, const sfe_utterance *uttera
 bool sfe_labels_of_recording(sfe_labels *labels, sfe_label_options options,
                              const sfe_utterance *recording, const sfe_monitor *monitor,
                              sfe_error *error) {
-    const sfe_label_options nearest = {.tier = options.tier};
+    const sfe_label_options nearest = {.tier = options.tier, .skips_words = options.skips_words};
     sfe_label_source *source = sfe_label_source_open(nearest, &(sfe_corpus){0}, monitor, error);
     if (!source)
         return false;

@@ -9,6 +9,8 @@
 typedef struct {
     const char *path; /* a folder to search first, or one file for every utterance */
     const char *tier; /* of a TextGrid */
+    bool
+        skips_words; /* A TextGrid of words or sentences is a transcript, and so gives no labels. */
 } sfe_label_options;
 
 typedef struct sfe_label_source sfe_label_source;

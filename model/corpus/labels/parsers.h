@@ -24,6 +24,9 @@ bool sfe_label_file_index(sfe_label_file *file, sfe_error *error);
  * Where each row names its tier, `checks_spelling` refuses one that seems to be misspelt. */
 bool sfe_keep_one_tier(sfe_label_file *file, bool checks_spelling, sfe_error *error);
 
+/* Whether no tier is named for phones, and one is named for words or has a label of several. */
+bool sfe_has_only_words(const sfe_label_file *file);
+
 /* Names the row from NAME [SCORE] [NAME], which start at the cell `first`. */
 void sfe_htk_take_levels(sfe_label_row *row, const sfe_cells *cells, size_t first);
 

@@ -134,5 +134,6 @@ bool sfe_parse_textgrid(sfe_label_file *file, sfe_error *error) {
         return sfe_fail_line(&file->lines, error,
                              "the TextGrid says that it has %g tiers, and holds %zu", stated,
                              count);
+    file->has_only_words = !file->tier && sfe_has_only_words(file);
     return sfe_keep_one_tier(file, false, error);
 }

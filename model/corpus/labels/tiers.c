@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+static const char word_tiers[] = "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*";
+
 /* How likely a tier of that name is to be the one wanted; 0 if it is not. */
 static int likelihood(const char *name, const char *wanted) {
     if (wanted)
@@ -35,8 +37,7 @@ static const char *choose_tier(const sfe_label_file *file, sfe_error *error) {
             sfe_text_append(names, sizeof names, "%s%s", i ? ", " : "", quoted);
     }
     /* A "phonetic transcription" has phones, but "phonological words" has not. */
-    const char *larger_units =
-        highest > 1 ? "*@(word|syllable)?(s)" : "*@(word|wrd|ort|text|syll|sentence|utt|transcr)*";
+    const char *larger_units = highest > 1 ? "*@(word|syllable)?(s)" : word_tiers;
     if (highest > 0 && !is_tied && (file->tier || !sfe_is_like(best, larger_units)))
         return best;
     return sfe_fail_null(error, SFE_E_DATA,
@@ -57,6 +58,19 @@ static bool is_stray(const sfe_label_row *rows, size_t count, size_t at, const c
         adjoins |= is_chosen && shared > -SFE_ROUNDING;
     }
     return adjoins;
+}
+
+bool sfe_has_only_words(const sfe_label_file *file) {
+    const sfe_label_row *rows = sfe_label_rows(file);
+    bool has_words = false;
+    for (size_t i = 0; i < sfe_label_row_count(file); i++) {
+        const bool starts_tier = i == 0 || rows[i].tier != rows[i - 1].tier;
+        if (starts_tier && likelihood(rows[i].tier, NULL) > 1)
+            return false;
+        has_words |=
+            strchr(rows[i].name, ' ') || (starts_tier && sfe_is_like(rows[i].tier, word_tiers));
+    }
+    return has_words;
 }
 
 bool sfe_keep_one_tier(sfe_label_file *file, bool checks_spelling, sfe_error *error) {
