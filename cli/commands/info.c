@@ -36,9 +36,14 @@ static void print_model(const sfe_model *model) {
     const char *key;
     json_t *value;
     print_entry("id", model->id);
-    for (size_t i = 0; i < model->layer_count; i++)
-        printf("layer%-15zu%s, %zu inputs, %zu features\n", i, model->layers[i].kind->name,
-               model->layers[i].inputs, model->layers[i].features);
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const sfe_layer *layer = &model->layers[i];
+        printf("layer%-15zu%s, %zu inputs, %zu features", i, layer->kind->name, layer->inputs,
+               layer->features);
+        if (layer->delay)
+            printf(", delay %zu", layer->delay);
+        putchar('\n');
+    }
     if (model->head.phones) {
         printf("%-20s%zu phones, of %d states each\n", "head", model->head.phones,
                SFE_PHONE_STATES);

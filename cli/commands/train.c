@@ -11,6 +11,7 @@
 #include "model/corpus/transcripts.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ typedef struct {
     char **operands; /* the input alone */
     const char *input, *output, *init, *text_path;
     string_list dictionaries;
-    const char *non_speech_path[2]; /* NULL-terminated */
+    string_list non_speech_paths;
     bool allow_commands, is_matrix;
     sfe_corpus corpus, non_speech;
     sfe_dictionary *dictionary;
@@ -36,8 +37,8 @@ static bool has_labels(const sfe_corpus *corpus) {
     for (size_t i = 0; !is_found && i < corpus->count; i += sfe_divide_up(corpus->count, TRIED)) {
         sfe_labels labels = {0};
         const bool is_read =
-            sfe_labels_of_recording(&labels, (sfe_label_options){0}, &corpus->utterances[i],
-                                    &(sfe_monitor){0}, &(sfe_error){0});
+            sfe_labels_of_recording(&labels, (sfe_label_options){.skips_words = true},
+                                    &corpus->utterances[i], &(sfe_monitor){0}, &(sfe_error){0});
         is_found = is_read && labels.count > 0;
         sfe_labels_free(&labels);
     }
@@ -47,7 +48,7 @@ static bool has_labels(const sfe_corpus *corpus) {
 /* Tells of what the corpus has that would make a better model. */
 static void mention_better_ways(const request *r) {
     const bool is_labelled = r->recipe.labels.path || has_labels(&r->corpus);
-    if (is_labelled && !r->recipe.is_supervised)
+    if (is_labelled && r->recipe.training != SFE_SUPERVISED)
         console_print(
             "this corpus has labels; --supervised learns from them to recognise its phones");
     if (!is_labelled && !r->dictionary && sfe_has_transcripts(&r->corpus))
@@ -111,12 +112,21 @@ static bool try_output(request *r, const char *checkpoint, sfe_error *error) {
     return true;
 }
 
+static void mention_self_supervised(const request *r) {
+    const double examples = strtod(sfe_tensor_file_get(&r->model->file, "examples"), NULL);
+    const bool is_layerwise = !r->is_matrix && r->recipe.training == SFE_LAYERWISE;
+    if (is_layerwise && examples * sfe_frontend_period(&r->recipe.frontend) >= 1800)
+        console_print("from this much audio, --self-supervised learns better features, though it "
+                      "takes longer");
+}
+
 static bool save(request *r, sfe_error *error) {
     if (!r->file.file && !guard_open(&r->file, r->output, WRITES_DATA, error))
         return false;
     if (!sfe_tensor_file_write(&r->model->file, &r->file, error))
         return false;
     report_written(r->output, &r->model->file);
+    mention_self_supervised(r);
     return true;
 }
 
@@ -142,11 +152,12 @@ static bool read_corpora(request *r, sfe_error *error) {
         return false;
     if (r->dictionaries.count > 0 && !read_text(r, error))
         return false;
-    if (!r->non_speech_path[0])
+    if (!r->non_speech_paths.items[0])
         return true;
+    const sfe_options any_audio = sfe_options_defaults();
     r->recipe.non_speech = &r->non_speech;
-    return read_corpus(&r->non_speech, (char **)r->non_speech_path, r->allow_commands,
-                       &r->recipe.audio, error);
+    return read_corpus(&r->non_speech, (char **)r->non_speech_paths.items, r->allow_commands,
+                       &any_audio, error);
 }
 
 static bool train(request *r, const string_list *settings, sfe_error *error) {
@@ -179,12 +190,14 @@ static void make_recipe(request *r, string_list *settings, sfe_label_options lab
         list_add(settings, "supervised=1");
     if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
         usage_error("%s", error.text);
-    if ((labels.path || labels.tier) && !r->recipe.is_supervised)
+    if ((labels.path || labels.tier) && r->recipe.training != SFE_SUPERVISED)
         usage_error("--labels and --tier are only for --supervised");
-    if (r->non_speech_path[0] && !r->recipe.is_supervised)
-        usage_error("--non-speech is only for --supervised");
-    if (r->non_speech_path[0] && !r->recipe.sequence.perturbs)
+    if (r->non_speech_paths.items[0] && r->recipe.training == SFE_LAYERWISE)
+        usage_error("--non-speech is only for --supervised and --self-supervised");
+    if (r->non_speech_paths.items[0] && !r->recipe.sequence.perturbs)
         usage_error("--non-speech is a perturbation, so it cannot go with --perturb no");
+    if (r->non_speech_paths.count > 1)
+        usage_error("--non-speech takes one corpus; put its parts in one folder, or in a list");
     r->recipe.labels = labels;
 }
 
@@ -248,8 +261,8 @@ int train_command(int argc, char **argv) {
         transcripts_option(&r.text_path),
         {"init", "MODEL", "adapt this model to the corpus's labels; implies --supervised",
          .text = &r.init},
-        {"non-speech", "CORPUS", "recordings that hold no speech, for --supervised to mix in",
-         .text = &r.non_speech_path[0]},
+        {"non-speech", "CORPUS", "recordings that hold no speech, to mix in",
+         .list = &r.non_speech_paths},
         stream_option("channel", &audio),
         stream_option("strict-rate", &audio),
         allow_commands_option(&r.allow_commands),
@@ -265,8 +278,8 @@ int train_command(int argc, char **argv) {
             "Learn a model from speech: a folder tree, a list, a table or a Kaldi data folder.\n"
             "--supervised learns from phone times, and --dictionary from transcripts too.\n"
             "CORPUS may also be a .npy matrix with an example in each row.\n"
-            "The defaults shown are those of sparse filtering on speech. --supervised has\n"
-            "--noise-floor 1, and layers that suit the amount of speech.",
+            "The defaults shown are those of sparse filtering on speech. --supervised and\n"
+            "--self-supervised have --noise-floor 1, and layers that suit the amount of speech.",
         .example = "sparsefeat train recordings/ -o mine.safetensors",
     };
     r.operands = parse_arguments(argc, argv, &command, options);
@@ -274,7 +287,7 @@ int train_command(int argc, char **argv) {
     r.is_matrix = sfe_text_ends_with(r.input, ".npy") && !sfe_is_folder(r.input);
     guard_input(r.input);
     guard_input(r.init);
-    guard_input(r.non_speech_path[0]);
+    guard_input(r.non_speech_paths.items[0]);
     guard_input(labels.path);
     guard_require(r.output);
     make_recipe(&r, &settings, labels);

@@ -65,8 +65,9 @@ bool plot_curve(const plot_request *request, canvas *c, sfe_error *error) {
                              "objective"};
     const panel loss = {"loss_curve", "Training", "epoch", "loss"};
     const panel accuracy = {"accuracy_curve", "Held-out speech", "epoch", "frames right, %"};
+    const panel *only = sfe_tensor_file_get(&model->file, loss.key) ? &loss : &objective;
     if (!model->head.phones)
-        return draw_panel(canvas_begin(c, WIDTH, PANEL_HEIGHT), model, &objective, 0, error);
+        return draw_panel(canvas_begin(c, WIDTH, PANEL_HEIGHT), model, only, 0, error);
     cairo_t *cr = canvas_begin(c, WIDTH, 2 * PANEL_HEIGHT);
     return draw_panel(cr, model, &loss, 0, error) && draw_panel(cr, model, &accuracy, 1, error);
 }

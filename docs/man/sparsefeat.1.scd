@@ -22,7 +22,7 @@ of paths (a .txt, .list or .lst file, or *list:*_FILE_), a table, a Kaldi data
 folder or *scp:*_FILE_. A table has paths, and perhaps speakers and sentences, as
 the .tsv, .csv and .json files of Common Voice, Hugging Face, LJSpeech and NeMo
 do. A transcript is in such a table, Kaldi's text, LibriSpeech's .trans.txt, or a
-.lab or .txt beside the audio. Labels are a .PHN, .lab,
+.lab, .txt or TextGrid of words beside the audio. Labels are a .PHN, .lab,
 TextGrid, CTM or MLF file. *-* is standard input or output. Progress and warnings go to
 standard error. A failure leaves an existing output file intact. A bad part of a
 corpus is named and left out, and the exit status is then 1.
@@ -194,6 +194,10 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 
 *--supervised*
 	Learn layers and a phone head from the corpus's labels.
+
+*--self-supervised*
+	Learn layers without labels, by predicting clusters of the audio. The options
+	marked "with labels" apply to it too.
 
 *--labels* _PATH_
 	A folder of labels, or one file with keys, if they are not beside the audio.

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Phones that are aligned at once, which keeps the time linear on a long recording. */
-enum { BLOCK_PHONES = 1000 };
+enum { BLOCK_PHONES = SFE_MAX_TRUE_PHONES / 2 };
 
 typedef struct {
     const sfe_dataset *dataset;

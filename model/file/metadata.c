@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-enum { FORMAT_VERSION = 2 };
 static const char format_name[] = "sparsefeat model";
 
 const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *part) {
@@ -10,8 +9,8 @@ const char *sfe_layer_key(char key[SFE_NAME_SIZE], size_t index, const char *par
     return key;
 }
 
-void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend) {
-    sfe_tensor_file_set_format(file, format_name, FORMAT_VERSION);
+void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, long version) {
+    sfe_tensor_file_set_format(file, format_name, version);
     sfe_tensor_file_set(file, "input", frontend ? "audio" : "matrix");
     if (frontend)
         sfe_tensor_file_set_settings(file, sfe_frontend_settings, frontend);
@@ -32,7 +31,7 @@ static bool is_noise_floor(const sfe_setting *setting) {
 bool sfe_metadata_read(const sfe_tensor_file *file, bool *takes_audio, sfe_frontend *frontend,
                        sfe_error *error) {
     static const char *const inputs[] = {"audio", "matrix", NULL};
-    if (!sfe_tensor_file_check_format(file, format_name, FORMAT_VERSION, error))
+    if (!sfe_tensor_file_check_format(file, format_name, SFE_NEWEST_FORMAT, error))
         return false;
     const char *input = required(file, "input", error);
     const int choice = input ? sfe_parse_choice("input", input, inputs, error) : -1;

@@ -7,8 +7,11 @@
 
 enum { SFE_ID_LENGTH = 64 };
 
+/* The older version is enough for the layer-wise learners, and more programs can open it. */
+enum { SFE_LAYERWISE_FORMAT = 2, SFE_NEWEST_FORMAT = 3 };
+
 /* Starts a model in an empty tensor file. `frontend` is NULL if it takes rows of a matrix. */
-void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend);
+void sfe_model_begin(sfe_tensor_file *file, const sfe_frontend *frontend, long version);
 
 /* Checks the format, and reads what sfe_model_begin wrote. `frontend` is set only for audio. */
 bool sfe_metadata_read(const sfe_tensor_file *file, bool *takes_audio, sfe_frontend *frontend,

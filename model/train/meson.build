@@ -27,6 +27,7 @@ train = declare_dependency(
     'preprocess.c',
     'recipe.c',
     'reduce.c',
+    'self_supervised.c',
     'sequence/backward.c',
     'sequence/descent.c',
     'sequence/listening.c',

@@ -12,24 +12,26 @@ const sfe_learner *const sfe_learners[] = {SFE_LEARNERS(ADDRESS) NULL};
 
 static const char *const starts[] = {"dense", "local", NULL};
 
-static const char supervised_method[] = "supervised";
+/* Each is a flag, and also a method, which is how a model's metadata names it. */
+static const char *const trainings[] = {
+    [SFE_SUPERVISED] = "supervised", [SFE_SELF_SUPERVISED] = "self-supervised"};
 
-/* A model's metadata names supervised training as its method. */
 static bool set_method(void *object, const char *text, sfe_error *error) {
+    enum { LEARNERS = SFE_COUNT(sfe_learners) - 1 };
     sfe_recipe *recipe = object;
-    const char *names[SFE_COUNT(sfe_learners) + 1] = {0};
-    for (size_t i = 0; i < SFE_COUNT(sfe_learners); i++)
-        names[i] = sfe_learners[i] ? sfe_learners[i]->name : supervised_method;
+    const char *names[LEARNERS + SFE_COUNT(trainings)] = {0};
+    for (size_t i = 0; i + 1 < SFE_COUNT(names); i++)
+        names[i] = i < LEARNERS ? sfe_learners[i]->name : trainings[i - LEARNERS + 1];
     const int index = sfe_parse_choice("method", text, names, error);
     if (index < 0)
         return false;
-    recipe->learner = sfe_learners[index];
-    recipe->is_supervised = !recipe->learner;
+    recipe->learner = index < LEARNERS ? sfe_learners[index] : NULL;
+    recipe->training = index < LEARNERS ? SFE_LAYERWISE : (sfe_training)(index - LEARNERS + 1);
     return true;
 }
 
 static const char *method_of(const sfe_recipe *recipe) {
-    return recipe->is_supervised ? supervised_method : recipe->learner->name;
+    return recipe->training == SFE_LAYERWISE ? recipe->learner->name : trainings[recipe->training];
 }
 
 static bool set_features(void *object, const char *list, sfe_error *error) {
@@ -54,6 +56,8 @@ static bool check_flag(void *recipe SFE_UNUSED, const char *text, sfe_error *err
 
 const sfe_setting sfe_recipe_settings[] = {
     {"supervised", NULL, "learn layers and a phone head from the corpus's labels",
+     SFE_CUSTOM(check_flag)},
+    {"self_supervised", NULL, "learn layers without labels, by predicting clusters of the audio",
      SFE_CUSTOM(check_flag)},
     {"features", "N[,N...]", "features to learn in each layer", "256", SFE_CUSTOM(set_features)},
     {"method", "NAME", "the learner", "sparse-filtering", SFE_CUSTOM(set_method)},
@@ -92,7 +96,7 @@ enum { SETTING_GROUPS = 3 };
 static setting_group group_of(const sfe_recipe *recipe, size_t index) {
     const setting_group sequence[SETTING_GROUPS] = {
         {sfe_recipe_settings, 0}, {sfe_sequence_settings_table, offsetof(sfe_recipe, sequence)}};
-    if (recipe->is_supervised)
+    if (recipe->training != SFE_LAYERWISE)
         return sequence[index];
     return (setting_group[SETTING_GROUPS]){
         {sfe_recipe_settings, 0},
@@ -109,10 +113,10 @@ static bool apply(sfe_recipe *recipe, const char *assignment, sfe_error *error) 
             return sfe_setting_parse(setting, (char *)recipe + group.offset,
                                      sfe_assignment_value(assignment, setting->name), error);
     }
-    const bool needs_labels = sfe_settings_find(sfe_sequence_settings_table, assignment);
+    const bool is_for_sequences = sfe_settings_find(sfe_sequence_settings_table, assignment);
     return sfe_fail(error, SFE_E_OPTION, "%s has no setting called %.*s%s", method_of(recipe),
                     (int)strcspn(assignment, "="), assignment,
-                    needs_labels ? "; add --supervised" : "");
+                    is_for_sequences ? "; add --supervised or --self-supervised" : "");
 }
 
 static bool apply_all(sfe_recipe *recipe, const char *const *list, sfe_error *error) {
@@ -192,14 +196,31 @@ static bool make_layerwise(sfe_recipe *recipe, const char *const *given, bool is
     return resolve_conflicts(recipe, given, is_audio, error);
 }
 
-static bool make_supervised(sfe_recipe *recipe, const char *const *given, bool is_audio,
+static bool make_sequential(sfe_recipe *recipe, const char *const *given, bool is_audio,
                             sfe_error *error) {
     if (!is_audio)
-        return sfe_fail(error, SFE_E_OPTION, "a matrix has no labels to learn from");
+        return sfe_fail(error, SFE_E_OPTION, "%s training is for audio, not a matrix",
+                        method_of(recipe));
     sfe_settings_init(sfe_sequence_settings_table, &recipe->sequence);
     recipe->frontend.noise_floor = 1;
     recipe->frontend.cmvn = SFE_CMVN_CAUSAL;
     return apply_all(recipe, given, error);
+}
+
+static bool choose_method(sfe_recipe *recipe, const char *const *given, sfe_error *error) {
+    const char *method = find_given(given, "method");
+    if (method && !apply(recipe, method, error))
+        return false;
+    for (size_t i = SFE_SUPERVISED; i < SFE_COUNT(trainings); i++) {
+        if (!find_given(given, trainings[i]) || recipe->training == i)
+            continue;
+        if (method || recipe->training != SFE_LAYERWISE)
+            return sfe_fail(error, SFE_E_OPTION, "%s training is a method of its own, not %s",
+                            trainings[i], method_of(recipe));
+        recipe->training = (sfe_training)i;
+        recipe->learner = NULL;
+    }
+    return true;
 }
 
 bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio,
@@ -212,18 +233,15 @@ bool sfe_recipe_make(sfe_recipe *recipe, const char *const *given, bool is_audio
     /* The other defaults depend on the method and the rate. */
     sfe_frontend *frontend = &recipe->frontend;
     const size_t default_rate = frontend->rate;
-    const char *method = find_given(given, "method"), *rate = find_given(given, "rate");
-    recipe->is_supervised = find_given(given, "supervised");
-    if (method && !apply(recipe, method, error))
+    const char *rate = find_given(given, "rate");
+    if (!choose_method(recipe, given, error))
         return false;
-    if (find_given(given, "supervised") && !recipe->is_supervised)
-        return sfe_fail(error, SFE_E_OPTION, "supervised training is a method of its own, not %s",
-                        recipe->learner->name);
     if (rate && !apply(recipe, rate, error))
         return false;
     frontend->frame_length = frontend->frame_length * frontend->rate / default_rate;
     frontend->frame_shift = frontend->frame_shift * frontend->rate / default_rate;
-    if (!(recipe->is_supervised ? make_supervised : make_layerwise)(recipe, given, is_audio, error))
+    if (!(recipe->training == SFE_LAYERWISE ? make_layerwise : make_sequential)(recipe, given,
+                                                                                is_audio, error))
         return false;
     return sfe_frontend_check(frontend, error);
 }
@@ -293,14 +311,15 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
     recipe->frontend = model->frontend;
     take_sizes(recipe, model);
     /* Untrained layers above the first only do harm. */
-    if (learner && model->head.phones)
+    if (learner && sfe_tensor_file_get(&model->file, "epochs_run"))
         recipe->layer_count = 1;
     return true;
 }
 
 void sfe_recipe_begin_model(const sfe_recipe *recipe, const sfe_frontend *frontend,
                             const float *prior, size_t examples, sfe_tensor_file *model) {
-    sfe_model_begin(model, frontend);
+    const bool is_layerwise = recipe->training == SFE_LAYERWISE;
+    sfe_model_begin(model, frontend, is_layerwise ? SFE_LAYERWISE_FORMAT : SFE_NEWEST_FORMAT);
     if (frontend && frontend->cmvn == SFE_CMVN_CAUSAL)
         sfe_tensor_file_add_copy(model, "cmvn.mean", SFE_VECTOR, frontend->cepstra, prior);
     sfe_tensor_file_set_number(model, "examples", examples);

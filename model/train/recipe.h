@@ -17,21 +17,27 @@ typedef enum {
     SFE_INIT_LOCAL, /* each filter of the first layer covers one part of the mel scale */
 } sfe_init;
 
+typedef enum {
+    SFE_LAYERWISE,       /* A learner takes one layer at a time. */
+    SFE_SUPERVISED,      /* The sequence trainer learns all the layers together, from phones. */
+    SFE_SELF_SUPERVISED, /* It learns them from clusters of the audio. */
+} sfe_training;
+
 struct sfe_recipe {
     size_t features[SFE_MAX_LAYERS], layer_count;
     bool features_given;
     long seed;
+    sfe_training training;
     sfe_frontend frontend;
 
-    /* With labels, the sequence trainer learns all the layers together. */
-    bool is_supervised;
+    /* For the sequence trainer. */
     sfe_sequence_settings sequence;
     const sfe_model *init;            /* borrowed: the model to start from, or NULL */
     const sfe_corpus *non_speech;     /* borrowed: recordings that hold no speech, or NULL */
     const sfe_dictionary *dictionary; /* borrowed: for the transcripts; NULL ignores them */
 
-    /* Without them, a learner takes one layer at a time. */
-    const sfe_learner *learner;
+    /* For layer-wise training. */
+    const sfe_learner *learner; /* otherwise NULL */
     alignas(max_align_t) unsigned char learner_settings[SFE_LEARNER_SETTINGS_BYTES];
     long iterations, max_examples; /* for each layer; 0 examples is no limit */
     double tolerance;              /* converged below this relative change in an iteration */

@@ -1,6 +1,7 @@
 #include "model/train/train.h"
 
 #include "model/train/layer_trainer.h"
+#include "model/train/self_supervised.h"
 #include "model/train/speech.h"
 #include "model/train/supervised/supervised.h"
 
@@ -209,7 +210,9 @@ static sfe_model *make_model(training_run *run, sfe_error *error) {
 
 sfe_model *sfe_train(const sfe_recipe *recipe, const sfe_corpus *corpus,
                      const sfe_parallel_context *parallel, sfe_error *error) {
-    if (recipe->is_supervised)
+    if (recipe->training == SFE_SELF_SUPERVISED)
+        return sfe_train_self_supervised(recipe, corpus, parallel, error);
+    if (recipe->training == SFE_SUPERVISED)
         return sfe_train_supervised(recipe, corpus, parallel, error);
     training_run run = {.recipe = recipe, .parallel = parallel, .frontend = &recipe->frontend};
     sfe_model *model = NULL;

@@ -1,6 +1,7 @@
 """Training from transcripts, on sentences of tones whose true times are known."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 
 import corpora
 import reference
-from audio import saved, wav
+from audio import BOOK, samples_of, saved, wav
 from programs import SPARSEFEAT, refusal, run, under_mpi, wait_until
 
 SMALL = "--features 24,24 --context 1 --pretraining 3 --perturb no".split()
@@ -90,19 +91,19 @@ def test_letters_are_phones():
 
 def test_what_does_not_fit_is_named_and_an_unknown_word_is_not(trained):
     make_corpus()
-    saved("c/s1/1.txt", "a is " * 4)
+    saved("c/s1/1.txt", "is " * 18)
     saved("c/s2/2.txt", "kiss " * 60)
     saved("c/s3/3.txt", Path("c/s3/3.txt").read_text().replace("see", "zebra").replace("is", "7"))
     Path("c/s4/4.txt").unlink()
     said = run("train", *recipe(), "-o", "m", status=1).stderr
-    assert "left out: c/s1/1.wav: the transcript does not fit" in said
+    assert "left out: c/s1/1.wav: the transcript does not fit" in said and "most are over" in said
     assert "left out: c/s2/2.wav: the transcript is too long" in said
     assert "left out the 2 named above" in said and "aligned as spn: " in said
     assert "left out 1 of 24 recordings, which have no labels and no transcript" in said
     assert frames_right("m") > 0.85
 
 
-def test_transcripts_that_belong_to_other_recordings_give_no_model():
+def test_there_is_no_model_if_most_transcripts_do_not_fit():
     make_corpus()
     for i in range(13):
         saved(f"c/s{i % 12}/{i}.txt", "kiss " * 60)
@@ -129,6 +130,18 @@ def test_a_model_adapts_from_transcripts(trained):
     said = run("train", "c", "--dictionary", "c.dict", "--init", trained[0] / "m", "-o", "m").stderr
     assert "keeping the initial model's 6 phones, and adding 0" in said
     assert said.index("realigned 12") < said.index("at the start") and frames_right("m") > 0.85
+
+
+def test_a_long_recording_keeps_the_parts_that_fit():
+    said = re.findall(r"<s> (.*) </s> \((.*)\)", (BOOK / "transcription").read_text())
+    samples = np.concatenate([samples_of(BOOK / f"{name}.wav") for _, name in said * 2])
+    saved("c/a.wav", wav(samples))
+    sentences = [(i, i + 1, text) for i, (text, _) in enumerate(said * 2) if i != 6]
+    saved("c/a.TextGrid", corpora.textgrid({"reader": sentences}))
+    command = "train c --dictionary cmu --init english-1 --epochs 1 -o m".split()
+    told = run(*command, status=1).stderr
+    assert re.search(r"left out: [5-9] s of c/a.wav: .* have no words, from 3[23]", told), told
+    assert float(reference.read_model("m")[0]["held_out_accuracy"]) > 60
 
 
 def test_threads_and_resuming_change_no_bit(trained):

@@ -34,7 +34,7 @@ def test_a_noise_floor_of_0_is_stored_and_changes_no_id():
 @pytest.mark.parametrize(
     "notes, values, cause",
     [
-        ({"format_version": "3"}, {}, "newer"),
+        ({"format_version": "4"}, {}, "newer"),
         ({"format_version": "2"}, {"layer0.bias": np.zeros(23)}, "does not fit"),
         ({"format": "pt"}, {}, "not a sparsefeat model"),
         ({"id": "0" * 64}, {}, "do not match its id"),

@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ import pytest
 import corpora
 import reference
 from audio import SPEECH, samples_of, saved, sphere, wav
-from programs import BUNDLED, SPARSEFEAT, matrix, refusal, run, under_mpi, wait_until
+from programs import BUNDLED, SPARSEFEAT, call, from_environment, matrix, refusal, run
+from programs import under_mpi, wait_until
 
 SMALL = "--supervised --features 16,16,12 --context 1 --pretraining 3".split()
 PHONES = ("sil", "iy", "s", "ix", "q", "ih", "iy", "sil")
@@ -66,7 +68,7 @@ def test_it_learns_the_labels_and_reports_each_epoch(trained):
     metadata, tensors = reference.read_model(folder / "m")
     assert np.allclose(shown, np.array(metadata["accuracy_curve"].split(","), float), atol=0.06)
     assert len(shown) == 20 and shown[-1] > 80 and frames_right(folder / "m") > 0.8
-    assert metadata["format_version"] == "2"
+    assert metadata["format_version"] == "3"
     assert metadata["id"] == reference.model_id(metadata, tensors)
     assert metadata["layer1.kind"] == metadata["layer2.kind"] == "time-delay"
     phones = json.loads(metadata["phones"])
@@ -193,11 +195,34 @@ def test_adapting_adds_a_new_phone_after_the_old_ones(trained):
     assert heard[-2] == "new" and heard.count("new") == 1
 
 
+def test_labels_that_only_split_a_phone_keep_the_whole_model(trained):
+    """A third of the speech has a label that the model lacks."""
+    for path in tones().glob("*/*.phn"):
+        path.write_text(path.read_text().replace(" iy\n", " ee\n", 3))
+    recipe = ["train", "c", "--init", trained[0] / "m", "--epochs", 5]
+    said = run(*recipe, "-o", "m").stderr
+    assert "6 phones, and adding 1" in said and ", the initial model" in said
+    assert np.abs(reference.read_model("m")[1]["head.weights"][-3:]).min(1).min() > 0
+    with subprocess.Popen([SPARSEFEAT, *map(str, recipe), "-o", "n"], stderr=subprocess.PIPE) as p:
+        wait_until(lambda: Path("n.checkpoint").exists() or p.poll() is not None)
+        p.kill()
+    run(*recipe, "-o", "n", *["--resume"] * Path("n.checkpoint").exists())
+    assert Path("n").read_bytes() == Path("m").read_bytes()
+
+
+def test_adapting_to_a_timit_speaker_harms_no_other():
+    data = from_environment("SPARSEFEAT_TEST_DATA")
+    run("train", data / "timit-sample/dr1-fvmh0", "--init", "english-1", "--epochs", 2, "-o", "m")
+    run("phones", data / "librispeech/test/460", "--model", "m", "-o", "heard")
+    scorer = [sys.executable, data / "phone_errors.py", data / "librispeech/test/460", "heard"]
+    assert float(call(*scorer, text=True).split("%")[0]) < 40
+
+
 def test_init_takes_the_layers_for_another_phone_set(trained):
     tones()
     relabel({"iy": "a", "ih": "b", "ix": "c"})
     said = run("train", "c", "--init", trained[0] / "m", "--epochs", 1, "-o", "m").stderr
-    assert "knows 3 of the 6 phones" in said and "initial model 1" not in said
+    assert "knows 3 of the 6 phones" in said and ", the initial model" not in said
     assert phones_of("m") == ["a", "b", "c", "q", "s", "sil"]
     weights = [
         reference.read_model(m)[1]["layer0.weights"].ravel() for m in ("m", trained[0] / "m")
@@ -237,7 +262,14 @@ def test_non_speech_is_learned_as_silence(trained):
     assert "cannot go with" in train(corpus, "--non-speech=sounds", "--perturb=no", "-on", status=2)
     assert "only for" in refusal("train", corpus, "--non-speech", "sounds", "-o", "n", status=2)
     saved("sounds/a.wav", wav(np.zeros(9, "<i2")))
-    assert "names no audio" in train(corpus, "--non-speech", "sounds", "-o", "n", status=1)
+    assert "names no sound" in train(corpus, "--non-speech", "sounds", "-o", "n", status=1)
+
+
+def test_non_speech_must_be_one_corpus_with_some_sound_in_it():
+    saved("zeros/a.wav", wav(np.zeros(16000, "<i2")))
+    recipe = ["train", tones(), *SMALL, "-o", "m", "--non-speech", "zeros"]
+    assert "names no sound" in refusal(*recipe)
+    assert "takes one corpus" in refusal(*recipe, "--non-speech", "c", status=2)
 
 
 def test_init_gives_a_head_to_a_model_that_learned_without_labels():

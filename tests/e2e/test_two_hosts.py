@@ -13,7 +13,7 @@ from audio import saved, wav
 from programs import SPARSEFEAT, wait_until
 
 ADDRESSES = ["192.0.2.1", "192.0.2.2"]
-RECIPE = "c --supervised --features 16,16 --context 1 --pretraining 3 --epochs 15 -j 1".split()
+RECIPE = "c --supervised --features 16,16 --context 1 --pretraining 3 --epochs 40 -j 1".split()
 
 
 def inside(holder):

@@ -28,7 +28,7 @@ def add_layer(metadata, tensors, kind, inputs, features):
 def add_time_delay(metadata, tensors, below, features, delay):
     index = sum(key.endswith(".kind") for key in metadata)
     random = np.random.default_rng(index)
-    metadata |= {f"layer{index}.kind": "time-delay", "format_version": "2"}
+    metadata |= {f"layer{index}.kind": "time-delay", "format_version": "3"}
     weights = random.normal(size=(2, features, 2 * below)) / np.sqrt(features)
     bias = random.normal(size=features) / features
     parts = {"weights": weights[0], "past_weights": weights[1], "bias": bias, "delay": [delay]}
@@ -48,7 +48,8 @@ def add_head(metadata, tensors, features, phones=("sil", "a", "b")):
     """An integer layer, and a phone head on it."""
     index, states = sum(key.endswith(".kind") for key in metadata), 3 * len(phones)
     random = np.random.default_rng(index)
-    metadata |= {f"layer{index}.kind": "split-int8", "format_version": "2"}
+    metadata |= {f"layer{index}.kind": "split-int8"}
+    metadata["format_version"] = max(metadata["format_version"], "2")
     metadata["phones"] = json.dumps(phones)
     tensors |= {
         f"layer{index}.weights": random.normal(size=(features, 2 * features)),

@@ -31,7 +31,7 @@ static void open_problem(problem *p, bool perturbs) {
         for (size_t t = 0; t < LABELLED; t++)
             sfe_frame_store_targets(&p->store)[u * FRAMES + t] = (uint16_t)(1 + t);
     }
-    require(sfe_partition_make(&p->partition, &p->store, &corpus, 0.01,
+    require(sfe_partition_make(&p->partition, &p->store, &corpus, 0.01, true,
                                &(sfe_parallel_context){.ranks = 1}, &error));
     p->perturber = (sfe_perturber){.made_up = &p->made_up, .recorded = &p->recorded};
     require(sfe_perturber_open(&p->perturber, &p->arena, p->front, &error));

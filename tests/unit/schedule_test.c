@@ -56,6 +56,15 @@ TEST(a_whole_model_moves_slowly_once_its_new_outputs_have_learned_alone) {
     assert_int_equal(sfe_schedule_step(&schedule, 300).fixed_outputs, 0);
 }
 
+TEST(the_targets_are_replaced_early_and_never_after_three_fifths) {
+    const size_t start = sfe_schedule_start_steps(&usual);
+    assert_int_equal(sfe_schedule_retargets(&usual, 0), 1);
+    assert_int_equal(sfe_schedule_retargets(&usual, start + 299), 1);
+    assert_int_equal(sfe_schedule_retargets(&usual, start + 300), 2);
+    assert_int_equal(sfe_schedule_retargets(&usual, start + 1200), SFE_RETARGETS);
+    assert_int_equal(sfe_schedule_retargets(&usual, start + 2000), SFE_RETARGETS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_phases_follow_each_other),
@@ -63,6 +72,7 @@ int main(void) {
         cmocka_unit_test(the_rate_rises_and_falls_in_the_refit_too),
         cmocka_unit_test(a_short_run_has_no_refit_and_a_long_one_a_bounded_one),
         cmocka_unit_test(a_whole_model_moves_slowly_once_its_new_outputs_have_learned_alone),
+        cmocka_unit_test(the_targets_are_replaced_early_and_never_after_three_fifths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

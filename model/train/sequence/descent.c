@@ -8,7 +8,7 @@ typedef struct {
     size_t count;
 } state_part;
 
-enum { STATE_PARTS = 11 };
+enum { STATE_PARTS = 12 };
 
 static state_part part_of_state(sfe_descent *descent, size_t index) {
     const sfe_optimiser *optimiser = descent->optimiser;
@@ -20,6 +20,7 @@ static state_part part_of_state(sfe_descent *descent, size_t index) {
         {"losses", descent->losses, descent->plan->epochs},
         {"accuracies", descent->accuracies, descent->plan->epochs},
         {"epoch_loss", &descent->epoch_loss, 1},
+        {"anchor", descent->anchor, size},
         {"best_weights", descent->best_weights, size},
         {"best_loss", &descent->best_loss, 1},
         {"best_epoch", &descent->best_epoch, 1},
@@ -110,18 +111,14 @@ static bool restore_targets(sfe_descent *descent, sfe_error *error) {
     return ok;
 }
 
-static bool begin(sfe_descent *descent, const sfe_checkpoint *checkpoint, sfe_error *error) {
-    if (descent->recipe->resume) {
-        sfe_tensor_file file = {0};
-        const bool ok = resume(descent, checkpoint, &file, error);
-        sfe_tensor_file_free(&file);
-        return ok && restore_targets(descent, error);
-    }
-    if (!retarget_if_due(descent, error))
-        return false;
+/* New outputs have been trained by now, so they are part of what must not get worse. */
+static bool mark_start(sfe_descent *descent, sfe_error *error) {
+    const sfe_network *network = descent->optimiser->network;
+    const bool is_due = descent->step == sfe_schedule_start_steps(&descent->plan->schedule);
     sfe_judgement judgement;
-    if (!descent->best_weights)
+    if (!descent->anchor || !is_due)
         return true;
+    memcpy(descent->anchor, network->weights, network->size * sizeof(float));
     if (!judge(descent, 0, &judgement, error))
         return false;
     sfe_monitor_inform(&descent->minibatch->parallel->monitor,
@@ -129,17 +126,31 @@ static bool begin(sfe_descent *descent, const sfe_checkpoint *checkpoint, sfe_er
     return true;
 }
 
+static bool begin(sfe_descent *descent, const sfe_checkpoint *checkpoint, sfe_error *error) {
+    if (!descent->recipe->resume)
+        return retarget_if_due(descent, error) && mark_start(descent, error);
+    sfe_tensor_file file = {0};
+    const bool ok = resume(descent, checkpoint, &file, error);
+    sfe_tensor_file_free(&file);
+    if (!ok || !restore_targets(descent, error))
+        return false;
+    return retarget_if_due(descent, error);
+}
+
 /* `epoch` counts from 1. */
 static bool end_epoch(sfe_descent *descent, size_t epoch, sfe_error *error) {
-    sfe_judgement judgement;
-    if (!judge(descent, epoch, &judgement, error))
+    sfe_judgement judgement = {0};
+    char held_out[64] = "";
+    if (descent->judge && !judge(descent, epoch, &judgement, error))
         return false;
+    if (descent->judge)
+        snprintf(held_out, sizeof held_out, ", %.1f%% of held-out frames right",
+                 judgement.accuracy);
     descent->losses[epoch - 1] = descent->epoch_loss / (float)descent->plan->epoch_steps;
     descent->accuracies[epoch - 1] = judgement.accuracy;
     descent->epoch_loss = 0;
-    sfe_monitor_inform(&descent->minibatch->parallel->monitor,
-                       "epoch %zu of %zu: loss %.3f, %.1f%% of held-out frames right", epoch,
-                       descent->plan->epochs, descent->losses[epoch - 1], judgement.accuracy);
+    sfe_monitor_inform(&descent->minibatch->parallel->monitor, "epoch %zu of %zu: loss %.3f%s",
+                       epoch, descent->plan->epochs, descent->losses[epoch - 1], held_out);
     return true;
 }
 
@@ -163,7 +174,7 @@ static bool take_step(sfe_descent *descent, sfe_error *error) {
     sfe_optimiser_step(descent->optimiser, &step, descent->minibatch->gradient);
     const size_t start = sfe_schedule_start_steps(&plan->schedule);
     if (descent->step++ < start)
-        return true;
+        return mark_start(descent, error);
     descent->epoch_loss += (float)loss;
     const size_t done = descent->step - start;
     return done % plan->epoch_steps != 0 || end_epoch(descent, done / plan->epoch_steps, error);
@@ -179,7 +190,7 @@ static bool take_round(sfe_descent *descent, size_t total, sfe_error *error) {
         sfe_monitor_progress(&descent->minibatch->parallel->monitor, "training", descent->step,
                              total);
     }
-    return retarget_if_due(descent, error);
+    return true;
 }
 
 /* A checkpoint lies between two rounds, where no rank's chunks carry anything over. */
@@ -202,7 +213,7 @@ bool sfe_descent_run(sfe_descent *descent, const char *fingerprint, sfe_error *e
         const bool saves = !goes_on || sfe_checkpoint_is_due(&checkpoint);
         if (saves && !sfe_checkpoint_write(&checkpoint, descent->step, descent, error))
             return false;
-        if (!goes_on)
+        if (!goes_on || !retarget_if_due(descent, error))
             return false;
     }
     if (descent->best_weights)

@@ -12,19 +12,21 @@ typedef struct {
 } sfe_judgement;
 
 typedef struct {
-    /* Borrowed, and set by the caller. */
+    /* Borrowed, and set by the caller. The functions are called on every rank. */
     const sfe_recipe *recipe;
     const sfe_plan *plan;
     const sfe_tensor_file *model; /* its metadata so far, which a checkpoint must match */
     sfe_sampler *sampler;
     sfe_minibatch *minibatch;
     const sfe_optimiser *optimiser;
-    bool (*judge)(void *user, sfe_judgement *judgement, sfe_error *error); /* on every rank */
+    bool (*judge)(void *user, sfe_judgement *judgement, sfe_error *error); /* may be NULL */
     /* Unless it is NULL, replaces the targets by what the present weights alone decide. */
     bool (*retarget)(void *user, bool is_last, sfe_error *error);
     void *user;
     float *teacher_weights; /* room for those that last did so */
-    float *best_weights; /* If there is this room, the run ends with the best that it has seen. */
+    /* Room for both, or for neither. The first gets the weights when their start is over, and the
+     * run ends with the best that it has seen since then. */
+    float *anchor, *best_weights;
 
     size_t step;                                              /* counting those of the start */
     float epoch_loss;                                         /* summed over the steps so far */

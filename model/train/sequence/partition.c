@@ -16,6 +16,7 @@ typedef struct {
     sfe_partition *partition;
     const sfe_frame_store *store;
     const sfe_corpus *corpus;
+    bool holds_out;
     double *frames;    /* of each speaker, that have targets */
     bool *is_held_out; /* of each speaker */
 } dividing;
@@ -83,7 +84,9 @@ static bool divide(const dividing *job, sfe_error *error) {
             const bool is_held_out = partition->held_out_speakers
                                          ? job->is_held_out[speaker_of(job, utterance)]
                                          : seen++ / BLOCK_FRAMES % HELD_OUT_PART == 1;
-            if (!add_frame(is_held_out ? &partition->held_out : &partition->training, u, t, error))
+            sfe_frame_set *set =
+                job->holds_out && is_held_out ? &partition->held_out : &partition->training;
+            if (!add_frame(set, u, t, error))
                 return false;
         }
     }
@@ -98,31 +101,32 @@ static bool sum_over_ranks(sfe_partition *partition, const sfe_parallel_context 
     partition->training.labelled = (size_t)labelled[0];
     partition->held_out.labelled = (size_t)labelled[1];
     if (partition->training.frames == 0)
-        return sfe_fail(error, SFE_E_DATA, "no labelled recording is left to train on%s",
+        return sfe_fail(error, SFE_E_DATA, "no recording is left to train on%s",
                         parallel->ranks > 1 ? " for one of the ranks" : "");
-    if (partition->held_out.labelled == 0)
-        return sfe_fail(error, SFE_E_DATA, "no labelled speech is left to hold out");
     return true;
 }
 
 bool sfe_partition_make(sfe_partition *partition, const sfe_frame_store *store,
-                        const sfe_corpus *corpus, double period,
+                        const sfe_corpus *corpus, double period, bool holds_out,
                         const sfe_parallel_context *parallel, sfe_error *error) {
     sfe_arena scratch = {0};
-    dividing job = {.partition = partition, .store = store, .corpus = corpus};
+    dividing job = {
+        .partition = partition, .store = store, .corpus = corpus, .holds_out = holds_out};
     job.frames = sfe_arena_allocate(&scratch, corpus->speaker_count, sizeof *job.frames);
     job.is_held_out = sfe_arena_allocate(&scratch, corpus->speaker_count, sizeof(bool));
     bool ok = sfe_arena_check(&scratch, error);
     if (ok) {
         count_frames(&job);
         sfe_all_reduce(parallel, job.frames, corpus->speaker_count);
-        partition->held_out_speakers = choose_speakers(&job, period);
+        partition->held_out_speakers = holds_out ? choose_speakers(&job, period) : 0;
         ok = divide(&job, error);
     }
     sfe_arena_free(&scratch);
-    if (!ok)
+    if (!ok || !sum_over_ranks(partition, parallel, error))
         return false;
-    return sum_over_ranks(partition, parallel, error);
+    if (holds_out && partition->held_out.labelled == 0)
+        return sfe_fail(error, SFE_E_DATA, "no labelled speech is left to hold out");
+    return true;
 }
 
 void sfe_partition_free(sfe_partition *partition) {

@@ -26,7 +26,7 @@ typedef struct {
 /* Fills an empty partition, which the caller frees whatever the outcome. `corpus` is the store's,
  * and `period` the seconds between frames. Every rank must call it. */
 bool sfe_partition_make(sfe_partition *partition, const sfe_frame_store *store,
-                        const sfe_corpus *corpus, double period,
+                        const sfe_corpus *corpus, double period, bool holds_out,
                         const sfe_parallel_context *parallel, sfe_error *error);
 void sfe_partition_free(sfe_partition *partition);
 

@@ -35,8 +35,9 @@ static size_t lanes_for(double minutes) {
 }
 
 /* More speech needs fewer passes. */
-static size_t epochs_for(double minutes, sfe_origin origin) {
-    return (size_t)clamp(round(290 / sqrt(minutes)), 3, origin == SFE_FROM_WHOLE ? 10 : 60);
+static size_t epochs_for(double minutes, sfe_origin origin, bool is_pretext) {
+    return (size_t)clamp(round((is_pretext ? 200 : 290) / sqrt(minutes)), 3,
+                         origin == SFE_FROM_WHOLE ? 10 : 60);
 }
 
 static sfe_origin origin_of(const sfe_recipe *recipe, const sfe_outputs *outputs) {
@@ -53,10 +54,12 @@ sfe_plan sfe_plan_make(const sfe_recipe *recipe, const sfe_outputs *outputs, siz
     const sfe_origin origin = origin_of(recipe, outputs);
     sfe_plan plan = {.shape = shape_for(recipe, outputs->count, minutes),
                      .lanes = lanes_for(minutes_a_rank)};
-    plan.epochs = settings->epochs ? (size_t)settings->epochs : epochs_for(minutes_a_rank, origin);
+    plan.epochs = settings->epochs ? (size_t)settings->epochs
+                                   : epochs_for(minutes_a_rank, origin, outputs->is_pretext);
     plan.epoch_steps = sfe_max(frames / (plan.lanes * SFE_CHUNK_FRAMES * ranks), MIN_EPOCH_STEPS);
     plan.schedule = (sfe_schedule){.layers = plan.shape.layers,
                                    .origin = origin,
+                                   .drops_head = outputs->is_pretext,
                                    .pretraining = (size_t)settings->pretraining,
                                    .kept_outputs = outputs->kept,
                                    .new_outputs = outputs->count - outputs->kept,

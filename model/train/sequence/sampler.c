@@ -73,34 +73,47 @@ static bool is_silence(const sfe_sampler *sampler, size_t target) {
     return target >= sampler->silence && target < sampler->silence + sampler->silence_targets;
 }
 
-/* Copies the speech as log energies. A gap waits for silence, unless it starts the run, and the
- * speech goes on after it. Its rows hold speech too, which gives the level of a run of one gap. */
-static void copy_speech(run *r) {
+/* The store's frame that is so many frames of speech into the run. */
+static size_t frame_after(const run *r, size_t spoken, size_t more) {
+    const size_t place = r->start + (size_t)(r->tempo * (double)spoken) + more;
+    return sfe_frame_set_frame(r->sampler->set, place);
+}
+
+/* A gap waits for silence, unless it starts the run. */
+static void place_gaps(run *r) {
+    const uint16_t *targets = sfe_frame_store_targets(r->sampler->store);
+    size_t earliest = 0, in_gaps = 0;
+    for (sfe_gap *gap = r->gaps; gap < r->gaps + SFE_MAX_GAPS && gap->count > 0; gap++) {
+        gap->first = sfe_max(gap->first, earliest);
+        while (gap->first > 0 && gap->first < SFE_RUN_FRAMES &&
+               !is_silence(r->sampler, targets[frame_after(r, gap->first - in_gaps, 0)]))
+            gap->first++;
+        gap->count = sfe_min(gap->count, SFE_RUN_FRAMES - gap->first);
+        earliest = gap->first + gap->count;
+        in_gaps += gap->count;
+    }
+}
+
+/* The gap that a frame of the run is in, or NULL. */
+static const sfe_gap *gap_at(const run *r, size_t t) {
+    for (const sfe_gap *gap = r->gaps; gap < r->gaps + SFE_MAX_GAPS; gap++)
+        if (t >= gap->first && t < gap->first + gap->count)
+            return gap;
+    return NULL;
+}
+
+/* Copies the speech as log energies. It stops for each gap, and goes on after it. A gap's rows hold
+ * speech too, which gives the level of a run that is all gap. */
+static void copy_speech(const run *r) {
     const sfe_sampler *sampler = r->sampler;
     const uint16_t *targets = sfe_frame_store_targets(sampler->store);
-    sfe_gap *gap = r->gaps;
-    size_t spoken = 0;
-    for (size_t t = 0; t < SFE_RUN_FRAMES; t++) {
-        const bool is_ahead = gap < r->gaps + SFE_MAX_GAPS && gap->count > 0;
-        const size_t into = is_ahead && t > gap->first ? t - gap->first : 0;
-        const size_t place = r->start + (size_t)(r->tempo * (double)spoken) + into;
-        const size_t frame = sfe_frame_set_frame(sampler->set, place);
+    const uint16_t silence = (uint16_t)(sampler->silence + sampler->silence_targets / 2);
+    for (size_t t = 0, spoken = 0; t < SFE_RUN_FRAMES; t++) {
+        const sfe_gap *gap = gap_at(r, t);
+        const size_t frame = frame_after(r, spoken, gap ? t - gap->first : 0);
         sfe_frame_store_logs(sampler->store, frame, 1, r->rows + t * sampler->store->width);
-        if (is_ahead && t == gap->first && t > 0 && !is_silence(sampler, targets[frame]))
-            gap->first++;
-        if (!is_ahead || t < gap->first) {
-            r->targets[t] = targets[frame];
-            spoken++;
-            continue;
-        }
-        r->targets[t] = (uint16_t)(sampler->silence + sampler->silence_targets / 2);
-        if (t + 1 == gap->first + gap->count && ++gap < r->gaps + SFE_MAX_GAPS)
-            gap->first = sfe_max(gap->first, t + 1);
-    }
-    for (size_t i = 0; i < SFE_MAX_GAPS; i++) {
-        sfe_gap *placed = &r->gaps[i];
-        placed->first = placed > gap ? SFE_RUN_FRAMES : placed->first;
-        placed->count = sfe_min(placed->count, SFE_RUN_FRAMES - placed->first);
+        r->targets[t] = gap ? silence : targets[frame];
+        spoken += !gap;
     }
 }
 
@@ -116,6 +129,7 @@ static bool make_statics(run r, bool is_perturbed, uint16_t *targets, float *sta
         r.tempo = sfe_random_between(&r.random, 0.88, 1.25);
     if (is_perturbed && sampler->silence_targets)
         draw_gaps(&r);
+    place_gaps(&r);
     copy_speech(&r);
     if (is_perturbed)
         sfe_perturb(sampler->perturber, &r.random, r.rows, SFE_RUN_FRAMES, r.gaps);

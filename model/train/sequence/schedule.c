@@ -74,7 +74,7 @@ static sfe_descent_step refit_step(const sfe_schedule *schedule, size_t number, 
 /* A whole model's head decays towards what it was, so its posteriors are not blurred. */
 static size_t refit_steps(const sfe_schedule *schedule) {
     const size_t tenth = schedule->steps / 10;
-    if (schedule->origin == SFE_FROM_WHOLE || tenth < MIN_REFIT_STEPS)
+    if (schedule->drops_head || schedule->origin == SFE_FROM_WHOLE || tenth < MIN_REFIT_STEPS)
         return 0;
     return sfe_min(tenth, MAX_REFIT_STEPS);
 }

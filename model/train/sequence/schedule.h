@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     size_t layers;
     sfe_origin origin;
+    bool drops_head;    /* once training is over, so it needs no refit */
     size_t pretraining; /* from scratch: steps for each layer */
     /* From a whole model: the head's first so many outputs are its own, and any others are new. */
     size_t kept_outputs, new_outputs;

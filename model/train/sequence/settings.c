@@ -3,7 +3,7 @@
 static const char *const answers[] = {"no", "yes", NULL};
 
 const sfe_setting sfe_sequence_settings_table[] = {
-    {"epochs", "N", "passes over the labelled speech; 0 suits them to its length", "0",
+    {"epochs", "N", "passes over the speech; 0 suits them to its length", "0",
      SFE_INTEGER(sfe_sequence_settings, epochs, 0, SFE_MAX_EPOCHS)},
     {"learning_rate", "X", "of the first layer, at its height", "0.005",
      SFE_REAL(sfe_sequence_settings, learning_rate, 1000)},

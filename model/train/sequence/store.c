@@ -1,5 +1,6 @@
 #include "model/train/sequence/store.h"
 
+#include "dsp/pause.h"
 #include "model/train/share.h"
 
 #include <math.h>
@@ -67,14 +68,17 @@ bool sfe_frame_store_add(sfe_frame_store *store, const float *energies, size_t f
 static bool pack_rows(void *user, const float *rows, size_t count, size_t width, sfe_error *error) {
     sfe_recording *recording = user;
     const loading *job = recording->user;
-    const size_t kept = job->store->width, size = count * kept * sizeof(int16_t);
-    int16_t *room = sfe_buffer_room(&recording->rows, size, error);
+    const size_t kept = job->store->width;
+    int16_t *room = sfe_buffer_room(&recording->rows, count * kept * sizeof *room, error);
     if (!room)
         return false;
-    for (size_t t = 0; t < count; t++)
+    for (const float *row = rows; row < rows + count * width; row += width) {
+        if (job->source->drops_digital_silence && sfe_is_digital_silence(row + kept - 1))
+            continue;
         for (size_t i = 0; i < kept; i++)
-            *room++ = to_fixed_point(rows[t * width + i]);
-    sfe_buffer_keep(&recording->rows, size);
+            *room++ = to_fixed_point(row[i]);
+        sfe_buffer_keep(&recording->rows, kept * sizeof *room);
+    }
     return true;
 }
 

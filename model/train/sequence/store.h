@@ -30,6 +30,7 @@ typedef struct {
     /* Writes an utterance's targets, or fails, and the utterance is then skipped. May be NULL. */
     bool (*label)(void *user, size_t index, size_t frames, uint16_t *targets, sfe_error *error);
     void *user;
+    bool drops_digital_silence; /* Such frames are then not stored. */
 } sfe_store_source;
 
 /* Fills a zeroed store with this rank's share; the caller frees it whatever the outcome. The

@@ -12,13 +12,17 @@ static bool read_non_speech(sfe_sequence_trainer *trainer, sfe_store_source sour
         .threads = trainer->parallel->threads, .ranks = 1, .monitor = trainer->parallel->monitor};
     if (trainer->parallel->rank != 0)
         alone.monitor = (sfe_monitor){.stop = alone.monitor.stop};
+    const sfe_options any_audio = sfe_options_defaults();
     source.corpus = trainer->recipe->non_speech;
+    source.audio = &any_audio;
+    source.drops_digital_silence = true;
     source.parallel = &alone;
     source.label = NULL;
-    if (!sfe_frame_store_read(&trainer->non_speech, &source, trainer->fingerprints[1], error))
+    if (!sfe_frame_store_read(&trainer->non_speech, &source, trainer->fingerprints.non_speech,
+                              error))
         return false;
     if (trainer->non_speech.count == 0)
-        return sfe_fail(error, SFE_E_OPTION, "--non-speech names no audio that can be used");
+        return sfe_fail(error, SFE_E_OPTION, "--non-speech names no sound that can be used");
     return true;
 }
 
@@ -32,7 +36,7 @@ bool sfe_sequence_read(sfe_sequence_trainer *trainer, sfe_store_source source, s
     source.parallel = trainer->parallel;
     if (recipe->non_speech && !read_non_speech(trainer, source, error))
         return false;
-    return sfe_frame_store_read(&trainer->speech, &source, trainer->fingerprints[0], error);
+    return sfe_frame_store_read(&trainer->speech, &source, trainer->fingerprints.speech, error);
 }
 
 static bool open_perturber(sfe_sequence_trainer *trainer, sfe_error *error) {
@@ -99,12 +103,10 @@ static bool open_network(sfe_sequence_trainer *trainer, const sfe_outputs *outpu
 /* The weights decay towards their start, and the best of them are kept. */
 static bool guard_start(sfe_sequence_trainer *trainer, sfe_error *error) {
     const size_t size = trainer->network.size;
-    float *anchor = sfe_arena_allocate(&trainer->arena, size, sizeof(float));
+    trainer->descent.anchor = sfe_arena_allocate(&trainer->arena, size, sizeof(float));
+    trainer->optimiser.anchor = trainer->descent.anchor;
     trainer->descent.best_weights = sfe_arena_allocate(&trainer->arena, size, sizeof(float));
-    if (!sfe_arena_check(&trainer->arena, error))
-        return false;
-    trainer->optimiser.anchor = memcpy(anchor, trainer->network.weights, size * sizeof(float));
-    return true;
+    return sfe_arena_check(&trainer->arena, error);
 }
 
 static void begin_model(sfe_sequence_trainer *trainer) {
@@ -124,7 +126,8 @@ bool sfe_sequence_open(sfe_sequence_trainer *trainer, const sfe_corpus *corpus,
                        const sfe_outputs *outputs, sfe_error *error) {
     const sfe_recipe *recipe = trainer->recipe;
     if (!sfe_partition_make(&trainer->partition, &trainer->speech, corpus,
-                            sfe_frontend_period(&recipe->frontend), trainer->parallel, error))
+                            sfe_frontend_period(&recipe->frontend), !outputs->is_pretext,
+                            trainer->parallel, error))
         return false;
     trainer->plan = sfe_plan_make(recipe, outputs, trainer->partition.training.labelled,
                                   trainer->parallel->ranks);
@@ -147,7 +150,7 @@ static void store_curve(sfe_sequence_trainer *trainer, const char *key, const fl
 
 bool sfe_sequence_run(sfe_sequence_trainer *trainer, sfe_error *error) {
     char fingerprint[SFE_SHA256_TEXT_SIZE];
-    sfe_sha256_of(trainer->fingerprints, sizeof trainer->fingerprints, fingerprint);
+    sfe_sha256_of(&trainer->fingerprints, sizeof trainer->fingerprints, fingerprint);
     sfe_descent *descent = &trainer->descent;
     descent->recipe = trainer->recipe;
     descent->plan = &trainer->plan;
@@ -163,7 +166,8 @@ bool sfe_sequence_run(sfe_sequence_trainer *trainer, sfe_error *error) {
     if (!sfe_descent_run(descent, fingerprint, error))
         return false;
     store_curve(trainer, "loss_curve", descent->losses);
-    store_curve(trainer, "accuracy_curve", descent->accuracies);
+    if (descent->judge)
+        store_curve(trainer, "accuracy_curve", descent->accuracies);
     sfe_tensor_file_set_number(&trainer->model, "epochs_run", trainer->plan.epochs);
     if (descent->best_weights)
         sfe_tensor_file_set_number(&trainer->model, "best_epoch", (uint64_t)descent->best_epoch);
@@ -173,7 +177,8 @@ bool sfe_sequence_run(sfe_sequence_trainer *trainer, sfe_error *error) {
 sfe_model *sfe_sequence_model(const sfe_sequence_trainer *trainer, sfe_error *error) {
     sfe_tensor_file file = {0};
     sfe_tensor_file_copy(&file, &trainer->model, "");
-    sfe_weights_store(&trainer->network, &trainer->scaling, &file);
+    sfe_weights_store(&trainer->network, &trainer->scaling, !trainer->plan.schedule.drops_head,
+                      &file);
     sfe_model *model = sfe_model_make(&file, error);
     sfe_tensor_file_free(&file);
     return model;

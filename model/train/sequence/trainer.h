@@ -12,7 +12,11 @@ typedef struct {
 
     sfe_model *front; /* a model with only the front end */
     sfe_frame_store speech, non_speech, made_up;
-    char fingerprints[3][SFE_SHA256_TEXT_SIZE]; /* of the first two, and one for the caller */
+    struct {
+        char speech[SFE_SHA256_TEXT_SIZE], non_speech[SFE_SHA256_TEXT_SIZE];
+        char
+            other[SFE_SHA256_TEXT_SIZE]; /* The caller may set it, for what else is learned from. */
+    } fingerprints;
     sfe_partition partition;
     sfe_plan plan;
     sfe_perturber perturber;

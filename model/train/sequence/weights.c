@@ -140,10 +140,10 @@ static void store_linear(mapping map, sfe_tensor_file *model) {
                                  &(float){(float)linear->delay});
 }
 
-void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
+void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling, bool with_head,
                        sfe_tensor_file *model) {
     char key[SFE_NAME_SIZE];
-    for (size_t m = 0; m <= network->layers; m++)
+    for (size_t m = 0; m < network->layers + with_head; m++)
         store_linear(mapping_of(network, scaling, m), model);
     for (size_t m = 0; m < network->layers; m++)
         sfe_tensor_file_set(model, sfe_layer_key(key, m, "kind"),

@@ -16,5 +16,5 @@ void sfe_weights_take(const sfe_network *network, const sfe_input_scaling *scali
                       const sfe_model *model, const size_t *taken_from);
 
 /* Adds the layers, and the head's weights and bias, to a model. */
-void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling,
+void sfe_weights_store(const sfe_network *network, const sfe_input_scaling *scaling, bool with_head,
                        sfe_tensor_file *model);

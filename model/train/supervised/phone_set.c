@@ -3,6 +3,7 @@
 #include "model/corpus/phone_match.h"
 
 #include <ctype.h>
+#include <math.h>
 
 bool sfe_phones_agree(const sfe_head *head, sfe_label_counts labels) {
     size_t matches[SFE_MAX_PHONES], speech = 0, known = 0;
@@ -14,6 +15,22 @@ bool sfe_phones_agree(const sfe_head *head, sfe_label_counts labels) {
         known += matches[c] < head->phones ? labels.frames[c] : 0;
     }
     return known > 0 && 10 * known >= 9 * speech;
+}
+
+/* Labels may draw finer distinctions than the head does, as TIMIT's do. They are still its language
+ * if they have the phones of nearly all the speech that it learned from. */
+static bool covers_head(const sfe_head *head, const size_t *matches, size_t count) {
+    double speech = 0, covered = 0;
+    for (size_t s = 0; s < SFE_PHONE_STATES * head->phones; s++) {
+        const size_t phone = s / SFE_PHONE_STATES;
+        const double share = phone == head->silence ? 0 : expf(head->log_priors[s]);
+        bool is_covered = false;
+        for (size_t c = 0; c < count; c++)
+            is_covered |= matches[c] == phone;
+        speech += share;
+        covered += is_covered ? share : 0;
+    }
+    return covered > 0.8 * speech;
 }
 
 typedef struct {
@@ -109,7 +126,7 @@ bool sfe_phone_set_choose(sfe_phone_set *set, sfe_label_counts labels, const sfe
     char rare[800] = "";
     *set = (sfe_phone_set){0};
     sfe_match_phones(start, labels.names, labels.count, job.matches);
-    if (sfe_phones_agree(start, labels))
+    if (sfe_phones_agree(start, labels) || covers_head(start, job.matches, labels.count))
         keep_all_phones(&job);
     for (size_t c = 0; c < labels.count; c++)
         if (!add_label(&job, c, rare, sizeof rare, error))

@@ -28,8 +28,8 @@ typedef struct {
 bool sfe_phones_agree(const sfe_head *head, sfe_label_counts labels);
 
 /* Labels that match one phone of the head `start`, which may be empty, become one phone. If the two
- * agree, all of its phones are kept. Leaves out `spn`, and with a warning what is too rare to
- * learn. Writes each label's phone, or SFE_NO_TARGET. */
+ * are of one language, all of its phones are kept. Leaves out `spn`, and with a warning what is too
+ * rare to learn. Writes each label's phone, or SFE_NO_TARGET. */
 bool sfe_phone_set_choose(sfe_phone_set *set, sfe_label_counts labels, const sfe_head *start,
                           uint16_t *phone_of, const sfe_monitor *monitor, sfe_error *error);
 

@@ -78,7 +78,9 @@ static bool read_speech(training_run *run, sfe_error *error) {
 static bool realign(void *user, bool is_last, sfe_error *error) {
     const training_run *run = user;
     sfe_model *model = sfe_sequence_model(&run->trainer, error);
-    const bool ok = model && sfe_realign(&run->transcribed, model, is_last, error);
+    const sfe_realignment kind = {.is_from_flat_start = !run->targets.phones.kept,
+                                  .is_last = is_last};
+    const bool ok = model && sfe_realign(&run->transcribed, model, kind, error);
     sfe_model_free(model);
     return ok;
 }
@@ -93,7 +95,7 @@ static bool align_transcripts(training_run *run, sfe_error *error) {
                                          .front = trainer->front,
                                          .parallel = trainer->parallel};
     if (!sfe_transcribed_open(&run->transcribed, trainer->recipe->dictionary, phones->names,
-                              phones->count, trainer->fingerprints[2], error))
+                              phones->count, trainer->fingerprints.other, error))
         return false;
     trainer->descent.retarget = realign;
     return sfe_flat_start(&run->transcribed, phones->kept ? 0 : SFE_FLAT_START_PASSES, error);
@@ -140,10 +142,15 @@ static void announce(const training_run *run) {
     if (run->trainer.recipe->init)
         announce_start(run);
     sfe_monitor_inform(&run->trainer.parallel->monitor,
-                       "learning %zu phones from %.1f minutes; holding out %.1f minutes from %s",
+                       "learning %zu phones from %.1f minutes; holding out %.0f s from %s",
                        run->targets.phones.count,
                        (double)partition->training.labelled * minutes_a_frame,
-                       (double)partition->held_out.labelled * minutes_a_frame, whose);
+                       (double)partition->held_out.labelled * minutes_a_frame * 60, whose);
+    const bool moves_little = run->targets.phones.kept && run->trainer.plan.schedule.freedom < 0.1;
+    if (run->trainer.recipe->non_speech && moves_little)
+        sfe_monitor_inform(&run->trainer.parallel->monitor,
+                           "warning: so little speech changes the initial model little, so it will "
+                           "hardly learn the sounds of --non-speech");
 }
 
 static bool judge(void *user, sfe_judgement *judgement, sfe_error *error) {

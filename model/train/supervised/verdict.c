@@ -49,11 +49,13 @@ static double error_rate(sfe_held_out_score score) {
     return 100 * score.phone_errors / fmax(score.phones, 1);
 }
 
-/* A model with other phones is left out. */
+/* A model with other phones is left out, unless they have all been kept. */
 static bool compare(verdict *v, const char *name, const sfe_model *other, sfe_error *error) {
     const sfe_label_counts labels = {
         .names = v->phones->names, .frames = v->frames, .count = v->phones->count};
-    if (!sfe_held_out_suits(v->trainer, other) || !sfe_phones_agree(&other->head, labels))
+    const bool is_kept = v->phones->kept && other == v->trainer->recipe->init;
+    const bool has_phones = is_kept || sfe_phones_agree(&other->head, labels);
+    if (!sfe_held_out_suits(v->trainer, other) || !has_phones)
         return true;
     sfe_held_out_score score;
     if (!sfe_held_out_run(v->trainer, v->phones, other, &score, error))

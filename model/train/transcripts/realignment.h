@@ -4,7 +4,12 @@
 
 #include "model/train/transcripts/transcribed.h"
 
-/* The model has the lexicon's phones. A recording whose transcript does not fit gets no targets,
- * and if this is the last realignment, it is reported as skipped. Fails if most do not fit. */
-bool sfe_realign(const sfe_transcribed *transcribed, const sfe_model *model, bool is_last,
+typedef struct {
+    bool is_from_flat_start; /* The model has learned its phones only from this corpus. */
+    bool is_last;
+} sfe_realignment;
+
+/* The model has the lexicon's phones. Speech whose transcript does not fit gets no targets, and the
+ * last realignment reports it as skipped. Fails if most transcripts do not fit. */
+bool sfe_realign(const sfe_transcribed *transcribed, const sfe_model *model, sfe_realignment kind,
                  sfe_error *error);
