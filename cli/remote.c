@@ -64,8 +64,7 @@ static void warn(const exchange *x, const char *text) {
     sfe_monitor_warn(&console, &warning);
 }
 
-static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *error) {
-    const sfe_phone_sink sink = x->job->phones;
+static bool take_phone(sfe_phone_sink sink, const sfe_event *event, sfe_error *error) {
     const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
                                   .name = event->phone,
                                   .confidence = event->confidence};
@@ -80,7 +79,9 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
     case SFE_EVENT_FRAMES:
         return take_frames(x, event, error);
     case SFE_EVENT_PHONE:
-        return take_phone(x, event, error);
+        return take_phone(x->job->phones, event, error);
+    case SFE_EVENT_ONSET:
+        return take_phone(x->job->onsets, event, error);
     case SFE_EVENT_WARNING:
         warn(x, event->text);
         return true;
@@ -171,6 +172,8 @@ static bool begin(exchange *x, sfe_error *error) {
     }
     if (x->job->phones.take)
         list_add(&settings, "stage=phones");
+    if (x->job->onsets.take)
+        list_add(&settings, "stage=onsets");
     x->client = remote_connect(x->socket, error);
     if (!x->client)
         return false;

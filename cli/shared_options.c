@@ -83,6 +83,8 @@ sfe_options options_from(const string_list *settings) {
             usage_error("%s", error.text);
     if (options.gives_phones)
         usage_error("phones are not rows of a matrix; 'sparsefeat phones' gives them");
+    if (options.gives_onsets)
+        usage_error("onsets are not rows of a matrix; 'sparsefeat phones --onsets' gives them");
     return options;
 }
 

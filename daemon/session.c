@@ -100,7 +100,7 @@ static bool count_memory(turn *t) {
         return true;
     s->service->counts.stream_bytes += now - before;
     s->stream_bytes = now;
-    return service_check_memory(s->service, s->frames_sent > 0, &t->error);
+    return service_check_memory(s->service, s->is_under_way, &t->error);
 }
 
 static void apply_limits(const session *s, sfe_options *options) {
@@ -135,6 +135,7 @@ static bool start_stream(turn *t, const char *payload, size_t length) {
     if (!s->stream)
         return false;
     s->frames_sent = 0;
+    s->is_under_way = false;
     s->names_phones = sfe_options_need(&options, SFE_FROM_HEAD);
     s->service->counts.streams_started++;
     s->service->counts.streams_open++;
@@ -292,6 +293,7 @@ static bool send_frames(turn *t) {
     s->model->frames += count;
     s->service->counts.frames += count;
     s->made_frames |= count > 0;
+    s->is_under_way |= count > 0;
     if (count * row_bytes == 0)
         return true;
     const sfe_wire_header header =
@@ -300,6 +302,15 @@ static bool send_frames(turn *t) {
     memcpy(message + sizeof header, &s->frames_sent, sizeof s->frames_sent);
     sfe_buffer_keep(t->replies, prefix + count * row_bytes);
     s->frames_sent += count;
+    return true;
+}
+
+static bool send_onsets(turn *t) {
+    for (sfe_recognised next; sfe_stream_onset(t->session->stream, &next);) {
+        const sfe_wire_onset onset = {.start = next.time.start, .index = (uint32_t)next.index};
+        if (!reply(t->replies, SFE_WIRE_ONSET, &onset, sizeof onset, "", &t->error))
+            return false;
+    }
     return true;
 }
 
@@ -317,7 +328,7 @@ static bool send_phones(turn *t) {
 
 static bool send_results(turn *t) {
     session *s = t->session;
-    if (!send_frames(t) || !send_phones(t))
+    if (!send_frames(t) || !send_onsets(t) || !send_phones(t))
         return false;
     if (!send_updates(t) || !count_memory(t))
         return false;

@@ -32,6 +32,7 @@ typedef struct {
     shared_model *model;
     bool lag_described, names_phones;
     bool may_have_rows, is_ending;
+    bool is_under_way;  /* The stream has computed a frame, even if it sends none. */
     bool may_share;     /* set by the owner, for a turn that may stop at SESSION_PREPARED */
     uint64_t shared_ns; /* set by the owner: its part of the pass that encoded its prepared rows */
     uint64_t frames_sent;

@@ -45,6 +45,7 @@ model = declare_dependency(
     'phones/head.c',
     'phones/decoder.c',
     'phones/edit_distance.c',
+    'phones/onsets.c',
     'stream/front.c',
     'stream/options.c',
     'stream/phones.c',

@@ -186,19 +186,33 @@ static const sfe_event *take_description(sfe_client *client, const uint8_t *payl
     return take_names(client, payload + sizeof description, length - sizeof description);
 }
 
-static const sfe_event *take_phone(sfe_client *client, const uint8_t *payload, size_t length) {
+static const sfe_event *announce_phone(sfe_client *client, sfe_event_kind kind,
+                                       sfe_wire_phone phone) {
     sfe_event *event = &client->event;
-    sfe_wire_phone phone;
-    if (length < sizeof phone)
-        return malformed(client);
-    memcpy(&phone, payload, sizeof phone);
     if (phone.index >= event->phone_count)
         return malformed(client);
     event->phone = event->phone_names[phone.index];
     event->start = phone.start;
     event->end = phone.end;
     event->confidence = phone.confidence;
-    return announce(client, SFE_EVENT_PHONE);
+    return announce(client, kind);
+}
+
+static const sfe_event *take_phone(sfe_client *client, const uint8_t *payload, size_t length) {
+    sfe_wire_phone phone;
+    if (length < sizeof phone)
+        return malformed(client);
+    memcpy(&phone, payload, sizeof phone);
+    return announce_phone(client, SFE_EVENT_PHONE, phone);
+}
+
+static const sfe_event *take_onset(sfe_client *client, const uint8_t *payload, size_t length) {
+    sfe_wire_onset onset;
+    if (length < sizeof onset)
+        return malformed(client);
+    memcpy(&onset, payload, sizeof onset);
+    const sfe_wire_phone begun = {.start = onset.start, .index = onset.index};
+    return announce_phone(client, SFE_EVENT_ONSET, begun);
 }
 
 static const sfe_event *take_frames(sfe_client *client, bool done, const uint8_t *payload,
@@ -252,6 +266,8 @@ static const sfe_event *take_message(sfe_client *client) {
             return take_frames(client, head.type == SFE_WIRE_DONE, payload, head.length);
         case SFE_WIRE_PHONE:
             return take_phone(client, payload, head.length);
+        case SFE_WIRE_ONSET:
+            return take_onset(client, payload, head.length);
         case SFE_WIRE_WARNING:
             return take_text(client, SFE_EVENT_WARNING, payload, head.length);
         case SFE_WIRE_ERROR:

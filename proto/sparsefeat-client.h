@@ -33,7 +33,8 @@ typedef enum {
     SFE_EVENT_DONE, /* the stream is whole; another may be started */
     SFE_EVENT_WARNING,
     SFE_EVENT_ERROR, /* the connection is over; every later call gives this event again */
-    SFE_EVENT_PHONE  /* only with phones among the stages */
+    SFE_EVENT_PHONE, /* only with phones among the stages */
+    SFE_EVENT_ONSET  /* only with onsets: a phone has started, though the final ones may differ */
 } sfe_event_kind;
 
 /* The codes of errors and warnings. Later releases may add more. */
@@ -59,7 +60,7 @@ typedef struct {
 
     /* From the DESCRIPTION on: */
     const char *model_id;
-    size_t width;           /* floats in a frame; 0 for phones alone */
+    size_t width;           /* floats in a frame; 0 with only phones or onsets */
     uint32_t rate;          /* the model's, in Hz */
     uint32_t frame_length;  /* samples at that rate */
     uint32_t frame_shift;   /* samples at that rate */
@@ -72,11 +73,11 @@ typedef struct {
     uint32_t code;    /* WARNING and ERROR */
     const char *text; /* WARNING and ERROR */
 
-    /* From the DESCRIPTION on, with posteriors or phones among the stages; otherwise 0 of them. */
+    /* From the DESCRIPTION on, with the stage posteriors, phones or onsets; otherwise 0 of them. */
     const char *const *phone_names; /* UTF-8, in the order of the posteriors */
     size_t phone_count;
 
-    /* PHONE: */
+    /* PHONE and ONSET. An onset's end and confidence are 0. */
     const char *phone; /* one of those names */
     double start, end; /* seconds */
     float confidence;  /* from 0 to 1 */

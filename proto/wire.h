@@ -26,6 +26,7 @@ typedef enum {
     SFE_WIRE_ERROR = 133,
     SFE_WIRE_REPORT = 134,
     SFE_WIRE_PHONE = 135,
+    SFE_WIRE_ONSET = 136,
 } sfe_wire_type;
 
 /* The build is for little-endian hosts only, and these have no padding, so they are their bytes. */
@@ -46,8 +47,13 @@ typedef struct {
     float confidence;
 } sfe_wire_phone;
 
+typedef struct __attribute__((packed)) {
+    double start;
+    uint32_t index;
+} sfe_wire_onset;
+
 _Static_assert(sizeof(sfe_wire_header) == 8 && sizeof(sfe_wire_phone) == 24 &&
-                   sizeof(sfe_wire_description) == 84,
+                   sizeof(sfe_wire_onset) == 12 && sizeof(sfe_wire_description) == 84,
                "no padding");
 
 static inline sfe_wire_header sfe_wire_header_of(sfe_wire_type type, size_t length) {

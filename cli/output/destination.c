@@ -169,3 +169,18 @@ destination destination_for_phones(output_request request, bool is_for_many) {
         usage_error("one file can hold a corpus only as ctm or jsonl; or give a folder");
     return to;
 }
+
+/* Onsets are provisional, so they are never put where they could replace labels or pass for them.
+ */
+destination destination_for_onsets(output_request request, bool is_for_many) {
+    if (is_for_many)
+        usage_error(
+            "--onsets takes one recording; for a corpus, leave it out to get the final phones");
+    if (strcmp(request.path, "-") != 0)
+        usage_error("--onsets prints to standard output; redirect that, or leave --onsets out to "
+                    "write the final phones");
+    if (request.format != FROM_NAME)
+        usage_error("--format is for final phones; --onsets prints a time, a tab and a name");
+    guard_require(request.path);
+    return (destination){.path = request.path, .format = &format_onsets};
+}

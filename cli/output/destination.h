@@ -36,6 +36,9 @@ option dtype_option(output_request *request);
 destination destination_for_rows(output_request request, bool is_for_many);
 destination destination_for_phones(output_request request, bool is_for_many);
 
+/* Standard output, for one recording. */
+destination destination_for_onsets(output_request request, bool is_for_many);
+
 /* One file of labels, which is tsv unless its name or --format says otherwise. */
 destination destination_for_segments(output_request request);
 

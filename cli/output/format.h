@@ -70,6 +70,9 @@ LABEL_FORMATS(DECLARE_FORMAT)
 /* What --dtype float16 makes of npy and raw. */
 extern const file_format format_npy_float16, format_raw_float16;
 
+/* A line for each phone that starts: its time, a tab, and its name. */
+extern const file_format format_onsets;
+
 /* The entries of a Kaldi archive. Each starts with its key and a space. */
 extern const file_format format_kaldi, format_kaldi_text;
 

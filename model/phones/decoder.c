@@ -205,10 +205,15 @@ bool sfe_phone_decoder_push(sfe_phone_decoder *decoder, const float *posteriors,
     return true;
 }
 
-bool sfe_phone_decoder_finish(sfe_phone_decoder *decoder, sfe_buffer *decided, sfe_error *error) {
+static size_t best_state(const sfe_phone_decoder *decoder) {
     size_t best = 0;
     while (decoder->scores[best] < 0)
         best++;
+    return best;
+}
+
+bool sfe_phone_decoder_finish(sfe_phone_decoder *decoder, sfe_buffer *decided, sfe_error *error) {
+    const size_t best = best_state(decoder);
     for (; decoder->decided_until < decoder->frames; decoder->decided++) {
         const sfe_decoded_phone next = next_phone(decoder, best);
         if (!sfe_buffer_append(decided, &next, sizeof next, error))
@@ -216,4 +221,20 @@ bool sfe_phone_decoder_finish(sfe_phone_decoder *decoder, sfe_buffer *decided, s
         decoder->decided_until = next.stop;
     }
     return true;
+}
+
+uint64_t sfe_phone_decoder_frames(const sfe_phone_decoder *decoder) {
+    return decoder->frames;
+}
+
+sfe_likely_phone sfe_phone_decoder_likely(const sfe_phone_decoder *decoder, uint64_t frame) {
+    const size_t best = best_state(decoder);
+    const path *p = &decoder->paths[best];
+    size_t phone = best / STATES;
+    while (p->first > frame) {
+        phone = p->before;
+        p = &exits_before(decoder, p->first)[phone];
+    }
+    return (sfe_likely_phone){
+        .first = p->first, .phone = phone, .is_repeat = p->first > 0 && p->before == phone};
 }

@@ -27,3 +27,16 @@ size_t sfe_phone_decoder_memory(const sfe_phone_decoder *decoder);
 bool sfe_phone_decoder_push(sfe_phone_decoder *decoder, const float *posteriors,
                             sfe_buffer *decided, sfe_error *error);
 bool sfe_phone_decoder_finish(sfe_phone_decoder *decoder, sfe_buffer *decided, sfe_error *error);
+
+/* A phone on the path that is the best for now. */
+typedef struct {
+    uint64_t first; /* frame */
+    size_t phone;
+    bool is_repeat; /* of the phone before it */
+} sfe_likely_phone;
+
+/* How many frames are in. */
+uint64_t sfe_phone_decoder_frames(const sfe_phone_decoder *decoder);
+
+/* The phone that holds a frame, which must be one of the last `lag` + 1 that are in. */
+sfe_likely_phone sfe_phone_decoder_likely(const sfe_phone_decoder *decoder, uint64_t frame);

@@ -12,15 +12,17 @@ enum { MAX_HZ = 1000000 };
 static const sfe_stage *const stages[] = {SFE_STAGES(ADDRESS)};
 static const char *const stage_names[] = {SFE_STAGES(NAME) NULL};
 
-static const char *const stage_names_and_phones[] = {SFE_STAGES(NAME) "phones", NULL};
+/* Users list phones and onsets among the stages, though they are not rows. */
+enum { PHONES = SFE_STAGE_COUNT, ONSETS, LISTABLE_COUNT };
+static const char *const listable_names[] = {SFE_STAGES(NAME) "phones", "onsets", NULL};
 
 static bool set_stage(void *object, const char *list, sfe_error *error) {
     sfe_options *options = object;
-    bool is_listed[SFE_STAGE_COUNT + 1] = {0};
+    bool is_listed[LISTABLE_COUNT] = {0};
     char name[SFE_ITEM_SIZE];
     options->stage_count = 0;
     while (sfe_text_next_item(&list, name)) {
-        const int index = sfe_parse_choice("stage", name, stage_names_and_phones, error);
+        const int index = sfe_parse_choice("stage", name, listable_names, error);
         if (index < 0)
             return false;
         if (is_listed[index])
@@ -29,7 +31,8 @@ static bool set_stage(void *object, const char *list, sfe_error *error) {
         if (index < SFE_STAGE_COUNT)
             options->stages[options->stage_count++] = stages[index];
     }
-    options->gives_phones = is_listed[SFE_STAGE_COUNT];
+    options->gives_phones = is_listed[PHONES];
+    options->gives_onsets = is_listed[ONSETS];
     return true;
 }
 
@@ -126,6 +129,7 @@ sfe_options sfe_options_for(sfe_options options, const sfe_stage *stage) {
     options.stages[0] = stage;
     options.stage_count = 1;
     options.gives_phones = false;
+    options.gives_onsets = false;
     return options;
 }
 
@@ -140,8 +144,12 @@ bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *er
     return sfe_setting_parse(setting, options, assignment + length + 1, error);
 }
 
+bool sfe_options_decode(const sfe_options *options) {
+    return options->gives_phones || options->gives_onsets;
+}
+
 bool sfe_options_need(const sfe_options *options, sfe_stage_input input) {
-    bool reads[SFE_FROM_HEAD + 1] = {[SFE_FROM_HEAD] = options->gives_phones};
+    bool reads[SFE_FROM_HEAD + 1] = {[SFE_FROM_HEAD] = sfe_options_decode(options)};
     for (size_t i = 0; i < options->stage_count; i++)
         reads[options->stages[i]->input] = true;
     return reads[input] || (input == SFE_FROM_ENCODER && reads[SFE_FROM_HEAD]);

@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     const sfe_stage *stages[SFE_STAGE_COUNT]; /* joined side by side in each row */
     size_t stage_count;
-    bool gives_phones; /* beside the rows, which may then have no stage */
-    long max_delay_ms; /* of a phone; 0 when not given */
+    bool gives_phones, gives_onsets; /* beside the rows, which may then have no stage */
+    long max_delay_ms;               /* of a phone or an onset; 0 when not given */
     sfe_form form;
     sfe_frontend_choices frontend;
     sfe_audio_options audio;
@@ -35,6 +35,9 @@ sfe_options sfe_options_for(sfe_options options, const sfe_stage *stage);
 
 /* Applies one "name=value". */
 bool sfe_options_set(sfe_options *options, const char *assignment, sfe_error *error);
+
+/* Whether the stream must run the phone decoder. */
+bool sfe_options_decode(const sfe_options *options);
 
 /* Whether the stream must compute that input. */
 bool sfe_options_need(const sfe_options *options, sfe_stage_input input);

@@ -18,6 +18,7 @@ struct sfe_extractor {
     bool has_failed;
     sfe_error error, warning, file_warning;
     sfe_phone phone;
+    sfe_onset onset;
 };
 
 sfe_engine *sfe_engine_open(const char *model, char *error, size_t error_size) {
@@ -168,6 +169,14 @@ const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor) {
                                    .name = next.name,
                                    .confidence = next.confidence};
     return &extractor->phone;
+}
+
+const sfe_onset *sfe_extractor_onset(sfe_extractor *extractor) {
+    sfe_recognised next;
+    if (extractor->has_failed || !sfe_stream_onset(extractor->stream, &next))
+        return NULL;
+    extractor->onset = (sfe_onset){.start = next.time.start, .name = next.name};
+    return &extractor->onset;
 }
 
 const char *sfe_extractor_error(const sfe_extractor *extractor) {

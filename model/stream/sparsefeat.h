@@ -57,7 +57,7 @@ sfe_extractor *sfe_extractor_open_file(const sfe_engine *engine, const char *pat
 /* NULL is allowed. */
 void sfe_extractor_close(sfe_extractor *extractor);
 
-/* Floats in a frame. With "stage=phones" alone that is 0, and the frames of a pull may be NULL. */
+/* Floats in a frame. With only phones or onsets that is 0, and a pull's frames may be NULL. */
 size_t sfe_extractor_width(const sfe_extractor *extractor);
 
 /* The next three return 0, or -1 once any of them has failed. */
@@ -83,6 +83,17 @@ typedef struct {
 /* With phones among the stages: takes the next that a pull has decided, or gives NULL. It lasts
  * until the next call. Take them after each pull to keep memory flat. */
 const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor);
+
+/* A phone that has just started. It is provisional: the final phones may differ, and no onset is
+ * taken back. Later releases may add members at the end. */
+typedef struct {
+    double start;     /* seconds */
+    const char *name; /* the engine owns it */
+} sfe_onset;
+
+/* With onsets among the stages: takes the next that a pull has found, or gives NULL. It lasts until
+ * the next call. Take them after each pull to keep memory flat. */
+const sfe_onset *sfe_extractor_onset(sfe_extractor *extractor);
 
 /* Why it failed, or NULL if it has not. The extractor owns the text. */
 const char *sfe_extractor_error(const sfe_extractor *extractor);

@@ -1,7 +1,7 @@
 /* The inside of a stream, for the files of this folder alone. */
 #pragma once
 
-#include "model/phones/decoder.h"
+#include "model/phones/onsets.h"
 #include "model/stream/front.h"
 
 typedef struct sfe_stream {
@@ -13,10 +13,11 @@ typedef struct sfe_stream {
     sfe_front front;
     char *history;              /* of the layers that remember; NULL if none is run */
     uint64_t position;          /* the index of the next row */
-    sfe_phone_decoder *decoder; /* NULL unless phones are still to come */
+    sfe_phone_decoder *decoder; /* NULL unless phones or onsets are still to come */
     size_t prepared;            /* rows that the next pull should find ready */
     float *encoded;             /* NULL unless a shared pass has encoded those rows */
-    sfe_buffer phones;          /* decoded, and not yet taken */
+    sfe_buffer phones, onsets;  /* decoded, and not yet taken */
+    sfe_onset_finder onset_finder;
 } sfe_stream;
 
 /* An encoded row holds the encoder's output, and then the head's. */
@@ -38,5 +39,5 @@ bool sfe_stream_open_decoder(sfe_stream *stream, sfe_error *error);
 /* Decodes `count` encoded rows. */
 bool sfe_stream_decode(sfe_stream *stream, size_t count, const float *encoded, sfe_error *error);
 
-/* Decides the last phones, and closes the decoder. */
+/* Decides the last phones and onsets, and closes the decoder. */
 bool sfe_stream_finish_decoding(sfe_stream *stream, sfe_error *error);

@@ -14,7 +14,7 @@ static bool open_head(sfe_stream *stream, sfe_error *error) {
                         "the model has no phone head; use " SFE_PHONE_MODEL
                         ", or one from train --supervised");
     stream->states = SFE_PHONE_STATES * model->head.phones;
-    return !stream->options.gives_phones || sfe_stream_open_decoder(stream, error);
+    return !sfe_options_decode(&stream->options) || sfe_stream_open_decoder(stream, error);
 }
 
 static bool open_encoder(sfe_stream *stream, sfe_error *error) {
@@ -42,8 +42,8 @@ static bool open_parts(sfe_stream *stream, sfe_error *error) {
         return sfe_fail(error, SFE_E_MODEL, "the model takes rows of a matrix, not audio");
     if (sfe_options_choose_frontend(options) && !open_own_frontend(stream, error))
         return false;
-    if (options->max_delay_ms && !options->gives_phones)
-        return sfe_fail(error, SFE_E_OPTION, "max-delay is only for a stream of phones");
+    if (options->max_delay_ms && !sfe_options_decode(options))
+        return sfe_fail(error, SFE_E_OPTION, "max-delay is only for a stream of phones or onsets");
     if (sfe_options_need(options, SFE_FROM_HEAD) && !open_head(stream, error))
         return false;
     if (sfe_options_need(options, SFE_FROM_ENCODER) && !open_encoder(stream, error))
@@ -76,6 +76,7 @@ void sfe_stream_free(sfe_stream *stream) {
     sfe_front_free(&stream->front);
     free(stream->decoder);
     sfe_buffer_free(&stream->phones);
+    sfe_buffer_free(&stream->onsets);
     sfe_model_free(stream->own_model);
     free(stream->encoded);
     free(stream->history);
@@ -121,8 +122,9 @@ size_t sfe_stream_memory(const sfe_stream *stream) {
     const sfe_front *front = &stream->front;
     const size_t own = stream->own_model ? sizeof(sfe_model) + sfe_mfcc_memory() : 0;
     const size_t history = stream->history ? stream->model->history_size : 0;
-    return sizeof *stream + own + history + sfe_audio_stream_memory(&front->audio) +
-           front->energies.frames.capacity + front->statics.frames.capacity +
-           front->normaliser.output.frames.capacity +
-           (stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0);
+    const size_t decoder = stream->decoder ? sfe_phone_decoder_memory(stream->decoder) : 0;
+    const size_t decoded = stream->phones.capacity + stream->onsets.capacity;
+    return sizeof *stream + own + history + decoder + decoded +
+           sfe_audio_stream_memory(&front->audio) + front->energies.frames.capacity +
+           front->statics.frames.capacity + front->normaliser.output.frames.capacity;
 }

@@ -21,7 +21,7 @@ typedef struct {
 sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error);
 void sfe_stream_free(sfe_stream *stream);
 
-/* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
+/* Floats in a row: 0 if it gives only phones or onsets. The rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
 /* The model's front end, with any changes that the options make. */
@@ -57,6 +57,10 @@ void sfe_streams_encode(sfe_stream *const *streams, size_t count);
 
 /* Takes the next phone that a pull has decided, if there is one. */
 bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
+
+/* Takes the next phone that a pull has heard start, if there is one. It is provisional, and its end
+ * and confidence are 0. */
+bool sfe_stream_onset(sfe_stream *stream, sfe_recognised *onset);
 
 /* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);

@@ -12,7 +12,7 @@ static void run(const sfe_model *model) {
     sfe_buffer rows = {0};
     require(sfe_options_set(&options, "raw=u8:16000:1", &error));
     if (model->head.phones)
-        require(sfe_options_set(&options, "stage=features,posteriors,phones", &error));
+        require(sfe_options_set(&options, "stage=features,posteriors,phones,onsets", &error));
     fuzz_stream(model, &options, noise, sizeof noise, 1000, &rows);
     sfe_buffer_free(&rows);
 }

@@ -52,6 +52,9 @@ static void check_reply(client *c, const sfe_wire_header *header, const uint8_t 
     case SFE_WIRE_PHONE:
         require(c->in_stream && header->length == sizeof(sfe_wire_phone));
         break;
+    case SFE_WIRE_ONSET:
+        require(c->in_stream && header->length == sizeof(sfe_wire_onset));
+        break;
     case SFE_WIRE_DONE:
         *c = (client){0};
         break;

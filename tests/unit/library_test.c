@@ -105,12 +105,33 @@ TEST(silence_is_one_phone) {
     sfe_engine_close(engine);
 }
 
+TEST(silence_has_one_onset_before_it_ends) {
+    static const int16_t zeros[SAMPLES];
+    static const char *const options[] = {"raw=s16le:16000:1", "stage=onsets", NULL};
+    size_t count;
+    sfe_engine *engine = sfe_engine_open("english-1", NULL, 0);
+    sfe_extractor *extractor = sfe_extractor_open(engine, options, NULL, 0);
+    assert_int_equal(sfe_extractor_push(extractor, zeros, sizeof zeros), 0);
+    assert_int_equal(sfe_extractor_pull(extractor, NULL, FRAMES, &count), 0);
+    const sfe_onset *onset = sfe_extractor_onset(extractor);
+    require(onset);
+    assert_string_equal(onset->name, "sil");
+    assert_true(onset->start == 0);
+    assert_int_equal(sfe_extractor_end(extractor), 0);
+    assert_int_equal(sfe_extractor_pull(extractor, NULL, FRAMES, &count), 0);
+    assert_null(sfe_extractor_onset(extractor));
+    assert_null(sfe_extractor_phone(extractor));
+    sfe_extractor_close(extractor);
+    sfe_engine_close(engine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_share_an_engine),
         cmocka_unit_test(a_failure_to_open_is_explained_in_the_room_given),
         cmocka_unit_test(a_failure_is_final_and_keeps_its_cause),
         cmocka_unit_test(silence_is_one_phone),
+        cmocka_unit_test(silence_has_one_onset_before_it_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -172,6 +172,19 @@ const file_format format_textgrid = {.extensions = {".TextGrid"},
                                      .append_label = append_textgrid,
                                      .end_tier = end_textgrid_tier};
 
+/* No reader takes onsets for labels, so a name needs no quotes, and may be a triphone. */
+static bool append_onset(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
+                         sfe_error *error) {
+    for (const unsigned char *c = (const unsigned char *)next->name; *c; c++)
+        if (iscntrl(*c))
+            return sfe_fail(error, SFE_E_DATA,
+                            "a line of text cannot hold the control character in '%.100s'",
+                            next->name);
+    return sfe_buffer_print(bytes, error, "%.7f\t%s\n", next->time.start, next->name);
+}
+
+const file_format format_onsets = {.append_label = append_onset};
+
 static bool append_line(summary *about SFE_UNUSED, const label *next, sfe_buffer *bytes,
                         sfe_error *error) {
     if (!check_text(next->name, "a line of text", true, error))

@@ -8,8 +8,8 @@
 
 from ._asyncio import AsyncStream
 from ._model import Model
-from ._stream import Stream, features, phones
-from ._wire import AudioWarning, Block, Description, Error, Phone
+from ._stream import Stream, features, onsets, phones
+from ._wire import AudioWarning, Block, Description, Error, Onset, Phone
 
 __all__ = [
     "AsyncStream",
@@ -18,8 +18,10 @@ __all__ = [
     "Description",
     "Error",
     "Model",
+    "Onset",
     "Phone",
     "Stream",
     "features",
+    "onsets",
     "phones",
 ]

@@ -58,7 +58,7 @@ async def blocks_of(reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
 
 
 class AsyncStream(AsyncIterator[Event]):
-    """Inside `async with`, gives each Block of frames and each Phone as it comes.
+    """Inside `async with`, gives each Block of frames, each Phone and each Onset as it comes.
 
     `audio` is a StreamReader or an async iterable of chunks; without one,
     call `push` and `end`. The other arguments are Stream's. `description` is there on entering.

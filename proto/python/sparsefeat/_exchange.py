@@ -12,7 +12,7 @@ from ._audio import Chunk, pieces_of
 from ._options import assignments
 from ._samples import Samples
 
-Event = Union[wire.Block, wire.Phone]
+Event = Union[wire.Block, wire.Phone, wire.Onset]
 
 
 class Requests:
@@ -63,6 +63,8 @@ class Replies:
             self.is_done = True
         elif kind == wire.PHONE and self.description:
             return wire.parse_phone(payload, self.description.phones)
+        elif kind == wire.ONSET and self.description:
+            return wire.parse_onset(payload, self.description.phones)
         elif kind == wire.FRAMES and self.description:
             first, about = int.from_bytes(payload[:8], "little"), self.description
             frames = np.frombuffer(payload, "<f4", offset=8).reshape(-1, about.width)

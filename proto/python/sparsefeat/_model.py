@@ -26,6 +26,10 @@ class CPhone(ctypes.Structure):
     _fields_ = [("start", c_double), ("end", c_double), ("name", c_char_p), ("confidence", c_float)]
 
 
+class COnset(ctypes.Structure):
+    _fields_ = [("start", c_double), ("name", c_char_p)]
+
+
 SIGNATURES: dict[str, list[Any]] = {  # the result, then the arguments
     "engine_open": [c_void_p, c_char_p, c_char_p, c_size_t],
     "engine_close": [None, c_void_p],
@@ -39,6 +43,7 @@ SIGNATURES: dict[str, list[Any]] = {  # the result, then the arguments
     "extractor_end": [c_int, c_void_p],
     "extractor_pull": [c_int, c_void_p, c_void_p, c_size_t, POINTER(c_size_t)],
     "extractor_phone": [POINTER(CPhone), c_void_p],
+    "extractor_onset": [POINTER(COnset), c_void_p],
     "extractor_error": [c_char_p, c_void_p],
     "extractor_warning": [c_char_p, c_void_p],
 }
@@ -53,7 +58,7 @@ def library() -> ctypes.CDLL:
             function.restype, function.argtypes = result, arguments
     except (OSError, AttributeError) as cause:
         raise wire.Error(
-            f"sparsefeat.Model needs libsparsefeat 0.2 or later ({cause}). Install the Debian "
+            f"sparsefeat.Model needs libsparsefeat 0.3 or later ({cause}). Install the Debian "
             "package, or run `sudo meson install -C build && sudo ldconfig` in the source, or set "
             "SPARSEFEAT_LIBRARY to the library's path."
         ) from cause
@@ -73,11 +78,12 @@ def c_strings(texts: list[bytes]) -> Any:
 
 
 class Extractor:
-    """Gathers one recording's frames and phones."""
+    """Gathers one recording's frames, phones and onsets."""
 
     def __init__(self, handle: int) -> None:
         self.handle, self.count = handle, 0
         self.phones: list[wire.Phone] = []
+        self.onsets: list[wire.Onset] = []
         self.rows = np.empty((FIRST_ROWS, library().sfe_extractor_width(handle)), np.float32)
 
     def check(self, status: int) -> None:
@@ -99,6 +105,8 @@ class Extractor:
                 self.phones.append(
                     wire.Phone(found.start, found.end, found.name.decode(), found.confidence)
                 )
+            while onset := library().sfe_extractor_onset(self.handle):
+                self.onsets.append(wire.Onset(onset.contents.start, onset.contents.name.decode()))
             if self.count < len(self.rows):
                 return
             self.rows.resize((2 * self.count, self.rows.shape[1]), refcheck=False)
@@ -178,3 +186,7 @@ class Model:
     def phones(self, audio: Audio, rate: int | None = None, **options: Any) -> list[wire.Phone]:
         """The phones of a whole recording, from a model with a phone head."""
         return self._extract(audio, rate, {**options, "stage": "phones"}).phones
+
+    def onsets(self, audio: Audio, rate: int | None = None, **options: Any) -> list[wire.Onset]:
+        """The onsets that a live stream of this recording would give."""
+        return self._extract(audio, rate, {**options, "stage": "onsets"}).onsets

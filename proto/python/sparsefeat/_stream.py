@@ -9,7 +9,7 @@ import os
 import queue
 import threading
 import weakref
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Literal, Union
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Literal, TypeVar, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Form = Literal["split", "signed", "absolute"]
 Channel = Union[int, Literal["all"]]
+Heard = TypeVar("Heard", wire.Phone, wire.Onset)
 
 
 class Sender(threading.Thread):
@@ -87,6 +88,7 @@ class Stream(Iterator[Frames]):
     Arrays need `rate`, in Hz. Bytes are a WAV, RF64 or SPHERE file
     unless `raw` declares them, as in "s16le:16000:1". The other options are the protocol's.
     With phones among the stages, each is appended to `phones` as the blocks are read.
+    Onsets are appended to `onsets` in the same way.
 
     A refusal by the daemon is raised as Error. Whatever `audio` raises is raised as it is.
     Reading ends quietly only when the stream is complete, or the caller has closed it.
@@ -114,6 +116,7 @@ class Stream(Iterator[Frames]):
         more |= dict(channel=channel, strict_rate=strict_rate or None, cmvn_stats=cmvn_stats)
         requests = Requests(rate, options_of(rate, more), self._is_live)
         self.phones: collections.deque[wire.Phone] = collections.deque()
+        self.onsets: collections.deque[wire.Onset] = collections.deque()
         self._replies = Replies()
         self._connection = wire.Connection(socket)
         self._sender = Sender(self._connection, audio, requests)
@@ -162,6 +165,9 @@ class Stream(Iterator[Frames]):
             if gathers_phones and isinstance(event, wire.Phone):
                 self.phones.append(event)
                 return None
+            if gathers_phones and isinstance(event, wire.Onset):
+                self.onsets.append(event)
+                return None
             return event
         except BaseException as failure:
             if isinstance(failure, wire.Error) and not self._hang_up.alive:
@@ -181,7 +187,7 @@ class Stream(Iterator[Frames]):
             raise wire.Error(text, code) from self._failure
 
     def _next_event(self, gathers_phones: bool = False) -> Any:
-        """The next Block or Phone, or None at the end."""
+        """The next Block, Phone or Onset, or None at the end."""
         while self._hang_up.alive:
             if (event := self._receive(gathers_phones)) is not None:
                 return event
@@ -189,7 +195,7 @@ class Stream(Iterator[Frames]):
         return None
 
     def events(self) -> Iterator[Event]:
-        """In place of iterating: each Block, with its time, and each Phone, as they come."""
+        """In place of iterating: each Block, with its time, Phone and Onset, as they come."""
         return iter(self._next_event, None)  # A generator would end quietly after an exception.
 
     def __next__(self) -> Frames:
@@ -216,21 +222,24 @@ class Recording(Stream):
     _is_live = False
 
 
-class Phones(Iterator[wire.Phone]):
-    """Opens its stream at the first read. Unlike a generator, it outlives an exception."""
+class Phones(Iterator[Heard]):
+    """The phones or the onsets of a stream, which it opens at the first read. Unlike a generator,
+    it outlives an exception."""
 
-    def __init__(self, open_stream: Callable[[], Stream]) -> None:
-        self._open_stream = open_stream
+    def __init__(self, stage: str, audio: Audio, rate: int | None, options: dict[str, Any]) -> None:
+        if not options.get("model") and not options.get("model_id"):
+            options["model"] = "english-1"
+        self._open_stream = lambda: Stream(required(audio), rate, stage=stage, **options)
         self._stream: Stream | None = None
         self._is_closed = False
 
-    def __next__(self) -> wire.Phone:
+    def __next__(self) -> Heard:
         if self._is_closed:
             raise StopIteration
         self._stream = self._stream or self._open_stream()
         if self._is_closed:  # Another thread did that while the stream was opening.
             self._stream.close()
-        phone: wire.Phone | None = self._stream._next_event()
+        phone: Heard | None = self._stream._next_event()
         if phone is None:
             raise StopIteration
         return phone
@@ -272,6 +281,9 @@ def features(audio: Audio, rate: int | None = None, **options: Any) -> Frames:
 def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wire.Phone]:
     """Yields each phone as it is decided. The arguments are Stream's; the model is english-1 unless
     another is named."""
-    if not options.get("model") and not options.get("model_id"):
-        options["model"] = "english-1"
-    return Phones(lambda: Stream(required(audio), rate, stage="phones", **options))
+    return Phones[wire.Phone]("phones", audio, rate, options)
+
+
+def onsets(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wire.Onset]:
+    """Yields each phone as it starts. The arguments are those of `phones`."""
+    return Phones[wire.Onset]("onsets", audio, rate, options)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 Frames = NDArray[np.float32]
 
 START, AUDIO, END = 1, 2, 3
-DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE = range(129, 136)
+DESCRIPTION, FRAMES, DONE, WARNING, ERROR, REPORT, PHONE, ONSET = range(129, 137)
 OVER_LIMIT = 4
 
 DEFAULT_SOCKET = "/run/sparsefeat.sock"
@@ -47,7 +47,7 @@ class Description:
     frame_length: int  # samples at that rate
     frame_shift: int  # samples at that rate
     look_ahead: float  # seconds; infinite if frames wait for the end of the audio
-    phones: tuple[str, ...] = ()  # with posteriors or phones: the names, in the posteriors' order
+    phones: tuple[str, ...] = ()  # with posteriors, phones or onsets: in the posteriors' order
 
 
 class Block(NamedTuple):
@@ -67,6 +67,13 @@ class Phone(NamedTuple):
     confidence: float  # from 0 to 1
 
 
+class Onset(NamedTuple):
+    """A phone that has just started. It is provisional: the final phones may differ."""
+
+    start: float  # seconds
+    name: str
+
+
 def parse_description(payload: bytes | bytearray) -> Description:
     width, rate, length, shift, microseconds, model_id = struct.unpack_from("<5I64s", payload)
     look_ahead = math.inf if microseconds == 0xFFFFFFFF else microseconds / 1e6
@@ -80,13 +87,18 @@ def parse_phone(payload: bytes | bytearray, names: tuple[str, ...]) -> Phone:
     return Phone(start, end, names[index], confidence)
 
 
+def parse_onset(payload: bytes | bytearray, names: tuple[str, ...]) -> Onset:
+    start, index = struct.unpack_from("<dI", payload)
+    return Onset(start, names[index])
+
+
 def parse_text(payload: bytes | bytearray) -> str:
     return payload[4:].rstrip(b"\0").decode(errors="replace")
 
 
 def check_has_rows(width: int) -> None:
     if width == 0:
-        raise ValueError("phones are not rows of a matrix; ask for them with phones()")
+        raise ValueError("phones are not rows of a matrix; ask for them with phones() or onsets()")
 
 
 def socket_path(path: str | os.PathLike[str] | None) -> str:
