@@ -11,7 +11,11 @@ import numpy as np
 from timing import CORES, FESTVOX, main, measured, table
 import pauses
 from audio import BOOK, decoded, samples_of, saved, wav
-from programs import ROOT, SPARSEFEAT
+from onsets import agreement
+from programs import BUILD, ROOT, SPARSEFEAT
+
+sys.path.append(str(ROOT / "proto/python"))
+from sparsefeat import _model as binding  # noqa: E402
 
 DATA = os.environ.get("SPARSEFEAT_TEST_DATA") and ROOT / os.environ["SPARSEFEAT_TEST_DATA"]
 MODELS = "/usr/share/pocketsphinx/model/en-us"
@@ -73,6 +77,43 @@ def delay():
     table(*rows)
 
 
+def heard_live(model, samples):
+    """The onsets, the delay of each in seconds, and the final phones. The audio is pushed 5 ms at
+    a time, so each frame ends where a push does."""
+    settings = binding.c_strings([b"raw=s16le:16000:1", b"stage=onsets,phones"])
+    handle = binding.opened(binding.library().sfe_extractor_open, model._engine, settings)
+    extractor, pushed = binding.Extractor(handle), []
+
+    def chunks():
+        for stop in range(80, len(samples) + 80, 80):
+            yield samples[stop - 80 : stop].tobytes()
+            pushed.extend([stop] * (len(extractor.onsets) - len(pushed)))
+
+    extractor.take(chunks())
+    extractor.pull()
+    binding.library().sfe_extractor_close(handle)
+    pushed.extend([len(samples)] * (len(extractor.onsets) - len(pushed)))
+    delays = [stop / 16000 - onset.start for stop, onset in zip(pushed, extractor.onsets)]
+    return extractor.onsets, delays, extractor.phones
+
+
+def onsets():
+    if not DATA:
+        print("skipped: SPARSEFEAT_TEST_DATA is not set")
+        return
+    os.environ["SPARSEFEAT_LIBRARY"] = str(BUILD / "model/libsparsefeat.so.0")
+    model = binding.Model("english-1")
+    rows = [["Corpus", "Frames that agree, %", "Worst delay, ms", "Onsets for each final phone"]]
+    for corpus in ("timit-sample", "librispeech/test"):
+        paths = [path for path in (DATA / corpus).rglob("*") if path.suffix in (".wav", ".flac")]
+        told, delays, final = zip(*(heard_live(model, decoded(p).astype("<i2")) for p in paths))
+        agrees = np.concatenate(list(map(agreement, told, final)))
+        worst_ms = 1000 * np.concatenate(delays).max()
+        ratio = sum(map(len, told)) / sum(map(len, final))
+        rows.append([corpus, f"{100 * agrees.mean():.1f}", f"{worst_ms:.1f}", f"{ratio:.2f}"])
+    table(*rows)
+
+
 def no_speech():
     room = samples_of(next(BOOK.glob("*0880.wav")))[:3000].astype(float)
     rows = [["Ten minutes of", "False phones"]]
@@ -84,4 +125,4 @@ def no_speech():
 
 
 if __name__ == "__main__":
-    main([peer, delay, no_speech])
+    main([peer, delay, onsets, no_speech])

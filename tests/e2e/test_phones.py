@@ -113,6 +113,18 @@ def test_with_time_to_spare_the_decoder_finds_the_best_path(path):
     assert np.mean(np.abs(shifts) < 0.01) > 0.85
 
 
+def test_onsets_follow_the_best_path_three_frames_behind():
+    posteriors, expected = state_posteriors(SENTENCE), []
+    for frame in range(len(posteriors)):
+        best = viterbi(posteriors[: frame + 4])
+        name = [name for first, name in best if first <= frame][-1]
+        if not expected or name != expected[-1][1]:
+            expected.append((f"{frame and (frame + 0.75) / 100:.7f}", name))
+    said = run("phones", SENTENCE, *ENGLISH, "--onsets", "--max-delay", 2000).stdout.decode()
+    told = {tuple(line.split("\t")) for line in said.splitlines()}
+    assert len(told ^ set(expected)) <= 2  # Rounding may move one boundary.
+
+
 def received_phones(client):
     while True:
         kind, payload = client.receive()

@@ -58,6 +58,13 @@ def test_phones_are_the_daemons(daemon):
 
 
 @needs_library
+def test_onsets_are_the_daemons(daemon):
+    served = list(sparsefeat.onsets(SPEECH, model="english-1", socket=daemon.socket))
+    model = sparsefeat.Model("english-1")
+    assert model.onsets(SPEECH) == model.onsets(np.array_split(SAMPLES, 99), 16000) == served != []
+
+
+@needs_library
 def test_faults_are_raised_and_warnings_given():
     model = sparsefeat.Model()
     with pytest.raises(sparsefeat.Error, match="not audio"):

@@ -136,7 +136,8 @@ def test_the_interface_of_the_c_libraries():
     libraries = [BUILD / "model/libsparsefeat.so.0", BUILD / "proto/libsparsefeat-client.so.0"]
     listing = ["nm", "--dynamic", "--defined-only", "--just-symbols", *libraries]
     exported = re.findall(r"^sfe_\w+", subprocess.check_output(listing, text=True), re.M)
-    assert sorted(exported) == sorted(re.findall(r"(sfe_\w+)\(", source.read_text()))
+    released, added_since = re.findall(r"(sfe_\w+)\(", source.read_text()), ["sfe_extractor_onset"]
+    assert sorted(exported) == sorted(released + added_since)
 
 
 def test_the_interface_of_the_python_package():

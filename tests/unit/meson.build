@@ -4,6 +4,8 @@ endforeach
 
 test('align', executable('align_test', 'align_test.c', dependencies: [align, cmocka]), timeout: 120)
 
+test('onsets', executable('onsets_test', 'onsets_test.c', dependencies: [model, cmocka]))
+
 library_test = executable(
   'library_test',
   'library_test.c',

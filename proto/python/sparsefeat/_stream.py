@@ -229,7 +229,9 @@ class Phones(Iterator[Heard]):
     def __init__(self, stage: str, audio: Audio, rate: int | None, options: dict[str, Any]) -> None:
         if not options.get("model") and not options.get("model_id"):
             options["model"] = "english-1"
-        self._open_stream = lambda: Stream(required(audio), rate, stage=stage, **options)
+        self._open_stream: Callable[[], Stream] = lambda: Stream(
+            required(audio), rate, stage=stage, **options
+        )
         self._stream: Stream | None = None
         self._is_closed = False
 
