@@ -152,6 +152,10 @@ it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
 *--model* _MODEL_
 	A model with a phone head, if not *english-1*.
 
+*--onsets*
+	Print each phone as it starts, within 140 ms: its time, a tab and its name.
+	These are provisional, so they are only for one recording, on standard output.
+
 *--max-delay* _MS_
 	The most audio that may follow a phone before it is written; by default 300.
 	Less makes more errors.

@@ -1,14 +1,17 @@
 """The programs in docs/examples."""
 
 import os
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import sparsefeat
 
-from audio import SPEECH, samples_of, saved, wav
-from programs import BUILD, ROOT, SPARSEFEAT, from_environment, matrix
+from audio import BOOK, SPEECH, samples_of, saved, wav
+from programs import BUILD, ROOT, SPARSEFEAT, from_environment, matrix, run
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -72,6 +75,36 @@ def test_live_asyncio():
     )
     wanted = subprocess.check_output([SPARSEFEAT, "phones", SPEECH], text=True)
     assert [line.split()[2] for line in said.splitlines()] == wanted.split()[2::3]
+
+
+def test_mouth_shapes():
+    sentence = next(BOOK.glob("*0880.wav"))  # "He was not an ill disposed young man."
+    example, recorder = EXAMPLES / "mouth_shapes.py", ["sox", sentence, "-t", "raw", "-"]
+    said = subprocess.check_output([sys.executable, example, *recorder], text=True).split()
+    times, shapes = list(map(float, said[::2])), said[1::2]
+    assert times == sorted(times) and all(a != b for a, b in zip(shapes, shapes[1:]))
+    assert shapes[0] == shapes[-1] == "rest"
+    later = iter(shapes)  # The lips purse for "was", and meet for "-posed" and for "man".
+    assert all(shape in later for shape in ["pucker", "teeth", "closed", "teeth", "closed"])
+    with sparsefeat.Stream(b"", raw="s16le:16000:1", model="english-1", stage="onsets") as stream:
+        assert set(runpy.run_path(str(example))["SHAPES"]) == set(stream.description.phones)
+
+
+def test_cut_at_pauses():
+    sentences = [samples_of(next(BOOK.glob(f"*{number}.wav"))) for number in ("0880", "0930")] * 2
+    pause = np.random.default_rng(0).normal(0, 20, 24000).astype("<i2")
+    samples = np.concatenate([part for sentence in sentences for part in (pause, sentence)])
+    command = [sys.executable, EXAMPLES / "cut_at_pauses.py", saved("a talk.wav", wav(samples))]
+    subprocess.run([*command, "data"], check=True)
+    run("extract", "data", "--stage", "mfcc", "-o", "rows/")
+    segments = [line.split() for line in Path("data/segments").read_text().splitlines()]
+    assert len(segments) == len(sentences)
+    ends = np.cumsum([len(pause) + len(sentence) for sentence in sentences]) / 16000
+    for (key, _, start, end), sentence, true_end in zip(segments, sentences, ends):
+        assert abs(float(start) - (true_end - len(sentence) / 16000)) < 0.3
+        assert abs(float(end) - true_end) < 0.3
+        assert abs(len(np.load(f"rows/{key}.npy")) - 100 * (float(end) - float(start))) < 3
+    assert subprocess.run([*command, "data"], capture_output=True).returncode == 1
 
 
 def test_data_loader():
