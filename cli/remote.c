@@ -64,10 +64,12 @@ static void warn(const exchange *x, const char *text) {
     sfe_monitor_warn(&console, &warning);
 }
 
-static bool take_phone(sfe_phone_sink sink, const sfe_event *event, sfe_error *error) {
+static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *error) {
+    const sfe_phone_sink sink = x->job->phones;
     const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
                                   .name = event->phone,
-                                  .confidence = event->confidence};
+                                  .confidence = event->confidence,
+                                  .is_onset = event->kind == SFE_EVENT_ONSET};
     return !sink.take || sink.take(sink.user, &phone, error);
 }
 
@@ -79,9 +81,8 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
     case SFE_EVENT_FRAMES:
         return take_frames(x, event, error);
     case SFE_EVENT_PHONE:
-        return take_phone(x->job->phones, event, error);
     case SFE_EVENT_ONSET:
-        return take_phone(x->job->onsets, event, error);
+        return take_phone(x, event, error);
     case SFE_EVENT_WARNING:
         warn(x, event->text);
         return true;
@@ -171,9 +172,7 @@ static bool begin(exchange *x, sfe_error *error) {
         list_add(&settings, channel);
     }
     if (x->job->phones.take)
-        list_add(&settings, "stage=phones");
-    if (x->job->onsets.take)
-        list_add(&settings, "stage=onsets");
+        list_add(&settings, x->job->wants_onsets ? "stage=onsets" : "stage=phones");
     x->client = remote_connect(x->socket, error);
     if (!x->client)
         return false;

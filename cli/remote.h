@@ -16,7 +16,7 @@ typedef struct {
     const sfe_labels *labels; /* if set, the sink takes one pooled vector for each */
     sfe_sink sink;
     sfe_phone_sink phones; /* if set, takes the phones, and there are no frames */
-    sfe_phone_sink onsets; /* likewise, in place of the phones */
+    bool wants_onsets;     /* in place of the final phones */
     double *row_seconds;   /* if set, is given the frame shift before the sink is first called */
 } remote_job;
 

@@ -315,7 +315,7 @@ static bool send_onsets(turn *t) {
 }
 
 static bool send_phones(turn *t) {
-    for (sfe_recognised next; sfe_stream_phone(t->session->stream, &next);) {
+    for (sfe_recognised next; sfe_stream_final_phone(t->session->stream, &next);) {
         const sfe_wire_phone phone = {.start = next.time.start,
                                       .end = next.time.end,
                                       .index = (uint32_t)next.index,

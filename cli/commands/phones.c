@@ -10,7 +10,7 @@
 
 typedef struct {
     char **operands;
-    bool is_corpus, allow_commands, wants_onsets;
+    bool is_corpus, allow_commands;
     output_batch batch;
     remote_job remote;         /* does the work if it has a socket */
     sfe_extraction extraction; /* does the work otherwise */
@@ -25,16 +25,12 @@ static bool write_phone(void *w, const sfe_recognised *phone, sfe_error *error) 
 
 static bool recognise(void *user, const sfe_utterance *utterance, writer *w, sfe_error *error) {
     const request *r = user;
-    const sfe_phone_sink sink = {.take = write_phone, .user = w};
     remote_job remote = r->remote;
-    if (r->wants_onsets)
-        remote.onsets = sink;
-    else
-        remote.phones = sink;
+    remote.phones = (sfe_phone_sink){.take = write_phone, .user = w};
     if (remote.socket)
         return remote_run(&remote, utterance, error);
-    const sfe_extract_sinks sinks = {.phones = remote.phones, .onsets = remote.onsets};
-    return sfe_extraction_run(&r->extraction, utterance, sinks, error);
+    return sfe_extraction_run(&r->extraction, utterance,
+                              (sfe_extract_sinks){.phones = remote.phones}, error);
 }
 
 static bool run_recording(request *r, sfe_error *error) {
@@ -78,7 +74,7 @@ static bool run_corpus(request *r, sfe_error *error) {
 }
 
 static bool run(request *r, sfe_error *error) {
-    const char *stage = r->wants_onsets ? "stage=onsets" : "stage=phones";
+    const char *stage = r->remote.wants_onsets ? "stage=onsets" : "stage=phones";
     if (!sfe_options_set(&r->extraction.options, stage, error))
         return false;
     if (!r->remote.socket) {
@@ -102,7 +98,7 @@ int phones_command(int argc, char **argv) {
         {"model", "MODEL", "a model with a phone head: a file or, with --socket, a name",
          SFE_PHONE_MODEL, .text = &r.remote.model},
         {"onsets", NULL, "print each phone as it starts: a provisional time and name",
-         .flag = &r.wants_onsets},
+         .flag = &r.remote.wants_onsets},
         stream_option("max-delay", settings),
         {"socket", "PATH", "use the daemon at this socket", .text = &r.remote.socket},
         AUDIO_OPTIONS(settings),
@@ -122,8 +118,8 @@ int phones_command(int argc, char **argv) {
     r.is_corpus = r.operands[1] || sfe_is_corpus(r.operands[0]);
     guard_input(r.operands[0]);
     guard_input(r.remote.model);
-    r.batch.to = r.wants_onsets ? destination_for_onsets(output, r.is_corpus)
-                                : destination_for_phones(output, r.is_corpus);
+    r.batch.to = r.remote.wants_onsets ? destination_for_onsets(output, r.is_corpus)
+                                       : destination_for_phones(output, r.is_corpus);
     r.extraction.options = options_from(settings);
 
     sfe_error error;

@@ -25,13 +25,10 @@ static void forward_warning(const extract_job *job, sfe_error *warning) {
 
 static bool deliver(const extract_job *job, size_t count, sfe_error *error) {
     const sfe_sink rows = job->sinks.rows;
-    const sfe_phone_sink phones = job->sinks.phones, onsets = job->sinks.onsets;
+    const sfe_phone_sink phones = job->sinks.phones;
     const size_t width = sfe_stream_width(job->stream);
     if (width && !rows.take(rows.user, job->rows, count, width, error))
         return false;
-    for (sfe_recognised onset; onsets.take && sfe_stream_onset(job->stream, &onset);)
-        if (!onsets.take(onsets.user, &onset, error))
-            return false;
     for (sfe_recognised phone; phones.take && sfe_stream_phone(job->stream, &phone);)
         if (!phones.take(phones.user, &phone, error))
             return false;

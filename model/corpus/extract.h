@@ -7,7 +7,7 @@
 #include "model/file/sha256.h"
 #include "model/stream/stream.h"
 
-/* Takes phones as they are decided, or as they start. */
+/* Takes phones as they are decided. */
 typedef struct {
     bool (*take)(void *user, const sfe_recognised *phone, sfe_error *error);
     void *user;
@@ -17,7 +17,6 @@ typedef struct {
 typedef struct {
     sfe_sink rows;         /* needed if the options have a stage */
     sfe_phone_sink phones; /* for options that give phones */
-    sfe_phone_sink onsets; /* for options that give onsets */
     /* It is started with the choice of channel and the audio's bytes. Unlike the rows, those do not
      * depend on how a processor rounds. */
     sfe_sha256 *hash;

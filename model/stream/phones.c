@@ -83,7 +83,7 @@ static double seconds_before(const sfe_stream *stream, uint64_t frame) {
     return frame == 0 ? 0 : samples / (double)frontend->rate;
 }
 
-bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone) {
+bool sfe_stream_final_phone(sfe_stream *stream, sfe_recognised *phone) {
     if (sfe_buffer_size(&stream->phones) == 0)
         return false;
     const sfe_decoded_phone *next = sfe_buffer_data(&stream->phones);
@@ -102,7 +102,12 @@ bool sfe_stream_onset(sfe_stream *stream, sfe_recognised *onset) {
     const sfe_decoded_onset *next = sfe_buffer_data(&stream->onsets);
     *onset = (sfe_recognised){.time.start = seconds_before(stream, next->frame),
                               .index = next->phone,
-                              .name = stream->model->head.names[next->phone]};
+                              .name = stream->model->head.names[next->phone],
+                              .is_onset = true};
     sfe_buffer_drop(&stream->onsets, sizeof *next);
     return true;
+}
+
+bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone) {
+    return sfe_stream_onset(stream, phone) || sfe_stream_final_phone(stream, phone);
 }

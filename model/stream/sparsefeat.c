@@ -162,7 +162,7 @@ int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, siz
 
 const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor) {
     sfe_recognised next;
-    if (extractor->has_failed || !sfe_stream_phone(extractor->stream, &next))
+    if (extractor->has_failed || !sfe_stream_final_phone(extractor->stream, &next))
         return NULL;
     extractor->phone = (sfe_phone){.start = next.time.start,
                                    .end = next.time.end,

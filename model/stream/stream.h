@@ -15,6 +15,7 @@ typedef struct {
     size_t index;     /* among the head's phones */
     const char *name; /* the model owns it */
     float confidence;
+    bool is_onset; /* It is provisional, and its end and confidence are 0. */
 } sfe_recognised;
 
 /* The model must outlive the stream. The options are copied. */
@@ -55,12 +56,12 @@ enum { SFE_STREAMS_AT_ONCE = 24 };
 bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
 void sfe_streams_encode(sfe_stream *const *streams, size_t count);
 
-/* Takes the next phone that a pull has decided, if there is one. */
+/* Takes the next onset that a pull has found or else the next final phone, if there is one. */
 bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
 
-/* Takes the next phone that a pull has heard start, if there is one. It is provisional, and its end
- * and confidence are 0. */
+/* Each takes only its own kind. */
 bool sfe_stream_onset(sfe_stream *stream, sfe_recognised *onset);
+bool sfe_stream_final_phone(sfe_stream *stream, sfe_recognised *phone);
 
 /* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
