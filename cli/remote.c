@@ -68,7 +68,8 @@ static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *err
     const sfe_phone_sink sink = x->job->phones;
     const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
                                   .name = event->phone,
-                                  .confidence = event->confidence};
+                                  .confidence = event->confidence,
+                                  .is_onset = event->kind == SFE_EVENT_ONSET};
     return !sink.take || sink.take(sink.user, &phone, error);
 }
 
@@ -80,6 +81,7 @@ static bool take_event(exchange *x, const sfe_event *event, sfe_error *error) {
     case SFE_EVENT_FRAMES:
         return take_frames(x, event, error);
     case SFE_EVENT_PHONE:
+    case SFE_EVENT_ONSET:
         return take_phone(x, event, error);
     case SFE_EVENT_WARNING:
         warn(x, event->text);
@@ -170,7 +172,7 @@ static bool begin(exchange *x, sfe_error *error) {
         list_add(&settings, channel);
     }
     if (x->job->phones.take)
-        list_add(&settings, "stage=phones");
+        list_add(&settings, x->job->wants_onsets ? "stage=onsets" : "stage=phones");
     x->client = remote_connect(x->socket, error);
     if (!x->client)
         return false;

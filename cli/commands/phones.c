@@ -74,7 +74,8 @@ static bool run_corpus(request *r, sfe_error *error) {
 }
 
 static bool run(request *r, sfe_error *error) {
-    if (!sfe_options_set(&r->extraction.options, "stage=phones", error))
+    const char *stage = r->remote.wants_onsets ? "stage=onsets" : "stage=phones";
+    if (!sfe_options_set(&r->extraction.options, stage, error))
         return false;
     if (!r->remote.socket) {
         r->extraction.model = r->model = sfe_model_load(r->remote.model, error);
@@ -96,6 +97,8 @@ int phones_command(int argc, char **argv) {
         label_format_option(&output),
         {"model", "MODEL", "a model with a phone head: a file or, with --socket, a name",
          SFE_PHONE_MODEL, .text = &r.remote.model},
+        {"onsets", NULL, "print each phone as it starts: a provisional time and name",
+         .flag = &r.remote.wants_onsets},
         stream_option("max-delay", settings),
         {"socket", "PATH", "use the daemon at this socket", .text = &r.remote.socket},
         AUDIO_OPTIONS(settings),
@@ -115,7 +118,8 @@ int phones_command(int argc, char **argv) {
     r.is_corpus = r.operands[1] || sfe_is_corpus(r.operands[0]);
     guard_input(r.operands[0]);
     guard_input(r.remote.model);
-    r.batch.to = destination_for_phones(output, r.is_corpus);
+    r.batch.to = r.remote.wants_onsets ? destination_for_onsets(output, r.is_corpus)
+                                       : destination_for_phones(output, r.is_corpus);
     r.extraction.options = options_from(settings);
 
     sfe_error error;

@@ -18,6 +18,7 @@ struct sfe_extractor {
     bool has_failed;
     sfe_error error, warning, file_warning;
     sfe_phone phone;
+    sfe_onset onset;
 };
 
 sfe_engine *sfe_engine_open(const char *model, char *error, size_t error_size) {
@@ -161,13 +162,21 @@ int sfe_extractor_pull(sfe_extractor *extractor, float *frames, size_t room, siz
 
 const sfe_phone *sfe_extractor_phone(sfe_extractor *extractor) {
     sfe_recognised next;
-    if (extractor->has_failed || !sfe_stream_phone(extractor->stream, &next))
+    if (extractor->has_failed || !sfe_stream_final_phone(extractor->stream, &next))
         return NULL;
     extractor->phone = (sfe_phone){.start = next.time.start,
                                    .end = next.time.end,
                                    .name = next.name,
                                    .confidence = next.confidence};
     return &extractor->phone;
+}
+
+const sfe_onset *sfe_extractor_onset(sfe_extractor *extractor) {
+    sfe_recognised next;
+    if (extractor->has_failed || !sfe_stream_onset(extractor->stream, &next))
+        return NULL;
+    extractor->onset = (sfe_onset){.start = next.time.start, .name = next.name};
+    return &extractor->onset;
 }
 
 const char *sfe_extractor_error(const sfe_extractor *extractor) {

@@ -15,13 +15,14 @@ typedef struct {
     size_t index;     /* among the head's phones */
     const char *name; /* the model owns it */
     float confidence;
+    bool is_onset; /* It is provisional, and its end and confidence are 0. */
 } sfe_recognised;
 
 /* The model must outlive the stream. The options are copied. */
 sfe_stream *sfe_stream_new(const sfe_model *model, const sfe_options *options, sfe_error *error);
 void sfe_stream_free(sfe_stream *stream);
 
-/* Floats in a row: 0 if it gives only phones, and the rows of a pull may then be NULL. */
+/* Floats in a row: 0 if it gives only phones or onsets. The rows of a pull may then be NULL. */
 size_t sfe_stream_width(const sfe_stream *stream);
 
 /* The model's front end, with any changes that the options make. */
@@ -55,8 +56,12 @@ enum { SFE_STREAMS_AT_ONCE = 24 };
 bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
 void sfe_streams_encode(sfe_stream *const *streams, size_t count);
 
-/* Takes the next phone that a pull has decided, if there is one. */
+/* Takes the next onset that a pull has found or else the next final phone, if there is one. */
 bool sfe_stream_phone(sfe_stream *stream, sfe_recognised *phone);
+
+/* Each takes only its own kind. */
+bool sfe_stream_onset(sfe_stream *stream, sfe_recognised *onset);
+bool sfe_stream_final_phone(sfe_stream *stream, sfe_recognised *phone);
 
 /* Takes the next warning that a push, a pull or the finish has raised, if there is one. */
 bool sfe_stream_warning(sfe_stream *stream, sfe_error *warning);
