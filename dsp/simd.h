@@ -71,6 +71,12 @@ SFE_INLINE float sfe_sum_floats(const float *values, size_t count) {
     return sum;
 }
 
+/* Rounds half away from zero, to at most `limit` either way. A loop of it is vectorised. */
+SFE_INLINE int32_t sfe_round_within(float x, float limit) {
+    const float size = __builtin_fabsf(x) + 0.5f;
+    return (int32_t)__builtin_copysignf(size < limit ? size : limit, x);
+}
+
 SFE_INLINE sfe_vec sfe_clamp_min(sfe_vec v, float min) {
     sfe_bits above = v > min;
     return (sfe_vec)((above & (sfe_bits)v) | (~above & (sfe_bits)((sfe_vec){0} + min)));

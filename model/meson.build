@@ -31,6 +31,7 @@ model = declare_dependency(
     'bundled/bundled.c',
     'encoder/affine.c',
     'encoder/encoder.c',
+    'encoder/int16_affine.c',
     'encoder/layer/layer.c',
     'encoder/layer/normalised.c',
     'encoder/layer/sigmoid.c',

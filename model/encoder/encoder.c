@@ -42,6 +42,27 @@ SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
     return !overflowed;
 }
 
+/* Returns whether the rows were finite. Their gains are found first, so that the processor can work
+ * on several rows' sums at once. */
+SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
+    float gains[SFE_ENCODER_ROWS];
+    bool are_finite = true;
+    for (size_t i = 0; i < batch->count; i++) {
+        const float *row = batch->out + i * batch->out_stride;
+        const float squares = sfe_dot_floats(row, row, features);
+        gains[i] = 1 / sqrtf(squares + 1e-8f);
+        are_finite &= isfinite(squares) != 0;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        float *row = batch->out + i * batch->out_stride;
+        const float gain = gains[i];
+#pragma omp simd
+        for (size_t j = 0; j < features; j++)
+            row[j] *= gain;
+    }
+    return are_finite;
+}
+
 /* `between` has room for what each layer but the last makes of the rows. */
 static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                        float *between, sfe_error *error) {
@@ -54,7 +75,7 @@ static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, con
         if (!layer->kind->apply(layer, &step, error))
             return false;
         /* Loading cannot rule out overflow: FISTA may diverge, and layers multiply their gains. */
-        if (!is_finite(&step, layer->features))
+        if (!(layer->kind->is_normalised ? normalise : is_finite)(&step, layer->features))
             return sfe_fail(error, SFE_E_MODEL, "layer %zu of the model overflows on this input",
                             i);
         step.in = step.out;

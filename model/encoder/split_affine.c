@@ -5,13 +5,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, ROUNDED_AT_ONCE = 256 };
+enum { ALIGNMENT = 64 };
 
 /* Below this, a row counts as zero, since the inverse of its scale would overflow. */
 static const float min_magnitude = 1e-30f;
 
 struct sfe_split_affine {
-    void (*multiply)(const sfe_int8_gemm_args *job);
+    const sfe_kernel *kernel;
     size_t features, outputs;
     size_t depth, columns; /* padded for the kernel */
     float *scales, *bias;
@@ -20,7 +20,7 @@ struct sfe_split_affine {
 
 sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t features, size_t outputs,
                                         sfe_error *error) {
-    const size_t depth = sfe_round_up(features, SFE_GROUP);
+    const size_t depth = sfe_round_up(features, SFE_INT8_STEP);
     const size_t columns = sfe_round_up(outputs, SFE_PANEL);
     const size_t header = sfe_round_up(sizeof(sfe_split_affine), ALIGNMENT);
     const size_t size = header + 2 * columns * (sizeof(float) + depth);
@@ -30,7 +30,7 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
     memset(affine, 0, size);
     float *scales = (float *)((char *)affine + header);
     *affine = (sfe_split_affine){
-        .multiply = kernel->multiply_int8,
+        .kernel = kernel,
         .features = features,
         .outputs = outputs,
         .depth = depth,
@@ -42,12 +42,17 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
     return affine;
 }
 
-SFE_VECTORISED static float scale_of(const float *values, size_t count) {
-    float largest = min_magnitude;
-#pragma omp simd reduction(max : largest)
-    for (size_t k = 0; k < count; k++)
-        largest = fabsf(values[k]) > largest ? fabsf(values[k]) : largest;
-    return largest / SFE_LARGEST_INT8;
+/* Magnitudes have the order of their bits, and a loop over integers is vectorised better. */
+SFE_INLINE float scale_of(const float *values, size_t count) {
+    int32_t largest = 0;
+    for (size_t k = 0; k < count; k++) {
+        int32_t bits;
+        memcpy(&bits, values + k, sizeof bits);
+        largest = (bits & INT32_MAX) > largest ? bits & INT32_MAX : largest;
+    }
+    float magnitude;
+    memcpy(&magnitude, &largest, sizeof magnitude);
+    return (magnitude > min_magnitude ? magnitude : min_magnitude) / SFE_LARGEST_INT8;
 }
 
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
@@ -55,81 +60,79 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
     const float scale = scale_of(weights, 2 * affine->features);
     for (size_t half = 0; half < 2; half++)
         for (size_t k = 0; k < affine->features; k++)
-            affine->weights[sfe_int8_index(affine->depth, k, half, output)] =
+            affine->weights[affine->kernel->int8_index(affine->depth, k, half, output)] =
                 (int8_t)lround((double)*weights++ / scale);
     affine->scales[output] = scale;
     affine->bias[output] = bias;
 }
 
-bool sfe_rounded_rows_open(sfe_rounded_rows *rounded, const sfe_split_affine *affine, size_t count,
-                           sfe_error *error) {
-    const size_t row_size = affine->columns * sizeof(int32_t) + sizeof(float) + 2 * affine->depth;
-    rounded->sums = sfe_allocated(malloc(count * row_size + 1), error);
-    if (!rounded->sums)
+SFE_VECTORISED static void round_rows(const sfe_batch *batch, size_t width, float step,
+                                      const sfe_rounded_rows *rounded) {
+    const size_t padded = sfe_round_up(width, SFE_INT8_STEP);
+    for (size_t i = 0; i < batch->count; i++) {
+        const float *restrict in = batch->in + i * batch->in_stride;
+        int8_t *restrict out = rounded->values + i * rounded->depth;
+        rounded->steps[i] = step > 0 ? step : scale_of(in, width);
+        const float gain = 1 / rounded->steps[i];
+        memset(out + padded - SFE_INT8_STEP, 0, SFE_INT8_STEP);
+#pragma omp simd
+        for (size_t k = 0; k < width; k++)
+            out[k] = (int8_t)sfe_round_within(in[k] * gain, SFE_LARGEST_INT8);
+    }
+}
+
+bool sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch, size_t width,
+                            float step, sfe_rounded_rows *rounded, sfe_error *error) {
+    const size_t count = batch->count, scratch_size = sfe_int8_scratch_size(count, affine->depth);
+    const size_t row_size = affine->columns * sizeof(int32_t) + sizeof(float) + affine->depth;
+    rounded->scratch = sfe_allocated(malloc(scratch_size + count * row_size), error);
+    if (!rounded->scratch)
         return false;
-    rounded->row_groups = affine->depth / SFE_GROUP;
-    rounded->steps = (float *)(rounded->sums + count * affine->columns);
-    rounded->groups = (sfe_int8_group *)(rounded->steps + count);
+    rounded->depth = affine->depth;
+    rounded->sums = (int32_t *)((char *)rounded->scratch + scratch_size);
+    rounded->values = (int8_t *)(rounded->sums + count * affine->columns);
+    rounded->steps = (float *)(rounded->values + count * affine->depth);
+    round_rows(batch, width, step, rounded);
     return true;
 }
 
-/* The magnitudes and the signs first go into arrays of their own, because a loop that fills the
- * groups directly is not vectorised. */
-SFE_VECTORISED static void round_values(const float *restrict x, size_t count, float gain,
-                                        sfe_int8_group *restrict out) {
-    uint8_t magnitudes[ROUNDED_AT_ONCE + SFE_GROUP], signs[ROUNDED_AT_ONCE + SFE_GROUP];
+SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const sfe_rounded_rows *rounded,
+                                   bool adds_input, const sfe_batch *batch) {
+    const float *restrict scales = affine->scales, *restrict bias = affine->bias;
+    for (size_t i = 0; i < batch->count; i++) {
+        const int32_t *restrict sums = rounded->sums + i * affine->columns;
+        const float *restrict in = batch->in + i * batch->in_stride, step = rounded->steps[i];
+        float *restrict out = batch->out + i * batch->out_stride;
+        if (adds_input) {
 #pragma omp simd
-    for (size_t k = 0; k < count; k++) {
-        const float steps = fabsf(x[k]) * gain + 0.5f;
-        magnitudes[k] = (uint8_t)(int32_t)(steps < SFE_LARGEST_INT8 ? steps : SFE_LARGEST_INT8);
-        signs[k] = x[k] < 0 ? UINT8_MAX : 0;
+            for (size_t j = 0; j < affine->outputs; j++)
+                out[j] = (float)sums[j] * step * scales[j] + bias[j] + in[j];
+        } else {
+#pragma omp simd
+            for (size_t j = 0; j < affine->outputs; j++)
+                out[j] = (float)sums[j] * step * scales[j] + bias[j];
+        }
     }
-    memset(magnitudes + count, 0, SFE_GROUP);
-    memset(signs + count, 0, SFE_GROUP);
-    for (size_t g = 0; g < sfe_divide_up(count, SFE_GROUP); g++) {
-        memcpy(out[g].magnitudes, magnitudes + g * SFE_GROUP, SFE_GROUP);
-        memcpy(out[g].signs, signs + g * SFE_GROUP, SFE_GROUP);
-    }
-}
-
-sfe_int8_group *sfe_rounded_rows_set(const sfe_rounded_rows *rounded, size_t row, const float *x,
-                                     size_t count, float step) {
-    sfe_int8_group *groups = rounded->groups + row * rounded->row_groups;
-    for (size_t k = 0; k < count; k += ROUNDED_AT_ONCE)
-        round_values(x + k, sfe_min(ROUNDED_AT_ONCE, count - k), 1 / step, groups + k / SFE_GROUP);
-    rounded->steps[row] = step;
-    return groups;
-}
-
-SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const int32_t *restrict sums,
-                                   float scale, float *restrict out) {
-    for (size_t j = 0; j < affine->outputs; j++)
-        out[j] = (float)sums[j] * scale * affine->scales[j] + affine->bias[j];
 }
 
 void sfe_split_affine_finish(const sfe_split_affine *affine, sfe_rounded_rows *rounded,
-                             const sfe_batch *batch) {
-    affine->multiply(&(sfe_int8_gemm_args){.rows = batch->count,
-                                           .depth = affine->depth,
-                                           .columns = affine->columns,
-                                           .left = rounded->groups,
-                                           .right = affine->weights,
-                                           .out = rounded->sums});
-    for (size_t i = 0; i < batch->count; i++)
-        rescale(affine, rounded->sums + i * affine->columns, rounded->steps[i],
-                batch->out + i * batch->out_stride);
-    free(rounded->sums);
+                             bool adds_input, const sfe_batch *batch) {
+    affine->kernel->multiply_int8(&(sfe_int8_gemm_args){.rows = batch->count,
+                                                        .depth = affine->depth,
+                                                        .columns = affine->columns,
+                                                        .left = rounded->values,
+                                                        .right = affine->weights,
+                                                        .out = rounded->sums,
+                                                        .scratch = rounded->scratch});
+    rescale(affine, rounded, adds_input, batch);
+    free(rounded->scratch);
 }
 
 bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch,
                           sfe_error *error) {
     sfe_rounded_rows rounded;
-    if (!sfe_rounded_rows_open(&rounded, affine, batch->count, error))
+    if (!sfe_split_affine_round(affine, batch, affine->features, 0, &rounded, error))
         return false;
-    for (size_t i = 0; i < batch->count; i++) {
-        const float *x = batch->in + i * batch->in_stride;
-        sfe_rounded_rows_set(&rounded, i, x, affine->features, scale_of(x, affine->features));
-    }
-    sfe_split_affine_finish(affine, &rounded, batch);
+    sfe_split_affine_finish(affine, &rounded, false, batch);
     return true;
 }

@@ -17,25 +17,23 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
                           float bias);
 
-/* Fails only for lack of memory. */
-bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch, sfe_error *error);
-
-/* The same in three steps, for a caller that rounds the input in its own way. */
+/* The rows of a batch, on their way through. */
 typedef struct {
-    size_t row_groups;
-    int32_t *sums; /* starts the one allocation */
-    float *steps;
-    sfe_int8_group *groups;
+    size_t depth;   /* values in a row */
+    int8_t *values; /* of each row */
+    float *steps;   /* that each row's values count */
+    int32_t *sums;
+    void *scratch; /* starts the one allocation */
 } sfe_rounded_rows;
 
-bool sfe_rounded_rows_open(sfe_rounded_rows *rounded, const sfe_split_affine *affine, size_t count,
-                           sfe_error *error);
+/* Rounds the batch's first `width` inputs to `step`, or else, if that is 0, each row to its own.
+ * Zeros follow, up to a multiple of SFE_INT8_STEP. The caller fills any rest of each row. */
+bool sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch, size_t width,
+                            float step, sfe_rounded_rows *rounded, sfe_error *error);
 
-/* Starts a row with x, rounded to at most 127 multiples of `step`, and returns that row. The caller
- * fills any groups that x does not reach. */
-sfe_int8_group *sfe_rounded_rows_set(const sfe_rounded_rows *rounded, size_t row, const float *x,
-                                     size_t count, float step);
-
-/* Writes the batch's output, and frees the rounded rows. */
+/* Writes the batch's output, to which it may add the input, and frees the rounded rows. */
 void sfe_split_affine_finish(const sfe_split_affine *affine, sfe_rounded_rows *rounded,
-                             const sfe_batch *batch);
+                             bool adds_input, const sfe_batch *batch);
+
+/* Both steps, with each row's own rounding. Fails only for lack of memory. */
+bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch, sfe_error *error);

@@ -1,4 +1,4 @@
-"""Layers that read an earlier frame, and the history that each stream keeps for them."""
+"""Layers in integers that read an earlier frame, and the history that a stream keeps for them."""
 
 from contextlib import ExitStack
 
@@ -35,6 +35,18 @@ def test_it_is_the_plain_formula(kernel, widths, delay):
     assert np.mean(errors < 1e-5) > 0.85 and errors.max() < 0.02
 
 
+@pytest.mark.parametrize("kernel", ["", "plain"])
+@pytest.mark.parametrize("features, gain", [(1, 1), (37, 1e-3), (40, 1e3)])
+def test_a_first_layer_in_16_bits_is_its_formula_and_close_to_floats(kernel, features, gain):
+    metadata, tensors = reference.random_model(features)
+    tensors["layer0.weights"] *= gain
+    rounded = metadata | {"layer0.kind": "normalised-int16", "format_version": "3"}
+    assert np.median(errors_of((rounded, tensors), env={"SPARSEFEAT_KERNEL": kernel})) < 1e-5
+    floats = reference.write_model("floats", metadata, tensors)
+    rows = [matrix("extract", SPEECH, "--model", model) for model in ("m", floats)]
+    assert np.percentile(np.abs(rows[0] - rows[1]), 99) < 2e-3
+
+
 def test_a_value_far_above_the_others_is_capped():
     metadata, tensors = stacked(100, 100)
     tensors["layer0.scale"][5] /= 1000
@@ -56,7 +68,7 @@ def test_any_chunks_give_the_same_bytes_from_a_deep_model_with_a_head():
 
 
 def test_the_daemon_counts_the_history():
-    """32 rows of 4,096 values, at two bytes each, are a quarter of a MiB."""
+    """32 rows of 4,096 values, at a byte each, are an eighth of a MiB."""
 
     def mebibytes(delay):
         model = reference.random_model(4096, context=0)
@@ -66,7 +78,7 @@ def test_the_daemon_counts_the_history():
                 stack.enter_context(Connection(daemon.socket)).begin(RAW)
             return stack.enter_context(Connection(daemon.socket)).ask(STATUS)["memory_mib"]
 
-    assert mebibytes(32) - mebibytes(1) == pytest.approx(4, abs=1)
+    assert mebibytes(32) - mebibytes(1) == pytest.approx(2, abs=0.6)
 
 
 @pytest.mark.parametrize(

@@ -198,6 +198,9 @@ def encode(x, metadata, tensors):
         if metadata[f"layer{index}.kind"] == "time-delay":
             x = time_delay(x, own)
             continue
+        if metadata[f"layer{index}.kind"] == "normalised-int16":
+            x = normalised_int16(x, own, int(metadata["context"]))
+            continue
         z = ((np.abs(x) if index else x) - own["mean"]) @ own["weights"].T
         x = LAYERS[metadata[f"layer{index}.kind"]](z, own)
     return x
@@ -216,6 +219,18 @@ def rounded(rows):
 
 def unit_length(u):
     return u / np.sqrt((u * u).sum(1, keepdims=True) + 1e-8)
+
+
+def normalised_int16(x, own, context):
+    span, cepstra = 2 * context + 9, x.shape[1] // 3 // (2 * context + 1)
+    impulses = np.eye(span * cepstra).reshape(-1, span, cepstra)
+    windowing = np.array([windows(impulse, context)[span // 2] for impulse in impulses])
+    statics = np.round(128 * x @ np.linalg.pinv(windowing)).clip(-32767, 32767) / 128
+    weights = own["weights"] / own["scale"][:, None]
+    folded = weights @ windowing.T
+    step = np.maximum(np.abs(folded).sum(1) / 57000, np.abs(folded).max(1) / 32767)[:, None]
+    u = statics @ (np.round(folded / step) * step).T
+    return unit_length(u - weights @ own["mean"] + own.get("bias", 0))
 
 
 def time_delay(v, own):

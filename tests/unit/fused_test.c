@@ -6,6 +6,7 @@
 #include "model/encoder/kernel/kernel.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { ROWS = 14, DEPTH = 37, COLUMNS = 160, STEP = 13, SKIPPED = 77 };
@@ -52,31 +53,45 @@ static void fill(float *values, size_t count, sfe_random *random) {
         values[i] = (float)sfe_random_normal(random);
 }
 
+/* Within +-`limit`, and a multiple of `step`, which divides that. */
+static int draw(sfe_random *random, int limit, int step) {
+    return (int)(sfe_random_bits(random) % (uint64_t)(2 * limit / step + 1)) * step - limit;
+}
+
 /* With only the extreme values, a kernel that saturates would show. */
 static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t columns,
                                sfe_random *random) {
-    enum { INT8_DEPTH = 36 };
-    const uint64_t step = rows % 2 ? 127 : 1;
-    sfe_int8_group x[(size_t)ROWS * INT8_DEPTH / SFE_GROUP];
-    int8_t w[2 * INT8_DEPTH * COLUMNS];
+    enum { INT8_DEPTH = 32 };
+    const int step = rows % 2 ? 127 : 1;
+    int8_t x[ROWS * INT8_DEPTH], w[2 * INT8_DEPTH * COLUMNS];
     int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
-    for (size_t i = 0; i < SFE_COUNT(x) * SFE_GROUP; i++) {
-        x[i / SFE_GROUP].magnitudes[i % SFE_GROUP] =
-            (uint8_t)(sfe_random_bits(random) % (127 / step + 1) * step);
-        x[i / SFE_GROUP].signs[i % SFE_GROUP] = sfe_random_bits(random) % 2 ? 255 : 0;
-    }
+    max_align_t scratch[ROWS * INT8_DEPTH];
+    for (size_t i = 0; i < sizeof x; i++)
+        x[i] = (int8_t)draw(random, 127, step);
     for (size_t i = 0; i < sizeof w; i++)
-        w[i] = (int8_t)((int)(sfe_random_bits(random) % (254 / step + 1) * step) - 127);
-    kernel->multiply_int8(&(sfe_int8_gemm_args){
-        .rows = rows, .depth = INT8_DEPTH, .columns = columns, .left = x, .right = w, .out = out});
+        w[i] = (int8_t)draw(random, 127, step);
+    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, INT8_DEPTH, columns, x, w, out, scratch});
     for (size_t i = 0; i < rows * columns; i++) {
-        for (size_t k = 0; k < INT8_DEPTH; k++) {
-            const sfe_int8_group *group = &x[(i / columns * INT8_DEPTH + k) / SFE_GROUP];
-            const size_t at =
-                sfe_int8_index(INT8_DEPTH, k, group->signs[k % SFE_GROUP], i % columns);
-            plain[i] += group->magnitudes[k % SFE_GROUP] * w[at];
-        }
+        const int8_t *row = x + i / columns * INT8_DEPTH;
+        for (size_t k = 0; k < INT8_DEPTH; k++)
+            plain[i] += abs(row[k]) * w[kernel->int8_index(INT8_DEPTH, k, row[k] < 0, i % columns)];
     }
+    return memcmp(out, plain, sizeof out) != 0;
+}
+
+static size_t count_wrong_int16(const sfe_kernel *kernel, size_t rows, size_t columns,
+                                sfe_random *random) {
+    enum { INT16_DEPTH = 18 };
+    int16_t x[ROWS * STEP + INT16_DEPTH], w[INT16_DEPTH * COLUMNS];
+    int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
+    for (size_t i = 0; i < SFE_COUNT(x); i++)
+        x[i] = (int16_t)draw(random, INT16_MAX, rows % 2 ? INT16_MAX : 1);
+    for (size_t i = 0; i < SFE_COUNT(w); i++)
+        w[i] = (int16_t)draw(random, UINT16_MAX / INT16_DEPTH, 1);
+    kernel->multiply_int16(&(sfe_int16_gemm_args){rows, INT16_DEPTH, columns, x, STEP, w, out});
+    for (size_t i = 0; i < rows * columns; i++)
+        for (size_t k = 0; k < INT16_DEPTH; k++)
+            plain[i] += x[i / columns * STEP + k] * w[sfe_int16_index(INT16_DEPTH, k, i % columns)];
     return memcmp(out, plain, sizeof out) != 0;
 }
 
@@ -123,7 +138,8 @@ static bool passes(const sfe_kernel *kernel, sfe_random *random) {
         for (size_t columns = 1; columns <= COLUMNS; columns++)
             wrong += count_wrong(kernel, rows, columns);
         for (size_t columns = SFE_PANEL; columns <= COLUMNS; columns += SFE_PANEL)
-            wrong += count_wrong_int8(kernel, rows, columns, random);
+            wrong += count_wrong_int8(kernel, rows, columns, random) +
+                     count_wrong_int16(kernel, rows, columns, random);
     }
     for (size_t columns = SFE_PANEL; columns <= COLUMNS; columns += SFE_PANEL)
         wrong += count_wrong_sparse(kernel, columns);

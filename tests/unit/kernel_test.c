@@ -71,46 +71,36 @@ static int random_byte(sfe_random *random, bool is_extreme) {
 }
 
 /* Every other round has only the extreme values, where a kernel could saturate. */
-static void check_int8(void (*multiply)(const sfe_int8_gemm_args *), sfe_random *random,
-                       bool is_extreme) {
-    const size_t rows = 1 + pick(random, 11), depth = SFE_GROUP * (1 + pick(random, 70));
+static void check_int8(const sfe_kernel *kernel, sfe_random *random, bool is_extreme) {
+    const size_t rows = 1 + pick(random, 40), depth = SFE_INT8_STEP * (1 + pick(random, 18));
     const size_t columns = SFE_PANEL * (1 + pick(random, 10));
-    int *values = malloc(rows * depth * sizeof *values);
-    sfe_int8_group *left = malloc(rows * depth / SFE_GROUP * sizeof *left);
-    int8_t *right = malloc(2 * depth * columns);
+    int8_t *left = malloc(rows * depth), *right = malloc(2 * depth * columns);
     int32_t *out = malloc(rows * columns * sizeof *out);
-    require(values && left && right && out);
-    for (size_t i = 0; i < rows * depth; i++) {
-        values[i] = random_byte(random, is_extreme);
-        left[i / SFE_GROUP].magnitudes[i % SFE_GROUP] = (uint8_t)abs(values[i]);
-        left[i / SFE_GROUP].signs[i % SFE_GROUP] = values[i] < 0 ? 255 : 0;
-    }
+    void *scratch = malloc(sfe_int8_scratch_size(rows, depth));
+    require(left && right && out && scratch);
+    for (size_t i = 0; i < rows * depth; i++)
+        left[i] = (int8_t)random_byte(random, is_extreme);
     for (size_t i = 0; i < 2 * depth * columns; i++)
         right[i] = (int8_t)random_byte(random, is_extreme);
-    multiply(&(sfe_int8_gemm_args){.rows = rows,
-                                   .depth = depth,
-                                   .columns = columns,
-                                   .left = left,
-                                   .right = right,
-                                   .out = out});
+    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, depth, columns, left, right, out, scratch});
     for (size_t i = 0; i < rows * columns; i++) {
         int32_t sum = 0;
         for (size_t k = 0, at = i / columns * depth; k < depth; k++, at++)
-            sum += abs(values[at]) * right[sfe_int8_index(depth, k, values[at] < 0, i % columns)];
+            sum += abs(left[at]) * right[kernel->int8_index(depth, k, left[at] < 0, i % columns)];
         assert_int_equal(out[i], sum);
     }
-    free(values);
     free(left);
     free(right);
     free(out);
+    free(scratch);
 }
 
 TEST(integer_kernels_give_the_exact_sum) {
     sfe_random random = {.state = 9};
-    for (int round = 0; round < 40; round++) {
+    for (int round = 0; round < 20; round++) {
         for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++)
             if ((*kernel)->is_supported())
-                check_int8((*kernel)->multiply_int8, &random, round % 2);
+                check_int8(*kernel, &random, round % 2);
     }
 }
 

@@ -6,7 +6,8 @@ typedef __m256i int_vector;
 #define TARGET __attribute__((target("avx2,fma")))
 #define IS_SUPPORTED (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
-#define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
+#define INT16_TILE .rows = 5, .panels = 1, .panels_of_one_row = 4
+#define INT8_PRODUCT "model/encoder/kernel/avx2_int8.h"
 #define SPARSE_PANELS 5
 
 #define load _mm256_loadu_ps
@@ -16,18 +17,7 @@ typedef __m256i int_vector;
 #define int_load _mm256_loadu_si256
 #define int_store _mm256_storeu_si256
 #define int_repeat _mm256_set1_epi32
-
-/* For the intrinsic, GCC adds a comparison and runs out of registers, which costs a third more. */
-TARGET static inline int_vector int_select(int_vector mask, int_vector set, int_vector clear) {
-    int_vector chosen;
-    __asm__("vpblendvb %1, %2, %3, %0" : "=x"(chosen) : "x"(mask), "x"(set), "x"(clear));
-    return chosen;
-}
-
-TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
-    const int_vector pairs = _mm256_maddubs_epi16(a, b);
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-}
+#define pair_dot_add(a, b, sums) _mm256_add_epi32(sums, _mm256_madd_epi16(a, b))
 
 #include "model/encoder/kernel/tiles.h"
 

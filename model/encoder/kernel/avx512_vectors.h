@@ -6,6 +6,8 @@ typedef __m512i int_vector;
 
 #define FLOAT_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
 #define INT8_TILE .rows = 6, .panels = 4, .panels_of_one_row = 8
+#define INT16_TILE FLOAT_TILE
+#define INT8_PRODUCT "model/encoder/kernel/int8_tiles.h"
 #define SPARSE_PANELS 8
 
 #define load _mm512_loadu_ps

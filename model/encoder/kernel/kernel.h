@@ -35,29 +35,36 @@ typedef struct {
     size_t out_row;
 } sfe_gemm_args;
 
-#define SFE_GROUP ((size_t)4) /* steps of depth that an integer kernel takes together */
-
-/* Magnitudes and signs lie together, as loading them from two arrays takes a quarter longer. */
-typedef struct {
-    uint8_t magnitudes[SFE_GROUP];
-    uint8_t signs[SFE_GROUP]; /* 255 for a negative value, and otherwise 0 */
-} sfe_int8_group;
+#define SFE_INT8_STEP ((size_t)16) /* The depth of an 8-bit product is a multiple of this. */
 
 /* out = split(left) x right, in integers, so every kernel gives the same result. One half of each
- * split value is zero, so its sign selects one of two weights. `depth` counts signed values, in
- * whole groups, and `columns` is whole panels. All are within +-127, so that two products fit in
- * 16 bits. */
+ * split value is zero, so its sign selects one of two weights. `depth` counts signed values, and
+ * `columns` is whole panels. All are within +-127, so that two products fit in 16 bits. */
 typedef struct {
     size_t rows, depth, columns;
-    const sfe_int8_group *left; /* rows x depth / SFE_GROUP */
-    const int8_t *right;        /* laid out by sfe_int8_index */
-    int32_t *out;               /* rows x columns */
+    const int8_t *left;  /* rows x depth */
+    const int8_t *right; /* laid out by the kernel's int8_index */
+    int32_t *out;        /* rows x columns */
+    void *scratch;       /* of sfe_int8_scratch_size bytes, aligned as by malloc */
 } sfe_int8_gemm_args;
 
-/* Gives the index of the weight from the positive or negative half of value k to column j. */
-static inline size_t sfe_int8_index(size_t depth, size_t k, bool is_negative, size_t j) {
-    const size_t block = (j / SFE_PANEL * depth + k) / SFE_GROUP * 2 + is_negative;
-    return (block * SFE_PANEL + j % SFE_PANEL) * SFE_GROUP + k % SFE_GROUP;
+static inline size_t sfe_int8_scratch_size(size_t rows, size_t depth) {
+    return 3 * (rows + 1) * depth;
+}
+
+/* out = left x right, in integers. `depth` is even, and `columns` is whole panels. No value is
+ * -32768, and no sum of magnitudes may pass 32 bits. */
+typedef struct {
+    size_t rows, depth, columns;
+    const int16_t *left; /* Its rows may overlap. */
+    size_t left_row;
+    const int16_t *right; /* laid out by sfe_int16_index */
+    int32_t *out;         /* rows x columns */
+} sfe_int16_gemm_args;
+
+/* Gives the index of the weight from value k to column j. */
+static inline size_t sfe_int16_index(size_t depth, size_t k, size_t j) {
+    return ((j / SFE_PANEL * depth + k) / 2 * SFE_PANEL + j % SFE_PANEL) * 2 + k % 2;
 }
 
 /* A value of a sparse matrix, and the row of `right` that it multiplies. */
@@ -85,7 +92,11 @@ typedef struct {
     const char *name;
     bool (*is_supported)(void);
     void (*multiply)(const sfe_gemm_args *job);
+    void (*multiply_int16)(const sfe_int16_gemm_args *job);
     void (*multiply_int8)(const sfe_int8_gemm_args *job);
+
+    /* Gives the index of the weight from the positive or negative half of value k to column j. */
+    size_t (*int8_index)(size_t depth, size_t k, bool is_negative, size_t j);
 
     /* out = start + left x right */
     void (*multiply_sparse)(const sfe_sparse_args *job);

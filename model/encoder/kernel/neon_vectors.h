@@ -6,6 +6,8 @@ typedef int32x4_t int_vector;
 
 #define FLOAT_TILE .rows = 6, .panels = 1, .panels_of_one_row = 4
 #define INT8_TILE .rows = 4, .panels = 1, .panels_of_one_row = 4
+#define INT16_TILE INT8_TILE
+#define INT8_PRODUCT "model/encoder/kernel/int8_tiles.h"
 #define SPARSE_PANELS 4
 
 #define load vld1q_f32
@@ -17,3 +19,9 @@ typedef int32x4_t int_vector;
 #define int_repeat vdupq_n_s32
 #define int_select(mask, set, clear) vbslq_s32(vreinterpretq_u32_s32(mask), set, clear)
 #define bytes_of vreinterpretq_s8_s32
+
+static inline int_vector pair_dot_add(int_vector a, int_vector b, int_vector sums) {
+    const int16x8_t x = vreinterpretq_s16_s32(a), w = vreinterpretq_s16_s32(b);
+    const int32x4_t low = vmull_s16(vget_low_s16(x), vget_low_s16(w));
+    return vaddq_s32(sums, vpaddq_s32(low, vmull_high_s16(x, w)));
+}

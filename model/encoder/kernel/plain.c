@@ -11,6 +11,8 @@ typedef int16_t short_vector __attribute__((vector_size(16)));
 #define IS_SUPPORTED true
 #define FLOAT_TILE .rows = 3, .panels = 1, .panels_of_one_row = 2
 #define INT8_TILE .rows = 3, .panels = 1, .panels_of_one_row = 2
+#define INT16_TILE INT8_TILE
+#define INT8_PRODUCT "model/encoder/kernel/int8_tiles.h"
 #define SPARSE_PANELS 3
 
 #define load(from) (*(const vector *)(from))
@@ -38,6 +40,10 @@ static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {
     const short_vector x = (short_vector)a, w = (short_vector)b;
     const int_vector pairs = (int_vector)((x & 0xff) * (w << 8 >> 8) + (x >> 8) * (w >> 8));
     return sums + (pairs << 16 >> 16) + (pairs >> 16);
+}
+
+static inline int_vector pair_dot_add(int_vector a, int_vector b, int_vector sums) {
+    return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 }
 
 #include "model/encoder/kernel/tiles.h"

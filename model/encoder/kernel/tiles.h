@@ -3,8 +3,8 @@
  *
  *     processor: TARGET, an attribute for the functions; IS_SUPPORTED, a condition
  *     floats:    vector, load, store, repeat, multiply_add
- *     integers:  int_vector, int_load, int_store, int_repeat, int_select, dot_add
- *     shapes:    FLOAT_TILE and INT8_TILE, each the members of a tile_shape; SPARSE_PANELS
+ *     integers:  int_vector, int_load, int_store, int_repeat, pair_dot_add; INT8_PRODUCT, a header
+ *     shapes:    FLOAT_TILE and INT16_TILE, each the members of a tile_shape; SPARSE_PANELS
  *
  * Each float output is summed by multiply-adds in a fixed order, so neither the shape of the tile
  * nor the width of a vector changes a bit. */
@@ -18,7 +18,6 @@ enum {
     MAX_VECTORS = 16,
     LANES = sizeof(vector) / sizeof(float),
     PER_PANEL = SFE_PANEL / LANES,
-    INT8_BLOCK = SFE_GROUP * SFE_PANEL,
 };
 
 typedef struct {
@@ -66,45 +65,44 @@ TARGET SFE_INLINE void float_tile(const void *args, size_t row, size_t column, s
     }
 }
 
-TARGET SFE_INLINE int_vector repeat_group(const uint8_t *bytes) {
-    int32_t group;
-    memcpy(&group, bytes, sizeof group);
-    return int_repeat(group);
-}
-
-TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, size_t rows,
-                                 size_t panels) {
-    const sfe_int8_gemm_args *job = args;
-    const size_t vectors = PER_PANEL * panels, depth = job->depth;
-    const size_t groups = depth / SFE_GROUP;
-    const sfe_int8_group *left = job->left + row * groups;
-    const int8_t *right = job->right + 2 * column * depth;
-    int_vector sums[MAX_ROWS][MAX_VECTORS];
-
+TARGET SFE_INLINE void clear_sums(int_vector sums[][MAX_VECTORS], size_t rows, size_t vectors) {
     UNROLLED for (size_t i = 0; i < rows; i++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             sums[i][v] = int_repeat(0);
         }
     }
-    for (size_t g = 0; g < groups; g++, right += 2 * INT8_BLOCK) {
+}
+
+TARGET SFE_INLINE void store_sums(int_vector sums[][MAX_VECTORS], size_t rows, size_t vectors,
+                                  int32_t *out, size_t out_row) {
+    UNROLLED for (size_t i = 0; i < rows; i++) {
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            int_store((void *)(out + i * out_row + v * LANES), sums[i][v]);
+        }
+    }
+}
+
+TARGET SFE_INLINE void int16_tile(const void *args, size_t row, size_t column, size_t rows,
+                                  size_t panels) {
+    const sfe_int16_gemm_args *job = args;
+    const size_t vectors = PER_PANEL * panels, depth = job->depth, left_row = job->left_row;
+    const int16_t *left = job->left + row * left_row, *right = job->right + column * depth;
+    int_vector sums[MAX_ROWS][MAX_VECTORS];
+
+    clear_sums(sums, rows, vectors);
+    for (size_t k = 0; k < depth; k += 2, right += 2 * SFE_PANEL) {
         UNROLLED for (size_t i = 0; i < rows; i++) {
-            const int_vector magnitude = repeat_group(left[i * groups + g].magnitudes);
-            const int_vector sign = repeat_group(left[i * groups + g].signs);
+            int32_t pair;
+            memcpy(&pair, left + i * left_row + k, sizeof pair);
+            const int_vector x = int_repeat(pair);
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                const int8_t *w = right + v / PER_PANEL * 2 * SFE_PANEL * depth +
-                                  v % PER_PANEL * sizeof(int_vector);
-                const int_vector positive = int_load((const void *)w);
-                const int_vector negative = int_load((const void *)(w + INT8_BLOCK));
-                sums[i][v] = dot_add(magnitude, int_select(sign, negative, positive), sums[i][v]);
+                const int16_t *w =
+                    right + v / PER_PANEL * SFE_PANEL * depth + v % PER_PANEL * 2 * LANES;
+                sums[i][v] = pair_dot_add(x, int_load((const void *)w), sums[i][v]);
             }
         }
     }
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        int32_t *out = job->out + (row + i) * job->columns + column;
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
-            int_store((void *)(out + v * LANES), sums[i][v]);
-        }
-    }
+    store_sums(sums, rows, vectors, job->out + row * job->columns + column, job->columns);
 }
 
 /* Computes the rows of some panels. If one or two rows are left over, last_rows does those. */
@@ -151,10 +149,11 @@ TARGET static void multiply(const sfe_gemm_args *job) {
     cover(float_tile, job, job->rows, job->columns, (tile_shape){FLOAT_TILE});
 }
 
-TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
-    cover(int8_tile, job, job->rows, job->columns, (tile_shape){INT8_TILE});
+TARGET static void multiply_int16(const sfe_int16_gemm_args *job) {
+    cover(int16_tile, job, job->rows, job->columns, (tile_shape){INT16_TILE});
 }
 
+#include INT8_PRODUCT
 #include "model/encoder/kernel/sparse_tiles.h"
 
 static bool is_supported(void) {
@@ -162,5 +161,6 @@ static bool is_supported(void) {
 }
 
 #define TILED_PRODUCTS                                                                             \
-    .is_supported = is_supported, .multiply = multiply, .multiply_int8 = multiply_int8,            \
-    .multiply_sparse = multiply_sparse, .sample_product = sample_product
+    .is_supported = is_supported, .multiply = multiply, .multiply_int16 = multiply_int16,          \
+    .multiply_int8 = multiply_int8, .int8_index = int8_index, .multiply_sparse = multiply_sparse,  \
+    .sample_product = sample_product

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const sfe_layer_kind *const kinds[] = {
-    &sfe_layer_normalised, &sfe_layer_log,      &sfe_layer_split,      &sfe_layer_time_delay,
-    &sfe_layer_sigmoid,    &sfe_layer_triangle, &sfe_layer_sparse_code};
+static const sfe_layer_kind *const kinds[] = {&sfe_layer_normalised, &sfe_layer_normalised_int16,
+                                              &sfe_layer_log,        &sfe_layer_split,
+                                              &sfe_layer_time_delay, &sfe_layer_sigmoid,
+                                              &sfe_layer_triangle,   &sfe_layer_sparse_code};
 
 /* With statics in the hundreds, larger weights could overflow a sum of squares. */
 static const double largest_weight = 1e9;
@@ -25,6 +26,17 @@ const float *sfe_layer_vector(const sfe_layer *layer, sfe_layer_source *source, 
                               sfe_error *error) {
     const sfe_tensor *tensor = sfe_layer_tensor(source, part, SFE_VECTOR, layer->features, error);
     return tensor ? tensor->values : NULL;
+}
+
+static void set_output(const sfe_layer *layer, size_t output, const double *weights, size_t depth,
+                       double bias) {
+    if (layer->int16_affine) {
+        sfe_int16_affine_set(layer->int16_affine, output, weights, bias);
+        return;
+    }
+    for (size_t k = 0; k < depth; k++)
+        sfe_affine_set(layer->affine, output, k, weights[k]);
+    sfe_affine_set_bias(layer->affine, output, bias);
 }
 
 /* `row` has room for a row of the weights, and then for the same row folded. */
@@ -47,8 +59,8 @@ static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, 
         if (source->frontend)
             sfe_deltas_fold(source->frontend, row, folded);
         for (size_t k = 0; k < depth; k++)
-            sfe_affine_set(layer->affine, j, k, folded[k] * gain);
-        sfe_affine_set_bias(layer->affine, j, offset);
+            folded[k] *= gain;
+        set_output(layer, j, folded, depth, offset);
     }
     return true;
 }
@@ -56,8 +68,9 @@ static bool set_weights(const sfe_layer *layer, const sfe_layer_source *source, 
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                        const float *bias, sfe_error *error) {
     const size_t depth = source->frontend ? sfe_frontend_span(source->frontend) : layer->inputs;
-    layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
-    if (!layer->affine)
+    if (!layer->int16_affine)
+        layer->affine = sfe_affine_open(source->kernel, depth, layer->features, error);
+    if (!layer->affine && !layer->int16_affine)
         return false;
     double *row = sfe_allocated(malloc((layer->inputs + depth) * sizeof *row), error);
     if (!row)
@@ -106,5 +119,6 @@ bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, s
 void sfe_layer_free(sfe_layer *layer) {
     free(layer->affine);
     free(layer->second_affine);
+    free(layer->int16_affine);
     free(layer->split_affine);
 }

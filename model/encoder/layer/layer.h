@@ -1,6 +1,7 @@
 /* One layer of the encoder: an affine map, and then the nonlinearity of its kind. */
 #pragma once
 
+#include "model/encoder/int16_affine.h"
 #include "model/encoder/split_affine.h"
 #include "model/file/metadata.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     size_t features; /* outputs, before any split */
     /* A kind uses those that it needs of the rest. */
     sfe_affine *affine, *second_affine;
+    sfe_int16_affine *int16_affine;
     sfe_split_affine *split_affine;
     const float *parameters; /* the values of one of its tensors */
     size_t delay;            /* in frames, of the earlier row that it reads; 0 if it reads none */
@@ -36,6 +38,7 @@ typedef struct {
 struct sfe_layer_kind {
     const char *name;
     bool is_signed;
+    bool is_normalised; /* The encoder gives each row that it writes unit length. */
     /* It takes the signed features below and splits them itself, and has no mean. Other kinds are
      * given their absolute values. */
     bool reads_split;
@@ -45,8 +48,9 @@ struct sfe_layer_kind {
     bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
 };
 
-extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_log, sfe_layer_split,
-    sfe_layer_time_delay, sfe_layer_sigmoid, sfe_layer_triangle, sfe_layer_sparse_code;
+extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_normalised_int16, sfe_layer_log,
+    sfe_layer_split, sfe_layer_time_delay, sfe_layer_sigmoid, sfe_layer_triangle,
+    sfe_layer_sparse_code;
 
 /* Fills a zeroed layer, which the caller frees whatever the outcome. `inputs` may be SFE_ANY. */
 bool sfe_layer_load(sfe_layer *layer, sfe_layer_source *source, size_t inputs, sfe_error *error);
@@ -60,10 +64,8 @@ const sfe_tensor *sfe_layer_tensor(sfe_layer_source *source, const char *part, s
 const float *sfe_layer_vector(const sfe_layer *layer, sfe_layer_source *source, const char *part,
                               sfe_error *error);
 
-/* For the kinds: gives each row of the output unit length. */
-void sfe_normalise_rows(const sfe_batch *batch, size_t features);
-
-/* For the kinds: makes the layer's `affine` compute weights (x - mean) / scale + bias. `scale` and
- * `bias` may be NULL. Before the call, `features` is the row count of the weights. */
+/* For the kinds: makes the layer's `int16_affine`, if it has one, or else a new `affine`, compute
+ * weights (x - mean) / scale + bias. `scale` and `bias` may be NULL. Before the call, `features` is
+ * the row count of the weights. */
 bool sfe_layer_project(sfe_layer *layer, const sfe_layer_source *source, const float *scale,
                        const float *bias, sfe_error *error);

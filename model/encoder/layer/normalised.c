@@ -5,21 +5,6 @@
 
 #include "dsp/simd.h"
 
-#include <math.h>
-
-SFE_VECTORISED static void normalise(const sfe_batch *batch, size_t features) {
-    for (size_t i = 0; i < batch->count; i++) {
-        float *row = batch->out + i * batch->out_stride;
-        const float gain = 1 / sqrtf(sfe_dot_floats(row, row, features) + 1e-8f);
-        for (size_t j = 0; j < features; j++)
-            row[j] *= gain;
-    }
-}
-
-void sfe_normalise_rows(const sfe_batch *batch, size_t features) {
-    normalise(batch, features);
-}
-
 /* Returns each feature's RMS over the training set, or NULL. */
 static const float *find_scale(const sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     const sfe_tensor *scale = sfe_layer_tensor(source, "scale", SFE_VECTOR, layer->features, error);
@@ -70,8 +55,20 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     sfe_affine_run(layer->affine, batch);
     if (layer->parameters)
         compress(batch, layer->parameters, layer->features);
-    normalise(batch, layer->features);
     return true;
+}
+
+static bool load_int16(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
+    if (!source->frontend)
+        return sfe_fail(error, SFE_E_MODEL, "layer %zu is of the kind %s, which reads only audio",
+                        source->index, layer->kind->name);
+    layer->int16_affine = sfe_int16_affine_open(source->kernel, sfe_frontend_span(source->frontend),
+                                                layer->features, error);
+    return layer->int16_affine && load(layer, source, error);
+}
+
+static bool apply_int16(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+    return sfe_int16_affine_run(layer->int16_affine, batch, error);
 }
 
 static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
@@ -89,20 +86,24 @@ static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *er
 }
 
 static bool apply_split(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    if (!sfe_split_affine_run(layer->split_affine, batch, error))
-        return false;
-    normalise(batch, layer->features);
-    return true;
+    return sfe_split_affine_run(layer->split_affine, batch, error);
 }
 
 const sfe_layer_kind sfe_layer_normalised = {
-    .name = "normalised", .is_signed = true, .load = load, .apply = apply};
+    .name = "normalised", .is_signed = true, .is_normalised = true, .load = load, .apply = apply};
+
+const sfe_layer_kind sfe_layer_normalised_int16 = {.name = "normalised-int16",
+                                                   .is_signed = true,
+                                                   .is_normalised = true,
+                                                   .load = load_int16,
+                                                   .apply = apply_int16};
 
 const sfe_layer_kind sfe_layer_log = {
-    .name = "log", .is_signed = true, .load = load_log, .apply = apply};
+    .name = "log", .is_signed = true, .is_normalised = true, .load = load_log, .apply = apply};
 
 const sfe_layer_kind sfe_layer_split = {.name = "split-int8",
                                         .is_signed = true,
+                                        .is_normalised = true,
                                         .reads_split = true,
                                         .load = load_split,
                                         .apply = apply_split};

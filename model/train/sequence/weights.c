@@ -17,14 +17,15 @@ void sfe_weights_draw(const sfe_network *network, uint64_t seed) {
 
 static const sfe_layer_kind *kind_of(size_t layer, size_t delay) {
     if (layer == 0)
-        return &sfe_layer_normalised;
+        return &sfe_layer_normalised_int16;
     return delay ? &sfe_layer_time_delay : &sfe_layer_split;
 }
 
 bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
     if (!model->mfcc)
         return sfe_fail(error, SFE_E_OPTION, "the model takes rows of a matrix, not audio");
-    for (size_t i = 0; i < model->layer_count; i++)
+    const size_t first_checked = model->layers[0].kind == &sfe_layer_normalised;
+    for (size_t i = first_checked; i < model->layer_count; i++)
         if (model->layers[i].kind != kind_of(i, model->layers[i].delay))
             return sfe_fail(error, SFE_E_OPTION,
                             "cannot start from a model whose layer %zu is of the kind %s; take one "
