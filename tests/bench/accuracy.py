@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter, defaultdict
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -17,12 +18,21 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import scoring  # noqa: E402
 from audio import VOICE  # noqa: E402
 from pauses import BACKGROUNDS, with_noise  # noqa: E402
-from programs import Daemon, run  # noqa: E402
+from programs import Daemon, matrix, run  # noqa: E402
 from reference import read_model  # noqa: E402
 
 TIMIT = Path(os.environ["SPARSEFEAT_TEST_DATA"]).resolve() / "timit-sample"
 RUSSIAN, HELD_OUT, SEEDS = sorted(VOICE.glob("wav/*.wav")), 60, range(1, 4)
 MFCC, ENGLISH = ("--stage", "deltas"), ("--model", "english-1")
+BUNDLED_NAMES = "speech-1", "english-1"
+PAPER_SCALE_RECIPES = [
+    "--method random --plain",
+    "--plain --iterations 60",
+    "--method random",
+    "",
+    "--self-supervised --learning-rate 0 --epochs 1",
+    "--self-supervised",
+]
 
 
 def telephone(x):
@@ -135,17 +145,59 @@ def half_an_hour():
 
 def labels():
     """One seed of each."""
-    Path("half").write_text("\n".join(map(str, half_an_hour())))
+    Path("half.list").write_text("\n".join(map(str, half_an_hour())))
     changes = ["--features 256", "--perturb no", "--pretraining 0 --sparsity-cost 0"]
     recipes = [f"--supervised {flags}" for flags in ["", *changes]]
-    recipes += ["--features 160,160,160,256", ""]
+    recipes += ["--features 160,160,160,256"]
     for index, flags in enumerate(recipes):
         options = "--model", f"labels-{index}"
-        run("train", "half", *flags.split(), "-o", options[1], timeout=3600)
+        run("train", "half.list", *flags.split(), "-o", options[1], timeout=3600)
         measures = run("info", *options, "--data", TIMIT).stdout.decode().split()
         sparsity = measures[measures.index("population_sparsity") + 1][:4]
         unheard = [accuracy(options, name, "clean") for name in ("noisy", "8 kHz")]
         row(f"`{flags}`", accuracy(options), *unheard, accuracy(options, "russian"), sparsity)
+
+
+def segment_vectors(paths, options):
+    """A row for each labelled segment, and its phone. An unknown word is left out."""
+    for path in paths:
+        labels = path.with_suffix(".phn")
+        phones = np.array(labels.read_text().split()[2::3])
+        rows = matrix("extract", path, "--labels", labels, *options)
+        yield rows[phones != "spn"], phones[phones != "spn"]
+
+
+def discriminant_accuracy(taught, tested, options):
+    """A linear discriminant, from running sums. Its covariance is shrunk by a hundredth."""
+    sums, counts, products = defaultdict(int), Counter(), 0
+    for first in range(0, len(taught), 50):
+        rows, phones = map(np.concatenate, zip(*segment_vectors(taught[first:][:50], options)))
+        products += (rows.T @ rows).astype(float)
+        counts.update(phones)
+        for phone in set(phones):
+            sums[phone] += rows[phones == phone].sum(0, dtype=float)
+    names, sizes = np.array(list(counts)), np.array(list(counts.values()))
+    means = np.array([sums[name] for name in names]) / sizes[:, None]
+    within = (products - (sizes * means.T) @ means) / sizes.sum()
+    weights = np.linalg.solve(within + np.diag(np.diag(within) / 100 + 1e-12), means.T)
+    bias = np.log(sizes) - (means * weights.T).sum(1) / 2
+    rows, phones = map(np.concatenate, zip(*segment_vectors(tested, options)))
+    return 100 * np.mean(names[(rows @ weights + bias).argmax(1)] == phones), sizes.sum(), len(rows)
+
+
+def paper_scale():
+    """The models learn from all of librispeech/train, and the classifier from every second file."""
+    corpus = TIMIT.with_name("librispeech") / "train"
+    taught = sorted(path for path in corpus.glob("*/*") if path.suffix != ".phn")[::2]
+    tested = sorted(corpus.with_name("test").glob("*/*.flac"))
+    feature_sets = {"MFCC": MFCC} | {name: ("--model", name) for name in BUNDLED_NAMES}
+    for index, flags in enumerate(PAPER_SCALE_RECIPES):
+        run("train", corpus, *flags.split(), "-o", f"scale-{index}", timeout=7200)
+        feature_sets[f"`{flags}`"] = "--model", f"scale-{index}"
+    for name, options in feature_sets.items():
+        right, *segments = discriminant_accuracy(taught, tested, options)
+        unheard = [accuracy(options, condition, "clean") for condition in ("noisy", "8 kHz")]
+        row(name, right, accuracy(options), *unheard, str(segments))
 
 
 def pauses(*options):
@@ -173,7 +225,8 @@ def english_pauses():
 
 
 if __name__ == "__main__":
-    every = ingredients, stopping, amount, learners, labels, conditions, pauses, english_pauses
+    every = [ingredients, paper_scale, stopping, amount, learners, labels, conditions, pauses]
+    every += [english_pauses]
     tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

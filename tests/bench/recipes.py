@@ -25,11 +25,11 @@ def data():
     return folder_in("SPARSEFEAT_TEST_DATA")
 
 
-def errors(model, corpus):
+def errors(model, corpus, truth=None):
     """The number of errors, and of phones."""
     shutil.rmtree("guesses", ignore_errors=True)
     measured(f"{SPARSEFEAT} phones {corpus} --model {model} -o guesses")
-    said = measured(f"{sys.executable} {data()}/phone_errors.py {corpus} guesses").output
+    said = measured(f"{sys.executable} {data()}/phone_errors.py {truth or corpus} guesses").output
     percent, phones = map(float, re.findall(r"[\d.]+", said))
     return np.array([percent * phones / 100, phones])
 
@@ -84,6 +84,21 @@ def new_language():
     for options in ["--supervised", "--init english-1"]:
         measured(f"{SPARSEFEAT} train taught.list --labels {FESTVOX}/lab {options} -o model")
         rows.append([f"`{options}`", percent(errors("model", "tested"))])
+    table(*rows)
+
+
+def pretraining():
+    """Ten minutes of labels, with and without a start from all the audio of librispeech/train."""
+    corpus = data() / "librispeech/train"
+    speakers = sorted(corpus.iterdir())
+    paths = [sorted(p for p in folder.iterdir() if p.suffix != ".phn")[1] for folder in speakers]
+    saved("taught.list", "\n".join(map(str, paths)))
+    measured(f"{SPARSEFEAT} train {corpus} --self-supervised -o start")
+    rows = [["`train` options", "TIMIT", "LibriSpeech"]]
+    for options in ["--supervised", "--init start"]:
+        measured(f"{SPARSEFEAT} train taught.list {options} -o model")
+        tests = data() / "timit-sample", data() / "librispeech/test"
+        rows.append([f"`{options}`", *(percent(errors("model", test)) for test in tests)])
     table(*rows)
 
 
@@ -153,4 +168,4 @@ def transcripts():
 
 
 if __name__ == "__main__":
-    main([adaptation, new_language, transcripts])
+    main([adaptation, new_language, pretraining, transcripts])

@@ -29,7 +29,7 @@ bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
         if (model->layers[i].kind != kind_of(i, model->layers[i].delay))
             return sfe_fail(error, SFE_E_OPTION,
                             "cannot start from a model whose layer %zu is of the kind %s; take one "
-                            "that learned from labels, or one layer of sparse filtering",
+                            "that is supervised or self-supervised, or one layer of sparse filtering",
                             i, model->layers[i].kind->name);
     return true;
 }
