@@ -82,6 +82,20 @@ static void add_tones(clip *c) {
     }
 }
 
+/* Pure tones that start and stop together, as a telephone's do. Two of them lie like formants. */
+static void add_chords(clip *c) {
+    const size_t length = draw_samples(c, 0.04, 0.6), rest = draw_samples(c, 0.04, 0.6);
+    const size_t tones = 2 + (between(c, 0, 1) < 0.25);
+    for (size_t first = 0; first < c->count; first += length + rest) {
+        note n = {.hz = log_between(c, 300, 1100), .glide = 1, .harmonics = 1};
+        for (size_t i = 0; i < tones; i++) {
+            n.gains[0] = log_between(c, 0.4, 1);
+            add_note(c, &n, first, length);
+            n.hz *= log_between(c, 1.05, 2.6);
+        }
+    }
+}
+
 /* The mains, or a motor. */
 static void add_hum(clip *c) {
     static const double mains_hz[] = {50, 60, 100, 120};
@@ -92,11 +106,11 @@ static void add_hum(clip *c) {
     add_note(c, &n, 0, c->count);
 }
 
-/* Each is a burst of noise that dies away, through a resonance. */
-static void add_clicks(clip *c) {
+/* Each is a burst of noise that dies away in about `seconds`, through a resonance at about `hz`. */
+static void add_bursts(clip *c, double hz, double width_hz, double seconds) {
     const double spacing = log_between(c, 0.04, 0.7), jitter = between(c, 1, 3);
-    const double centre = log_between(c, 0.02, 0.7) * M_PI, radius = 1 - log_between(c, 0.01, 0.7);
-    const double seconds = log_between(c, 0.0005, 0.04), decay = exp(-1 / (seconds * c->rate));
+    const double centre = 2 * M_PI * hz / c->rate, radius = exp(-M_PI * width_hz / c->rate);
+    const double decay = exp(-1 / (seconds * c->rate));
     for (size_t first = draw_samples(c, 0.01, 0.3); first < c->count;
          first += draw_samples(c, spacing / jitter, spacing * jitter)) {
         const double feedback = 2 * radius * cos(centre * between(c, 0.8, 1.25));
@@ -113,9 +127,20 @@ static void add_clicks(clip *c) {
     }
 }
 
+static void add_clicks(clip *c) {
+    const double hz = log_between(c, 0.01, 0.35) * c->rate, width_hz = log_between(c, 50, 6000);
+    add_bursts(c, hz, width_hz, log_between(c, 0.0005, 0.04));
+}
+
+static void add_knocks(clip *c) {
+    const double hz = log_between(c, 60, 700), width_hz = log_between(c, 100, 1000);
+    add_bursts(c, hz, width_hz, log_between(c, 0.005, 0.05));
+}
+
 bool sfe_make_up_sounds(sfe_frame_store *store, const sfe_model *front, size_t frames,
                         sfe_error *error) {
-    static void (*const kinds[])(clip *) = {add_tones, add_clicks, add_hum, add_tones, add_clicks};
+    static void (*const kinds[])(clip *) = {add_tones,  add_clicks, add_hum,
+                                            add_chords, add_tones,  add_knocks};
     const sfe_frontend *frontend = &front->frontend;
     sfe_arena scratch = {0};
     clip c = {.rate = (double)frontend->rate,

@@ -174,7 +174,7 @@ static void add_noise(const excerpt *c, double energy, double max_swell_db,
 /* Adds a recorded or a made-up sound, at another speed and in another colour. */
 static void add_sound(const excerpt *c, double energy, const float *pass_band) {
     const sfe_perturber *perturber = c->perturber;
-    const bool is_recorded = perturber->recorded->count > 0 && with_probability(c, 0.85);
+    const bool is_recorded = perturber->recorded->count > 0 && with_probability(c, 0.8);
     const sfe_frame_store *sounds = is_recorded ? perturber->recorded : perturber->made_up;
     const size_t start = sfe_random_bits(c->random) % sounds->count;
     const double speed = between(c, 0.6, 1.5);

@@ -3,7 +3,7 @@
 #include "model/train/sequence/made_up.h"
 #include "model/train/sequence/weights.h"
 
-enum { MAX_MADE_UP_FRAMES = 30000 };
+enum { MAX_MADE_UP_FRAMES = 200000 };
 
 /* Every rank reads all of it, since any run may need it. */
 static bool read_non_speech(sfe_sequence_trainer *trainer, sfe_store_source source,

@@ -27,10 +27,11 @@ bool sfe_weights_check_model(const sfe_model *model, sfe_error *error) {
     const size_t first_checked = model->layers[0].kind == &sfe_layer_normalised;
     for (size_t i = first_checked; i < model->layer_count; i++)
         if (model->layers[i].kind != kind_of(i, model->layers[i].delay))
-            return sfe_fail(error, SFE_E_OPTION,
-                            "cannot start from a model whose layer %zu is of the kind %s; take one "
-                            "that is supervised or self-supervised, or one layer of sparse filtering",
-                            i, model->layers[i].kind->name);
+            return sfe_fail(
+                error, SFE_E_OPTION,
+                "cannot start from a model whose layer %zu is of the kind %s; take one "
+                "that is supervised or self-supervised, or one layer of sparse filtering",
+                i, model->layers[i].kind->name);
     return true;
 }
 

@@ -66,11 +66,11 @@ static bool compare(verdict *v, const char *name, const sfe_model *other, sfe_er
 
 static bool compare_bundled(verdict *v, sfe_error *error) {
     const sfe_model *init = v->trainer->recipe->init;
-    sfe_model *bundled = sfe_model_load(SFE_PHONE_MODEL, error);
+    sfe_model *bundled = sfe_model_load(SFE_DEFAULT_MODEL, error);
     if (!bundled)
         return false;
     const bool is_init = init && strcmp(init->id, bundled->id) == 0;
-    const bool ok = is_init || compare(v, SFE_PHONE_MODEL, bundled, error);
+    const bool ok = is_init || compare(v, SFE_DEFAULT_MODEL, bundled, error);
     sfe_model_free(bundled);
     return ok;
 }
