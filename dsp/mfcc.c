@@ -26,17 +26,18 @@ struct sfe_mfcc {
     size_t bins; /* half the FFT's size */
     fftwf_plan plan;
     filter filters[SFE_MAX_BANDS];
-    float window[MAX_FFT];
+    alignas(64) float window[MAX_FFT];
     float cosine[MAX_BINS], sine[MAX_BINS];
     float weights[MAX_WEIGHTS]; /* of each filter in turn */
     float white_noise[SFE_MAX_BANDS + SFE_LANES];
     float dct[SFE_MAX_BANDS][SFE_MAX_CEPSTRA]; /* with the lifter multiplied in */
 };
 
-/* One frame on its way through. Each array has room for a vector that overhangs its end. */
+/* One frame on its way through. A filter's last vector may overhang the bins. */
 typedef struct {
     alignas(64) float windowed[MAX_FFT];
-    alignas(64) float spectrum[MAX_FFT + 2 * SFE_LANES];
+    alignas(64) float spectrum[MAX_FFT];
+    alignas(64) float real[MAX_BINS + 1], imaginary[MAX_BINS + 1];
     alignas(64) float power[MAX_BINS + SFE_LANES];
 } workspace;
 
@@ -154,9 +155,10 @@ static bool make_parts(sfe_mfcc *mfcc, sfe_error *error) {
 }
 
 sfe_mfcc *sfe_mfcc_open(const sfe_frontend *frontend, sfe_error *error) {
-    sfe_mfcc *mfcc = sfe_allocated(calloc(1, sizeof *mfcc), error);
+    sfe_mfcc *mfcc = sfe_allocated(aligned_alloc(alignof(sfe_mfcc), sizeof *mfcc), error);
     if (!mfcc)
         return NULL;
+    memset(mfcc, 0, sizeof *mfcc);
     mfcc->frontend = *frontend;
     for (mfcc->bins = 1; 2 * mfcc->bins < frontend->frame_length;)
         mfcc->bins *= 2;
@@ -216,24 +218,24 @@ SFE_INLINE float shape_frame(const sfe_mfcc *mfcc, const float *samples, float *
  * untangle into bin k of the real transform. */
 SFE_INLINE void power_spectrum(const sfe_mfcc *mfcc, workspace *work) {
     const size_t bins = mfcc->bins;
-    float *z = work->spectrum;
-    fftwf_execute_dft(mfcc->plan, (fftwf_complex *)work->windowed, (fftwf_complex *)z);
-    z[2 * bins] = z[0];
-    z[2 * bins + 1] = z[1];
-    for (size_t k = 0; k < bins; k += SFE_LANES) {
-        /* Loaded so that no shuffle crosses the middle of a vector, which would be slow. */
-        const float *up = z + 2 * k, *down = z + 2 * (bins - k - SFE_LANES + 1);
-        const sfe_vec a = sfe_load_halves(up, up + 8), b = sfe_load_halves(up + 4, up + 12);
-        const sfe_vec c = sfe_load_halves(down + 12, down + 4), d = sfe_load_halves(down + 8, down);
-        const sfe_vec re = __builtin_shufflevector(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
-        const sfe_vec im = __builtin_shufflevector(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
-        const sfe_vec mirror_re = __builtin_shufflevector(c, d, 2, 0, 10, 8, 6, 4, 14, 12);
-        const sfe_vec mirror_im = __builtin_shufflevector(c, d, 3, 1, 11, 9, 7, 5, 15, 13);
-        const sfe_vec odd_re = im + mirror_im, odd_im = mirror_re - re;
-        const sfe_vec cosine = sfe_load(mfcc->cosine + k), sine = sfe_load(mfcc->sine + k);
-        const sfe_vec x = re + mirror_re + (cosine * odd_re + sine * odd_im);
-        const sfe_vec y = im - mirror_im + (cosine * odd_im - sine * odd_re);
-        sfe_store(work->power + k, x * x + y * y);
+    const float *restrict z = work->spectrum;
+    float *restrict re = work->real, *restrict im = work->imaginary, *restrict power = work->power;
+    fftwf_execute_dft(mfcc->plan, (fftwf_complex *)work->windowed, (fftwf_complex *)work->spectrum);
+    re[bins] = z[0];
+    im[bins] = z[1];
+#pragma omp simd
+    for (size_t k = 0; k < bins; k++) {
+        re[k] = z[2 * k];
+        im[k] = z[2 * k + 1];
+    }
+#pragma omp simd
+    for (size_t k = 0; k < bins; k++) {
+        const float mirror_re = re[bins - k], mirror_im = im[bins - k];
+        const float odd_re = im[k] + mirror_im, odd_im = mirror_re - re[k];
+        const float cosine = mfcc->cosine[k], sine = mfcc->sine[k];
+        const float x = re[k] + mirror_re + (cosine * odd_re + sine * odd_im);
+        const float y = im[k] - mirror_im + (cosine * odd_im - sine * odd_re);
+        power[k] = x * x + y * y;
     }
 }
 

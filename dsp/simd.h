@@ -7,10 +7,10 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Compiles a function for AVX2 as well, and lets the loader choose. ThreadSanitizer cannot start
- * a program that does so. */
+/* Compiles a function for AVX-512 and AVX2 as well, and lets the loader choose. ThreadSanitizer
+ * cannot start a program that does so. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define SFE_VECTORISED __attribute__((target_clones("avx2", "default")))
+#define SFE_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "avx2", "default")))
 #else
 #define SFE_VECTORISED
 #endif
@@ -27,14 +27,6 @@ SFE_INLINE sfe_vec sfe_load(const float *from) {
     sfe_vec v;
     memcpy(&v, from, sizeof v);
     return v;
-}
-
-/* Four floats from each of two places. */
-SFE_INLINE sfe_vec sfe_load_halves(const float *low, const float *high) {
-    float __attribute__((vector_size(16))) a, b;
-    memcpy(&a, low, sizeof a);
-    memcpy(&b, high, sizeof b);
-    return __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7);
 }
 
 SFE_INLINE void sfe_store(float *to, sfe_vec v) {

@@ -63,14 +63,14 @@ SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
     return are_finite;
 }
 
-/* `between` has room for what each layer but the last makes of the rows. */
+/* The layers under the top one write to the two halves of `between` in turn. */
 static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
-                       float *between, sfe_error *error) {
+                       float *between, size_t half, sfe_error *error) {
     sfe_batch step = *batch;
     for (size_t i = 0; i < count; i++) {
         const sfe_layer *layer = &layers[i];
         const bool is_top = i + 1 == count;
-        step.out = is_top ? batch->out : between;
+        step.out = is_top ? batch->out : between + i % 2 * half;
         step.out_stride = is_top ? batch->out_stride : layer->features;
         if (!layer->kind->apply(layer, &step, error))
             return false;
@@ -82,19 +82,18 @@ static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, con
         step.in_stride = step.out_stride;
         if (is_top || !layers[i + 1].kind->reads_split)
             sfe_apply_form(layer, is_top ? form : SFE_FORM_ABSOLUTE, &step);
-        if (!is_top)
-            between += step.count * layer->features;
     }
     return true;
 }
 
 bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                 sfe_error *error) {
-    size_t hidden = 0;
+    size_t widest = 0;
     for (size_t i = 0; i + 1 < count; i++)
-        hidden += layers[i].features * sfe_min(batch->count, SFE_ENCODER_ROWS);
-    float *between = hidden ? malloc(hidden * sizeof *between) : NULL;
-    if (hidden && !between)
+        widest = sfe_max(widest, layers[i].features);
+    const size_t half = sfe_round_up(widest, SFE_PANEL) * sfe_min(batch->count, SFE_ENCODER_ROWS);
+    float *between = half ? aligned_alloc(SFE_CACHE_LINE, 2 * half * sizeof *between) : NULL;
+    if (half && !between)
         return sfe_fail_memory(error);
     bool ok = true;
     for (size_t row = 0; ok && row < batch->count; row += SFE_ENCODER_ROWS) {
@@ -103,7 +102,7 @@ bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_
         part.in += row * batch->in_stride;
         part.out += row * batch->out_stride;
         part.histories = batch->histories ? batch->histories + row : NULL;
-        ok = run_layers(layers, count, form, &part, between, error);
+        ok = run_layers(layers, count, form, &part, between, half, error);
     }
     free(between);
     return ok;

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64, STEPS_A_UNIT = 128 };
+enum { STEPS_A_UNIT = 128 };
 
 /* The steps in all of an output's weights. With their rounding, no sum can then pass 32 bits. */
 static const double most_steps = 57000;
@@ -21,9 +21,9 @@ struct sfe_int16_affine {
 sfe_int16_affine *sfe_int16_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
                                         sfe_error *error) {
     const size_t depth = sfe_round_up(inputs, 2), columns = sfe_round_up(outputs, SFE_PANEL);
-    const size_t header = sfe_round_up(sizeof(sfe_int16_affine), ALIGNMENT);
+    const size_t header = sfe_round_up(sizeof(sfe_int16_affine), SFE_CACHE_LINE);
     const size_t size = header + columns * (2 * sizeof(float) + depth * sizeof(int16_t));
-    sfe_int16_affine *affine = sfe_allocated(aligned_alloc(ALIGNMENT, size), error);
+    sfe_int16_affine *affine = sfe_allocate_lines(size, error);
     if (!affine)
         return NULL;
     memset(affine, 0, size);
@@ -80,7 +80,7 @@ bool sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch
     const size_t values = (batch->count - 1) * batch->in_stride + affine->inputs;
     const size_t sum_count = batch->count * affine->columns;
     int32_t *sums =
-        sfe_allocated(malloc(sum_count * sizeof *sums + (values + 1) * sizeof(int16_t)), error);
+        sfe_allocate_lines(sum_count * sizeof *sums + (values + 1) * sizeof(int16_t), error);
     if (!sums)
         return false;
     int16_t *rounded = (int16_t *)(sums + sum_count);

@@ -5,8 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { ALIGNMENT = 64 };
-
 /* Below this, a row counts as zero, since the inverse of its scale would overflow. */
 static const float min_magnitude = 1e-30f;
 
@@ -22,9 +20,9 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
                                         sfe_error *error) {
     const size_t depth = sfe_round_up(features, SFE_INT8_STEP);
     const size_t columns = sfe_round_up(outputs, SFE_PANEL);
-    const size_t header = sfe_round_up(sizeof(sfe_split_affine), ALIGNMENT);
+    const size_t header = sfe_round_up(sizeof(sfe_split_affine), SFE_CACHE_LINE);
     const size_t size = header + 2 * columns * (sizeof(float) + depth);
-    sfe_split_affine *affine = sfe_allocated(aligned_alloc(ALIGNMENT, size), error);
+    sfe_split_affine *affine = sfe_allocate_lines(size, error);
     if (!affine)
         return NULL;
     memset(affine, 0, size);
@@ -66,13 +64,15 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
     affine->bias[output] = bias;
 }
 
+/* The steps are found first, so that no row waits for its own division. */
 SFE_VECTORISED static void round_rows(const sfe_batch *batch, size_t width, float step,
                                       const sfe_rounded_rows *rounded) {
     const size_t padded = sfe_round_up(width, SFE_INT8_STEP);
+    for (size_t i = 0; i < batch->count; i++)
+        rounded->steps[i] = step > 0 ? step : scale_of(batch->in + i * batch->in_stride, width);
     for (size_t i = 0; i < batch->count; i++) {
         const float *restrict in = batch->in + i * batch->in_stride;
         int8_t *restrict out = rounded->values + i * rounded->depth;
-        rounded->steps[i] = step > 0 ? step : scale_of(in, width);
         const float gain = 1 / rounded->steps[i];
         memset(out + padded - SFE_INT8_STEP, 0, SFE_INT8_STEP);
 #pragma omp simd
@@ -83,9 +83,11 @@ SFE_VECTORISED static void round_rows(const sfe_batch *batch, size_t width, floa
 
 bool sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch, size_t width,
                             float step, sfe_rounded_rows *rounded, sfe_error *error) {
-    const size_t count = batch->count, scratch_size = sfe_int8_scratch_size(count, affine->depth);
+    const size_t count = batch->count;
+    const size_t scratch_size =
+        sfe_round_up(sfe_int8_scratch_size(count, affine->depth), SFE_CACHE_LINE);
     const size_t row_size = affine->columns * sizeof(int32_t) + sizeof(float) + affine->depth;
-    rounded->scratch = sfe_allocated(malloc(scratch_size + count * row_size), error);
+    rounded->scratch = sfe_allocate_lines(scratch_size + count * row_size, error);
     if (!rounded->scratch)
         return false;
     rounded->depth = affine->depth;

@@ -1,7 +1,8 @@
-#include "model/encoder/kernel/avx512_vectors.h"
-
 #define TARGET __attribute__((target("avx512f,avx512bw")))
 #define IS_SUPPORTED (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw"))
+
+#include "model/encoder/kernel/avx512_vectors.h"
+
 #define pair_dot_add(a, b, sums) _mm512_add_epi32(sums, _mm512_madd_epi16(a, b))
 
 TARGET static inline int_vector dot_add(int_vector a, int_vector b, int_vector sums) {

@@ -17,8 +17,11 @@ typedef int32x4_t int_vector;
 #define int_load vld1q_s32
 #define int_store vst1q_s32
 #define int_repeat vdupq_n_s32
-#define int_select(mask, set, clear) vbslq_s32(vreinterpretq_u32_s32(mask), set, clear)
 #define bytes_of vreinterpretq_s8_s32
+
+typedef uint32_t sign_group; /* a byte for each value: 255 if it is negative, or 0 */
+#define store_signs(to, is_negative) memcpy(to, &(is_negative), sizeof(is_negative))
+#define int_select(signs, set, clear) vbslq_s32(vdupq_n_u32(signs), set, clear)
 
 static inline int_vector pair_dot_add(int_vector a, int_vector b, int_vector sums) {
     const int16x8_t x = vreinterpretq_s16_s32(a), w = vreinterpretq_s16_s32(b);

@@ -21,7 +21,10 @@ typedef int16_t short_vector __attribute__((vector_size(16)));
 #define int_load(from) (*(const int_vector *)(from))
 #define int_store(to, values) (*(int_vector *)(to) = (values))
 #define int_repeat(x) ((int_vector){x, x, x, x})
-#define int_select(mask, set, clear) (((mask) & (set)) | (~(mask) & (clear)))
+
+typedef int32_t sign_group; /* a byte for each value: 255 if it is negative, or 0 */
+#define store_signs(to, is_negative) memcpy(to, &(is_negative), sizeof(is_negative))
+#define int_select(signs, set, clear) (((set) & (signs)) | ((clear) & ~(signs)))
 
 /* Without an instruction for it, fmaf is far too slow. The product is then rounded before it is
  * added, so the last bits differ from those of the other kernels. */

@@ -73,8 +73,10 @@ static void pass_through_line(const sfe_layer *layer, char *history, int8_t *row
     delay_line *line = (delay_line *)(history + layer->history_offset);
     const size_t size = padded_below(layer);
     int8_t *oldest = line->rows + line->oldest * size;
-    memcpy(row + size, oldest, size);
-    memcpy(oldest, row, size);
+    for (size_t k = 0; k < size; k += SFE_INT8_STEP) {
+        memcpy(row + size + k, oldest + k, SFE_INT8_STEP);
+        memcpy(oldest + k, row + k, SFE_INT8_STEP);
+    }
     line->oldest = line->oldest + 1 < layer->delay ? line->oldest + 1 : 0;
 }
 
