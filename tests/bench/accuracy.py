@@ -23,8 +23,8 @@ from reference import read_model  # noqa: E402
 
 TIMIT = Path(os.environ["SPARSEFEAT_TEST_DATA"]).resolve() / "timit-sample"
 RUSSIAN, HELD_OUT, SEEDS = sorted(VOICE.glob("wav/*.wav")), 60, range(1, 4)
-MFCC, ENGLISH = ("--stage", "deltas"), ("--model", "english-1")
-BUNDLED_NAMES = "speech-1", "english-1"
+MFCC = "--stage", "deltas"
+BUNDLED = {name: ("--model", name) for name in ("speech-1", "english-1", "english-2")}
 PAPER_SCALE_RECIPES = [
     "--method random --plain",
     "--plain --iterations 60",
@@ -121,7 +121,11 @@ def learners():
 def conditions():
     for name in CONDITIONS:
         for trained_on in [None] if name == "clean" else [None, "clean"]:
-            feature_sets = [(MFCC, "linear"), (MFCC, "rbf"), ((), "linear"), (ENGLISH, "linear")]
+            feature_sets = [
+                (MFCC, "linear"),
+                (MFCC, "rbf"),
+                *((m, "linear") for m in BUNDLED.values()),
+            ]
             scores = (
                 accuracy(options, name, trained_on, kernel) for options, kernel in feature_sets
             )
@@ -190,7 +194,7 @@ def paper_scale():
     corpus = TIMIT.with_name("librispeech") / "train"
     taught = sorted(path for path in corpus.glob("*/*") if path.suffix != ".phn")[::2]
     tested = sorted(corpus.with_name("test").glob("*/*.flac"))
-    feature_sets = {"MFCC": MFCC} | {name: ("--model", name) for name in BUNDLED_NAMES}
+    feature_sets = {"MFCC": MFCC} | BUNDLED
     for index, flags in enumerate(PAPER_SCALE_RECIPES):
         run("train", corpus, *flags.split(), "-o", f"scale-{index}", timeout=7200)
         feature_sets[f"`{flags}`"] = "--model", f"scale-{index}"
@@ -200,14 +204,14 @@ def paper_scale():
         row(name, right, accuracy(options), *unheard, str(segments))
 
 
-def pauses(*options):
+def pauses():
     """With the SVM trained on plain sentences."""
-    svms, plain = classifiers(options), sentences("clean")
+    svms, plain = classifiers(()), sentences("clean")
     speakers = [list(group) for _, group in groupby(plain, lambda s: s.speaker)]
 
     def score(groups, background, seconds, *more, command="extract"):
         recordings = (scoring.joined(group, background, seconds) for group in groups)
-        return svms.accuracy(scoring.vectors(recordings, *options, *more, command=command))
+        return svms.accuracy(scoring.vectors(recordings, *more, command=command))
 
     row("no pause", svms.accuracy())
     with Daemon() as daemon:
@@ -220,13 +224,8 @@ def pauses(*options):
             row(background.__name__, *before, *between)
 
 
-def english_pauses():
-    pauses(*ENGLISH)
-
-
 if __name__ == "__main__":
     every = [ingredients, paper_scale, stopping, amount, learners, labels, conditions, pauses]
-    every += [english_pauses]
     tables = {table.__name__: table for table in every}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

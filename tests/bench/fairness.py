@@ -12,8 +12,8 @@ import numpy as np
 from timing import CORES, FESTVOX, main, measured, table
 import reference
 from audio import SPEECH, samples_of, wav
+from live import pinned_daemon
 from programs import SPARSEFEAT
-from speed import pinned_daemon
 from wire import AUDIO, RAW, Connection, Refused, message, whole_stream
 
 SECONDS = 10
@@ -97,7 +97,7 @@ def under(load, daemon):
 
 
 def latency():
-    served = "--memory-mib 4096 --model speech-1 --model steps-90 --model steps-200".split()
+    served = "--memory-mib 4096 --model english-2 --model steps-90 --model steps-200".split()
     for steps in (90, 200):
         options = f"--method sparse-coding --features 1024 --steps {steps} --iterations 0"
         measured(f"{SPARSEFEAT} train {FESTVOX}/wav/ru_0001.wav {options} -o steps-{steps}")

@@ -1,10 +1,10 @@
 /* Live streams on a fixed schedule, whatever the daemon does.
  *
- *     load SOCKET STREAMS CHUNK_MS SECONDS AUDIO.s16le FEATURES.f32 OPTION...
+ *     load SOCKET STREAMS CHUNK_MS OPTION...
  *
- * Each stream sends the 16 kHz audio, and every byte that comes back is compared with the features.
- * A latency runs from the time at which the chunk that completes a frame's look-ahead was due, so a
- * generator that falls behind counts against the result too. Prints JSON. */
+ * Each stream sends audio.s16le, at 16 kHz. All that comes back is compared with rows.f32,
+ * onsets.f64 and phones.f64. A latency runs from the time at which the last chunk that a result
+ * needs was due, so a generator that falls behind counts against the result too. Prints JSON. */
 #include "common/files.h"
 #include "proto/sparsefeat-client.h"
 
@@ -17,11 +17,20 @@
 enum { RATE = 16000, GRACE_SECONDS = 2, EVENTS = 64 };
 
 typedef struct {
+    double chunk, start, index;
+} expected_phone;
+
+typedef struct {
+    sfe_client *client;
+    size_t onsets, phones; /* that have come */
+} listener;
+
+typedef struct {
     size_t streams, chunk, chunks; /* a chunk's samples; chunks in each stream */
     double began;
     const char *const *options;
-    sfe_buffer audio, expected, latencies;
-    sfe_client **clients;
+    sfe_buffer audio, rows, onsets, phones, latencies;
+    listener *listeners;
     size_t done, failed;
 } run;
 
@@ -44,43 +53,72 @@ static double due(const run *r, size_t stream, size_t chunk) {
            ((double)chunk + (double)stream / (double)r->streams) * (double)r->chunk / RATE;
 }
 
+/* What the end of the audio gives is not timed. */
+static void note_latency(run *r, size_t stream, size_t chunk) {
+    const double latency = now() - due(r, stream, chunk);
+    sfe_error error;
+    if (chunk < r->chunks)
+        check(sfe_buffer_append(&r->latencies, &latency, sizeof latency, &error), "latencies");
+}
+
 static bool take_frames(run *r, size_t stream, const sfe_event *event) {
-    const double arrived = now();
     const size_t row = event->width * sizeof(float),
                  look_ahead = (size_t)event->look_ahead_us * RATE / 1000000;
-    sfe_error error;
-    for (size_t t = event->position; t < event->position + event->count; t++) {
-        const size_t chunk =
-            (t * event->frame_shift + event->frame_length + look_ahead - 1) / r->chunk;
-        const double latency = arrived - due(r, stream, chunk);
-        check(chunk >= r->chunks ||
-                  sfe_buffer_append(&r->latencies, &latency, sizeof latency, &error),
-              "latencies");
-    }
-    return (event->position + event->count) * row <= sfe_buffer_size(&r->expected) &&
-           memcmp(event->frames, (char *)sfe_buffer_data(&r->expected) + event->position * row,
+    for (size_t t = event->position; t < event->position + event->count; t++)
+        note_latency(r, stream,
+                     (t * event->frame_shift + event->frame_length + look_ahead - 1) / r->chunk);
+    return (event->position + event->count) * row <= sfe_buffer_size(&r->rows) &&
+           memcmp(event->frames, (char *)sfe_buffer_data(&r->rows) + event->position * row,
                   event->count * row) == 0;
 }
 
+static size_t count_of(const sfe_buffer *phones) {
+    return sfe_buffer_size(phones) / sizeof(expected_phone);
+}
+
+static bool take_phone(run *r, size_t stream, const sfe_event *event, const sfe_buffer *expected,
+                       size_t number) {
+    if (number >= count_of(expected))
+        return false;
+    const expected_phone phone = ((const expected_phone *)sfe_buffer_data(expected))[number];
+    note_latency(r, stream, (size_t)phone.chunk);
+    return event->start == phone.start && event->phone == event->phone_names[(size_t)phone.index];
+}
+
+/* Returns whether the stream goes on. */
+static bool take_event(run *r, size_t stream, const sfe_event *event) {
+    listener *l = &r->listeners[stream];
+    switch (event->kind) {
+    case SFE_EVENT_FRAMES:
+        return take_frames(r, stream, event);
+    case SFE_EVENT_ONSET:
+        return take_phone(r, stream, event, &r->onsets, l->onsets++);
+    case SFE_EVENT_PHONE:
+        return take_phone(r, stream, event, &r->phones, l->phones++);
+    default:
+        return event->kind == SFE_EVENT_DESCRIPTION;
+    }
+}
+
 static void serve(run *r, size_t stream) {
-    for (const sfe_event *event;
-         r->clients[stream] && (event = sfe_client_next(r->clients[stream]));) {
-        const bool is_whole =
-            event->kind == SFE_EVENT_DONE &&
-            event->position * event->width * sizeof(float) == sfe_buffer_size(&r->expected);
-        if (event->kind == SFE_EVENT_DESCRIPTION || event->kind == SFE_EVENT_PHONE ||
-            (event->kind == SFE_EVENT_FRAMES && take_frames(r, stream, event)))
+    listener *l = &r->listeners[stream];
+    for (const sfe_event *event; l->client && (event = sfe_client_next(l->client));) {
+        if (take_event(r, stream, event))
             continue;
+        const bool is_whole =
+            event->kind == SFE_EVENT_DONE && l->onsets == count_of(&r->onsets) &&
+            l->phones == count_of(&r->phones) &&
+            event->position * event->width * sizeof(float) == sfe_buffer_size(&r->rows);
         r->done += is_whole;
         r->failed += !is_whole;
-        sfe_client_close(r->clients[stream]);
-        r->clients[stream] = NULL;
+        sfe_client_close(l->client);
+        l->client = NULL;
     }
 }
 
 static void send_chunk(run *r, size_t stream, size_t chunk) {
     const int16_t *samples = (const int16_t *)sfe_buffer_data(&r->audio) + chunk * r->chunk;
-    sfe_client *client = r->clients[stream];
+    sfe_client *client = r->listeners[stream].client;
     check(!client ||
               (chunk < r->chunks ? sfe_client_send(client, samples, r->chunk * sizeof *samples)
                                  : sfe_client_end(client)) == 0,
@@ -91,11 +129,10 @@ static void send_chunk(run *r, size_t stream, size_t chunk) {
 static int connect_all(run *r, const char *path) {
     const int watcher = epoll_create1(EPOLL_CLOEXEC);
     for (size_t i = 0; i < r->streams; i++) {
-        r->clients[i] = sfe_client_connect(path);
-        check(r->clients[i] && sfe_client_start(r->clients[i], r->options) == 0, path);
+        sfe_client *client = r->listeners[i].client = sfe_client_connect(path);
+        check(client && sfe_client_start(client, r->options) == 0, path);
         struct epoll_event wanted = {EPOLLIN, {.u64 = i}};
-        check(epoll_ctl(watcher, EPOLL_CTL_ADD, sfe_client_fd(r->clients[i]), &wanted) == 0,
-              "epoll");
+        check(epoll_ctl(watcher, EPOLL_CTL_ADD, sfe_client_fd(client), &wanted) == 0, "epoll");
         serve(r, i);
     }
     return watcher;
@@ -121,11 +158,9 @@ static int ascending(const void *a, const void *b) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 8)
-        return fputs("usage: load SOCKET STREAMS CHUNK_MS SECONDS AUDIO FEATURES OPTION...\n",
-                     stderr),
-               2;
-    run r = {.options = (const char *const *)argv + 7,
+    if (argc < 5)
+        return fputs("usage: load SOCKET STREAMS CHUNK_MS OPTION...\n", stderr), 2;
+    run r = {.options = (const char *const *)argv + 4,
              .streams = strtoul(argv[2], NULL, 10),
              .chunk = strtoul(argv[3], NULL, 10) * RATE / 1000};
     sfe_error error;
@@ -133,12 +168,13 @@ int main(int argc, char **argv) {
     check(r.streams > 0 && r.chunk > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0, "arguments");
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
-    r.chunks = strtoul(argv[4], NULL, 10) * RATE / r.chunk;
-    r.clients = calloc(r.streams, sizeof(void *));
-    check(r.clients && sfe_file_read(argv[5], 1 << 30, &r.audio, &error) &&
-              sfe_file_read(argv[6], 1 << 30, &r.expected, &error) &&
-              sfe_buffer_size(&r.audio) == r.chunks * r.chunk * sizeof(int16_t),
-          "audio of that length, and its features");
+    const char *const names[] = {"audio.s16le", "rows.f32", "onsets.f64", "phones.f64"};
+    sfe_buffer *const contents[] = {&r.audio, &r.rows, &r.onsets, &r.phones};
+    for (size_t i = 0; i < SFE_COUNT(names); i++)
+        check(sfe_file_read(names[i], 1 << 30, contents[i], &error), names[i]);
+    r.chunks = sfe_buffer_size(&r.audio) / sizeof(int16_t) / r.chunk;
+    r.listeners = calloc(r.streams, sizeof *r.listeners);
+    check(r.listeners, "streams");
     /* Touched now, so that no page fault lands in a measurement. */
     const size_t room = r.streams * (r.chunks * r.chunk / 160) * sizeof(double);
     void *latency_room = sfe_buffer_room(&r.latencies, room, &error);
@@ -151,10 +187,10 @@ int main(int argc, char **argv) {
 
     double *latencies = sfe_buffer_data(&r.latencies);
     const size_t count = sfe_buffer_size(&r.latencies) / sizeof *latencies;
-    check(count > 0, "no frames came");
+    check(count > 0, "nothing came");
     qsort(latencies, count, sizeof *latencies, ascending);
     printf("{\"whole\": %zu, \"wrong\": %zu, \"p50_ms\": %.4f, \"p99_ms\": %.4f}\n", r.done,
            r.failed, 1e3 * latencies[count / 2], 1e3 * latencies[count * 99 / 100]);
-    free(r.clients);
+    free(r.listeners);
     return EXIT_SUCCESS;
 }

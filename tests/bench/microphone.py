@@ -14,7 +14,7 @@ from audio import decoded, saved, wav
 from programs import ROOT, SPARSEFEAT, matrix, run
 from recipes import data, errors, percent
 
-MODELS = os.environ.get("SPARSEFEAT_MODELS", "english-1").split()
+MODELS = os.environ.get("SPARSEFEAT_MODELS", "english-2 english-1").split()
 MUSIC = [
     *sorted(Path("/usr/share/games/asc/music").glob("*.mp3")),
     *sorted(Path("/usr/share/games/frozen-bubble/snd").glob("*zik*.ogg")),

@@ -11,11 +11,9 @@ import numpy as np
 from timing import CORES, FESTVOX, main, measured, table
 import pauses
 from audio import BOOK, decoded, samples_of, saved, wav
+from live import binding, heard_live
 from onsets import agreement
-from programs import BUILD, ROOT, SPARSEFEAT
-
-sys.path.append(str(ROOT / "proto/python"))
-from sparsefeat import _model as binding  # noqa: E402
+from programs import ROOT, SPARSEFEAT
 
 DATA = os.environ.get("SPARSEFEAT_TEST_DATA") and ROOT / os.environ["SPARSEFEAT_TEST_DATA"]
 MODELS = "/usr/share/pocketsphinx/model/en-us"
@@ -77,36 +75,23 @@ def delay():
     table(*rows)
 
 
-def heard_live(model, samples):
+def told_live(model, samples):
     """The onsets, the delay of each in seconds, and the final phones. The audio is pushed 5 ms at
     a time, so each frame ends where a push does."""
-    settings = binding.c_strings([b"raw=s16le:16000:1", b"stage=onsets,phones"])
-    handle = binding.opened(binding.library().sfe_extractor_open, model._engine, settings)
-    extractor, pushed = binding.Extractor(handle), []
-
-    def chunks():
-        for stop in range(80, len(samples) + 80, 80):
-            yield samples[stop - 80 : stop].tobytes()
-            pushed.extend([stop] * (len(extractor.onsets) - len(pushed)))
-
-    extractor.take(chunks())
-    extractor.pull()
-    binding.library().sfe_extractor_close(handle)
-    pushed.extend([len(samples)] * (len(extractor.onsets) - len(pushed)))
-    delays = [stop / 16000 - onset.start for stop, onset in zip(pushed, extractor.onsets)]
-    return extractor.onsets, delays, extractor.phones
+    (told, chunks), (final, _) = heard_live(model, samples, 80)
+    pushed = np.minimum(80 * (chunks + 1), len(samples))
+    return told, pushed / 16000 - [onset.start for onset in told], final
 
 
 def onsets():
     if not DATA:
         print("skipped: SPARSEFEAT_TEST_DATA is not set")
         return
-    os.environ["SPARSEFEAT_LIBRARY"] = str(BUILD / "model/libsparsefeat.so.0")
-    model = binding.Model("english-1")
+    model = binding.Model()
     rows = [["Corpus", "Frames that agree, %", "Worst delay, ms", "Onsets for each final phone"]]
     for corpus in ("timit-sample", "librispeech/test"):
         paths = [path for path in (DATA / corpus).rglob("*") if path.suffix in (".wav", ".flac")]
-        told, delays, final = zip(*(heard_live(model, decoded(p).astype("<i2")) for p in paths))
+        told, delays, final = zip(*(told_live(model, decoded(p).astype("<i2")) for p in paths))
         agrees = np.concatenate(list(map(agreement, told, final)))
         worst_ms = 1000 * np.concatenate(delays).max()
         ratio = sum(map(len, told)) / sum(map(len, final))

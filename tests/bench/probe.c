@@ -2,14 +2,13 @@
  *
  *     probe STATICS.f32 WINDOWS THREADS
  *
- * That is one evaluation of the paper's objective and its gradient, and the two floors of the
- * design: a core's rate of multiply-adds from its first-level cache, and the FFT. */
+ * That is one evaluation of the paper's objective and its gradient, and its floor: a core's rate of
+ * multiply-adds from its first-level cache. */
 #include "common/files.h"
 #include "common/random.h"
 #include "model/train/blas.h"
 #include "model/train/layer_trainer.h"
 
-#include <fftw3.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <time.h>
@@ -97,10 +96,6 @@ static void multiply_in_cache(const void *kernel) {
                                     .out_row = COLUMNS});
 }
 
-static void transform(const void *plan) {
-    fftwf_execute((fftwf_plan)plan);
-}
-
 int main(int argc, char **argv) {
     if (argc != 4)
         return fputs("usage: probe STATICS WINDOWS THREADS\n", stderr), 2;
@@ -108,15 +103,10 @@ int main(int argc, char **argv) {
     sfe_blas_use_one_thread();
     const sfe_kernel *kernel = sfe_kernel_choose(&error);
     check(kernel, &error);
-    alignas(64) static fftwf_complex in[256], out[256];
-    const double fft = best_seconds(
-        transform, fftwf_plan_dft_1d(256, in, out, FFTW_FORWARD, FFTW_ESTIMATE), 50000);
-    check(kernel != &sfe_kernel_plain,
-          &(sfe_error){.text = "the floor is measured on a fused kernel"});
     const double peak =
         2.0 * ROWS * DEPTH * COLUMNS / best_seconds(multiply_in_cache, kernel, 5000);
     const double objective =
         time_objective(kernel, argv[1], strtoul(argv[2], NULL, 10), strtoul(argv[3], NULL, 10));
-    printf("{\"fft_s\": %g, \"peak_flops\": %g, \"objective_s\": %g}\n", fft, peak, objective);
+    printf("{\"peak_flops\": %g, \"objective_s\": %g}\n", peak, objective);
     return EXIT_SUCCESS;
 }

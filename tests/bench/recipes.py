@@ -63,8 +63,8 @@ def adaptation():
                 taught, tested = split_after(seconds, paths[first:] + paths[:first])
                 copy_into("taught", taught)
                 copy_into("tested", tested)
-                measured(f"{SPARSEFEAT} train taught --init english-1 -o model")
-                before += errors("english-1", "tested")
+                measured(f"{SPARSEFEAT} train taught --init english-2 -o model")
+                before += errors("english-2", "tested")
                 after += errors("model", "tested")
                 others.append(errors("model", timit))
             worst = max(others, key=lambda counts: counts[0])
@@ -81,7 +81,7 @@ def new_language():
         rows = (FESTVOX / "lab" / f"{path.stem}.lab").read_text().splitlines()[1:]
         saved(f"tested/{path.stem}.phn", "".join(f"0 0 {row.split()[2]}\n" for row in rows))
     rows = [["`train` options", "Errors"]]
-    for options in ["--supervised", "--init english-1"]:
+    for options in ["--supervised", "--init english-2"]:
         measured(f"{SPARSEFEAT} train taught.list --labels {FESTVOX}/lab {options} -o model")
         rows.append([f"`{options}`", percent(errors("model", "tested"))])
     table(*rows)

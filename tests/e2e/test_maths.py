@@ -8,7 +8,7 @@ import pytest
 
 import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
-from programs import BUNDLED, ROOT, from_environment, matrix, run
+from programs import SPEECH_1, ROOT, from_environment, matrix, run
 
 KERNELS = pytest.mark.parametrize("kernel", ["", "plain"], ids=["fastest", "plain"])
 
@@ -36,7 +36,7 @@ def test_bundled_encoder_is_the_plain_formula(kernel):
         "mfcc,features",
         env={"SPARSEFEAT_KERNEL": kernel},
     )
-    wanted = reference.features(rows[:, :13], *reference.read_model(BUNDLED))
+    wanted = reference.features(rows[:, :13], *reference.read_model(SPEECH_1))
     assert wanted.shape == (297, 512)
     assert np.abs(rows[:, 13:] - wanted).max() < 1e-4
 

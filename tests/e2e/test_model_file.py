@@ -6,19 +6,19 @@ import pytest
 import reference
 from audio import SPEECH, saved
 from layers import add_head
-from programs import BUNDLED, matrix, refusal, run
+from programs import SPEECH_1, matrix, refusal, run
 
 
 def test_bundled_model_is_the_committed_file_with_the_documented_id():
-    metadata, tensors = reference.read_model(BUNDLED)
+    metadata, tensors = reference.read_model(SPEECH_1)
     assert metadata["id"] == reference.model_id(metadata, tensors)
     assert metadata["id"].encode() in run("info").stdout
-    assert run("info").stdout == run("info", BUNDLED).stdout == run("info", "speech-1").stdout
+    assert run("info").stdout == run("info", SPEECH_1).stdout == run("info", "speech-1").stdout
     assert tensors["layer0.weights"].shape == (256, 429)
 
 
 def test_extra_metadata_and_tensor_order_do_not_matter():
-    metadata, tensors = reference.read_model(BUNDLED)
+    metadata, tensors = reference.read_model(SPEECH_1)
     reference.write_model("m", {**metadata, "owner": "me"}, dict(reversed(tensors.items())))
     assert np.array_equal(matrix("extract", SPEECH, "--model", "m"), matrix("extract", SPEECH))
 
@@ -74,7 +74,7 @@ def test_a_wrong_model_is_refused(notes, values, cause):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_damaged_file_is_refused(damage, cause):
-    said = refusal("info", saved("damaged.st", damage(BUNDLED.read_bytes())))
+    said = refusal("info", saved("damaged.st", damage(SPEECH_1.read_bytes())))
     assert "damaged.st" in said and cause in said
 
 

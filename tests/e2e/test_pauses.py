@@ -6,7 +6,7 @@ import pytest
 import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
 from pauses import BACKGROUNDS, faint_noise, zeros
-from programs import BUNDLED, matrix, run
+from programs import SPEECH_1, matrix, run
 
 SENTENCE = samples_of(next(BOOK.glob("*0880.wav")))
 EACH_BACKGROUND = pytest.mark.parametrize("background", BACKGROUNDS, ids=lambda b: b.__name__)
@@ -59,7 +59,7 @@ def test_speech_after_a_pause_is_much_like_a_recording_of_its_own(background):
 def test_rows_before_the_first_pause_come_from_a_plain_running_mean():
     path = recording(SENTENCE, pause(faint_noise, 3), SENTENCE)
     statics, rows = np.hsplit(matrix("extract", path, "--stage", "mfcc,features"), [13])
-    metadata, tensors = reference.read_model(BUNDLED)
+    metadata, tensors = reference.read_model(SPEECH_1)
     mean, centred = tensors["cmvn.mean"].astype(float), statics.astype(float)
     for row in centred:
         row -= mean

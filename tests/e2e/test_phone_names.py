@@ -8,9 +8,9 @@ import pytest
 import corpora
 import reference
 from audio import BOOK, samples_of, saved, wav
-from programs import BUNDLED, matrix, refusal, run
+from programs import SPEECH_1, matrix, refusal, run
 
-METADATA, TENSORS = reference.read_model(BUNDLED.with_stem("english-1"))
+METADATA, TENSORS = reference.read_model(SPEECH_1.with_stem("english-1"))
 NAMES = json.loads(METADATA["phones"])
 SENTENCE = next(BOOK.glob("*0880.wav"))
 

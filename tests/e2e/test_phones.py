@@ -17,11 +17,11 @@ import corpora
 import pauses
 import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
-from programs import BUNDLED, SPARSEFEAT, from_environment, matrix, refusal, run, wait_until
+from programs import SPEECH_1, SPARSEFEAT, from_environment, matrix, refusal, run, wait_until
 from wire import AUDIO, DESCRIPTION, DONE, END, PHONE, RAW, Connection, message, start
 
 ENGLISH = ["--model", "english-1"]
-METADATA, TENSORS = reference.read_model(BUNDLED.with_stem("english-1"))
+METADATA, TENSORS = reference.read_model(SPEECH_1.with_stem("english-1"))
 NAMES = json.loads(METADATA["phones"])
 SENTENCE = next(BOOK.glob("*0880.wav"))  # "He was not an ill disposed young man."
 SAMPLES = samples_of(SENTENCE)
@@ -86,7 +86,7 @@ def test_posteriors_are_the_plain_formula(daemon):
 
 
 def test_a_trigram_steers_the_search():
-    metadata, count = reference.read_model(BUNDLED.with_stem("english-1"))[0], len(NAMES)
+    metadata, count = reference.read_model(SPEECH_1.with_stem("english-1"))[0], len(NAMES)
     trigram = np.random.default_rng(0).dirichlet(np.ones(count), count * count).astype("<f4")
     tensors = TENSORS | {"head.trigram": trigram}
     reference.write_model("m", metadata | {"id": reference.model_id(metadata, tensors)}, tensors)

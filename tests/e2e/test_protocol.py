@@ -10,7 +10,7 @@ import pytest
 import reference
 from audio import SPEECH, samples_of, sweep, wav
 from layers import add_layer
-from programs import BUNDLED, Daemon, matrix
+from programs import SPEECH_1, Daemon, matrix
 from wire import (
     AUDIO,
     DESCRIPTION,
@@ -44,7 +44,7 @@ def test_requests_may_be_sent_ahead_and_the_socket_half_closed(daemon):
 
 
 def test_description_and_first_frame(daemon):
-    model_id = reference.read_model(BUNDLED)[0]["id"].encode()
+    model_id = reference.read_model(SPEECH_1)[0]["id"].encode()
     with Connection(daemon.socket) as client:
         client.sendall(start(RAW))
         assert client.receive() == (

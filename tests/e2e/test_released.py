@@ -15,7 +15,7 @@ import sparsefeat
 
 import reference
 from audio import BOOK, SPEECH, VOICE
-from programs import BUILD, BUNDLED, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run
+from programs import BUILD, SPEECH_1, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run
 from wire import STATUS, Connection
 
 RELEASED = ROOT / "tests/data/released"
@@ -163,7 +163,7 @@ def test_the_released_options_still_exist():
 @pytest.mark.parametrize("name", ["model/bundled/speech-1.safetensors", "link"])
 def test_rebuild_model_does_not_overwrite_a_bundled_model(tmp_path, name):
     shutil.copytree(ROOT / "scripts", "scripts")
-    shutil.copytree(BUNDLED.parent, "model/bundled")
+    shutil.copytree(SPEECH_1.parent, "model/bundled")
     (tmp_path / "link").symlink_to("model/bundled/speech-1.safetensors")
     result = subprocess.run(["scripts/rebuild-model", name], capture_output=True, text=True)
     assert result.returncode == 2 and "never changes" in result.stderr

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from audio import SPEECH, saved
-from programs import BUNDLED, RIGGED, ROOT, SPARSEFEATD, Daemon, matrix, run, wait_until
+from programs import SPEECH_1, RIGGED, ROOT, SPARSEFEATD, Daemon, matrix, run, wait_until
 from wire import AUDIO, END, RAW, RELOAD, STATUS, Connection, message, whole_stream
 
 TWO_FRAMES = message(AUDIO, bytes(1120))
@@ -242,7 +242,7 @@ def test_configuration_file(text):
     ],
 )
 def test_a_hash_starts_a_comment_only_outside_quotes(line, file, name):
-    os.symlink(BUNDLED, file)
+    os.symlink(SPEECH_1, file)
     said = failure("--check", "--socket", "s", "--config", saved("conf", line), status=0)
     assert f"would serve model {name} " in said
 

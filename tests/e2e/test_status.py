@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import reference
 from audio import SPEECH
-from programs import BUNDLED, RIGGED, Daemon, refusal, run
+from programs import SPEECH_1, RIGGED, Daemon, refusal, run
 from wire import AUDIO, DONE, END, FRAMES, RAW, Connection, message, start, whole_stream
 
 
@@ -28,7 +28,7 @@ def metrics(daemon):
 
 
 def test_every_format_tells_what_happened():
-    model_id = reference.read_model(BUNDLED)[0]["id"]
+    model_id = reference.read_model(SPEECH_1)[0]["id"]
     with Daemon() as daemon, Connection(daemon.socket) as live:
         live.exchange(whole_stream(SPEECH.read_bytes()))
         live.begin(RAW, "stage=mfcc")

@@ -14,7 +14,7 @@ import pytest
 import corpora
 import reference
 from audio import SPEECH, samples_of, saved, sphere, wav
-from programs import BUNDLED, SPARSEFEAT, call, from_environment, matrix, refusal, run
+from programs import SPEECH_1, SPARSEFEAT, call, from_environment, matrix, refusal, run
 from programs import under_mpi, wait_until
 
 SMALL = "--supervised --features 16,16,12 --context 1 --pretraining 3".split()
@@ -101,7 +101,7 @@ def test_it_ends_with_the_errors_on_the_held_out_speaker(trained):
 @pytest.mark.parametrize("name", ["trained", "english-1"])
 def test_the_served_model_is_the_plain_formula(trained, name):
     """A value that lies half-way between two integer steps may round either way."""
-    path = trained[0] / "m" if name == "trained" else BUNDLED.with_stem(name)
+    path = trained[0] / "m" if name == "trained" else SPEECH_1.with_stem(name)
     metadata, tensors = reference.read_model(path)
     samples = np.r_[np.zeros(3000, "<i2"), samples_of(SPEECH) // 40]
     rows = matrix("extract", saved("a.wav", wav(samples)), "--model", path)
@@ -351,6 +351,6 @@ def shuffle_labels(repeats=24):
 )
 def test_a_run_that_cannot_learn_says_why_and_harms_no_model(make, options, cause):
     make()
-    shutil.copy(BUNDLED, "m")
+    shutil.copy(SPEECH_1, "m")
     assert cause in train("c", "-o", "m", *options, status=1)
-    assert Path("m").read_bytes() == BUNDLED.read_bytes() and not Path("m.checkpoint").exists()
+    assert Path("m").read_bytes() == SPEECH_1.read_bytes() and not Path("m.checkpoint").exists()

@@ -21,7 +21,7 @@ PREFIX = os.environ.get("SPARSEFEAT_PREFIX")
 SPARSEFEAT = Path(PREFIX, "bin/sparsefeat") if PREFIX else BUILD / "cli/sparsefeat"
 SPARSEFEATD = Path(PREFIX, "bin/sparsefeatd") if PREFIX else BUILD / "daemon/sparsefeatd"
 RIGGED = BUILD / "tests/e2e/sparsefeatd-rigged"
-BUNDLED = ROOT / "model/bundled/speech-1.safetensors"
+SPEECH_1 = ROOT / "model/bundled/speech-1.safetensors"
 MPIRUN = (
     "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
     "--mca btl self,vader --mca oob_tcp_if_include lo"

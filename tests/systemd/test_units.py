@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from audio import SPEECH, converted, saved
-from programs import BUILD, BUNDLED, ROOT, Daemon, refusal, run
+from programs import BUILD, SPEECH_1, ROOT, Daemon, refusal, run
 from test_service import Manager
 
 PREFIX = BUILD / "prefix"
@@ -110,7 +110,7 @@ def test_a_full_run_stays_inside_the_sandbox(tmp_path, monkeypatch, kernel):
     service = (UNITS / "sparsefeatd.service").read_text()
     unit_env = re.search(r"^Environment=(.*)", service, re.M)[1].split()
     strace = ["strace", "--follow-forks", "--output-append-mode", "-o", "trace"]
-    saved("conf", f"workers = 2\nmodel = {BUNDLED}")
+    saved("conf", f"workers = 2\nmodel = {SPEECH_1}")
 
     manager = Manager()
     env = dict(pair.split("=") for pair in unit_env) | manager.env | {"SPARSEFEAT_KERNEL": kernel}
