@@ -186,7 +186,12 @@ static void make_recipe(request *r, string_list *settings, sfe_label_options lab
     sfe_error error;
     if (r->text_path && r->dictionaries.count == 0)
         usage_error("--text needs --dictionary");
-    if (r->init || r->dictionaries.count > 0)
+    const bool needs_labels = r->init || r->dictionaries.count > 0;
+    for (size_t i = 0; needs_labels && i < settings->count; i++)
+        if (sfe_assignment_value(settings->items[i], "self-supervised"))
+            usage_error("--init and --dictionary learn from labels, so they cannot go with "
+                        "--self-supervised");
+    if (needs_labels)
         list_add(settings, "supervised=1");
     if (!sfe_recipe_make(&r->recipe, settings->items, !r->is_matrix, &error))
         usage_error("%s", error.text);

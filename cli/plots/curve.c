@@ -41,10 +41,12 @@ static void draw_curve(cairo_t *cr, const panel *p, size_t index, const double *
         cairo_line_to(cr, b.x + b.width * (double)(i + 1) / x.to,
                       b.y + b.height * (y.to - values[i]) / (y.to - y.from));
     cairo_rel_line_to(cr, 0, 0); /* This shows a single iteration as a dot. */
+    cairo_save(cr);
     cairo_set_source_rgb(cr, 0.1, 0.27, 0.63);
     cairo_set_line_width(cr, count > 1 ? 2 : 6);
     cairo_set_line_cap(cr, CAIRO_LINE_CAP_ROUND);
     cairo_stroke(cr);
+    cairo_restore(cr);
 }
 
 static bool draw_panel(cairo_t *cr, const sfe_model *model, const panel *p, size_t index,

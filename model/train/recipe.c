@@ -311,8 +311,10 @@ bool sfe_recipe_of(sfe_recipe *recipe, const sfe_model *model, const sfe_learner
     recipe->frontend = model->frontend;
     take_sizes(recipe, model);
     /* Untrained layers above the first only do harm. */
-    if (learner && sfe_tensor_file_get(&model->file, "epochs_run"))
+    if (learner && sfe_tensor_file_get(&model->file, "epochs_run")) {
+        recipe->features[0] = recipe->features[recipe->layer_count - 1];
         recipe->layer_count = 1;
+    }
     return true;
 }
 

@@ -9,6 +9,10 @@
 
 enum { MAX_CLUSTERS = 500, FRAMES_A_CLUSTER = 100, COMPONENTS = 48, SAMPLED_FRAMES = 60000 };
 
+/* Every speaker's statistics also count this many frames of the whole corpus. Those of a short clip
+ * alone would remove its phones along with its voice. */
+static const double pooled_frames = 500;
+
 typedef struct {
     sfe_sequence_trainer trainer;
     const sfe_corpus *corpus;
@@ -56,7 +60,7 @@ static bool count_speaker(void *user, size_t worker SFE_UNUSED, size_t number, s
     recording r;
     const bool ok = read_statics(run, number, &r, error);
     if (ok)
-        sfe_cmvn_count(r.speaker, r.statics + margin, r.stored.count, frontend->cepstra);
+        sfe_cmvn_count_speech(r.speaker, r.statics + margin, r.stored.count, frontend);
     sfe_arena_free(&r.arena);
     return ok;
 }
@@ -107,22 +111,41 @@ static bool for_each_recording(training_run *run, size_t threads, sfe_step *step
     return sfe_parallel(threads, count, step, NULL, run, error);
 }
 
-static bool take_sample(training_run *run, sfe_error *error) {
-    const sfe_frontend *frontend = &run->trainer.front->frontend;
-    const size_t speakers = run->corpus->speaker_count;
+static bool count_frames(training_run *run, sfe_error *error) {
     double frames = (double)run->trainer.speech.count;
     sfe_all_reduce(run->trainer.parallel, &frames, 1);
     run->frames = (size_t)frames;
-    if (frames * sfe_frontend_period(frontend) < 10)
-        return sfe_fail(error, SFE_E_DATA,
-                        "too little audio: %.1f s; --self-supervised needs 10 s, and does well "
-                        "from half an hour",
-                        frames * sfe_frontend_period(frontend));
+    const double seconds = frames * sfe_frontend_period(&run->trainer.front->frontend);
+    if (seconds < 9.95)
+        return sfe_fail(error, SFE_E_DATA, "too little audio: %.1f s; --self-supervised needs 10 s",
+                        seconds);
+    return true;
+}
+
+static bool measure_speakers(training_run *run, sfe_error *error) {
+    const size_t speakers = run->corpus->speaker_count;
     run->speakers = sfe_arena_allocate(&run->arena, speakers, sizeof *run->speakers);
     if (!sfe_arena_check(&run->arena, error) || !for_each_recording(run, 1, count_speaker, error))
         return false;
     sfe_all_reduce(run->trainer.parallel, (double *)run->speakers,
                    speakers * sizeof *run->speakers / sizeof(double));
+    sfe_cmvn_stats pooled = {0};
+    for (size_t s = 0; s < speakers; s++)
+        sfe_cmvn_add(&pooled, &run->speakers[s]);
+    if (pooled.frames == 0)
+        return sfe_fail(error, SFE_E_DATA, "nothing to learn from: the audio is one long pause");
+    for (size_t k = 0; k < SFE_MAX_CEPSTRA; k++) {
+        pooled.sums[k] *= pooled_frames / pooled.frames;
+        pooled.squares[k] *= pooled_frames / pooled.frames;
+    }
+    pooled.frames = pooled_frames;
+    for (size_t s = 0; s < speakers; s++)
+        sfe_cmvn_add(&run->speakers[s], &pooled);
+    return true;
+}
+
+static bool take_sample(training_run *run, sfe_error *error) {
+    const sfe_frontend *frontend = &run->trainer.front->frontend;
     run->sample.width = run->sample.step = sfe_frontend_span(frontend);
     if (!for_each_recording(run, 1, sample_windows, error))
         return false;
@@ -160,7 +183,7 @@ static bool fold_centroids(training_run *run, const sfe_layer_trainer *kmeans, s
     return run->nearness;
 }
 
-static bool find_clusters(training_run *run, sfe_error *error) {
+static bool find_clusters(training_run *run, size_t clusters, sfe_error *error) {
     const sfe_recipe recipe = {.learner = &sfe_learner_kmeans,
                                .seed = run->trainer.recipe->seed,
                                .layer_count = 1,
@@ -170,7 +193,6 @@ static bool find_clusters(training_run *run, sfe_error *error) {
     sfe_preprocess space;
     if (!fit_space(run, &space, error))
         return false;
-    const size_t clusters = sfe_min(run->frames / FRAMES_A_CLUSTER + 2, MAX_CLUSTERS);
     sfe_layer_trainer kmeans = {
         .recipe = &recipe,
         .data = {&run->sample, &space, run->trainer.front->kernel, &quiet},
@@ -187,17 +209,22 @@ static bool learn(training_run *run, sfe_error *error) {
     sfe_sequence_trainer *trainer = &run->trainer;
     if (!sfe_sequence_read(trainer, (sfe_store_source){.corpus = run->corpus}, error))
         return false;
+    if (!count_frames(run, error))
+        return false;
+    const size_t clusters = sfe_min(run->frames / FRAMES_A_CLUSTER + 2, MAX_CLUSTERS);
+    sfe_monitor_inform(&trainer->parallel->monitor, "learning %zu clusters from %.1f minutes",
+                       clusters,
+                       (double)run->frames * sfe_frontend_period(&trainer->front->frontend) / 60);
+    if (!measure_speakers(run, error))
+        return false;
     if (!take_sample(run, error))
         return false;
-    if (!find_clusters(run, error))
+    if (!find_clusters(run, clusters, error))
         return false;
     sfe_examples_free(&run->sample);
     if (!for_each_recording(run, trainer->parallel->threads, label_frames, error))
         return false;
-    const sfe_outputs outputs = {.count = sfe_affine_outputs(run->nearness), .is_pretext = true};
-    sfe_monitor_inform(&trainer->parallel->monitor, "learning %zu clusters from %.1f minutes",
-                       outputs.count,
-                       (double)run->frames * sfe_frontend_period(&trainer->front->frontend) / 60);
+    const sfe_outputs outputs = {.count = clusters, .is_pretext = true};
     if (!sfe_sequence_open(trainer, run->corpus, &outputs, error))
         return false;
     return sfe_sequence_run(trainer, error);

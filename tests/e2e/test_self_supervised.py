@@ -1,5 +1,6 @@
 """Training without labels, by predicting clusters of the audio."""
 
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -62,9 +63,21 @@ def test_the_model_has_no_head_until_labels_give_it_one(trained):
         samples, segments = corpora.utterance(i, PHONES)
         saved(f"labelled/{i}/0.phn", corpora.phn(segments))
         saved(f"labelled/{i}/0.wav", wav(samples))
-    run("train", "labelled", "--init", model, "--epochs", 5, "-o", "m")
-    assert float(reference.read_model("m")[0]["held_out_accuracy"]) > 75
-    run("eval", "labelled", "--model", model, "--rows", "random", "--folds", 2)
+    said = run("train", "labelled", "--init", model, "--epochs", 5, "-o", "m").stderr
+    adapted, weights = reference.read_model("m")
+    assert float(adapted["held_out_accuracy"]) > 75 and "knows 0" not in said
+    assert np.corrcoef(*(t["layer0.weights"].ravel() for t in (tensors, weights)))[0, 1] > 0.9
+    run("train", "labelled", *SMALL, "--epochs", 1, "-o", "quick")
+    options = "--rows random,model --refit --cost 1 --folds 2 --json".split()
+    report = json.loads(run("eval", "labelled", "--model", "quick", *options).stdout)
+    assert [row["width"] for row in report["rows"]] == [81, 81]
+
+
+def test_a_clip_too_short_to_show_its_voice_is_normalised_like_the_corpus():
+    samples = np.concatenate([corpora.utterance(i, PHONES)[0] for i in range(8)])
+    for i in range(1100):
+        saved(f"clips/{i}/0.wav", wav(samples[160 * i :][:400]))
+    assert "13 clusters" in run("train", "clips", *SMALL, "--epochs", 1, "-o", "m").stderr
 
 
 def test_threads_and_resuming_change_no_bit(trained):
@@ -77,7 +90,7 @@ def test_threads_and_resuming_change_no_bit(trained):
     assert Path("m").read_bytes() == (trained[0] / "m").read_bytes()
 
 
-def test_two_ranks_learn_the_same_clusters(trained):
+def test_two_ranks_learn_good_features_too(trained):
     result = under_mpi(trained[0] / "c", *SMALL, "--epochs", 30, "-j", 1, "-o", "m")
     assert result.returncode == 0, result.stderr
     assert separability("m") > 0.7
@@ -95,5 +108,7 @@ def test_refusals():
     assert "too little audio" in refusal("train", tones(count=1), *SMALL, "-o", "m")
     saved("zeros/a.wav", wav(np.zeros(200000, "<i2")))
     assert "nothing to learn from" in refusal("train", "zeros", *SMALL, "-o", "m")
-    for more in ["--supervised"], ["--method", "rica"], ["--init", "speech-1"]:
+    for more in ["--supervised"], ["--method", "rica"]:
         assert "method of its own" in refusal("train", "c", *SMALL, *more, "-o", "m", status=2)
+    said = refusal("train", "c", *SMALL, "--init", "speech-1", "-o", "m", status=2)
+    assert "learn from labels" in said

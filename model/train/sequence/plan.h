@@ -12,8 +12,8 @@ typedef struct {
     /* Each output's number in the head of the recipe's initial model, or SIZE_MAX; may be NULL. */
     const size_t *taken_from;
     size_t kept; /* Unless it is 0, the first so many are the whole of that head. */
-    bool
-        is_pretext; /* They only teach the layers. The head is not kept, and nothing is held out. */
+    /* Whether they only teach the layers. The head is not kept, and nothing is held out. */
+    bool is_pretext;
 } sfe_outputs;
 
 typedef struct {

@@ -14,8 +14,7 @@ typedef struct {
     sfe_frame_store speech, non_speech, made_up;
     struct {
         char speech[SFE_SHA256_TEXT_SIZE], non_speech[SFE_SHA256_TEXT_SIZE];
-        char
-            other[SFE_SHA256_TEXT_SIZE]; /* The caller may set it, for what else is learned from. */
+        char other[SFE_SHA256_TEXT_SIZE]; /* the caller's, of whatever else is learned from */
     } fingerprints;
     sfe_partition partition;
     sfe_plan plan;

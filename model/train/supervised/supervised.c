@@ -139,7 +139,7 @@ static void announce(const training_run *run) {
     if (partition->held_out_speakers)
         snprintf(whose, sizeof whose, "%zu of the %zu speakers", partition->held_out_speakers,
                  run->dataset.corpus.speaker_count);
-    if (run->trainer.recipe->init)
+    if (run->start->phones > 0)
         announce_start(run);
     sfe_monitor_inform(&run->trainer.parallel->monitor,
                        "learning %zu phones from %.1f minutes; holding out %.0f s from %s",
