@@ -68,8 +68,7 @@ static bool take_phone(const exchange *x, const sfe_event *event, sfe_error *err
     const sfe_phone_sink sink = x->job->phones;
     const sfe_recognised phone = {.time = {.start = event->start, .end = event->end},
                                   .name = event->phone,
-                                  .confidence = event->confidence,
-                                  .is_onset = event->kind == SFE_EVENT_ONSET};
+                                  .confidence = event->confidence};
     return !sink.take || sink.take(sink.user, &phone, error);
 }
 

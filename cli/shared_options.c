@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/output/guard.h"
 #include "common/parallel.h"
+#include "model/bundled/bundled.h"
 #include "model/corpus/corpus_file.h"
 #include "model/corpus/file_kinds.h"
 #include "model/corpus/transcripts.h"
@@ -29,8 +30,8 @@ option output_option(const char **path, const char *help) {
 }
 
 option model_option(const char **path) {
-    return (option){"model", "FILE", "a model's file, or the bundled english-1", "speech-1",
-                    .text = path};
+    return (option){"model", "FILE", "a model's file, or the bundled english-1 or speech-1",
+                    SFE_DEFAULT_MODEL, .text = path};
 }
 
 option socket_option(const char **path) {

@@ -41,23 +41,30 @@ static bool check_id(const char *id, sfe_error *error) {
     return true;
 }
 
-shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
-                               sfe_error *error) {
-    if (id && !check_id(id, error))
-        return NULL;
-    shared_model *found = NULL;
-    pthread_mutex_lock(&registry->lock);
-    for (size_t i = 0; !found && i < registry->list.count; i++) {
-        shared_model *shared = registry->list.entries[i].shared;
-        const bool has_name = !name || strcasecmp(name, registry->list.entries[i].name) == 0;
-        const bool has_id = !id || strncasecmp(id, shared->model->id, strlen(id)) == 0;
-        if (has_name && has_id)
-            found = shared;
+static shared_model *find(const model_list *list, model_query query) {
+    shared_model *first = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        shared_model *shared = list->entries[i].shared;
+        if (query.name && strcasecmp(query.name, list->entries[i].name) != 0)
+            continue;
+        if (query.id && strncasecmp(query.id, shared->model->id, strlen(query.id)) != 0)
+            continue;
+        if (!query.prefers_head || shared->model->head.phones > 0)
+            return shared;
+        first = first ? first : shared;
     }
+    return first;
+}
+
+shared_model *registry_acquire(model_registry *registry, model_query query, sfe_error *error) {
+    if (query.id && !check_id(query.id, error))
+        return NULL;
+    pthread_mutex_lock(&registry->lock);
+    shared_model *found = find(&registry->list, query);
     if (found)
         found->references++;
     else
-        explain_not_found(&registry->list, name, id, error);
+        explain_not_found(&registry->list, query.name, query.id, error);
     pthread_mutex_unlock(&registry->lock);
     return found;
 }
@@ -73,7 +80,8 @@ static shared_model *load(model_registry *registry, const model_source *source, 
         goto discard;
     }
     /* An unchanged model keeps its one copy, or endless streams would pin one for each reload. */
-    shared = registry_acquire(registry, source->name, model->id, &(sfe_error){0});
+    shared = registry_acquire(registry, (model_query){.name = source->name, .id = model->id},
+                              &(sfe_error){0});
     if (shared)
         goto discard;
     shared = sfe_allocated(malloc(sizeof *shared), error);

@@ -35,10 +35,14 @@ typedef struct {
  * nothing. */
 bool registry_load(model_registry *registry, const settings *s, sfe_error *error);
 
-/* Finds the first model that has that name and an id that starts with `id`. For either, NULL
- * matches any. The caller releases the model. */
-shared_model *registry_acquire(model_registry *registry, const char *name, const char *id,
-                               sfe_error *error);
+typedef struct {
+    const char *name, *id; /* NULL matches any, and the start of an id is enough. */
+    bool prefers_head;
+} model_query;
+
+/* Finds the first model that matches, or the first of them with a phone head if that is preferred.
+ * The caller releases the model. */
+shared_model *registry_acquire(model_registry *registry, model_query query, sfe_error *error);
 
 /* NULL is allowed. */
 void shared_model_release(shared_model *shared);

@@ -116,18 +116,19 @@ static void apply_limits(const session *s, sfe_options *options) {
 static bool start_stream(turn *t, const char *payload, size_t length) {
     session *s = t->session;
     sfe_options options = sfe_options_defaults();
-    const char *name = NULL, *id = NULL;
+    model_query query = {0};
     if (length > 0 && payload[length - 1] != '\0')
         return violation(t, "each option of START must end with a zero byte");
     for (const char *option = payload; option < payload + length; option += strlen(option) + 1) {
         if (strncmp(option, "model=", strlen("model=")) == 0)
-            name = option + strlen("model=");
+            query.name = option + strlen("model=");
         else if (strncmp(option, "model-id=", strlen("model-id=")) == 0)
-            id = option + strlen("model-id=");
+            query.id = option + strlen("model-id=");
         else if (!sfe_options_set(&options, option, &t->error))
             return false;
     }
-    s->model = registry_acquire(&s->service->models, name, id, &t->error);
+    query.prefers_head = sfe_options_need(&options, SFE_FROM_HEAD);
+    s->model = registry_acquire(&s->service->models, query, &t->error);
     if (!s->model)
         return false;
     apply_limits(s, &options);

@@ -19,7 +19,7 @@ endif
 
 # The compiler does not report what the assembler includes, so the hash stands in for it.
 bundled_args = ['-DSFE_BUNDLED_FOLDER="@0@"'.format(meson.current_source_dir() / 'bundled')]
-foreach name : ['speech-1', 'english-1']
+foreach name : ['english-2', 'english-1', 'speech-1']
   file = 'bundled' / name + '.safetensors'
   bundled_args += '-DSFE_HASH_' + import('fs').hash(file, 'sha1')
   configure_file(input: file, output: '@PLAINNAME@', copy: true)

@@ -154,7 +154,7 @@ static bool run(request *r, sfe_error *error) {
 
 int align_command(int argc, char **argv) {
     static const char *const tiers[] = {[TIER_PHONES] = "phones", [TIER_WORDS] = "words", NULL};
-    request r = {.model_path = SFE_PHONE_MODEL,
+    request r = {.model_path = SFE_DEFAULT_MODEL,
                  .batch = {.jobs = 1, .produce = align, .user = &r},
                  .extraction.monitor = &console,
                  .lock = PTHREAD_MUTEX_INITIALIZER};
@@ -171,7 +171,7 @@ int align_command(int argc, char **argv) {
         dictionary_option(&r.dictionaries, SFE_CMU),
         {"unknown-words", "FILE", "list every word that the dictionary lacks, after its count",
          .text = &r.unknown_path},
-        {"model", "MODEL", "a model with a phone head", SFE_PHONE_MODEL, .text = &r.model_path},
+        {"model", "MODEL", "a model with a phone head", SFE_DEFAULT_MODEL, .text = &r.model_path},
         AUDIO_OPTIONS(&settings),
         jobs_option(&r.batch.jobs),
         shard_option(&shard_text),

@@ -245,7 +245,8 @@ int eval_command(int argc, char **argv) {
     int kernel = SFE_SVM_LINEAR;
     bool json = false;
     const option options[] = {
-        {"model", "FILE", "a model to score; repeat it for several (default: speech-1)",
+        {"model", "FILE",
+         "a model to score; repeat it for several (default: " SFE_DEFAULT_MODEL ")",
          .list = &run.paths},
         {"kernel", "NAME", "of the SVM", .choice = &kernel, .choices = kernels},
         {"rows", "LIST", "which to score", rows, .text = &rows},

@@ -73,6 +73,15 @@ static bool run_corpus(request *r, sfe_error *error) {
     return batch_run_corpus(&r->batch, r->corpus.utterances + first, end - first, error);
 }
 
+/* The default model has the usual front end, and its weights take longer to load than a sentence
+ * takes to analyse. */
+static sfe_model *load_model(const char *path, const sfe_options *options, sfe_error *error) {
+    if (path || sfe_options_need(options, SFE_FROM_ENCODER))
+        return sfe_model_load(path, error);
+    const sfe_frontend usual = sfe_frontend_defaults();
+    return sfe_model_make_frontend_only(&usual, error);
+}
+
 int extract_command(int argc, char **argv) {
     request r = {.batch = {.jobs = 1, .produce = produce, .user = &r},
                  .extraction.monitor = &console};
@@ -122,7 +131,7 @@ int extract_command(int argc, char **argv) {
         r.batch.to.format = frame_labels_format(&r.batch.to);
 
     sfe_error error;
-    sfe_model *model = sfe_model_load(model_path, &error);
+    sfe_model *model = load_model(model_path, &r.extraction.options, &error);
     if (!model)
         return exit_status(false, &error);
     r.extraction.model = model;

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
+#include "model/bundled/bundled.h"
 #include "model/corpus/extraction.h"
 #include "model/corpus/transform.h"
 #include "model/eval/classifier.h"
@@ -130,7 +131,8 @@ int info_command(int argc, char **argv) {
     const syntax command = {
         .operands = "[MODEL]",
         .max_operands = 1,
-        .description = "Check a model or a classifier, and describe it; by default speech-1.",
+        .description =
+            "Check a model or a classifier, and describe it; by default " SFE_DEFAULT_MODEL ".",
         .example = "sparsefeat info mine.safetensors --data recordings/",
     };
     const char *operand = parse_arguments(argc, argv, &command, options)[0];

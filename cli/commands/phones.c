@@ -87,7 +87,6 @@ static bool run(request *r, sfe_error *error) {
 
 int phones_command(int argc, char **argv) {
     request r = {.batch = {.jobs = 1, .produce = recognise, .user = &r},
-                 .remote.model = SFE_PHONE_MODEL,
                  .extraction.monitor = &console};
     string_list *settings = &r.remote.settings;
     output_request output = OUTPUT_REQUEST("-");
@@ -96,7 +95,7 @@ int phones_command(int argc, char **argv) {
          .text = &output.path},
         label_format_option(&output),
         {"model", "MODEL", "a model with a phone head: a file or, with --socket, a name",
-         SFE_PHONE_MODEL, .text = &r.remote.model},
+         SFE_DEFAULT_MODEL ", or the daemon's", .text = &r.remote.model},
         {"onsets", NULL, "print each phone as it starts: a provisional time and name",
          .flag = &r.remote.wants_onsets},
         stream_option("max-delay", settings),

@@ -4,7 +4,6 @@
 #include "cli/output/guard.h"
 #include "cli/plots/plots.h"
 #include "cli/shared_options.h"
-#include "model/bundled/bundled.h"
 
 #include <string.h>
 
@@ -40,14 +39,9 @@ int plot_command(int argc, char **argv) {
         {"labels", "FILE", "features: the phones (default: the label file beside the audio)",
          .text = &request.labels.path},
         tier_option(&request.labels.tier),
-        {"phones", NULL,
-         "features: also the phones that the model recognises; its default is "
-         "then " SFE_PHONE_MODEL,
+        {"phones", NULL, "features: also the phones that the model recognises",
          .flag = &request.recognises},
-        {"align", NULL,
-         "features: also the words and phones of the transcript; the default model is "
-         "then " SFE_PHONE_MODEL,
-         .flag = &aligns},
+        {"align", NULL, "features: also the words and phones of the transcript", .flag = &aligns},
         {"text", "PATH", "features: the transcript, if it is not beside the audio; implies --align",
          .text = &aligned.text_path},
         dictionary_option(&aligned.dictionaries, SFE_CMU),
@@ -95,8 +89,6 @@ int plot_command(int argc, char **argv) {
     aligns |= aligned.text_path || aligned.dictionaries.count > 0;
     if (aligns && kind != FEATURES)
         usage_error("--align, --text and --dictionary are only for plot features");
-    if ((request.recognises || aligns) && !path)
-        path = SFE_PHONE_MODEL;
     guard_input(operands[1]);
     guard_input(path);
     guard_input(request.labels.path);

@@ -26,6 +26,8 @@ def stretches_of_speech(recording: Path) -> list[tuple[float, float]]:
 
 
 def main(recording: Path, folder: Path) -> None:
+    if not recording.is_file() or folder.exists():
+        sys.exit(f"{recording} must be one file, and {folder} must not exist yet")
     name = re.sub(r"\s", "_", recording.stem)  # Kaldi's keys hold no spaces.
     segments = {f"{name}-{100 * a:08.0f}": (a, b) for a, b in stretches_of_speech(recording)}
     if not segments:

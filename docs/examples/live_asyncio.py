@@ -13,9 +13,7 @@ ARECORD = "arecord -q -t raw -f S16_LE -r 16000".split()
 async def main(command: list[str]) -> None:
     recorder = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     assert recorder.stdout
-    live = sparsefeat.AsyncStream(
-        recorder.stdout, raw="s16le:16000:1", model="english-1", stage="phones"
-    )
+    live = sparsefeat.AsyncStream(recorder.stdout, raw="s16le:16000:1", stage="phones")
     async with live:
         async for phone in live:
             print(*phone, flush=True)

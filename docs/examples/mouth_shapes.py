@@ -28,7 +28,7 @@ def main(command: list[str]) -> int:
     shown = None
     with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
         assert recorder.stdout
-        for onset in sparsefeat.onsets(recorder.stdout, raw="s16le:16000:1"):
+        for onset in sparsefeat.onsets(recorder.stdout, raw="s16le:16000:1", model="english-2"):
             if SHAPES[onset.name] != shown:
                 shown = SHAPES[onset.name]
                 print(f"{onset.start:.2f} {shown}", flush=True)

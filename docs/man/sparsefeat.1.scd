@@ -11,8 +11,8 @@ sparsefeat - learned sparse features of speech, one vector every 10 ms
 # DESCRIPTION
 
 Computes Kaldi's MFCCs and deltas, and encodes each context window of them as a
-sparse vector. Two models are built in: *speech-1*, the default, and *english-1*.
-Either name may stand for a model's file.
+sparse vector. Three models are built in: *english-2*, which is the default,
+*english-1* and *speech-1*. Their names may stand for a model's file.
 *stream*, *classify*, *status* and
 *reload* talk to *sparsefeatd*(8); the other commands need no daemon.
 
@@ -122,7 +122,7 @@ is reported and skipped, the rest is written, and the exit status is 1. Takes
 	or is npy if there is none.
 
 *--model* _FILE_
-	The model, if not *speech-1*.
+	The model, if not *english-2*.
 
 *--labels* _PATH_
 	Give one pooled vector for each segment. For a recording, this is a label
@@ -150,7 +150,7 @@ it is decided. With live input, Ctrl-C ends the audio and keeps the output. With
 	extension.
 
 *--model* _MODEL_
-	A model with a phone head, if not *english-1*.
+	A model with a phone head, if not *english-2* or the daemon's default.
 
 *--onsets*
 	Print each phone as it starts, within 140 ms: its time, a tab and its name.
@@ -217,7 +217,8 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 	Adapt this model to the corpus and its phones. Implies *--supervised*.
 
 *--non-speech* _CORPUS_
-	With labels: recordings that hold no speech, to mix in and to learn as silence.
+	With labels: recordings that hold no speech, to mix in. They are also learned as
+	silence, if there is a phone for it.
 
 *--epochs* _N_, *--learning-rate* _X_
 	With labels: passes over the speech, which by default suit its length; and
@@ -232,7 +233,7 @@ Trains a model on speech, or on the rows of a .npy matrix. Takes *--tier*,
 
 *--method* _NAME_
 	*sparse-filtering*, *rica*, *ica*, *sparse-autoencoder*, *sparse-coding*,
-	*kmeans*, *random* or *supervised*.
+	*kmeans*, *random*, *supervised* or *self-supervised*.
 
 *--features* _N_[,_N_...]
 	The number of features in each layer.
@@ -362,19 +363,17 @@ and *--tier*.
 	The picture: *png* or *svg*, by default as the extension says.
 
 *--model* _FILE_
-	The model, if not *speech-1*.
+	The model, if not *english-2*.
 
 *--labels* _FILE_, *--start* _SECONDS_, *--seconds* _SECONDS_
 	For features: the phones to mark, the start time, and the maximum duration.
 
 *--phones*
-	For features: also mark the recognised phones. The model is then
-	*english-1*, unless another is named.
+	For features: also mark the recognised phones.
 
 *--align*, *--text* _PATH_, *--dictionary* _FILE_
 	For features: also mark the words and phones of the transcript, as *align*
-	finds them. Either of the other two implies the first. The model is then
-	*english-1*, unless another is named.
+	finds them. Either of the other two implies the first.
 
 *--layer* _N_
 	For filters and curve: which layer, from 0.

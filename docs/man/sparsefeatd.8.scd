@@ -33,8 +33,8 @@ members of the group *sparsefeat* may use.
 	differs.
 
 *--model* [_NAME_=]_FILE_
-	A model to serve, in place of the bundled *speech-1* and *english-1*. Repeat
-	it for more; the first is the default.
+	A model to serve, in place of the three bundled ones. Repeat it for more; the
+	first is the default. For phones, the default is the first with a phone head.
 
 *--workers* _N_
 	Threads that serve clients.

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define MODELS(row) row(speech_1, "speech-1") row(english_1, "english-1")
+#define MODELS(row)                                                                                \
+    row(english_2, SFE_DEFAULT_MODEL) row(english_1, "english-1") row(speech_1, "speech-1")
 
 #define EMBED(symbol, name)                                                                        \
     __asm__(".pushsection .rodata\n" #symbol "_start: .incbin \"" SFE_BUNDLED_FOLDER "/" name      \

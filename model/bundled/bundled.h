@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#define SFE_PHONE_MODEL "english-1" /* the one to use when a phone head is needed */
+#define SFE_DEFAULT_MODEL "english-2"
 
 /* The default first; NULL-terminated. */
 extern const char *const sfe_bundled_names[];

@@ -102,8 +102,7 @@ bool sfe_stream_onset(sfe_stream *stream, sfe_recognised *onset) {
     const sfe_decoded_onset *next = sfe_buffer_data(&stream->onsets);
     *onset = (sfe_recognised){.time.start = seconds_before(stream, next->frame),
                               .index = next->phone,
-                              .name = stream->model->head.names[next->phone],
-                              .is_onset = true};
+                              .name = stream->model->head.names[next->phone]};
     sfe_buffer_drop(&stream->onsets, sizeof *next);
     return true;
 }

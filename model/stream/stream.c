@@ -11,8 +11,8 @@ static bool open_head(sfe_stream *stream, sfe_error *error) {
     const sfe_model *model = stream->model;
     if (model->head.phones == 0)
         return sfe_fail(error, SFE_E_MODEL,
-                        "the model has no phone head; use " SFE_PHONE_MODEL
-                        ", or one from train --supervised");
+                        "the model has no phone head; use " SFE_DEFAULT_MODEL
+                        ", or give it one with train --init");
     stream->states = SFE_PHONE_STATES * model->head.phones;
     return !sfe_options_decode(&stream->options) || sfe_stream_open_decoder(stream, error);
 }

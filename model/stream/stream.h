@@ -15,7 +15,6 @@ typedef struct {
     size_t index;     /* among the head's phones */
     const char *name; /* the model owns it */
     float confidence;
-    bool is_onset; /* It is provisional, and its end and confidence are 0. */
 } sfe_recognised;
 
 /* The model must outlive the stream. The options are copied. */

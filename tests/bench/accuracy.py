@@ -152,7 +152,7 @@ def labels():
     Path("half.list").write_text("\n".join(map(str, half_an_hour())))
     changes = ["--features 256", "--perturb no", "--pretraining 0 --sparsity-cost 0"]
     recipes = [f"--supervised {flags}" for flags in ["", *changes]]
-    recipes += ["--features 160,160,160,256"]
+    recipes += ["--self-supervised", ""]
     for index, flags in enumerate(recipes):
         options = "--model", f"labels-{index}"
         run("train", "half.list", *flags.split(), "-o", options[1], timeout=3600)

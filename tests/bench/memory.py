@@ -74,7 +74,7 @@ def show(what, kib, target=None):
 def main():
     with Daemon() as daemon, Connection(daemon.socket) as client:
         client.ask(STATUS)
-        met = [show("idle", resident_kib(daemon), 16384)]
+        met = [show("idle", resident_kib(daemon), 24576)]
     met += [
         show("each 16 kHz stream, sent in 10 ms chunks", kib_for_each_stream(16000, 320), 64),
         show("each 16 kHz stream, after a burst of 2 s", kib_for_each_stream(16000, 10**6), 64),

@@ -38,7 +38,7 @@ def typing(rng, strokes, seconds=30):
 
 
 def sounds():
-    """No model has learned from any of their sources."""
+    """No model has heard these recordings, or any from the sources of the last two."""
     rng, strokes = np.random.default_rng(0), [at_16_khz(path) for path in KEYS[::4]]
     return {
         "ESC-10": [decoded(path) for path in sorted(data().glob("non-speech/test/*/*"))],
@@ -65,16 +65,16 @@ def false_phones():
 
 def sentences_among(recordings):
     """One stream, and for each sample 1 in a phone, -1 in one of the sounds, and otherwise 0.
-    Each sound lasts 5 s, at the sentence's level or up to 20 dB under it."""
+    Each sound lasts 5 s, at the sentence's level or up to 20 dB under it. Its padding is 0."""
     rng, parts, truths = np.random.default_rng(0), [], []
     for index, path in enumerate(sorted(data().glob("timit-sample/*/s[ix]*.wav"))):
         speech, sound = decoded(path), recordings[index % len(recordings)]
         truth = np.zeros(len(speech))
         for start, end, phone in map(str.split, path.with_suffix(".phn").read_text().splitlines()):
             truth[int(start) : int(end)] = phone not in ("h#", "pau", "epi")
-        sound = sound[rng.integers(len(sound) - 80000 + 1) :][:80000].astype(float)
+        sound = sound[rng.integers(max(len(sound) - 80000, 0) + 1) :][:80000].astype(float)
         parts += [speech, sound * speech.std() / (sound.std() + 1) * 10 ** -rng.uniform(0, 1)]
-        truths += [truth, np.full(len(sound), -1)]
+        truths += [truth, np.where(np.convolve(sound != 0, np.ones(400), "same") > 0, -1, 0)]
     return np.concatenate(parts), np.concatenate(truths)
 
 
@@ -110,12 +110,15 @@ def detector():
 
 def synthetic_corpora():
     texts = sorted(data().glob("timit-sample/*/s[ix]*.txt"))
-    saved("sentences", "".join(path.read_text().split(maxsplit=2)[2] for path in texts) * 3)
-    measured(f"{ROOT}/scripts/synthesise-voices sentences voices")
-    for maker in "flite", "espeak":
-        for folder in Path("voices").glob(f"{maker}-*"):
-            shutil.copytree(folder, Path(maker, folder.name))
-    return {"Flite": "flite", "eSpeak NG": "espeak"}
+    saved("sentences", "".join(path.read_text().split(maxsplit=2)[2] for path in texts))
+    corpora = {
+        "Flite": "flite-{kal,kal16,awb,rms,slt}",
+        "eSpeak": "espeak-{en-us,en-gb,en-us+f3,en-us+m3,en-gb+f4}",
+        "eSpeak-unheard": "espeak-{en-us+f2,en-us+f5,en-us+m7,en-gb-x-rp+m2,en-us+klatt}",
+    }
+    for name, voices in corpora.items():
+        measured(f"{ROOT}/scripts/synthesise-voices sentences {name} {voices}")
+    return list(corpora)
 
 
 def voices():
@@ -123,14 +126,14 @@ def voices():
     with transcripts may be named in SPARSEFEAT_VOICES, with colons between."""
     others = filter(None, os.environ.get("SPARSEFEAT_VOICES", "").split(":"))
     rows = [["Errors, %", "Phones", *MODELS]]
-    for name, corpus in (synthetic_corpora() | {path: path for path in others}).items():
+    for corpus in [*synthetic_corpora(), *others]:
         shutil.rmtree("truth", ignore_errors=True)
         subprocess.run(
             [SPARSEFEAT, "align", corpus, "--model", "english-1", "--jobs", "2", "-o", "truth"],
             stderr=subprocess.DEVNULL,
         )
         counts = [errors(model, corpus, truth="truth") for model in MODELS]
-        rows.append([name, f"{counts[0][1]:.0f}", *map(percent, counts)])
+        rows.append([corpus, f"{counts[0][1]:.0f}", *map(percent, counts)])
     table(*rows)
 
 

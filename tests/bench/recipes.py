@@ -91,11 +91,12 @@ def pretraining():
     """Ten minutes of labels, with and without a start from all the audio of librispeech/train."""
     corpus = data() / "librispeech/train"
     speakers = sorted(corpus.iterdir())
-    paths = [sorted(p for p in folder.iterdir() if p.suffix != ".phn")[1] for folder in speakers]
+    own = [sorted(p for p in folder.iterdir() if p.suffix != ".phn") for folder in speakers]
+    paths, _ = split_after(600, [paths[i] for i in (1, 2) for paths in own])
     saved("taught.list", "\n".join(map(str, paths)))
     measured(f"{SPARSEFEAT} train {corpus} --self-supervised -o start")
     rows = [["`train` options", "TIMIT", "LibriSpeech"]]
-    for options in ["--supervised", "--init start"]:
+    for options in ["--supervised", "--init start", "--init english-2"]:
         measured(f"{SPARSEFEAT} train taught.list {options} -o model")
         tests = data() / "timit-sample", data() / "librispeech/test"
         rows.append([f"`{options}`", *(percent(errors("model", test)) for test in tests)])

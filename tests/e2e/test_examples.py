@@ -86,7 +86,7 @@ def test_mouth_shapes():
     assert shapes[0] == shapes[-1] == "rest"
     later = iter(shapes)  # The lips purse for "was", and meet for "-posed" and for "man".
     assert all(shape in later for shape in ["pucker", "teeth", "closed", "teeth", "closed"])
-    with sparsefeat.Stream(b"", raw="s16le:16000:1", model="english-1", stage="onsets") as stream:
+    with sparsefeat.Stream(b"", raw="s16le:16000:1", model="english-2", stage="onsets") as stream:
         assert set(runpy.run_path(str(example))["SHAPES"]) == set(stream.description.phones)
 
 

@@ -34,6 +34,7 @@ def test_bundled_encoder_is_the_plain_formula(kernel):
         next(BOOK.glob("*0880.wav")),
         "--stage",
         "mfcc,features",
+        "--model=speech-1",
         env={"SPARSEFEAT_KERNEL": kernel},
     )
     wanted = reference.features(rows[:, :13], *reference.read_model(SPEECH_1))
@@ -97,7 +98,9 @@ def test_a_kernel_can_be_forced():
     assert "SPARSEFEAT_KERNEL" in run("info", env={"SPARSEFEAT_KERNEL": "x"}, status=1).stderr
 
 
-@pytest.mark.parametrize("name, least", [("speech-1", 68.3), ("english-1", 76.5)])
+@pytest.mark.parametrize(
+    "name, least", [("speech-1", 68.3), ("english-1", 76.5), ("english-2", 78)]
+)
 def test_bundled_models_on_the_yardstick(name, least):
     shared = from_environment("SPARSEFEAT_TEST_DATA")
     run("extract", shared / "timit-sample", "--model", name, "-o", "features")

@@ -9,18 +9,20 @@ from layers import add_head
 from programs import SPEECH_1, matrix, refusal, run
 
 
-def test_bundled_model_is_the_committed_file_with_the_documented_id():
-    metadata, tensors = reference.read_model(SPEECH_1)
+@pytest.mark.parametrize(
+    "path", sorted(SPEECH_1.parent.glob("*.safetensors")), ids=lambda p: p.stem
+)
+def test_a_bundled_model_is_the_committed_file_with_the_documented_id(path):
+    metadata, tensors = reference.read_model(path)
     assert metadata["id"] == reference.model_id(metadata, tensors)
-    assert metadata["id"].encode() in run("info").stdout
-    assert run("info").stdout == run("info", SPEECH_1).stdout == run("info", "speech-1").stdout
-    assert tensors["layer0.weights"].shape == (256, 429)
+    assert metadata["id"].encode() in run("info", path.stem).stdout
+    assert run("info", path).stdout == run("info", path.stem).stdout
 
 
 def test_extra_metadata_and_tensor_order_do_not_matter():
     metadata, tensors = reference.read_model(SPEECH_1)
     reference.write_model("m", {**metadata, "owner": "me"}, dict(reversed(tensors.items())))
-    assert np.array_equal(matrix("extract", SPEECH, "--model", "m"), matrix("extract", SPEECH))
+    assert np.array_equal(*(matrix("extract", SPEECH, "--model", m) for m in ("m", "speech-1")))
 
 
 def test_a_noise_floor_of_0_is_stored_and_changes_no_id():

@@ -13,10 +13,10 @@ import sparsefeat
 import reference
 from audio import BOOK, samples_of, saved, wav
 from onsets import agreement
-from programs import SPEECH_1, SPARSEFEAT, Daemon, matrix, refusal, run, wait_until
+from programs import DEFAULT_MODEL, SPARSEFEAT, Daemon, matrix, refusal, run, wait_until
 from wire import AUDIO, DONE, END, ONSET, PHONE, RAW, Connection, message, start, whole_stream
 
-MODEL = "english-1"
+MODEL = "english-2"
 SENTENCE = next(BOOK.glob("*0880.wav"))
 SAMPLES = samples_of(SENTENCE)
 
@@ -128,7 +128,7 @@ def test_audio_shorter_than_a_frame_has_no_onsets():
 
 
 def test_a_name_cannot_break_a_line():
-    metadata, tensors = reference.read_model(SPEECH_1.with_stem(MODEL))
+    metadata, tensors = reference.read_model(DEFAULT_MODEL)
     del metadata["id"]
     metadata["phones"] = json.dumps([f"{name}\n" for name in json.loads(metadata["phones"])])
     model = reference.write_model("m", metadata, tensors)

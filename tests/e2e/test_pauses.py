@@ -58,7 +58,8 @@ def test_speech_after_a_pause_is_much_like_a_recording_of_its_own(background):
 
 def test_rows_before_the_first_pause_come_from_a_plain_running_mean():
     path = recording(SENTENCE, pause(faint_noise, 3), SENTENCE)
-    statics, rows = np.hsplit(matrix("extract", path, "--stage", "mfcc,features"), [13])
+    both = matrix("extract", path, "--model", "speech-1", "--stage", "mfcc,features")
+    statics, rows = np.hsplit(both, [13])
     metadata, tensors = reference.read_model(SPEECH_1)
     mean, centred = tensors["cmvn.mean"].astype(float), statics.astype(float)
     for row in centred:

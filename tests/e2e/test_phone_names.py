@@ -8,9 +8,9 @@ import pytest
 import corpora
 import reference
 from audio import BOOK, samples_of, saved, wav
-from programs import SPEECH_1, matrix, refusal, run
+from programs import DEFAULT_MODEL, matrix, refusal, run
 
-METADATA, TENSORS = reference.read_model(SPEECH_1.with_stem("english-1"))
+METADATA, TENSORS = reference.read_model(DEFAULT_MODEL)
 NAMES = json.loads(METADATA["phones"])
 SENTENCE = next(BOOK.glob("*0880.wav"))
 
@@ -31,7 +31,7 @@ def renamed_model(names):
     return reference.write_model("m", metadata | {"phones": phones}, TENSORS)
 
 
-def head_score(spell, model="english-1"):
+def head_score(spell, model="english-2"):
     """Against the model's own phones, as `spell` writes each from its index and name."""
     for copy in range(3):
         saved(f"c/{copy}.wav", SENTENCE.read_bytes())

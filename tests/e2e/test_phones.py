@@ -14,14 +14,21 @@ import pytest
 import sparsefeat
 
 import corpora
-import pauses
 import reference
 from audio import BOOK, SPEECH, samples_of, saved, wav
-from programs import SPEECH_1, SPARSEFEAT, from_environment, matrix, refusal, run, wait_until
+from programs import (
+    DEFAULT_MODEL,
+    SPARSEFEAT,
+    Daemon,
+    from_environment,
+    matrix,
+    refusal,
+    run,
+    wait_until,
+)
 from wire import AUDIO, DESCRIPTION, DONE, END, PHONE, RAW, Connection, message, start
 
-ENGLISH = ["--model", "english-1"]
-METADATA, TENSORS = reference.read_model(SPEECH_1.with_stem("english-1"))
+METADATA, TENSORS = reference.read_model(DEFAULT_MODEL)
 NAMES = json.loads(METADATA["phones"])
 SENTENCE = next(BOOK.glob("*0880.wav"))  # "He was not an ill disposed young man."
 SAMPLES = samples_of(SENTENCE)
@@ -46,14 +53,13 @@ def edit_distance(a, b):
 
 
 def state_posteriors(path):
-    return reference.state_posteriors(matrix("extract", path, *ENGLISH).astype(float), TENSORS)
+    return reference.state_posteriors(matrix("extract", path).astype(float), TENSORS)
 
 
-def viterbi(posteriors, trigram=None):
+def viterbi(posteriors, trigram=TENSORS["head.trigram"]):
     """The search of docs/how-it-works.md over a whole recording. Gives (frame, name)."""
     count, states = len(NAMES), np.arange(3 * len(NAMES))
     moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
-    trigram = np.tile(TENSORS["head.bigram"], (count, 1)) if trigram is None else trigram
     frames = np.log(posteriors) - 0.3 * np.log(TENSORS["head.priors"])
     scores, origins = frames[0] + np.tile([0, -np.inf, -np.inf], count), []
     silence = NAMES.index("sil")
@@ -78,21 +84,22 @@ def viterbi(posteriors, trigram=None):
 
 
 def test_posteriors_are_the_plain_formula(daemon):
-    rows = matrix("extract", SENTENCE, *ENGLISH, "--stage", "posteriors")
+    rows = matrix("extract", SENTENCE, "--stage", "posteriors")
     errors = np.abs(rows - state_posteriors(SENTENCE).reshape(len(rows), -1, 3).sum(2))
     assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.02
-    served = ["stream", SENTENCE, *ENGLISH, "--socket", daemon.socket, "--chunk-bytes", 333]
+    served = ["stream", SENTENCE, "--socket", daemon.socket, "--chunk-bytes", 333]
     assert np.array_equal(matrix(*served, "--stage", "mfcc,posteriors")[:, 13:], rows)
 
 
-def test_a_trigram_steers_the_search():
-    metadata, count = reference.read_model(SPEECH_1.with_stem("english-1"))[0], len(NAMES)
-    trigram = np.random.default_rng(0).dirichlet(np.ones(count), count * count).astype("<f4")
-    tensors = TENSORS | {"head.trigram": trigram}
-    reference.write_model("m", metadata | {"id": reference.model_id(metadata, tensors)}, tensors)
+def test_a_model_with_no_trigram_follows_its_bigram():
+    count = len(NAMES)
+    bigram = np.random.default_rng(0).dirichlet(np.ones(count), count).astype("<f4")
+    tensors = TENSORS | {"head.bigram": bigram}
+    del tensors["head.trigram"]
+    reference.write_model("m", METADATA | {"id": reference.model_id(METADATA, tensors)}, tensors)
     said = run("phones", SENTENCE, "--model", "m", "--max-delay", 2000).stdout.decode().split()
     posteriors = state_posteriors(SENTENCE)
-    assert said[2::3] == [name for _, name in viterbi(posteriors, trigram)]
+    assert said[2::3] == [name for _, name in viterbi(posteriors, np.tile(bigram, (count, 1)))]
     assert said[2::3] != [name for _, name in viterbi(posteriors)]
 
 
@@ -120,7 +127,7 @@ def test_onsets_follow_the_best_path_three_frames_behind():
         name = [name for first, name in best if first <= frame][-1]
         if not expected or name != expected[-1][1]:
             expected.append((f"{frame and (frame + 0.75) / 100:.7f}", name))
-    said = run("phones", SENTENCE, *ENGLISH, "--onsets", "--max-delay", 2000).stdout.decode()
+    said = run("phones", SENTENCE, "--onsets", "--max-delay", 2000).stdout.decode()
     told = {tuple(line.split("\t")) for line in said.splitlines()}
     assert len(told ^ set(expected)) <= 2  # Rounding may move one boundary.
 
@@ -138,7 +145,7 @@ def received_phones(client):
 def served_phones(daemon, samples, chunk, *options):
     audio = samples.tobytes()
     with Connection(daemon.socket) as client:
-        client.sendall(start(RAW, "model=english-1", "stage=phones", *options))
+        client.sendall(start(RAW, "model=english-2", "stage=phones", *options))
         kind, payload = client.receive()
         assert kind == DESCRIPTION and len(payload) % 4 == 0 and payload[:4] == bytes(4)
         assert struct.unpack_from("<I", payload, 84)[0] == len(NAMES)
@@ -159,7 +166,7 @@ def test_every_chunking_and_transport_gives_the_same_phones(daemon):
 
 
 def test_python_gives_phones_beside_their_posteriors(daemon):
-    options = {"model": "english-1", "stage": "posteriors,phones", "socket": daemon.socket}
+    options = {"model": "english-2", "stage": "posteriors,phones", "socket": daemon.socket}
     with sparsefeat.Stream(SENTENCE, **options) as stream:
         rows = np.concatenate(list(stream))
     assert list(stream.description.phones) == NAMES
@@ -208,25 +215,28 @@ def test_ctrl_c_ends_live_audio_and_keeps_the_phones(daemon, is_served, ends_too
     assert Path("a.tsv").read_bytes() == run(*command[1:-2], stdin=audio).stdout
 
 
-@pytest.mark.parametrize(
-    "background", [pauses.zeros, pauses.faint_noise, pauses.hum, pauses.rumble, *pauses.NOISES]
-)
-def test_two_minutes_without_speech_give_next_to_no_phones(background):
-    sound = background(120 * 16000, np.random.default_rng(0), SAMPLES[:3000])
-    assert len(spoken(phones("-", stdin=wav(sound.astype("<i2"))))) <= 2
-
-
 def test_audio_shorter_than_a_frame_has_no_phones():
     assert phones("-", stdin=wav(SAMPLES[:399])) == []
     assert [phone[:2] for phone in phones("-", stdin=wav(SAMPLES[:400]))] == [(0, 0.025)]
 
 
+def test_a_daemon_gives_phones_from_its_first_model_that_has_them():
+    with Daemon("--model", "speech-1", "--model", "english-1", "--model", "english-2") as daemon:
+        served = ["--socket", daemon.socket]
+        assert phones(SENTENCE, *served) == phones(SENTENCE, "--model", "english-1")
+        expected = matrix("extract", SENTENCE, "--model", "speech-1")
+        assert np.array_equal(matrix("stream", SENTENCE, *served), expected)
+    with Daemon("--model", "speech-1") as daemon:
+        assert "no phone head" in refusal("phones", SENTENCE, "--socket", daemon.socket)
+
+
 def test_what_cannot_be_done_is_explained(daemon):
     for way in ([], ["--socket", daemon.socket]):
-        assert "use english-1" in refusal("phones", SPEECH, "--model", "speech-1", *way)
-    assert "use english-1" in refusal("extract", SPEECH, "--stage", "posteriors", "-o", "a.npy")
+        assert "use english-2" in refusal("phones", SPEECH, "--model", "speech-1", *way)
+    posteriors = ["--model", "speech-1", "--stage", "posteriors"]
+    assert "use english-2" in refusal("extract", SPEECH, *posteriors, "-o", "a.npy")
     said = refusal("phones", BOOK, "--model", "speech-1", "--socket", daemon.socket)
-    assert said.count("use english-1") == 1
+    assert said.count("use english-2") == 1
     assert "at least 108 ms" in refusal("phones", SPEECH, "--max-delay", 100)
     said = refusal("extract", SPEECH, "--stage", "phones", "-o", "a.npy", status=2)
     assert "'sparsefeat phones'" in said
@@ -243,11 +253,11 @@ def test_eval_scores_the_head_as_plain_counting_does():
         saved(f"c/{index}.phn", corpora.phn(truth))
         errors += edit_distance(spoken(truth), spoken(phones(audio)))
         total += len(spoken(truth))
-        best = matrix("extract", audio, *ENGLISH, "--stage", "posteriors").argmax(1)
+        best = matrix("extract", audio, "--stage", "posteriors").argmax(1)
         right += np.sum(np.array(NAMES)[best] == matrix("extract", audio, "--frame-labels"))
         frames += len(best)
     options = "--rows model --cost 1 --folds 2 --json".split()
-    head = json.loads(run("eval", "c", *ENGLISH, *options).stdout)["rows"][0]["head"]
+    head = json.loads(run("eval", "c", *options).stdout)["rows"][0]["head"]
     assert (head["frames"], head["phones"]) == (frames, total)
     assert head["frame_accuracy"] == pytest.approx(right / frames)
     assert head["phone_error_rate"] == pytest.approx(errors / total)
@@ -257,7 +267,7 @@ def test_the_plot_shows_the_recognised_phones():
     def picture(*more):
         return run("plot", "features", SENTENCE, *more, "--format", "png", "-o", "-").stdout
 
-    heights = [struct.unpack_from(">I", picture(*more), 20)[0] for more in (ENGLISH, ["--phones"])]
+    heights = [struct.unpack_from(">I", picture(*more), 20)[0] for more in ([], ["--phones"])]
     assert heights[1] > heights[0]
 
 

@@ -71,7 +71,7 @@ def test_bad_requests_leave_no_picture():
         (["confusion", SPEECH], "not a report"),
         (["features", "short.wav"], "too short"),
         (["features", SPEECH, "--start", 50], "ends before"),
-        (["filters", "--layer", 1], "no layer 1"),
+        (["filters", "--layer", 6], "no layer 6"),
     ]:
         assert cause in refusal("plot", *arguments, "-o", "p.png")
     assert "--format" in refusal("plot", "filters", "-o", "p.jpg", status=2)

@@ -10,7 +10,7 @@ import pytest
 import reference
 from audio import SPEECH, samples_of, sweep, wav
 from layers import add_layer
-from programs import SPEECH_1, Daemon, matrix
+from programs import DEFAULT_MODEL, Daemon, matrix
 from wire import (
     AUDIO,
     DESCRIPTION,
@@ -44,7 +44,7 @@ def test_requests_may_be_sent_ahead_and_the_socket_half_closed(daemon):
 
 
 def test_description_and_first_frame(daemon):
-    model_id = reference.read_model(SPEECH_1)[0]["id"].encode()
+    model_id = reference.read_model(DEFAULT_MODEL)[0]["id"].encode()
     with Connection(daemon.socket) as client:
         client.sendall(start(RAW))
         assert client.receive() == (
@@ -79,7 +79,7 @@ def test_resampling_is_described_and_warned_of(daemon):
         (start(RAW) + message(STATUS), 1, "STATUS in the middle"),
         (message(RELOAD, b"/etc"), 1, "RELOAD takes no payload"),
         (start("model-id=abc"), 2, "8 to 64 hexadecimal digits"),
-        (start("model=nobody"), 5, "no model is named 'nobody'; serving speech-1"),
+        (start("model=nobody"), 5, "no model is named 'nobody'; serving english-2"),
         (start("colour=red"), 2, "unknown option 'colour'"),
         (start("stage=plp"), 2, "plp"),
         (start("raw=s16le"), 2, "ENCODING:RATE:CHANNELS"),

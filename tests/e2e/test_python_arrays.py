@@ -55,7 +55,7 @@ def model_features(audio, **options):
 
 
 def model_phones(audio, **options):
-    return sparsefeat.Model("english-1").phones(audio, 16000, **options)
+    return sparsefeat.Model("english-2").phones(audio, 16000, **options)
 
 
 # A sanitised library cannot be loaded here, so the install step runs these.

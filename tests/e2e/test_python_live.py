@@ -19,7 +19,7 @@ from programs import ROOT, Daemon, matrix
 from wire import DESCRIPTION, FRAMES, message
 
 SAMPLES = samples_of(SPEECH)
-BOTH = {"model": "english-1", "stage": "mfcc,phones"}
+BOTH = {"model": "english-2", "stage": "mfcc,phones"}
 
 
 @pytest.fixture(autouse=True)

@@ -33,8 +33,8 @@ class Tensor:
 
 @needs_library
 def test_every_kind_of_audio_gives_the_commands_bytes():
-    model, long = sparsefeat.Model("english-1"), np.tile(SAMPLES, 30)
-    expected = matrix("extract", SPEECH, "--model", "english-1")
+    model, long = sparsefeat.Model("english-2"), np.tile(SAMPLES, 30)
+    expected = matrix("extract", SPEECH, "--model", "english-2")
     flac = saved("a.flac", converted(SPEECH.read_bytes(), "-t", "flac"))
     for audio in [SPEECH, flac, SPEECH.read_bytes()]:
         assert np.array_equal(model.features(audio), expected)
@@ -52,15 +52,15 @@ def test_every_kind_of_audio_gives_the_commands_bytes():
 
 @needs_library
 def test_phones_are_the_daemons(daemon):
-    model = sparsefeat.Model("english-1")
+    model = sparsefeat.Model("english-2")
     assert model.phones(SPEECH) == list(sparsefeat.phones(SPEECH, socket=daemon.socket))
     assert len(model.phone_names) == 40
 
 
 @needs_library
 def test_onsets_are_the_daemons(daemon):
-    served = list(sparsefeat.onsets(SPEECH, model="english-1", socket=daemon.socket))
-    model = sparsefeat.Model("english-1")
+    served = list(sparsefeat.onsets(SPEECH, model="english-2", socket=daemon.socket))
+    model = sparsefeat.Model("english-2")
     assert model.onsets(SPEECH) == model.onsets(np.array_split(SAMPLES, 99), 16000) == served != []
 
 
@@ -118,8 +118,8 @@ def decimal_comma(tmp_path, monkeypatch):
 
 @needs_library
 def test_the_programs_locale_changes_no_number(decimal_comma):
-    model = sparsefeat.Model("english-1")
-    assert model.id == read_model(ROOT / "model/bundled/english-1.safetensors")[0]["id"]
+    model = sparsefeat.Model("english-2")
+    assert model.id == read_model(ROOT / "model/bundled/english-2.safetensors")[0]["id"]
     expected = matrix("extract", SPEECH, "--stage=fbank", "--low-freq=20.5", "--high-freq=-0.5")
     assert np.array_equal(
         model.features(SPEECH, stage="fbank", low_freq=20.5, high_freq=-0.5), expected

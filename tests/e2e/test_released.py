@@ -15,12 +15,13 @@ import sparsefeat
 
 import reference
 from audio import BOOK, SPEECH, VOICE
-from programs import BUILD, SPEECH_1, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run
+from programs import BUILD, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon, matrix, run
 from wire import STATUS, Connection
 
 RELEASED = ROOT / "tests/data/released"
 SPEECH_1 = "fa3c4a1796ac4e36fec37f75b0f0576c28bec476183e7845e562d68c5a7a0c9b"
 ENGLISH_1 = "71ce51bf8ff52dc51a6ccfbf39676ddc1585f672a9051ae775273bf63fe5c3c2"
+ENGLISH_2 = "54a4fda1bfd453b2b8b6532e43becdff3f63ec62a7f892fe98e2f03c8910f856"
 SENTENCE = next(BOOK.glob("*0880.wav"))
 
 
@@ -35,10 +36,16 @@ def id_of(*model):
     return run("info", *model).stdout.split()[1].decode()
 
 
-def test_speech_1_is_the_default_and_keeps_its_id_and_rows(daemon):
-    assert id_of() == id_of("speech-1") == SPEECH_1
-    assert [daemon.status()["models"][0][key] for key in ("name", "id")] == ["speech-1", SPEECH_1]
-    assert_stored(matrix("extract", next(BOOK.glob("*0870.wav")))[::16], "speech-1")
+def test_a_daemon_with_no_settings_serves_every_bundled_model(daemon):
+    served = {model["name"]: model["id"] for model in daemon.status()["models"]}
+    assert served == {"english-2": ENGLISH_2, "english-1": ENGLISH_1, "speech-1": SPEECH_1}
+    assert id_of() == next(iter(served.values())) == ENGLISH_2
+
+
+def test_speech_1_keeps_its_id_and_rows():
+    assert id_of("speech-1") == SPEECH_1
+    rows = matrix("extract", next(BOOK.glob("*0870.wav")), "--model", "speech-1")
+    assert_stored(rows[::16], "speech-1")
 
 
 @pytest.mark.parametrize(
@@ -95,7 +102,7 @@ def test_a_stored_model_of_a_matrix_keeps_its_rows():
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_stored_classifier_keeps_its_answers(kernel):
-    with Daemon("--model", RELEASED / "normalised.safetensors") as daemon:
+    with Daemon("--model", "english-2", "--model", RELEASED / "normalised.safetensors") as daemon:
         options = ["--classifier", RELEASED / f"{kernel}.safetensors", "--socket", daemon.socket]
         lines = run("classify", VOICE / "wav/ru_0005.wav", *options).stdout.decode().splitlines()
     assert [line.split("\t")[2] for line in lines] == (
@@ -112,7 +119,7 @@ def test_the_bytes_of_an_exchange(daemon):
     frames = "53460182 3c000000 00000000 00000000 02147fc1 00000036 00000000 000080b6"
     frames += "000000b6 00000000 00000000 000080b6 0000e0b7 00000000 000000b7 00000000 00004037"
     done = "53460183 08000000 01000000 00000000"
-    replies = bytes.fromhex(description) + SPEECH_1.encode() + bytes.fromhex(frames + done)
+    replies = bytes.fromhex(description) + ENGLISH_2.encode() + bytes.fromhex(frames + done)
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(daemon.socket)
         client.sendall(requests)
@@ -163,7 +170,9 @@ def test_the_released_options_still_exist():
 @pytest.mark.parametrize("name", ["model/bundled/speech-1.safetensors", "link"])
 def test_rebuild_model_does_not_overwrite_a_bundled_model(tmp_path, name):
     shutil.copytree(ROOT / "scripts", "scripts")
-    shutil.copytree(SPEECH_1.parent, "model/bundled")
+    shutil.copytree(ROOT / "model/bundled", "model/bundled")
     (tmp_path / "link").symlink_to("model/bundled/speech-1.safetensors")
-    result = subprocess.run(["scripts/rebuild-model", name], capture_output=True, text=True)
+    result = subprocess.run(
+        ["scripts/rebuild-model", "speech-1", name], capture_output=True, text=True
+    )
     assert result.returncode == 2 and "never changes" in result.stderr

@@ -14,7 +14,7 @@ from layers import remembering_model
 from programs import StillDaemon, matrix, wait_until
 from wire import AUDIO, END, RAW, Connection, message
 
-KINDS = [("speech-1", "features"), ("english-1", "features"), ("english-1", "mfcc,posteriors")]
+KINDS = [("speech-1", "features"), ("english-2", "features"), ("english-2", "mfcc,posteriors")]
 
 
 def passes_of(daemon):
@@ -47,7 +47,7 @@ def test_no_stream_depends_on_those_beside_it(kernel, monkeypatch):
     kinds = [*KINDS, ("odd", "features"), ("deep", "features,posteriors")] * 6
     speech = samples_of(SPEECH)
     sounds = [speech[300 * i :][: 12 * (200 + 10 * i)].reshape(12, -1) for i in range(len(kinds))]
-    models = ["--model", "speech-1", "--model", "english-1", "--model", "odd", "--model", "deep"]
+    models = ["--model", "speech-1", "--model", "english-2", "--model", "odd", "--model", "deep"]
     with StillDaemon(*models, env={"RIG_TRACE": "1"}) as daemon, ExitStack() as stack:
         clients = [stack.enter_context(Connection(daemon.socket)) for _ in kinds]
         for client, (model, stage) in zip(clients, kinds):

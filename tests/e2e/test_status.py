@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import reference
 from audio import SPEECH
-from programs import SPEECH_1, RIGGED, Daemon, refusal, run
+from programs import DEFAULT_MODEL, RIGGED, Daemon, refusal, run
 from wire import AUDIO, DONE, END, FRAMES, RAW, Connection, message, start, whole_stream
 
 
@@ -28,7 +28,7 @@ def metrics(daemon):
 
 
 def test_every_format_tells_what_happened():
-    model_id = reference.read_model(SPEECH_1)[0]["id"]
+    model_id = reference.read_model(DEFAULT_MODEL)[0]["id"]
     with Daemon() as daemon, Connection(daemon.socket) as live:
         live.exchange(whole_stream(SPEECH.read_bytes()))
         live.begin(RAW, "stage=mfcc")
@@ -42,17 +42,17 @@ def test_every_format_tells_what_happened():
         status, text, numbers = daemon.status(), shown(daemon), metrics(daemon)
 
     size = SPEECH.stat().st_size + 4000
-    assert [model["name"] for model in status["models"]] == ["speech-1", "english-1"]
+    assert [model["name"] for model in status["models"]] == ["english-2", "english-1", "speech-1"]
     counts = {"streams_open": 1, "streams_started": 2, "frames": 119}
     assert status["models"][0] == {
-        "name": "speech-1",
+        "name": "english-2",
         "id": model_id,
         "rate": 16000,
         "width": 512,
         **counts,
     }
     assert "english-1: 0 streams open, 0 started, 0 frames" in text
-    assert numbers["model_frames_total", "speech-1"] == 119
+    assert numbers["model_frames_total", "english-2"] == 119
     assert [status[f"streams_{which}"] for which in ["open", "started", "completed"]] == [1, 2, 1]
     assert (status["frames"], status["audio_bytes"], status["connections"]) == (119, size, 6)
     assert {kind: n for kind, n in status["errors"].items() if n} == {"protocol": 1, "option": 2}
@@ -66,7 +66,7 @@ def test_every_format_tells_what_happened():
     assert "1 protocol, 2 option" in text
     assert sum(map(int, re.findall(r" ms +(\d+)", text))) == before + 5
 
-    assert numbers["model_info", "speech-1", model_id] == 1
+    assert numbers["model_info", "english-2", model_id] == 1
     assert (numbers["frames_total",], numbers["errors_total", "option"]) == (119, 2)
     assert numbers["latency_seconds_bucket", "0.001"] == sum(b["count"] for b in buckets[:6])
     assert numbers["latency_seconds_bucket", "+Inf"] == numbers["latency_seconds_count",]

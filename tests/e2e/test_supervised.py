@@ -89,16 +89,16 @@ def edit_distance(truth, heard):
 def test_it_ends_with_the_errors_on_the_held_out_speaker(trained):
     phones = ("sil", "iy", "s", "ih", "iy", "sil")
     said = train(tones(phones=phones, repeats=3), "-o", "m", epochs=10)
-    shown = re.search(r"on 12 held-out phones: this model (.*)%, english-1 (.*)%\n", said).groups()
-    for model, percent in zip(["m", "english-1"], shown):
+    shown = re.search(r"on 12 held-out phones: this model (.*)%, english-2 (.*)%\n", said).groups()
+    for model, percent in zip(["m", "english-2"], shown):
         heard = run("phones", "c/speaker0/0.wav", "--model", model).stdout.decode().split()[2::3]
         errors = edit_distance(phones[1:-1] * 3, [phone for phone in heard if phone != "sil"])
         assert f"{100 * errors / 12:.1f}" == percent
     assert float(reference.read_model("m")[0]["held_out_errors"]) == float(shown[0])
-    assert "english-1" not in trained[1], "it has other phones"
+    assert "english-2" not in trained[1], "it has other phones"
 
 
-@pytest.mark.parametrize("name", ["trained", "english-1"])
+@pytest.mark.parametrize("name", ["trained", "english-1", "english-2"])
 def test_the_served_model_is_the_plain_formula(trained, name):
     """A value that lies half-way between two integer steps may round either way."""
     path = trained[0] / "m" if name == "trained" else SPEECH_1.with_stem(name)
@@ -111,7 +111,8 @@ def test_the_served_model_is_the_plain_formula(trained, name):
 
 def test_the_noise_floor_is_only_for_the_encoder():
     plain = ["extract", SPEECH, "--stage", "mfcc,deltas,fbank"]
-    assert np.array_equal(matrix(*plain, "--model", "english-1"), matrix(*plain))
+    for model in "english-2", "english-1", "speech-1":
+        assert np.array_equal(matrix(*plain, "--model", model), matrix(*plain))
 
 
 def test_threads_change_no_bit_and_the_seed_does():

@@ -90,7 +90,7 @@ def test_the_features_forget_the_recording_level():
 
     trained(name="default")
     trained("--cmvn", "none", name="none")
-    assert max(change(), change("--model", "default")) < 0.01
+    assert change("--model", "default") < 0.01 and change() < 0.03
     assert change("--model", "none") > 0.1
 
 

@@ -54,7 +54,7 @@ def protocol_seeds():
         "resampled": whole_stream(pcm[:400], "raw=s16be:8000:2", "channel=1", "strict-rate=0"),
         "pieces": start(RAW) + 3 * message(AUDIO, pcm[:301]) + message(END),
         "phones": whole_stream(3 * pcm, RAW, "model=english-1", "stage=phones", "max-delay=108"),
-        "onsets": whole_stream(3 * pcm, RAW, "model=english-1", "stage=onsets,mfcc"),
+        "onsets": whole_stream(3 * pcm, RAW, "stage=onsets,mfcc"),
         "by-id": start("model-id=0123456789abcdef"),
         "statistics": start("cmvn-stats=[[1.5, 2, 10], [3, 4e2, 0]]"),
         "control": message(STATUS) + message(RELOAD) + whole_stream(b"", RAW),

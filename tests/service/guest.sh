@@ -51,7 +51,7 @@ check_the_group() {
 check_reloading() {
     local pid
     pid=$(property MainPID)
-    printf 'model = speech-1\nmodel = other = english-1\nworkers = 2\n' >$settings
+    printf 'model = english-2\nmodel = other = english-1\nworkers = 2\n' >$settings
     systemctl reload sparsefeatd
     sparsefeat reload 2>&1 | grep 'restart.*workers' >/dev/null
     sparsefeat status | grep other >/dev/null

@@ -22,6 +22,7 @@ SPARSEFEAT = Path(PREFIX, "bin/sparsefeat") if PREFIX else BUILD / "cli/sparsefe
 SPARSEFEATD = Path(PREFIX, "bin/sparsefeatd") if PREFIX else BUILD / "daemon/sparsefeatd"
 RIGGED = BUILD / "tests/e2e/sparsefeatd-rigged"
 SPEECH_1 = ROOT / "model/bundled/speech-1.safetensors"
+DEFAULT_MODEL = SPEECH_1.with_stem("english-2")
 MPIRUN = (
     "mpirun -n 2 --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
     "--mca btl self,vader --mca oob_tcp_if_include lo"

@@ -120,15 +120,15 @@ class Extractor:
 
 
 class Model:
-    """A bundled model by its name, or a model file; by default speech-1. It needs no daemon.
+    """A bundled model by its name, or a model file; by default english-2. It needs no daemon.
 
     Threads may share it. It pickles as its name and its id, and works after a fork.
     """
 
-    def __init__(self, name: str | os.PathLike[str] = "speech-1") -> None:
+    def __init__(self, name: str | os.PathLike[str] = "english-2") -> None:
         self._engine = opened(library().sfe_engine_open, os.fsencode(name))
         weakref.finalize(self, library().sfe_engine_close, self._engine).atexit = False
-        is_bundled = os.fspath(name) in ("speech-1", "english-1")
+        is_bundled = os.fspath(name) in ("english-2", "english-1", "speech-1")
         self._name = os.fspath(name) if is_bundled else os.path.abspath(name)
         self.id: str = library().sfe_engine_model_id(self._engine).decode()
         names = (library().sfe_engine_phone_name(self._engine, i) for i in itertools.count())

@@ -227,8 +227,6 @@ class Phones(Iterator[Heard]):
     it outlives an exception."""
 
     def __init__(self, stage: str, audio: Audio, rate: int | None, options: dict[str, Any]) -> None:
-        if not options.get("model") and not options.get("model_id"):
-            options["model"] = "english-1"
         self._open_stream: Callable[[], Stream] = lambda: Stream(
             required(audio), rate, stage=stage, **options
         )
@@ -281,8 +279,7 @@ def features(audio: Audio, rate: int | None = None, **options: Any) -> Frames:
 
 
 def phones(audio: Audio, rate: int | None = None, **options: Any) -> Iterator[wire.Phone]:
-    """Yields each phone as it is decided. The arguments are Stream's; the model is english-1 unless
-    another is named."""
+    """Yields each phone as it is decided. The arguments are Stream's."""
     return Phones[wire.Phone]("phones", audio, rate, options)
 
 
