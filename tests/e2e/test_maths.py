@@ -99,7 +99,7 @@ def test_a_kernel_can_be_forced():
 
 
 @pytest.mark.parametrize(
-    "name, least", [("speech-1", 68.3), ("english-1", 76.5), ("english-2", 78)]
+    "name, least", [("speech-1", 68.3), ("english-1", 76.5), ("english-2", 80)]
 )
 def test_bundled_models_on_the_yardstick(name, least):
     shared = from_environment("SPARSEFEAT_TEST_DATA")

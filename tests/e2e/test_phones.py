@@ -56,11 +56,12 @@ def state_posteriors(path):
     return reference.state_posteriors(matrix("extract", path).astype(float), TENSORS)
 
 
-def viterbi(posteriors, trigram=TENSORS["head.trigram"]):
+def viterbi(posteriors, trigram=TENSORS["head.trigram"], silence_bonus=1):
     """The search of docs/how-it-works.md over a whole recording. Gives (frame, name)."""
     count, states = len(NAMES), np.arange(3 * len(NAMES))
     moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
     frames = np.log(posteriors) - 0.3 * np.log(TENSORS["head.priors"])
+    frames += silence_bonus * (states // 3 == NAMES.index("sil"))
     scores, origins = frames[0] + np.tile([0, -np.inf, -np.inf], count), []
     silence = NAMES.index("sil")
     before = np.full(3 * count, silence)
@@ -99,7 +100,7 @@ def test_a_model_with_no_trigram_follows_its_bigram():
     reference.write_model("m", METADATA | {"id": reference.model_id(METADATA, tensors)}, tensors)
     said = run("phones", SENTENCE, "--model", "m", "--max-delay", 2000).stdout.decode().split()
     posteriors = state_posteriors(SENTENCE)
-    assert said[2::3] == [name for _, name in viterbi(posteriors, np.tile(bigram, (count, 1)))]
+    assert said[2::3] == [name for _, name in viterbi(posteriors, np.tile(bigram, (count, 1)), 0)]
     assert said[2::3] != [name for _, name in viterbi(posteriors)]
 
 
@@ -276,4 +277,4 @@ def test_the_reference_scorer_on_timit():
     run("phones", data / "timit-sample", "-o", "guesses")
     command = [sys.executable, data / "phone_errors.py", data / "timit-sample", "guesses"]
     said = subprocess.check_output(command, text=True)
-    assert float(said.split("%")[0].split()[-1]) <= 35, said
+    assert float(said.split("%")[0].split()[-1]) <= 29.5, said
