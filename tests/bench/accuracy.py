@@ -150,7 +150,7 @@ def half_an_hour():
 def labels():
     """One seed of each."""
     Path("half.list").write_text("\n".join(map(str, half_an_hour())))
-    changes = ["--features 256", "--perturb no", "--pretraining 0 --sparsity-cost 0"]
+    changes = ["--perturb no", "--pretraining 0 --sparsity-cost 0"]
     recipes = [f"--supervised {flags}" for flags in ["", *changes]]
     recipes += ["--self-supervised", ""]
     for index, flags in enumerate(recipes):
@@ -204,14 +204,14 @@ def paper_scale():
         row(name, right, accuracy(options), *unheard, str(segments))
 
 
-def pauses():
+def pauses_of(options):
     """With the SVM trained on plain sentences."""
-    svms, plain = classifiers(()), sentences("clean")
+    svms, plain = classifiers(options), sentences("clean")
     speakers = [list(group) for _, group in groupby(plain, lambda s: s.speaker)]
 
     def score(groups, background, seconds, *more, command="extract"):
         recordings = (scoring.joined(group, background, seconds) for group in groups)
-        return svms.accuracy(scoring.vectors(recordings, *more, command=command))
+        return svms.accuracy(scoring.vectors(recordings, *options, *more, command=command))
 
     row("no pause", svms.accuracy())
     with Daemon() as daemon:
@@ -222,6 +222,12 @@ def pauses():
                 score(speakers, background, n, *served, command="stream") for n in (1, 5, 600)
             ]
             row(background.__name__, *before, *between)
+
+
+def pauses():
+    for name, options in BUNDLED.items():
+        print(name)
+        pauses_of(options)
 
 
 if __name__ == "__main__":

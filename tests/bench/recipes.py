@@ -46,13 +46,13 @@ def copy_into(folder, paths):
 
 
 def split_after(seconds, paths):
-    lengths = np.array([len(decoded(path)) / 16000 for path in paths])
+    lengths = np.array([int(p.with_suffix(".phn").read_text().split()[-2]) for p in paths]) / 16000
     count = np.searchsorted(np.cumsum(lengths) - lengths / 2, seconds)
     return paths[:count], paths[count:]
 
 
 def adaptation():
-    """Three times for each speaker, from another place in their sentences. The rest are the test."""
+    """Three times for each speaker, from another place in their sentences. The rest are tested."""
     timit = data() / "timit-sample"
     rows = [["Speaker", "Seconds", "Errors before", "After", "TIMIT, at worst"]]
     for speaker in sorted(data().glob("librispeech/test/*")):
