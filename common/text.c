@@ -73,7 +73,7 @@ char *sfe_text_plain_spaces(char *text) {
     for (const char *from = text; *from; from++) {
         const bool is_no_break_space = strncmp(from, "\u00a0", 2) == 0;
         from += is_no_break_space;
-        *to++ = is_no_break_space ? ' ' : *from;
+        *to++ = (char)(is_no_break_space ? ' ' : *from);
     }
     *to = '\0';
     return sfe_text_trim(text);

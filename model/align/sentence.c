@@ -40,11 +40,11 @@ static size_t length_of(sfe_substring text) {
 
 /* The text from its first character of those kinds to its last. It must have one. */
 static sfe_substring trim_to(sfe_substring text, int kinds) {
-    sfe_substring kept = {0};
+    sfe_substring kept = {text.end, text.end};
     while (text.start < text.end) {
         const char *at = text.start;
         if (is_in(sfe_take_character(&text), kinds))
-            kept = (sfe_substring){.start = kept.start ? kept.start : at, .end = text.start};
+            kept = (sfe_substring){.start = at < kept.start ? at : kept.start, .end = text.start};
     }
     return kept;
 }
@@ -127,7 +127,8 @@ static void join_notes(char *text) {
     const char *end = text + strlen(text);
     for (; text < end; text++)
         for (size_t i = note_length((sfe_substring){text, end}); i > 0; i--)
-            text[i - 1] = text[i - 1] == ' ' ? '_' : text[i - 1];
+            if (text[i - 1] == ' ')
+                text[i - 1] = '_';
 }
 
 /* Tries the text as it is, and then with less of its outer punctuation. The last form that was

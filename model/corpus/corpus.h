@@ -15,8 +15,8 @@ typedef struct {
     char *recording;             /* its key in wav.scp; otherwise the same as `key` */
     int64_t offset;              /* bytes, of audio inside an archive; or 0 */
     int channel_from_1;          /* of a segment that names one; or 0 */
-    sfe_sound_file_cache *cache; /* its corpus's; may be NULL */
     int raw_rate;                /* Hz, if the caller has declared the audio headerless; or 0 */
+    sfe_sound_file_cache *cache; /* its corpus's; may be NULL */
     /* In seconds. An end of 0 is the whole recording, and INFINITY the rest of it. */
     double start, end;
     char *speaker;        /* for a folder or a list, the folder that holds the file */

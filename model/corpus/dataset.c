@@ -106,7 +106,7 @@ static bool uses_timit_phones(const reading *job) {
 /* a.flac and a.wav share their labels, and one would give away the answers for the other. */
 static bool is_copy(const sfe_utterance *utterance, const sfe_labels *labels,
                     const sfe_labels *previous) {
-    if (utterance->end > 0 || labels->count == 0 || previous->count == 0)
+    if (utterance->end > 0 || !labels->path || labels->count == 0 || previous->count == 0)
         return false;
     return strcmp(labels->path, previous->path) == 0 &&
            labels->labels->line == previous->labels->line;

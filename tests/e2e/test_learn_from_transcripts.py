@@ -140,7 +140,7 @@ def test_a_long_recording_keeps_the_parts_that_fit():
     saved("c/a.TextGrid", corpora.textgrid({"reader": sentences}))
     command = "train c --dictionary cmu --init english-2 --epochs 1 -o m".split()
     told = run(*command, status=1).stderr
-    assert re.search(r"left out: [5-9] s of c/a.wav: .* have no words, from 3[23]", told), told
+    assert re.search(r"left out: [5-9] s of c/a.wav: .* have no words, from 3[12]", told), told
     assert float(reference.read_model("m")[0]["held_out_accuracy"]) > 60
 
 

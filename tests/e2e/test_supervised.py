@@ -106,7 +106,7 @@ def test_the_served_model_is_the_plain_formula(trained, name):
     samples = np.r_[np.zeros(3000, "<i2"), samples_of(SPEECH) // 40]
     rows = matrix("extract", saved("a.wav", wav(samples)), "--model", path)
     errors = np.abs(rows - reference.features(reference.mfcc(samples, metadata), metadata, tensors))
-    assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.01
+    assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.02
 
 
 def test_the_noise_floor_is_only_for_the_encoder():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import corpora
-from audio import SPEECH, saved
+from audio import SPEECH, saved, wav
 from programs import MPIRUN, ROOT, call
 
 README = ROOT / "README.md"
@@ -41,8 +41,9 @@ def add_inputs():
         saved(f"{stem}.phn", "0 4000 h#\n4000 17000 t\n")
     saved("data/train/wav.scp", "".join(f"u{index} speech.wav\n" for index in range(5)))
     saved("mine.safetensors", (ROOT / "model/bundled/speech-1.safetensors").read_bytes())
-    for index in range(12):
+    for index in range(16):
         corpora.add(f"recordings/{index}", index)
+    saved("noises/hiss.wav", wav(np.random.default_rng(0).normal(0, 500, 32000).astype("<i2")))
     corpora.speakers("corpus", 6, 3)
     corpora.ldc_tree("timit", [f"mabc{index}" for index in range(6)], ["fabc0"])
     np.save("patches.npy", np.random.default_rng(0).laplace(size=(300, 16)))

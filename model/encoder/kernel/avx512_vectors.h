@@ -21,7 +21,7 @@ typedef __m512i int_vector;
 
 /* A mask register selects twice as fast as a vector does. It holds a group's four signs 16 times.
  */
-typedef __mmask64 sign_group;
+typedef uint64_t sign_group;
 #define int_select(signs, set, clear) _mm512_mask_blend_epi8(signs, clear, set)
 #define store_signs(to, is_negative) store_masks(to, _mm_movemask_epi8((__m128i)(is_negative)))
 

@@ -16,4 +16,4 @@ size_t sfe_linear_parts(const sfe_linear *linear);
 /* After the backward pass, writes the gradient of the chunks' summed loss in one part. `gradient`
  * is laid out as all the weights are. */
 void sfe_network_gradient(const sfe_network *network, const sfe_chunk *chunks, size_t chunk_count,
-                          size_t linear, size_t part, float *gradient);
+                          size_t m, size_t part, float *gradient);

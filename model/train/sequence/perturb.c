@@ -188,7 +188,7 @@ static void add_sound(const excerpt *c, double energy, const float *pass_band) {
     for (size_t t = 0; t < c->frames; t++) {
         const size_t frame = (start + (size_t)(speed * (double)t)) % sounds->count;
         sfe_frame_store_logs(sounds, frame, 1, sound);
-        level += exp(sound[c->bands]) / (double)c->frames;
+        level += exp((double)sound[c->bands]) / (double)c->frames;
     }
     const float gain = (float)(energy / level);
     for (size_t t = 0; t < c->frames; t++) {

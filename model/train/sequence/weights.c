@@ -4,7 +4,9 @@
  * how far a step turns them. Those of a trained model are made large, to turn little. */
 static const double first_rms = 0.15, upper_rms = 0.06, taken_rms = 0.15;
 
-static const char *const tap_names[] = {"weights", "past_weights"};
+static const char *tap_name(size_t tap) {
+    return tap ? "past_weights" : "weights";
+}
 
 void sfe_weights_draw(const sfe_network *network, uint64_t seed) {
     sfe_random random = {.state = seed};
@@ -86,7 +88,7 @@ static void take_output(const sfe_model *model, mapping map, size_t from, size_t
     const float *biases = find(model, map, "bias");
     double bias = biases ? biases[from] : 0;
     for (size_t tap = 0; tap < map.linear->taps; tap++) {
-        const float *weights = find(model, map, tap_names[tap]) + from * map.linear->inputs;
+        const float *weights = find(model, map, tap_name(tap)) + from * map.linear->inputs;
         for (size_t k = 0; k < map.linear->inputs; k++) {
             const double weight = scale ? weights[k] / scale[from] : weights[k];
             if (mean)
@@ -125,7 +127,7 @@ static void store_linear(mapping map, sfe_tensor_file *model) {
     const sfe_linear *linear = map.linear;
     char key[SFE_NAME_SIZE];
     for (size_t tap = 0; tap < linear->taps; tap++) {
-        float *weights = sfe_tensor_file_add(model, key_of(key, map, tap_names[tap]),
+        float *weights = sfe_tensor_file_add(model, key_of(key, map, tap_name(tap)),
                                              linear->outputs, linear->inputs);
         for (size_t k = 0; weights && k < linear->inputs; k++) {
             const float *row = weights_of_input(map, tap, k);

@@ -102,8 +102,9 @@ static void estimate(counts *c, sfe_tensor_file *model) {
     set_tensor(model, "head.bigram", c->phones, c->phones, c->bigram);
     if (!c->trigram)
         return;
-    for (size_t pair = 0; pair < pairs; pair++)
-        estimate_after(c, pair / c->phones, pair % c->phones);
+    for (size_t a = 0; a < c->phones; a++)
+        for (size_t b = 0; b < c->phones; b++)
+            estimate_after(c, a, b);
     set_tensor(model, "head.trigram", pairs, c->phones, c->trigram);
 }
 
