@@ -21,6 +21,7 @@ def test_a_bundled_model_is_the_committed_file_with_the_documented_id(path):
 
 def test_extra_metadata_and_tensor_order_do_not_matter():
     metadata, tensors = reference.read_model(SPEECH_1)
+    assert tensors["layer0.weights"].shape == (256, 429)
     reference.write_model("m", {**metadata, "owner": "me"}, dict(reversed(tensors.items())))
     assert np.array_equal(*(matrix("extract", SPEECH, "--model", m) for m in ("m", "speech-1")))
 

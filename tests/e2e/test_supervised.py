@@ -98,15 +98,17 @@ def test_it_ends_with_the_errors_on_the_held_out_speaker(trained):
     assert "english-2" not in trained[1], "it has other phones"
 
 
-@pytest.mark.parametrize("name", ["trained", "english-1", "english-2"])
-def test_the_served_model_is_the_plain_formula(trained, name):
+@pytest.mark.parametrize(
+    "name, most", [("trained", 0.01), ("english-1", 0.01), ("english-2", 0.02)]
+)
+def test_the_served_model_is_the_plain_formula(trained, name, most):
     """A value that lies half-way between two integer steps may round either way."""
     path = trained[0] / "m" if name == "trained" else SPEECH_1.with_stem(name)
     metadata, tensors = reference.read_model(path)
     samples = np.r_[np.zeros(3000, "<i2"), samples_of(SPEECH) // 40]
     rows = matrix("extract", saved("a.wav", wav(samples)), "--model", path)
     errors = np.abs(rows - reference.features(reference.mfcc(samples, metadata), metadata, tensors))
-    assert np.median(errors.max(1)) < 1e-5 and errors.max() < 0.02
+    assert np.median(errors.max(1)) < 1e-5 and errors.max() < most
 
 
 def test_the_noise_floor_is_only_for_the_encoder():

@@ -90,7 +90,8 @@ def test_the_features_forget_the_recording_level():
 
     trained(name="default")
     trained("--cmvn", "none", name="none")
-    assert change("--model", "default") < 0.01 and change() < 0.03
+    assert max(change("--model", "speech-1"), change("--model", "default")) < 0.01
+    assert change() < 0.03
     assert change("--model", "none") > 0.1
 
 
