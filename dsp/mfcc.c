@@ -218,7 +218,7 @@ SFE_INLINE float shape_frame(const sfe_mfcc *mfcc, const float *samples, float *
  * untangle into bin k of the real transform. */
 SFE_INLINE void power_spectrum(const sfe_mfcc *mfcc, workspace *work) {
     const size_t bins = mfcc->bins;
-    const float *restrict z = work->spectrum;
+    const float *z = work->spectrum;
     float *restrict re = work->real, *restrict im = work->imaginary, *restrict power = work->power;
     fftwf_execute_dft(mfcc->plan, (fftwf_complex *)work->windowed, (fftwf_complex *)work->spectrum);
     re[bins] = z[0];

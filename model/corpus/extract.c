@@ -105,7 +105,7 @@ static bool begin(extract_job *job, const sfe_model *model, sfe_options options,
     if (!job->stream)
         return false;
     job->room = BLOCK_BYTES / sizeof(float) / sfe_max(sfe_stream_width(job->stream), 1);
-    job->rows = sfe_allocated(aligned_alloc(64, BLOCK_BYTES), error);
+    job->rows = sfe_allocate_lines(BLOCK_BYTES, error);
     return job->rows != NULL;
 }
 

@@ -92,9 +92,9 @@ bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_
     for (size_t i = 0; i + 1 < count; i++)
         widest = sfe_max(widest, layers[i].features);
     const size_t half = sfe_round_up(widest, SFE_PANEL) * sfe_min(batch->count, SFE_ENCODER_ROWS);
-    float *between = half ? aligned_alloc(SFE_CACHE_LINE, 2 * half * sizeof *between) : NULL;
+    float *between = half ? sfe_allocate_lines(2 * half * sizeof *between, error) : NULL;
     if (half && !between)
-        return sfe_fail_memory(error);
+        return false;
     bool ok = true;
     for (size_t row = 0; ok && row < batch->count; row += SFE_ENCODER_ROWS) {
         sfe_batch part = *batch;

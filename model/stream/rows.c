@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 float *sfe_stream_allocate(const sfe_stream *stream, size_t count) {
-    return aligned_alloc(64, count * sfe_stream_encoded_stride(stream) * sizeof(float));
+    return aligned_alloc(SFE_CACHE_LINE, count * sfe_stream_encoded_stride(stream) * sizeof(float));
 }
 
 sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count) {
