@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from timing import main, measured, table
-from audio import decoded, saved, wav
+from audio import clipped_wav, decoded, saved
 from programs import ROOT, SPARSEFEAT, matrix, run
 from recipes import data, errors, percent
 
@@ -47,16 +47,12 @@ def sounds():
     }
 
 
-def as_wav(samples):
-    return wav(np.clip(samples, -32768, 32767).astype("<i2"))
-
-
 def false_phones():
     rows = [["False phones a minute", *MODELS]]
     for name, recordings in sounds().items():
         shutil.rmtree("sounds", ignore_errors=True)
         for index, samples in enumerate(recordings):
-            saved(f"sounds/{index}.wav", as_wav(samples))
+            saved(f"sounds/{index}.wav", clipped_wav(samples))
         minutes = sum(map(len, recordings)) / 16000 / 60
         heard = [run("phones", "sounds", "--model", m).stdout.split()[4::6] for m in MODELS]
         rows.append([name, *(f"{(len(h) - h.count(b'sil')) / minutes:.1f}" for h in heard)])
@@ -98,7 +94,7 @@ def detector():
     rows = [["Between the sentences", "Detector", "Sound called speech, %", "Speech found, %"]]
     for name, recordings in sounds().items():
         samples, truth = sentences_among(recordings)
-        saved("stream.wav", as_wav(samples))
+        saved("stream.wav", clipped_wav(samples))
         decisions = {model: our_decisions(model) for model in MODELS}
         if os.environ.get("SPARSEFEAT_SILERO"):
             decisions["Silero"] = silero_decisions(os.environ["SPARSEFEAT_SILERO"])

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from timing import FESTVOX, main, measured, table
-from audio import decoded, saved, wav
+from audio import clipped_wav, decoded, saved
 from programs import ROOT, SPARSEFEAT
 
 
@@ -151,7 +151,7 @@ def transcripts():
         recordings = change(list(an_hour()), np.random.default_rng(0))
         shutil.rmtree("corpus", ignore_errors=True)
         for key, samples, text in recordings:
-            saved(f"corpus/{key}.wav", wav(samples.clip(-32768, 32767).astype("<i2")))
+            saved(f"corpus/{key}.wav", clipped_wav(samples))
             saved(f"corpus/{key}.txt", text)
         cost = measured(
             f"{SPARSEFEAT} train corpus --dictionary cmu -o model 2>&1 || test -f model"

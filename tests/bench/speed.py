@@ -61,13 +61,14 @@ def bulk():
     """The daemon's CPU time for one long stream, beside that of `extract`."""
     samples, ours, theirs = set_up(), [], []
     saved("all.wav", wav(samples))
+    extract = f"{SPARSEFEAT} extract all.wav {DISCARD}"
     with pinned_daemon() as daemon:
         command = f"{SPARSEFEAT} stream all.wav --socket {daemon.socket} {DISCARD}"
         for _ in range(5):
             before = daemon_seconds(daemon)
             measured(command, CORES[1:2])
             ours.append(daemon_seconds(daemon) - before)
-            theirs.append(measured(f"{SPARSEFEAT} extract all.wav {DISCARD}", CORES[:1]).seconds)
+            theirs.append(measured(extract, CORES[:1]).cpu_seconds)
     times = {"one bulk stream, CPU time": np.array(ours), "`extract`": np.array(theirs)}
     compare(times, [tuple(times)])
 

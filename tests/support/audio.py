@@ -18,6 +18,11 @@ def samples_of(path):
         return np.frombuffer(file.readframes(file.getnframes()), "<i2")
 
 
+def clipped_wav(samples):
+    """From numbers of any type, at 16-bit scale."""
+    return wav(np.clip(samples, -32768, 32767).astype("<i2"))
+
+
 def decoded(path):
     """Any 16-bit file that sox reads, as floats at 16-bit scale."""
     command = ["sox", "-V1", path, "-t", "s16", "-"]
