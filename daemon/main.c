@@ -1,4 +1,5 @@
 #include "common/files.h"
+#include "daemon/heap.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 
@@ -88,5 +89,6 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
+    heap_keep_working_memory();
     return serve(&given, only_checks);
 }

@@ -10,7 +10,8 @@ TICKS = 10_000  # in a piece; each lasts a millisecond
 DRUMS = 9  # General MIDI's channel for them
 MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
 
-# Choirs and voices are left out, and the reeds, brass and synthesisers that resemble them favoured.
+# The three sampled choirs are left out. Guitars, brass, reeds and synthesisers come twice as often,
+# since they are the most like speech.
 PROGRAMS = [*range(52), *range(55, 120), *range(26, 32), *range(56, 72), *range(80, 104)]
 
 Event = tuple[int, Message]

@@ -1,13 +1,12 @@
 """Many live streams on one worker of the daemon."""
 
-import json
 import os
 import sys
 from pathlib import Path
 
 import numpy as np
 
-from timing import CORES, main, measured, table
+from timing import CORES, THINNING, main, measured, spread, table
 from audio import BOOK, samples_of, saved
 from programs import BUILD, ROOT, SPARSEFEAT, SPARSEFEATD, Daemon
 from wire import RAW
@@ -73,18 +72,18 @@ def load(daemon, stage, streams, chunk_ms):
     save_expected(stage, chunk_ms)
     command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {RAW} stage={stage}"
     before = daemon_counts(daemon)
-    result = json.loads(measured(command, CORES[1:2]).output)
-    assert result["wrong"] == 0, "the daemon gave other results than the library"
+    kept_up, wrong, p50, p99 = map(float, measured(command, CORES[1:2]).output.split())
+    assert wrong == 0, "the daemon gave other results than the library"
     busy, own, linux = daemon_counts(daemon) - before
     shares = f"{busy / SECONDS:.0%}", f"{linux / max(own + linux, 1):.0%}"
-    return result["p99_ms"], result["whole"], f"{result['p50_ms']:.2f}", *shares
+    return p99, int(kept_up), f"{p50:.2f}", *shares
 
 
 def live():
     """The loads take turns, for three rounds. A row is the run with the median p99, but gives the
     fewest streams that kept up in any."""
-    loads = [("features", 1, 10), ("features", 600, 20), ("features", 1200, 20)]
-    loads += [("phones,onsets", 600, 20), ("phones,onsets", 1200, 20)]
+    loads = [("features", 1, 10)]
+    loads += [(s, n // THINNING, 20) for s in ("features", "phones,onsets") for n in (600, 1200)]
     with pinned_daemon("--max-connections", 10000) as daemon:
         rounds = [[load(daemon, *each) for each in loads] for _ in range(3)]
     rows = [["Stage", "Streams", "Chunk, ms", "Kept up", "p99, ms (range)", "p50, ms"]]
@@ -96,5 +95,17 @@ def live():
     table(*rows)
 
 
+def sharing():
+    """In the library, with no daemon, so that nothing else differs."""
+    saved("audio.s16le", samples_of(next(BOOK.glob("*0870.wav")))[: 32000 // THINNING].tobytes())
+    said = measured(f"{BUILD}/tests/bench/sharing audio.s16le", CORES[:1]).output
+    alone, shared = np.loadtxt(said.splitlines()).T
+    ratios = alone / shared
+    table(
+        ["A chunk alone, us", "In a shared pass, us", "Speed-up", "Range"],
+        [*(f"{np.median(x):.2f}" for x in (alone, shared, ratios)), spread(ratios)],
+    )
+
+
 if __name__ == "__main__":
-    main([live])
+    main([live, sharing])

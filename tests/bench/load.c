@@ -4,17 +4,21 @@
  *
  * Each stream sends audio.s16le, at 16 kHz. All that comes back is compared with rows.f32,
  * onsets.f64 and phones.f64. A latency runs from the time at which the last chunk that a result
- * needs was due, so a generator that falls behind counts against the result too. Prints JSON. */
+ * needs was due, so a generator that falls behind counts against the result too. It prints
+ * the numbers of streams that kept up and that were wrong, and the p50 and p99 in milliseconds. */
 #include "common/files.h"
 #include "proto/sparsefeat-client.h"
+#include "tests/bench/harness.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <time.h>
 
 enum { RATE = 16000, GRACE_SECONDS = 2, EVENTS = 64 };
+
+/* A stream has kept up if no result was later than this many seconds. */
+static const double tolerated_latency = 0.1;
 
 typedef struct {
     double chunk, start, index;
@@ -23,6 +27,7 @@ typedef struct {
 typedef struct {
     sfe_client *client;
     size_t onsets, phones; /* that have come */
+    bool has_lagged;
 } listener;
 
 typedef struct {
@@ -31,16 +36,10 @@ typedef struct {
     const char *const *options;
     sfe_buffer audio, rows, onsets, phones, latencies;
     listener *listeners;
-    size_t done, failed;
+    size_t done, failed, kept_up;
 } run;
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static void check(bool ok, const char *what) {
+static void require(bool ok, const char *what) {
     if (ok)
         return;
     perror(what);
@@ -57,8 +56,10 @@ static double due(const run *r, size_t stream, size_t chunk) {
 static void note_latency(run *r, size_t stream, size_t chunk) {
     const double latency = now() - due(r, stream, chunk);
     sfe_error error;
-    if (chunk < r->chunks)
-        check(sfe_buffer_append(&r->latencies, &latency, sizeof latency, &error), "latencies");
+    if (chunk >= r->chunks)
+        return;
+    r->listeners[stream].has_lagged |= latency > tolerated_latency;
+    require(sfe_buffer_append(&r->latencies, &latency, sizeof latency, &error), "latencies");
 }
 
 static bool take_frames(run *r, size_t stream, const sfe_event *event) {
@@ -110,6 +111,7 @@ static void serve(run *r, size_t stream) {
             l->phones == count_of(&r->phones) &&
             event->position * event->width * sizeof(float) == sfe_buffer_size(&r->rows);
         r->done += is_whole;
+        r->kept_up += is_whole && !l->has_lagged;
         r->failed += !is_whole;
         sfe_client_close(l->client);
         l->client = NULL;
@@ -119,10 +121,10 @@ static void serve(run *r, size_t stream) {
 static void send_chunk(run *r, size_t stream, size_t chunk) {
     const int16_t *samples = (const int16_t *)sfe_buffer_data(&r->audio) + chunk * r->chunk;
     sfe_client *client = r->listeners[stream].client;
-    check(!client ||
-              (chunk < r->chunks ? sfe_client_send(client, samples, r->chunk * sizeof *samples)
-                                 : sfe_client_end(client)) == 0,
-          "send");
+    require(!client ||
+                (chunk < r->chunks ? sfe_client_send(client, samples, r->chunk * sizeof *samples)
+                                   : sfe_client_end(client)) == 0,
+            "send");
     serve(r, stream);
 }
 
@@ -130,9 +132,9 @@ static int connect_all(run *r, const char *path) {
     const int watcher = epoll_create1(EPOLL_CLOEXEC);
     for (size_t i = 0; i < r->streams; i++) {
         sfe_client *client = r->listeners[i].client = sfe_client_connect(path);
-        check(client && sfe_client_start(client, r->options) == 0, path);
+        require(client && sfe_client_start(client, r->options) == 0, path);
         struct epoll_event wanted = {EPOLLIN, {.u64 = i}};
-        check(epoll_ctl(watcher, EPOLL_CTL_ADD, sfe_client_fd(client), &wanted) == 0, "epoll");
+        require(epoll_ctl(watcher, EPOLL_CTL_ADD, sfe_client_fd(client), &wanted) == 0, "epoll");
         serve(r, i);
     }
     return watcher;
@@ -165,20 +167,20 @@ int main(int argc, char **argv) {
              .chunk = strtoul(argv[3], NULL, 10) * RATE / 1000};
     sfe_error error;
     struct rlimit files;
-    check(r.streams > 0 && r.chunk > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0, "arguments");
+    require(r.streams > 0 && r.chunk > 0 && getrlimit(RLIMIT_NOFILE, &files) == 0, "arguments");
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     const char *const names[] = {"audio.s16le", "rows.f32", "onsets.f64", "phones.f64"};
     sfe_buffer *const contents[] = {&r.audio, &r.rows, &r.onsets, &r.phones};
     for (size_t i = 0; i < SFE_COUNT(names); i++)
-        check(sfe_file_read(names[i], 1 << 30, contents[i], &error), names[i]);
+        require(sfe_file_read(names[i], 1 << 30, contents[i], &error), names[i]);
     r.chunks = sfe_buffer_size(&r.audio) / sizeof(int16_t) / r.chunk;
     r.listeners = calloc(r.streams, sizeof *r.listeners);
-    check(r.listeners, "streams");
+    require(r.listeners, "streams");
     /* Touched now, so that no page fault lands in a measurement. */
     const size_t room = r.streams * (r.chunks * r.chunk / 160) * sizeof(double);
     void *latency_room = sfe_buffer_room(&r.latencies, room, &error);
-    check(latency_room, "latencies");
+    require(latency_room, "latencies");
     memset(latency_room, 0, room);
 
     const int watcher = connect_all(&r, argv[1]);
@@ -187,10 +189,11 @@ int main(int argc, char **argv) {
 
     double *latencies = sfe_buffer_data(&r.latencies);
     const size_t count = sfe_buffer_size(&r.latencies) / sizeof *latencies;
-    check(count > 0, "nothing came");
+    require(count > 0, "nothing came");
     qsort(latencies, count, sizeof *latencies, ascending);
-    printf("{\"whole\": %zu, \"wrong\": %zu, \"p50_ms\": %.4f, \"p99_ms\": %.4f}\n", r.done,
-           r.failed, 1e3 * latencies[count / 2], 1e3 * latencies[count * 99 / 100]);
+    /* Results that never came would have been the latest. */
+    const double p99 = r.done < r.streams ? INFINITY : latencies[count * 99 / 100];
+    printf("%zu %zu %g %g\n", r.kept_up, r.failed, 1e3 * latencies[count / 2], 1e3 * p99);
     free(r.listeners);
     return EXIT_SUCCESS;
 }

@@ -8,18 +8,11 @@
 #include "common/random.h"
 #include "model/train/blas.h"
 #include "model/train/layer_trainer.h"
+#include "tests/bench/harness.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
-#include <time.h>
 
 enum { ROUNDS = 7, FEATURES = 256 };
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static double best_seconds(void (*work)(const void *user), const void *user, int calls) {
     double best = INFINITY;
@@ -30,13 +23,6 @@ static double best_seconds(void (*work)(const void *user), const void *user, int
         best = fmin(best, (now() - began) / calls);
     }
     return best;
-}
-
-static void check(bool ok, const sfe_error *error) {
-    if (ok)
-        return;
-    fprintf(stderr, "%s\n", error->text);
-    exit(EXIT_FAILURE);
 }
 
 static void evaluate(const void *user) {

@@ -12,15 +12,25 @@ from pathlib import Path
 
 import numpy as np
 
-from timing import CORES, FESTVOX, main, measured, table
+from timing import (
+    CORES,
+    FESTVOX,
+    IS_PLAIN,
+    PROCESSOR_FLAGS,
+    THINNING,
+    main,
+    measured,
+    spread,
+    table,
+)
 import reference
 from audio import samples_of, saved, wav
-from live import binding, daemon_seconds, live, pinned_daemon
+from live import binding, daemon_seconds, live, pinned_daemon, sharing
 from programs import BUILD, SPEECH_1, SPARSEFEAT, SPARSEFEATD, Daemon
 from wire import AUDIO, FRAMES, RAW, Connection, message, start
 
 PEER = f"{sys.executable} {Path(__file__).resolve().with_name('numpy_peer.py')}"
-RECORDINGS = sorted((FESTVOX / "wav").glob("*.wav"))
+RECORDINGS = sorted((FESTVOX / "wav").glob("*.wav"))[::THINNING]
 DISCARD = "--format raw -o /dev/null"
 KALDI_MFCC = "compute-mfcc-feats --dither=0 scp:wav.scp"
 KALDI_FBANK = "compute-fbank-feats --dither=0 --num-mel-bins=80 scp:wav.scp"
@@ -74,23 +84,24 @@ def bulk():
 
 
 def compare(times, pairs, frames=None):
-    """Medians, and the range of the ratio over the rounds."""
+    """Medians, and the range of the ratio over the rounds. Work with no peer is given alone."""
     frames = frames or sum((len(samples_of(path)) - 240) // 160 for path in RECORDINGS)
+    costs = {name: f"{1e6 * np.median(seconds) / frames:.2f}" for name, seconds in times.items()}
     rows = [["Work", "us a frame", "Peer", "Its us a frame", "Speed-up", "Range"]]
-    for work, peer in pairs:
-        if peer not in times:
-            continue
-        ours, theirs = (f"{1e6 * np.median(times[name]) / frames:.2f}" for name in (work, peer))
-        ratios = times[peer] / times[work]
-        spread = f"{ratios.min():.2f}-{ratios.max():.2f}"
-        rows.append([work, ours, peer, theirs, f"{np.median(ratios):.2f}x", spread])
+    for work, peer in sorted(pairs, key=lambda pair: pair[1] not in times):
+        if peer in times:
+            ratios = times[peer] / times[work]
+            speed_up = f"{np.median(ratios):.2f}x"
+            rows.append([work, costs[work], peer, costs[peer], speed_up, spread(ratios)])
+        elif all(row[0] != work for row in rows):
+            rows.append([work, costs[work], *"----"])
     table(*rows)
 
 
 def kernels():
-    """The processor's best, and AVX2 if that is another."""
-    flags = Path("/proc/cpuinfo").read_text().split()
-    return {"": "env"} | ({", `avx2`": "env SPARSEFEAT_KERNEL=avx2"} if "avx512bw" in flags else {})
+    """The processor's best, and AVX2 if that is another. A kernel is only the matrix products."""
+    has_both = "avx512bw" in PROCESSOR_FLAGS and not IS_PLAIN
+    return {"": "env"} | ({", AVX2 products": "env SPARSEFEAT_KERNEL=avx2"} if has_both else {})
 
 
 def models():
@@ -150,7 +161,7 @@ def tenfold():
 
 def python():
     """Model.features on recordings of 3 s, beside `extract` on the same files."""
-    pieces = set_up()[: 1900 * 48000].reshape(-1, 48000)
+    pieces = set_up()[: 1900 // THINNING * 48000].reshape(-1, 48000)
     paths = [saved(f"short/{i}.wav", wav(piece)) for i, piece in enumerate(pieces)]
     model, times = binding.Model(), {"arrays": [], "paths": [], "`extract`": []}
     os.sched_setaffinity(0, CORES[:1])
@@ -261,4 +272,4 @@ def stages():
 
 
 if __name__ == "__main__":
-    main([models, files, tenfold, bulk, python, live, startup, objective, stages])
+    main([models, files, tenfold, bulk, python, live, sharing, startup, objective, stages])

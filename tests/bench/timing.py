@@ -13,6 +13,10 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 FESTVOX = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits")
 CORES = sorted(os.sched_getaffinity(0))
 ONE_THREAD = {name: "1" for name in ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"]}
+PROCESSOR_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+# The plain kernel is many times slower, so the speed benchmarks give it that much less to do.
+IS_PLAIN = os.environ.get("SPARSEFEAT_KERNEL") == "plain" or not PROCESSOR_FLAGS & {"avx2", "asimd"}
+THINNING = 5 if IS_PLAIN else 1
 
 
 class Cost(NamedTuple):
@@ -47,6 +51,10 @@ def repeated(folder, copies):
     return folder
 
 
+def spread(ratios):
+    return f"{min(ratios):.2f}-{max(ratios):.2f}"
+
+
 def table(*rows):
     """Prints Markdown; the first row is the heading."""
     print(f"\n| {' | '.join(rows[0])} |\n{'|---' * len(rows[0])}|")
@@ -60,6 +68,8 @@ def main(sections):
     unknown = set(sys.argv[1:]) - set(by_name)
     if unknown:
         sys.exit(f"the sections are: {' '.join(by_name)}")
+    for peer in {"SPARSEFEAT_EARLIER", "SPARSEFEAT_KALDI"} & set(filter(os.getenv, os.environ)):
+        os.environ[peer] = os.path.abspath(os.environ[peer])
     for name in sys.argv[1:] or by_name:
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)

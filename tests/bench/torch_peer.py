@@ -11,7 +11,7 @@ import torch
 FRAMES, CHUNK, STEPS, DELAYS = 32, 128, 100, [2, 4, 8, 2, 8, 4, 8]
 BATCH, *FEATURES, STATES = map(int, sys.argv[1:])
 LANES = BATCH // FRAMES
-HAS_BFLOAT16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+HAS_BFLOAT16 = bool({"avx512_bf16", "bf16"} & set(Path("/proc/cpuinfo").read_text().split()))
 
 first = torch.nn.Linear(429, FEATURES[0])
 uppers = [torch.nn.Linear(4 * below, own) for below, own in zip(FEATURES, FEATURES[1:])]

@@ -74,6 +74,15 @@ def test_the_model_has_no_head_until_labels_give_it_one(trained):
 
 
 def test_a_clip_too_short_to_show_its_voice_is_normalised_like_the_corpus():
+    """With only each clip's own statistics, the share would be about 0.86."""
+    samples = np.concatenate([corpora.utterance(i, PHONES)[0] for i in range(8)])
+    for i in range(len(samples) // 1200):
+        saved(f"clips/{i}/0.wav", wav(samples[1200 * i :][:1200]))
+    run("train", "clips", *SMALL, "--epochs", 30, "-o", "m")
+    assert separability("m") > 0.9
+
+
+def test_clips_of_one_frame_can_be_clustered():
     samples = np.concatenate([corpora.utterance(i, PHONES)[0] for i in range(8)])
     for i in range(1100):
         saved(f"clips/{i}/0.wav", wav(samples[160 * i :][:400]))

@@ -19,12 +19,12 @@ typedef __m512i int_vector;
 #define int_store _mm512_storeu_si512
 #define int_repeat _mm512_set1_epi32
 
-/* A mask register selects twice as fast as a vector does. It holds a group's four signs 16 times.
- */
+/* A mask register selects twice as fast as a vector. It holds a group's four signs 16 times. */
 typedef uint64_t sign_group;
 #define int_select(signs, set, clear) _mm512_mask_blend_epi8(signs, clear, set)
 #define store_signs(to, is_negative) store_masks(to, _mm_movemask_epi8((__m128i)(is_negative)))
 
+/* Each four bits of `signs` pick their mask from a table of all sixteen. */
 TARGET static inline void store_masks(sign_group *to, int signs) {
     typedef uint64_t masks __attribute__((vector_size(64)));
     const uint64_t repeats = UINT64_MAX / 15;
