@@ -83,7 +83,8 @@ def live():
     """The loads take turns, for three rounds. A row is the run with the median p99, but gives the
     fewest streams that kept up in any."""
     loads = [("features", 1, 10)]
-    loads += [(s, n // THINNING, 20) for s in ("features", "phones,onsets") for n in (600, 1200)]
+    crowds = {"features": (600, 1200), "phones,onsets": (600, 1800)}
+    loads += [(stage, n // THINNING, 20) for stage in crowds for n in crowds[stage]]
     with pinned_daemon("--max-connections", 10000) as daemon:
         rounds = [[load(daemon, *each) for each in loads] for _ in range(3)]
     rows = [["Stage", "Streams", "Chunk, ms", "Kept up", "p99, ms (range)", "p50, ms"]]
