@@ -2,28 +2,29 @@
 
 #include <math.h>
 
-enum { MIN_EPOCH_STEPS = 10, TOP_FEATURES = 256 };
+enum { MIN_EPOCH_STEPS = 10, LOWER_FEATURES = 160, TOP_FEATURES = 256 };
 
 static double clamp(double value, double low, double high) {
     return fmin(fmax(value, low), high);
 }
 
-static void choose_features(sfe_network_shape *shape, double minutes) {
-    const bool is_large = minutes > 600;
-    shape->layers = is_large ? 6 : 4;
-    for (size_t m = 0; m + 1 < shape->layers; m++)
-        shape->features[m] = 160;
-    shape->features[shape->layers - 1] = TOP_FEATURES;
+/* From half an hour of labels, two more layers gain more than further epochs do. They gain nothing
+ * on three minutes, or on clean speech after hours of a pretext task. */
+static void choose_features(sfe_network_shape *shape, double minutes, bool is_pretext) {
+    shape->layers = minutes > (is_pretext ? 600 : 15) ? 6 : 4;
+    for (size_t m = 0; m < shape->layers; m++)
+        shape->features[m] = m + 1 < shape->layers ? LOWER_FEATURES : TOP_FEATURES;
 }
 
-static sfe_network_shape shape_for(const sfe_recipe *recipe, size_t outputs, double minutes) {
+static sfe_network_shape shape_for(const sfe_recipe *recipe, const sfe_outputs *outputs,
+                                   double minutes) {
     static const size_t delays[SFE_MAX_LAYERS] = {0, 2, 4, 8, 2, 8, 4, 8};
     sfe_network_shape shape = {.inputs = sfe_frontend_window(&recipe->frontend),
                                .layers = recipe->layer_count,
-                               .outputs = outputs};
+                               .outputs = outputs->count};
     memcpy(shape.features, recipe->features, sizeof shape.features);
     if (!recipe->features_given)
-        choose_features(&shape, minutes);
+        choose_features(&shape, minutes, outputs->is_pretext);
     for (size_t m = 0; m < shape.layers; m++)
         shape.delays[m] = recipe->init ? recipe->init->layers[m].delay : delays[m];
     return shape;
@@ -35,9 +36,8 @@ static size_t lanes_for(double minutes) {
 }
 
 /* More speech needs fewer passes. */
-static size_t epochs_for(double minutes, sfe_origin origin, bool is_pretext) {
-    return (size_t)clamp(round((is_pretext ? 200 : 290) / sqrt(minutes)), 3,
-                         origin == SFE_FROM_WHOLE ? 10 : 60);
+static size_t epochs_for(double minutes, sfe_origin origin) {
+    return (size_t)clamp(round(200 / sqrt(minutes)), 3, origin == SFE_FROM_WHOLE ? 10 : 60);
 }
 
 static sfe_origin origin_of(const sfe_recipe *recipe, const sfe_outputs *outputs) {
@@ -52,10 +52,9 @@ sfe_plan sfe_plan_make(const sfe_recipe *recipe, const sfe_outputs *outputs, siz
     const double minutes = (double)frames * sfe_frontend_period(&recipe->frontend) / 60;
     const double minutes_a_rank = minutes / (double)ranks;
     const sfe_origin origin = origin_of(recipe, outputs);
-    sfe_plan plan = {.shape = shape_for(recipe, outputs->count, minutes),
+    sfe_plan plan = {.shape = shape_for(recipe, outputs, minutes),
                      .lanes = lanes_for(minutes_a_rank)};
-    plan.epochs = settings->epochs ? (size_t)settings->epochs
-                                   : epochs_for(minutes_a_rank, origin, outputs->is_pretext);
+    plan.epochs = settings->epochs ? (size_t)settings->epochs : epochs_for(minutes_a_rank, origin);
     plan.epoch_steps = sfe_max(frames / (plan.lanes * SFE_CHUNK_FRAMES * ranks), MIN_EPOCH_STEPS);
     plan.schedule = (sfe_schedule){.layers = plan.shape.layers,
                                    .origin = origin,
