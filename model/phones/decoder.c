@@ -8,10 +8,6 @@
 /* Chosen on LibriSpeech, where the errors are flat around them. Scores are natural logarithms. */
 static const float prior_weight = 0.3f, sequence_weight = 1.25f, phone_bonus = 0.5f, beam = 12;
 
-/* For each frame of silence. It costs speech nothing, and removes a third of the phones that are
- * heard in other sounds. Models from before the trigram keep their results without it. */
-static const float silence_bonus = 1;
-
 enum { STATES = SFE_PHONE_STATES, LAST = STATES - 1 };
 
 /* A path, as far as the phone that it is in. Its earlier phones are among the decoder's exits. */
@@ -117,9 +113,9 @@ SFE_VECTORISED static size_t take_frame(sfe_phone_decoder *decoder, const float 
     float logs[STATES * SFE_MAX_PHONES], *scores = decoder->scores, best = -INFINITY;
     memcpy(logs, posteriors, states * sizeof *logs);
     sfe_map(sfe_log, logs, states);
-    if (decoder->head->log_trigram && decoder->head->silence < decoder->head->phones)
+    if (decoder->head->silence < decoder->head->phones)
         for (size_t s = 0; s < STATES; s++)
-            logs[STATES * decoder->head->silence + s] += silence_bonus;
+            logs[STATES * decoder->head->silence + s] += decoder->head->silence_bonus;
 #pragma omp simd reduction(max : best)
     for (size_t s = 0; s < states; s++) {
         scores[s] += logs[s] - prior_weight * decoder->head->log_priors[s];

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { REQUIRED_TENSORS = 4, MAX_SILENCE_BONUS = 10 };
+
 static bool is_new_name(const sfe_head *head, const char *name) {
     if (!name || !*name || strlen(name) > SFE_MAX_PHONE_BYTES)
         return false;
@@ -87,8 +89,24 @@ static bool load_statistics(sfe_head *head, const sfe_tensor_file *file, sfe_err
     head->log_bigram = log_probabilities(file, "head.bigram", phones, phones, error);
     if (!head->log_bigram || !sfe_tensor_file_lookup(file, "head.trigram"))
         return head->log_bigram;
+    head->tensors++;
     head->log_trigram = log_probabilities(file, "head.trigram", phones * phones, phones, error);
     return head->log_trigram;
+}
+
+static bool load_silence_bonus(sfe_head *head, const sfe_tensor_file *file, sfe_error *error) {
+    if (!sfe_tensor_file_lookup(file, "head.silence_bonus"))
+        return true;
+    const sfe_tensor *bonus =
+        sfe_tensor_file_find(file, "head.silence_bonus", SFE_VECTOR, 1, error);
+    if (!bonus)
+        return false;
+    head->tensors++;
+    head->silence_bonus = bonus->values[0];
+    if (fabsf(head->silence_bonus) > MAX_SILENCE_BONUS)
+        return sfe_fail(error, SFE_E_MODEL, "head.silence_bonus is not from -%d to %d",
+                        MAX_SILENCE_BONUS, MAX_SILENCE_BONUS);
+    return true;
 }
 
 bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
@@ -101,7 +119,8 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
     if (!load_names(head, names ? names : "", error))
         return false;
     head->silence = sfe_find_silence(head->names, head->phones);
-    if (!load_statistics(head, file, error))
+    head->tensors = REQUIRED_TENSORS;
+    if (!load_statistics(head, file, error) || !load_silence_bonus(head, file, error))
         return false;
     return load_scores(head, file, top->features, kernel, error);
 }

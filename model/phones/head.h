@@ -13,9 +13,11 @@ typedef struct {
     const char *names[SFE_MAX_PHONES]; /* UTF-8 */
     size_t silence;                    /* `phones` if no phone is that */
     sfe_split_affine *scores;
-    float *log_priors;  /* of each state's share of the training frames */
-    float *log_bigram;  /* row p: of the probability of each phone after phone p */
-    float *log_trigram; /* likewise, with a row for each pair of phones; or NULL */
+    float *log_priors;   /* of each state's share of the training frames */
+    float *log_bigram;   /* row p: of the probability of each phone after phone p */
+    float *log_trigram;  /* likewise, with a row for each pair of phones; or NULL */
+    float silence_bonus; /* that a decoder adds to the log score of each frame of silence */
+    size_t tensors;      /* how many of its file's it was loaded from */
     struct json_t *name_storage;
 } sfe_head;
 
@@ -27,10 +29,6 @@ void sfe_head_free(sfe_head *head);
 
 /* Writes each state's posterior, from rows of signed features. Fails only for lack of memory. */
 bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error);
-
-static inline size_t sfe_head_tensors(const sfe_head *head) {
-    return head->phones ? 4 + (head->log_trigram != NULL) : 0;
-}
 
 /* The log probability of each phone, after the phones `before` and `last`. */
 static inline const float *sfe_head_log_next(const sfe_head *head, size_t before, size_t last) {

@@ -94,6 +94,7 @@ def test_a_missing_file_and_a_folder_are_named():
         ({"phones": '["a", "b"]'}, {}, "shape"),
         ({}, {"head.priors": np.zeros(9)}, "not a probability"),
         ({}, {"head.bigram": np.full((3, 3), 2)}, "not a probability"),
+        ({}, {"head.silence_bonus": np.full(1, 11)}, "not from -10 to 10"),
         ({}, {"head.weights": np.full((9, 48), 1e38)}, "too large"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -56,7 +56,9 @@ def state_posteriors(path):
     return reference.state_posteriors(matrix("extract", path).astype(float), TENSORS)
 
 
-def viterbi(posteriors, trigram=TENSORS["head.trigram"], silence_bonus=1):
+def viterbi(
+    posteriors, trigram=TENSORS["head.trigram"], silence_bonus=TENSORS["head.silence_bonus"]
+):
     """The search of docs/how-it-works.md over a whole recording. Gives (frame, name)."""
     count, states = len(NAMES), np.arange(3 * len(NAMES))
     moves = np.where(np.eye(3 * count) + np.eye(3 * count, k=1), 0.0, -np.inf)
@@ -92,11 +94,11 @@ def test_posteriors_are_the_plain_formula(daemon):
     assert np.array_equal(matrix(*served, "--stage", "mfcc,posteriors")[:, 13:], rows)
 
 
-def test_a_model_with_no_trigram_follows_its_bigram():
+def test_a_model_with_no_trigram_or_bonus_follows_its_bigram():
     count = len(NAMES)
     bigram = np.random.default_rng(0).dirichlet(np.ones(count), count).astype("<f4")
     tensors = TENSORS | {"head.bigram": bigram}
-    del tensors["head.trigram"]
+    del tensors["head.trigram"], tensors["head.silence_bonus"]
     reference.write_model("m", METADATA | {"id": reference.model_id(METADATA, tensors)}, tensors)
     said = run("phones", SENTENCE, "--model", "m", "--max-delay", 2000).stdout.decode().split()
     posteriors = state_posteriors(SENTENCE)

@@ -21,7 +21,7 @@ from wire import STATUS, Connection
 RELEASED = ROOT / "tests/data/released"
 SPEECH_1 = "fa3c4a1796ac4e36fec37f75b0f0576c28bec476183e7845e562d68c5a7a0c9b"
 ENGLISH_1 = "71ce51bf8ff52dc51a6ccfbf39676ddc1585f672a9051ae775273bf63fe5c3c2"
-ENGLISH_2 = "54a4fda1bfd453b2b8b6532e43becdff3f63ec62a7f892fe98e2f03c8910f856"
+ENGLISH_2 = "d67890411d2e6d68df92c07a693f1278eb82057607ff42ac27a40a8826fe73bd"
 SENTENCE = next(BOOK.glob("*0880.wav"))
 
 
@@ -69,24 +69,29 @@ def assert_stored_rows_and_phones(model, audio, name):
     """Another processor may round a value of an integer layer the other way, which moves a feature
     by up to 0.01, and perhaps a boundary."""
     rows = matrix("extract", audio, "--model", model, "--stage", "features,posteriors")[::16]
-    stored = np.load(RELEASED / f"0.2.0/{name}.npy")
+    stored = np.load(RELEASED / f"{name}.npy")
     assert rows.shape == stored.shape
     differences = np.abs(rows - stored)
     assert differences.max() < 0.03 and differences.mean() < 1e-4
     heard = phone_of_each_frame(run("phones", audio, "--model", model).stdout.decode())
-    wanted = phone_of_each_frame((RELEASED / f"0.2.0/{name}.tsv").read_text())
+    wanted = phone_of_each_frame((RELEASED / f"{name}.tsv").read_text())
     assert len(heard) == len(wanted) and np.mean(heard == wanted) > 0.99
 
 
 def test_english_1_keeps_its_id_rows_and_phones():
     assert id_of("english-1") == ENGLISH_1
-    assert_stored_rows_and_phones("english-1", SENTENCE, "english-1")
+    assert_stored_rows_and_phones("english-1", SENTENCE, "0.2.0/english-1")
+
+
+def test_english_2_keeps_its_id_rows_and_phones():
+    assert id_of("english-2") == ENGLISH_2
+    assert_stored_rows_and_phones("english-2", SENTENCE, "0.3.0/english-2")
 
 
 def test_a_stored_model_with_a_head_keeps_its_id_rows_and_phones():
     model = RELEASED / "0.2.0/head.safetensors"
     assert id_of(model) == reference.read_model(model)[0]["id"]
-    assert_stored_rows_and_phones(model, VOICE / "wav/ru_0005.wav", "head")
+    assert_stored_rows_and_phones(model, VOICE / "wav/ru_0005.wav", "0.2.0/head")
 
 
 def test_a_stored_model_with_offsets_keeps_its_id_and_rows():

@@ -75,6 +75,7 @@ def test_it_learns_the_labels_and_reports_each_epoch(trained):
     assert phones[tensors["head.bigram"][phones.index("s")].argmax()] == "ix"
     after = tensors["head.trigram"].reshape(6, 6, 6)[:, phones.index("iy")].argmax(1)
     assert [phones[after[phones.index(first)]] for first in ("sil", "ih")] == ["s", "sil"]
+    assert tensors["head.silence_bonus"] == 2
 
 
 def edit_distance(truth, heard):
@@ -157,6 +158,14 @@ def phones_of(model):
 def posteriors(model):
     samples, _ = corpora.utterance(99, PHONES)
     return matrix("extract", saved("n.wav", wav(samples)), "--model", model, "--stage=posteriors")
+
+
+def test_adapting_keeps_the_silence_bonus(trained):
+    metadata, tensors = reference.read_model(trained[0] / "m")
+    tensors = tensors | {"head.silence_bonus": np.full(1, 2.5, "<f4")}
+    reference.write_model("old", metadata | {"id": reference.model_id(metadata, tensors)}, tensors)
+    run("train", trained[0] / "c", "--init", "old", "--epochs", 1, "-o", "m")
+    assert reference.read_model("m")[1]["head.silence_bonus"] == 2.5
 
 
 def test_adapting_keeps_every_phone_and_blends_the_statistics(trained):

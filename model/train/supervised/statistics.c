@@ -9,6 +9,9 @@ static const double start_frames = 360000, start_phones = 40000;
 /* After any two phones, the bigram counts as this many examples. */
 static const double bigram_examples = 30;
 
+/* It removes many of the phones that are heard in other sounds. More would cost noisy speech. */
+static const double silence_bonus = 2;
+
 typedef struct {
     size_t phones;
     const sfe_head *start; /* empty unless its phones are kept */
@@ -100,6 +103,8 @@ static void estimate(counts *c, sfe_tensor_file *model) {
     for (size_t p = 0; p < c->phones; p++)
         smooth(c->bigram + p * c->phones, c->phones, more);
     set_tensor(model, "head.bigram", c->phones, c->phones, c->bigram);
+    const double bonus = c->start->silence_bonus != 0 ? c->start->silence_bonus : silence_bonus;
+    set_tensor(model, "head.silence_bonus", SFE_VECTOR, 1, &bonus);
     if (!c->trigram)
         return;
     for (size_t a = 0; a < c->phones; a++)
