@@ -98,7 +98,7 @@ def live():
 
 def sharing():
     """In the library, with no daemon, so that nothing else differs."""
-    saved("audio.s16le", samples_of(next(BOOK.glob("*0870.wav")))[: 32000 // THINNING].tobytes())
+    saved("audio.s16le", samples_of(next(BOOK.glob("*0870.wav")))[:32000].tobytes())
     said = measured(f"{BUILD}/tests/bench/sharing audio.s16le", CORES[:1]).output
     alone, shared = np.loadtxt(said.splitlines()).T
     ratios = alone / shared

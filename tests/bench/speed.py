@@ -109,12 +109,13 @@ def models():
     set_up()
     earlier, commands, pairs = os.environ.get("SPARSEFEAT_EARLIER"), {}, []
     for kernel, env in kernels().items():
+        its_env = "env SPARSEFEAT_KERNEL=blas" if IS_PLAIN else env  # the portable one of 0.2.0
         extract = "extract scp:wav.scp -o ark:/dev/null --model"
         for model, before in {"english-2": "english-1", "english-1": "", "speech-1": ""}.items():
             ours, theirs = f"`{model}`{kernel}", f"the earlier `{before or model}`{kernel}"
             commands[ours] = f"{env} {SPARSEFEAT} {extract} {model}"
             if earlier:
-                commands[theirs] = f"{env} {earlier} {extract} {before or model}"
+                commands[theirs] = f"{its_env} {earlier} {extract} {before or model}"
             pairs += [(ours, "Kaldi pipeline"), (ours, theirs)]
     times = interleaved(commands | {"Kaldi pipeline": f"{KALDI} ark:/dev/null"})
     compare(times, sorted(pairs, key=lambda pair: pair[1] != "Kaldi pipeline"))
@@ -272,4 +273,6 @@ def stages():
 
 
 if __name__ == "__main__":
+    if IS_PLAIN:
+        print(f"The plain kernel gets 1/{THINNING} of the audio and of the streams.")
     main([models, files, tenfold, bulk, python, live, sharing, startup, objective, stages])

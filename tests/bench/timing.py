@@ -1,6 +1,7 @@
 """What the benchmarks share. Import it first: it puts the tests' helpers on the path."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -68,8 +69,9 @@ def main(sections):
     unknown = set(sys.argv[1:]) - set(by_name)
     if unknown:
         sys.exit(f"the sections are: {' '.join(by_name)}")
-    for peer in {"SPARSEFEAT_EARLIER", "SPARSEFEAT_KALDI"} & set(filter(os.getenv, os.environ)):
-        os.environ[peer] = os.path.abspath(os.environ[peer])
+    for peer in "SPARSEFEAT_EARLIER", "SPARSEFEAT_KALDI":
+        if os.environ.get(peer):
+            os.environ[peer] = os.path.abspath(shutil.which(os.environ[peer]) or os.environ[peer])
     for name in sys.argv[1:] or by_name:
         with tempfile.TemporaryDirectory() as scratch:
             os.chdir(scratch)

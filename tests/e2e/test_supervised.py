@@ -160,12 +160,13 @@ def posteriors(model):
     return matrix("extract", saved("n.wav", wav(samples)), "--model", model, "--stage=posteriors")
 
 
-def test_adapting_keeps_the_silence_bonus(trained):
+@pytest.mark.parametrize("bonus", [0, 2.5])
+def test_adapting_keeps_the_silence_bonus(trained, bonus):
     metadata, tensors = reference.read_model(trained[0] / "m")
-    tensors = tensors | {"head.silence_bonus": np.full(1, 2.5, "<f4")}
+    tensors = tensors | {"head.silence_bonus": np.full(1, bonus, "<f4")}
     reference.write_model("old", metadata | {"id": reference.model_id(metadata, tensors)}, tensors)
     run("train", trained[0] / "c", "--init", "old", "--epochs", 1, "-o", "m")
-    assert reference.read_model("m")[1]["head.silence_bonus"] == 2.5
+    assert reference.read_model("m")[1]["head.silence_bonus"] == bonus
 
 
 def test_adapting_keeps_every_phone_and_blends_the_statistics(trained):

@@ -1,4 +1,4 @@
-#include "model/train/sequence/schedule.h"
+#include "model/train/sequence/plan.h"
 #include "tests/support/check.h"
 
 static const sfe_schedule usual = {.layers = 4, .pretraining = 30, .steps = 2000, .rate = 1};
@@ -7,6 +7,22 @@ static void assert_trains(sfe_descent_step step, size_t first, size_t last, size
     assert_int_equal(step.objective.first, first);
     assert_int_equal(step.objective.last, last);
     assert_int_equal(step.number, number);
+}
+
+TEST(the_depth_and_the_epochs_suit_the_speech) {
+    static const struct {
+        size_t minutes;
+        bool is_pretext;
+        size_t layers, epochs;
+    } cases[] = {{3, false, 4, 60},   {15, false, 4, 60}, {25, false, 6, 40},
+                 {400, false, 6, 10}, {400, true, 4, 10}, {1600, true, 6, 5}};
+    const sfe_recipe recipe = {.frontend = sfe_frontend_defaults()};
+    for (size_t i = 0; i < SFE_COUNT(cases); i++) {
+        const sfe_outputs outputs = {.count = 120, .is_pretext = cases[i].is_pretext};
+        const sfe_plan plan = sfe_plan_make(&recipe, &outputs, 6000 * cases[i].minutes, 1);
+        assert_int_equal(plan.shape.layers, cases[i].layers);
+        assert_int_equal(plan.epochs, cases[i].epochs);
+    }
 }
 
 TEST(the_phases_follow_each_other) {

@@ -2,16 +2,16 @@
 
 #include <math.h>
 
-enum { MIN_EPOCH_STEPS = 10, LOWER_FEATURES = 160, TOP_FEATURES = 256 };
+enum { MIN_EPOCH_STEPS = 10, SHALLOW = 4, DEEP = 6, LOWER_FEATURES = 160, TOP_FEATURES = 256 };
 
 static double clamp(double value, double low, double high) {
     return fmin(fmax(value, low), high);
 }
 
-/* From half an hour of labels, two more layers gain more than further epochs do. They gain nothing
- * on three minutes, or on clean speech after hours of a pretext task. */
+/* Two more layers gain more than further epochs do on half an hour of labels, and nothing on three
+ * minutes, so the limit lies between. A pretext task gains little from them even after hours. */
 static void choose_features(sfe_network_shape *shape, double minutes, bool is_pretext) {
-    shape->layers = minutes > (is_pretext ? 600 : 15) ? 6 : 4;
+    shape->layers = minutes > (is_pretext ? 600 : 15) ? DEEP : SHALLOW;
     for (size_t m = 0; m < shape->layers; m++)
         shape->features[m] = m + 1 < shape->layers ? LOWER_FEATURES : TOP_FEATURES;
 }
@@ -35,9 +35,10 @@ static size_t lanes_for(double minutes) {
     return SFE_CHUNK_LANES * 2 * (size_t)clamp(round(0.8 * cbrt(minutes)), 2, 8);
 }
 
-/* More speech needs fewer passes. */
-static size_t epochs_for(double minutes, sfe_origin origin) {
-    return (size_t)clamp(round(200 / sqrt(minutes)), 3, origin == SFE_FROM_WHOLE ? 10 : 60);
+/* More speech needs fewer passes. So do a deep network and a pretext task. */
+static size_t epochs_for(double minutes, sfe_origin origin, bool needs_fewer) {
+    return (size_t)clamp(round((needs_fewer ? 200 : 290) / sqrt(minutes)), 3,
+                         origin == SFE_FROM_WHOLE ? 10 : 60);
 }
 
 static sfe_origin origin_of(const sfe_recipe *recipe, const sfe_outputs *outputs) {
@@ -54,7 +55,9 @@ sfe_plan sfe_plan_make(const sfe_recipe *recipe, const sfe_outputs *outputs, siz
     const sfe_origin origin = origin_of(recipe, outputs);
     sfe_plan plan = {.shape = shape_for(recipe, outputs, minutes),
                      .lanes = lanes_for(minutes_a_rank)};
-    plan.epochs = settings->epochs ? (size_t)settings->epochs : epochs_for(minutes_a_rank, origin);
+    const bool needs_fewer = plan.shape.layers >= DEEP || outputs->is_pretext;
+    plan.epochs = settings->epochs ? (size_t)settings->epochs
+                                   : epochs_for(minutes_a_rank, origin, needs_fewer);
     plan.epoch_steps = sfe_max(frames / (plan.lanes * SFE_CHUNK_FRAMES * ranks), MIN_EPOCH_STEPS);
     plan.schedule = (sfe_schedule){.layers = plan.shape.layers,
                                    .origin = origin,

@@ -103,7 +103,7 @@ static void estimate(counts *c, sfe_tensor_file *model) {
     for (size_t p = 0; p < c->phones; p++)
         smooth(c->bigram + p * c->phones, c->phones, more);
     set_tensor(model, "head.bigram", c->phones, c->phones, c->bigram);
-    const double bonus = c->start->silence_bonus != 0 ? c->start->silence_bonus : silence_bonus;
+    const double bonus = c->start->phones ? c->start->silence_bonus : silence_bonus;
     set_tensor(model, "head.silence_bonus", SFE_VECTOR, 1, &bonus);
     if (!c->trigram)
         return;
