@@ -1,5 +1,5 @@
 #include "common/files.h"
-#include "daemon/heap.h"
+#include "common/heap.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 
@@ -89,6 +89,6 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    heap_keep_working_memory();
+    sfe_keep_working_memory();
     return serve(&given, only_checks);
 }

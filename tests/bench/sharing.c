@@ -3,7 +3,7 @@
  *
  *     sharing AUDIO.s16le */
 #include "common/files.h"
-#include "daemon/heap.h"
+#include "common/heap.h"
 #include "model/stream/stream.h"
 #include "tests/bench/harness.h"
 
@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
         return fputs("usage: sharing AUDIO\n", stderr), 2;
     sfe_error error;
     sfe_buffer audio = {0};
-    heap_keep_working_memory();
+    sfe_keep_working_memory();
     sfe_model *model = sfe_model_load(NULL, &error);
     check(model && sfe_file_read(argv[1], 1 << 30, &audio, &error), &error);
     for (int round = 0; round < ROUNDS; round++) {

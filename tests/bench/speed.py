@@ -258,7 +258,7 @@ def stages():
     }
     shares = dict.fromkeys(kinds, 0.0)
     measured(
-        f"perf record -e cpu-clock -o profile {SPARSEFEAT} extract scp:wav.scp -o ark:out",
+        f"perf record -e cpu-clock -o profile {SPARSEFEAT} extract scp:wav.scp -o ark:/dev/null",
         CORES[:1],
     )
     for line in measured("perf report -i profile --stdio -q --sort dso,symbol").output.splitlines():
@@ -267,7 +267,7 @@ def stages():
                 line.split("%")[0]
             )
     table(
-        ["Stage", "Share of `extract` to a file"],
+        ["Stage", "Share of `extract`"],
         *([kind, f"{share:.0f}%"] for kind, share in shares.items()),
     )
 
