@@ -42,7 +42,7 @@ def test_a_sound_gives_at_most_one_phone(name):
 @pytest.mark.parametrize("background", [*pauses.BACKGROUNDS, *pauses.NOISES])
 def test_two_minutes_of_background_give_next_to_no_phones(background):
     sound = background(120 * 16000, np.random.default_rng(0), SENTENCE[:3000])
-    assert len(heard(sound)) <= (2 * 15 if background is pauses.breathing else 2)
+    assert len(heard(sound)) <= 2
 
 
 def test_speech_at_minus_55_dbfs_is_heard():
