@@ -83,6 +83,7 @@ TEST(the_targets_are_replaced_early_and_never_after_three_fifths) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_depth_and_the_epochs_suit_the_speech),
         cmocka_unit_test(the_phases_follow_each_other),
         cmocka_unit_test(the_head_decays_faster_than_the_layers_until_its_refit),
         cmocka_unit_test(the_rate_rises_and_falls_in_the_refit_too),
