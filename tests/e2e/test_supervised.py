@@ -75,7 +75,7 @@ def test_it_learns_the_labels_and_reports_each_epoch(trained):
     assert phones[tensors["head.bigram"][phones.index("s")].argmax()] == "ix"
     after = tensors["head.trigram"].reshape(6, 6, 6)[:, phones.index("iy")].argmax(1)
     assert [phones[after[phones.index(first)]] for first in ("sil", "ih")] == ["s", "sil"]
-    assert tensors["head.silence_bonus"] == 2
+    assert tensors["head.silence_bonus"] == 1
 
 
 def edit_distance(truth, heard):
@@ -271,6 +271,7 @@ def test_non_speech_is_learned_as_silence(trained):
         return matrix("extract", "sounds/a.wav", "--model", model, "--stage=posteriors")[:, -1]
 
     assert silence("m").mean() > 0.7 > 0.4 > silence(trained[0] / "m").mean()
+    assert reference.read_model("m")[1]["head.silence_bonus"] == 2
     assert frames_right("m") > 0.8
     assert "cannot go with" in train(corpus, "--non-speech=sounds", "--perturb=no", "-on", status=2)
     assert "only for" in refusal("train", corpus, "--non-speech", "sounds", "-o", "n", status=2)

@@ -9,8 +9,9 @@ static const double start_frames = 360000, start_phones = 40000;
 /* After any two phones, the bigram counts as this many examples. */
 static const double bigram_examples = 30;
 
-/* It removes many of the phones that are heard in other sounds. More would cost noisy speech. */
-static const double silence_bonus = 2;
+/* It removes many of the phones that are heard in other sounds. The larger one can drown a weak
+ * model's speech, so it is only for those that were given such sounds to learn. */
+static const double usual_silence_bonus = 1, larger_silence_bonus = 2;
 
 typedef struct {
     size_t phones;
@@ -94,7 +95,7 @@ static void set_tensor(sfe_tensor_file *model, const char *name, size_t rows, si
         sfe_tensor_file_add_rounded(model, name, rows, columns, values);
 }
 
-static void estimate(counts *c, sfe_tensor_file *model) {
+static void estimate(counts *c, double silence_bonus, sfe_tensor_file *model) {
     const size_t states = SFE_PHONE_STATES * c->phones, pairs = c->phones * c->phones;
     const double more = c->start->phones ? 0.01 : 0.5; /* That head's figures are smooth already. */
     count_start(c);
@@ -128,7 +129,8 @@ bool sfe_phone_statistics_store(sfe_sequence_trainer *trainer, const sfe_phone_s
     for (size_t i = 0; i < sfe_frame_set_span_count(set); i++)
         count_span(&c, sfe_frame_store_targets(&trainer->speech), sfe_frame_set_spans(set)[i]);
     sfe_all_reduce(trainer->parallel, c.priors, states + pairs + triples);
-    estimate(&c, &trainer->model);
+    const bool has_sounds = trainer->recipe->non_speech != NULL;
+    estimate(&c, has_sounds ? larger_silence_bonus : usual_silence_bonus, &trainer->model);
     sfe_head_store_names(&trainer->model, phones->names, phones->count);
     free(c.priors);
     return true;
