@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from audio import SPEECH, converted, saved
-from programs import BUILD, SPEECH_1, ROOT, Daemon, refusal, run
+from programs import BUILD, SPEECH_1, ROOT, Daemon, refusal, run, wait_until
 from test_service import Manager
 
 PREFIX = BUILD / "prefix"
@@ -109,7 +109,8 @@ def test_a_full_run_stays_inside_the_sandbox(tmp_path, monkeypatch, kernel):
     monkeypatch.setenv("SPARSEFEAT_SOCKET", str(tmp_path / "s"))
     service = (UNITS / "sparsefeatd.service").read_text()
     unit_env = re.search(r"^Environment=(.*)", service, re.M)[1].split()
-    strace = ["strace", "--follow-forks", "--output-append-mode", "-o", "trace"]
+    # In one file, a line of one tracer could start inside a line of the other.
+    strace = ["strace", "--follow-forks", "--output-separately", "-o", "trace"]
     saved("conf", f"workers = 2\nmodel = {SPEECH_1}")
 
     manager = Manager()
@@ -131,8 +132,10 @@ def test_a_full_run_stays_inside_the_sandbox(tmp_path, monkeypatch, kernel):
         daemon.process.send_signal(signal.SIGHUP)
         daemon.wait_for_log("reload failed")
 
-    trace = Path("trace").read_text()
-    calls = set(re.findall(r"^\d+ +(\w+)\(", trace, re.M))
+    traces = list(Path().glob("trace.*"))
+    wait_until(lambda: all("+++ exited" in path.read_text() for path in traces))
+    trace = "".join(path.read_text() for path in traces)
+    calls = set(re.findall(r"^(\w+)\(", trace, re.M))
     assert {"accept4", "connect", "exit_group"} <= calls
     assert calls - allowed_calls(service) == set()
     assert set(re.findall(r"socket\((\w+)", trace)) == {"AF_UNIX"}
