@@ -4,7 +4,6 @@
 #include "cli/output/guesses.h"
 #include "cli/output/kaldi_table.h"
 #include "cli/output/partial.h"
-#include "common/heap.h"
 #include "common/parallel.h"
 
 #include <limits.h>
@@ -27,7 +26,6 @@ static bool make_folder(const char *path, sfe_error *error) {
 }
 
 bool batch_open(output_batch *b, sfe_error *error) {
-    sfe_keep_working_memory();
     if (b->to.layout == TO_FILE)
         return true;
     if (b->to.layout == TO_FOLDER)

@@ -1,5 +1,4 @@
 #include "common/files.h"
-#include "common/heap.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 
@@ -89,6 +88,5 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    sfe_keep_working_memory();
     return serve(&given, only_checks);
 }

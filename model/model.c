@@ -157,3 +157,9 @@ size_t sfe_encoder_width(const sfe_model *model, sfe_form form) {
     const sfe_layer *top = &model->layers[model->layer_count - 1];
     return top->kind->is_signed && form == SFE_FORM_SPLIT ? 2 * top->features : top->features;
 }
+
+size_t sfe_model_scratch(const sfe_model *model, size_t rows) {
+    const size_t head = model->head.phones ? sfe_split_affine_scratch(model->head.scores) : 0;
+    const size_t encoder = sfe_encoder_scratch(model->layers, model->layer_count);
+    return sfe_max(sfe_min(rows, SFE_ENCODER_ROWS) * sfe_max(encoder, head), SFE_CACHE_LINE);
+}

@@ -34,3 +34,6 @@ sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error 
 
 /* The number of features in a row of output. The model must have a layer. */
 size_t sfe_encoder_width(const sfe_model *model, sfe_form form);
+
+/* The bytes of scratch that a batch of `rows` needs for the encoder and the head; never zero. */
+size_t sfe_model_scratch(const sfe_model *model, size_t rows);

@@ -11,9 +11,10 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
     if (model->mfcc)
         return sfe_fail(error, SFE_E_MODEL, "%s: the model takes audio, not a matrix", path);
     const size_t inputs = model->layers[0].inputs, width = sfe_encoder_width(model, form);
-    float *out = malloc(ROWS_AT_ONCE * width * sizeof *out);
+    const size_t out_size = ROWS_AT_ONCE * width * sizeof(float);
+    float *out = sfe_allocate_lines(out_size + sfe_model_scratch(model, ROWS_AT_ONCE), error);
     if (!out)
-        return sfe_fail_memory(error);
+        return false;
     bool ok = false;
     sfe_npy_matrix matrix = {0};
     if (!sfe_npy_read(&matrix, path, error))
@@ -28,7 +29,8 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
                                  .in = (float *)sfe_buffer_data(&matrix.values) + row * inputs,
                                  .in_stride = inputs,
                                  .out = out,
-                                 .out_stride = width};
+                                 .out_stride = width,
+                                 .scratch = (char *)out + out_size};
         if (!sfe_monitor_check_cancel(monitor, error))
             goto done;
         if (!sfe_encode(model->layers, model->layer_count, form, &batch, error))

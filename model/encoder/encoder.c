@@ -3,7 +3,6 @@
 #include "dsp/simd.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 const char *const sfe_form_names[] = {"split", "signed", "absolute", NULL};
 
@@ -63,17 +62,34 @@ SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
     return are_finite;
 }
 
-/* The layers under the top one write to the two halves of `between` in turn. */
+/* The floats in a row between two layers. */
+static size_t between_width(const sfe_layer *layers, size_t count) {
+    size_t widest = 0;
+    for (size_t i = 0; i + 1 < count; i++)
+        widest = sfe_max(widest, layers[i].features);
+    return sfe_round_up(widest, SFE_PANEL);
+}
+
+size_t sfe_encoder_scratch(const sfe_layer *layers, size_t count) {
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = sfe_max(most, layers[i].scratch);
+    return 2 * between_width(layers, count) * sizeof(float) + most;
+}
+
+/* The layers under the top one write in turn to two halves at the start of the scratch. */
 static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
-                       float *between, size_t half, sfe_error *error) {
+                       sfe_error *error) {
+    const size_t half = batch->count * between_width(layers, count);
+    float *between = batch->scratch;
     sfe_batch step = *batch;
+    step.scratch = between + 2 * half;
     for (size_t i = 0; i < count; i++) {
         const sfe_layer *layer = &layers[i];
         const bool is_top = i + 1 == count;
         step.out = is_top ? batch->out : between + i % 2 * half;
         step.out_stride = is_top ? batch->out_stride : layer->features;
-        if (!layer->kind->apply(layer, &step, error))
-            return false;
+        layer->kind->apply(layer, &step);
         /* Loading cannot rule out overflow: FISTA may diverge, and layers multiply their gains. */
         if (!(layer->kind->is_normalised ? normalise : is_finite)(&step, layer->features))
             return sfe_fail(error, SFE_E_MODEL, "layer %zu of the model overflows on this input",
@@ -88,22 +104,10 @@ static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, con
 
 bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                 sfe_error *error) {
-    size_t widest = 0;
-    for (size_t i = 0; i + 1 < count; i++)
-        widest = sfe_max(widest, layers[i].features);
-    const size_t half = sfe_round_up(widest, SFE_PANEL) * sfe_min(batch->count, SFE_ENCODER_ROWS);
-    float *between = half ? sfe_allocate_lines(2 * half * sizeof *between, error) : NULL;
-    if (half && !between)
-        return false;
-    bool ok = true;
-    for (size_t row = 0; ok && row < batch->count; row += SFE_ENCODER_ROWS) {
-        sfe_batch part = *batch;
-        part.count = sfe_min(SFE_ENCODER_ROWS, batch->count - row);
-        part.in += row * batch->in_stride;
-        part.out += row * batch->out_stride;
-        part.histories = batch->histories ? batch->histories + row : NULL;
-        ok = run_layers(layers, count, form, &part, between, half, error);
+    for (size_t row = 0; row < batch->count; row += SFE_ENCODER_ROWS) {
+        const sfe_batch part = sfe_batch_part(batch, row, SFE_ENCODER_ROWS);
+        if (!run_layers(layers, count, form, &part, error))
+            return false;
     }
-    free(between);
-    return ok;
+    return true;
 }

@@ -10,9 +10,12 @@ extern const char *const sfe_form_names[];
 /* Rows go through the layers this many at a time, so that they stay in the cache between steps. */
 enum { SFE_ENCODER_ROWS = 48 };
 
+/* The bytes of scratch that a batch needs for each row, up to SFE_ENCODER_ROWS of them. */
+size_t sfe_encoder_scratch(const sfe_layer *layers, size_t count);
+
 /* Runs a batch through `count` layers, which must be at least one. For a model of audio, an input
  * row is the run of normalised statics around its frame. The rows' histories move on, and are
- * spoilt by a failure. */
+ * spoilt if a layer overflows. */
 bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                 sfe_error *error);
 

@@ -21,7 +21,7 @@ struct sfe_int16_affine {
 sfe_int16_affine *sfe_int16_affine_open(const sfe_kernel *kernel, size_t inputs, size_t outputs,
                                         sfe_error *error) {
     const size_t depth = sfe_round_up(inputs, 2), columns = sfe_round_up(outputs, SFE_PANEL);
-    const size_t header = sfe_round_up(sizeof(sfe_int16_affine), SFE_CACHE_LINE);
+    const size_t header = sfe_whole_lines(sizeof(sfe_int16_affine));
     const size_t size = header + columns * (2 * sizeof(float) + depth * sizeof(int16_t));
     sfe_int16_affine *affine = sfe_allocate_lines(size, error);
     if (!affine)
@@ -72,28 +72,35 @@ SFE_VECTORISED static void rescale(const sfe_int16_affine *affine, const int32_t
     }
 }
 
-/* Rows that overlap are rounded once. */
-bool sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch,
-                          sfe_error *error) {
+size_t sfe_int16_affine_scratch(const sfe_int16_affine *affine) {
+    return sfe_whole_lines(affine->columns * sizeof(int32_t) + affine->depth * sizeof(int16_t));
+}
+
+/* Rows that overlap are rounded once. Returns the stride of the rounded rows. */
+static size_t round_rows(const sfe_int16_affine *affine, const sfe_batch *batch, int16_t *out) {
+    const bool are_apart = batch->in_stride > affine->inputs;
+    const size_t runs = are_apart ? batch->count : 1;
+    const size_t length = (batch->count - runs) * batch->in_stride + affine->inputs;
+    for (size_t i = 0; i < runs; i++, out += affine->depth) {
+        round_values(batch->in + i * batch->in_stride, length, out);
+        if (affine->depth > affine->inputs)
+            out[length] = 0;
+    }
+    return are_apart ? affine->depth : batch->in_stride;
+}
+
+void sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch) {
     if (batch->count == 0)
-        return true;
-    const size_t values = (batch->count - 1) * batch->in_stride + affine->inputs;
-    const size_t sum_count = batch->count * affine->columns;
-    int32_t *sums =
-        sfe_allocate_lines(sum_count * sizeof *sums + (values + 1) * sizeof(int16_t), error);
-    if (!sums)
-        return false;
-    int16_t *rounded = (int16_t *)(sums + sum_count);
-    round_values(batch->in, values, rounded);
-    rounded[values] = 0;
+        return;
+    int32_t *sums = batch->scratch;
+    int16_t *rounded = (int16_t *)(sums + batch->count * affine->columns);
+    const size_t stride = round_rows(affine, batch, rounded);
     affine->multiply(&(sfe_int16_gemm_args){.rows = batch->count,
                                             .depth = affine->depth,
                                             .columns = affine->columns,
                                             .left = rounded,
-                                            .left_row = batch->in_stride,
+                                            .left_row = stride,
                                             .right = affine->weights,
                                             .out = sums});
     rescale(affine, sums, batch);
-    free(sums);
-    return true;
 }

@@ -15,5 +15,7 @@ sfe_int16_affine *sfe_int16_affine_open(const sfe_kernel *kernel, size_t inputs,
 void sfe_int16_affine_set(sfe_int16_affine *affine, size_t output, const double *weights,
                           double bias);
 
-/* Fails only for lack of memory. */
-bool sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch, sfe_error *error);
+/* The bytes of a batch's scratch that each row needs. */
+size_t sfe_int16_affine_scratch(const sfe_int16_affine *affine);
+
+void sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch);

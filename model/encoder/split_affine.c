@@ -11,17 +11,16 @@ static const float min_magnitude = 1e-30f;
 struct sfe_split_affine {
     const sfe_kernel *kernel;
     size_t features, outputs;
-    size_t depth, columns; /* padded for the kernel */
     float *scales, *bias;
-    int8_t *weights;
+    sfe_int8_weights weights; /* padded for the kernel */
 };
 
 sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t features, size_t outputs,
                                         sfe_error *error) {
     const size_t depth = sfe_round_up(features, SFE_INT8_STEP);
     const size_t columns = sfe_round_up(outputs, SFE_PANEL);
-    const size_t header = sfe_round_up(sizeof(sfe_split_affine), SFE_CACHE_LINE);
-    const size_t size = header + 2 * columns * (sizeof(float) + depth);
+    const size_t header = sfe_whole_lines(sizeof(sfe_split_affine));
+    const size_t size = header + 2 * columns * sizeof(float) + kernel->int8_size(depth, columns);
     sfe_split_affine *affine = sfe_allocate_lines(size, error);
     if (!affine)
         return NULL;
@@ -31,11 +30,9 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
         .kernel = kernel,
         .features = features,
         .outputs = outputs,
-        .depth = depth,
-        .columns = columns,
         .scales = scales,
         .bias = scales + columns,
-        .weights = (int8_t *)(scales + 2 * columns),
+        .weights = {depth, columns, (int8_t *)(scales + 2 * columns)},
     };
     return affine;
 }
@@ -58,8 +55,8 @@ void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *
     const float scale = scale_of(weights, 2 * affine->features);
     for (size_t half = 0; half < 2; half++)
         for (size_t k = 0; k < affine->features; k++)
-            affine->weights[affine->kernel->int8_index(affine->depth, k, half, output)] =
-                (int8_t)lround((double)*weights++ / scale);
+            affine->kernel->set_int8(&affine->weights, k, half, output,
+                                     (int8_t)lround((double)*weights++ / scale));
     affine->scales[output] = scale;
     affine->bias[output] = bias;
 }
@@ -81,28 +78,28 @@ SFE_VECTORISED static void round_rows(const sfe_batch *batch, size_t width, floa
     }
 }
 
-bool sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch, size_t width,
-                            float step, sfe_rounded_rows *rounded, sfe_error *error) {
-    const size_t count = batch->count;
-    const size_t scratch_size =
-        sfe_round_up(sfe_int8_scratch_size(count, affine->depth), SFE_CACHE_LINE);
-    const size_t row_size = affine->columns * sizeof(int32_t) + sizeof(float) + affine->depth;
-    rounded->scratch = sfe_allocate_lines(scratch_size + count * row_size, error);
-    if (!rounded->scratch)
-        return false;
-    rounded->depth = affine->depth;
-    rounded->sums = (int32_t *)((char *)rounded->scratch + scratch_size);
-    rounded->values = (int8_t *)(rounded->sums + count * affine->columns);
-    rounded->steps = (float *)(rounded->values + count * affine->depth);
-    round_rows(batch, width, step, rounded);
-    return true;
+size_t sfe_split_affine_scratch(const sfe_split_affine *affine) {
+    const size_t depth = affine->weights.depth, sums = affine->weights.columns * sizeof(int32_t);
+    return sfe_whole_lines(sfe_int8_scratch_size(1, depth) + sums + depth + sizeof(float));
+}
+
+/* The kernel has the first part of the scratch. */
+sfe_rounded_rows sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch,
+                                        size_t width, float step) {
+    const size_t count = batch->count, depth = affine->weights.depth;
+    sfe_rounded_rows rounded = {.depth = depth};
+    rounded.sums = (int32_t *)((char *)batch->scratch + sfe_int8_scratch_size(count, depth));
+    rounded.values = (int8_t *)(rounded.sums + count * affine->weights.columns);
+    rounded.steps = (float *)(rounded.values + count * depth);
+    round_rows(batch, width, step, &rounded);
+    return rounded;
 }
 
 SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const sfe_rounded_rows *rounded,
                                    bool adds_input, const sfe_batch *batch) {
     const float *restrict scales = affine->scales, *restrict bias = affine->bias;
     for (size_t i = 0; i < batch->count; i++) {
-        const int32_t *restrict sums = rounded->sums + i * affine->columns;
+        const int32_t *restrict sums = rounded->sums + i * affine->weights.columns;
         const float *restrict in = batch->in + i * batch->in_stride, step = rounded->steps[i];
         float *restrict out = batch->out + i * batch->out_stride;
         if (adds_input) {
@@ -117,24 +114,17 @@ SFE_VECTORISED static void rescale(const sfe_split_affine *affine, const sfe_rou
     }
 }
 
-void sfe_split_affine_finish(const sfe_split_affine *affine, sfe_rounded_rows *rounded,
+void sfe_split_affine_finish(const sfe_split_affine *affine, const sfe_rounded_rows *rounded,
                              bool adds_input, const sfe_batch *batch) {
     affine->kernel->multiply_int8(&(sfe_int8_gemm_args){.rows = batch->count,
-                                                        .depth = affine->depth,
-                                                        .columns = affine->columns,
                                                         .left = rounded->values,
                                                         .right = affine->weights,
                                                         .out = rounded->sums,
-                                                        .scratch = rounded->scratch});
+                                                        .scratch = batch->scratch});
     rescale(affine, rounded, adds_input, batch);
-    free(rounded->scratch);
 }
 
-bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch,
-                          sfe_error *error) {
-    sfe_rounded_rows rounded;
-    if (!sfe_split_affine_round(affine, batch, affine->features, 0, &rounded, error))
-        return false;
+void sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch) {
+    const sfe_rounded_rows rounded = sfe_split_affine_round(affine, batch, affine->features, 0);
     sfe_split_affine_finish(affine, &rounded, false, batch);
-    return true;
 }

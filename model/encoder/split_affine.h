@@ -17,23 +17,25 @@ sfe_split_affine *sfe_split_affine_open(const sfe_kernel *kernel, size_t feature
 void sfe_split_affine_set(sfe_split_affine *affine, size_t output, const float *weights,
                           float bias);
 
-/* The rows of a batch, on their way through. */
+/* The bytes of a batch's scratch that each row needs. */
+size_t sfe_split_affine_scratch(const sfe_split_affine *affine);
+
+/* The rows of a batch, on their way through its scratch. */
 typedef struct {
     size_t depth;   /* values in a row */
     int8_t *values; /* of each row */
     float *steps;   /* that each row's values count */
     int32_t *sums;
-    void *scratch; /* starts the one allocation */
 } sfe_rounded_rows;
 
 /* Rounds the batch's first `width` inputs to `step`, or else, if that is 0, each row to its own.
  * Zeros follow, up to a multiple of SFE_INT8_STEP. The caller fills any rest of each row. */
-bool sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch, size_t width,
-                            float step, sfe_rounded_rows *rounded, sfe_error *error);
+sfe_rounded_rows sfe_split_affine_round(const sfe_split_affine *affine, const sfe_batch *batch,
+                                        size_t width, float step);
 
-/* Writes the batch's output, to which it may add the input, and frees the rounded rows. */
-void sfe_split_affine_finish(const sfe_split_affine *affine, sfe_rounded_rows *rounded,
+/* Writes the batch's output, to which it may add the input. */
+void sfe_split_affine_finish(const sfe_split_affine *affine, const sfe_rounded_rows *rounded,
                              bool adds_input, const sfe_batch *batch);
 
-/* Both steps, with each row's own rounding. Fails only for lack of memory. */
-bool sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch, sfe_error *error);
+/* Both steps, with each row's own rounding. */
+void sfe_split_affine_run(const sfe_split_affine *affine, const sfe_batch *batch);

@@ -89,7 +89,6 @@ static bool load_statistics(sfe_head *head, const sfe_tensor_file *file, sfe_err
     head->log_bigram = log_probabilities(file, "head.bigram", phones, phones, error);
     if (!head->log_bigram || !sfe_tensor_file_lookup(file, "head.trigram"))
         return head->log_bigram;
-    head->tensors++;
     head->log_trigram = log_probabilities(file, "head.trigram", phones * phones, phones, error);
     return head->log_trigram;
 }
@@ -101,12 +100,17 @@ static bool load_silence_bonus(sfe_head *head, const sfe_tensor_file *file, sfe_
         sfe_tensor_file_find(file, "head.silence_bonus", SFE_VECTOR, 1, error);
     if (!bonus)
         return false;
-    head->tensors++;
     head->silence_bonus = bonus->values[0];
     if (fabsf(head->silence_bonus) > MAX_SILENCE_BONUS)
         return sfe_fail(error, SFE_E_MODEL, "head.silence_bonus is not from -%d to %d",
                         MAX_SILENCE_BONUS, MAX_SILENCE_BONUS);
     return true;
+}
+
+static size_t count_tensors(const sfe_tensor_file *file) {
+    const bool has_trigram = sfe_tensor_file_lookup(file, "head.trigram");
+    const bool has_bonus = sfe_tensor_file_lookup(file, "head.silence_bonus");
+    return (size_t)REQUIRED_TENSORS + has_trigram + has_bonus;
 }
 
 bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
@@ -119,7 +123,7 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
     if (!load_names(head, names ? names : "", error))
         return false;
     head->silence = sfe_find_silence(head->names, head->phones);
-    head->tensors = REQUIRED_TENSORS;
+    head->tensors = count_tensors(file);
     if (!load_statistics(head, file, error) || !load_silence_bonus(head, file, error))
         return false;
     return load_scores(head, file, top->features, kernel, error);
@@ -151,12 +155,13 @@ float sfe_softmax(float *scores, size_t count) {
     return softmax(scores, count);
 }
 
-bool sfe_head_run(const sfe_head *head, const sfe_batch *batch, sfe_error *error) {
-    if (!sfe_split_affine_run(head->scores, batch, error))
-        return false;
-    for (size_t t = 0; t < batch->count; t++)
-        softmax(batch->out + t * batch->out_stride, SFE_PHONE_STATES * head->phones);
-    return true;
+void sfe_head_run(const sfe_head *head, const sfe_batch *batch) {
+    for (size_t row = 0; row < batch->count; row += SFE_ENCODER_ROWS) {
+        const sfe_batch part = sfe_batch_part(batch, row, SFE_ENCODER_ROWS);
+        sfe_split_affine_run(head->scores, &part);
+        for (size_t t = 0; t < part.count; t++)
+            softmax(part.out + t * part.out_stride, SFE_PHONE_STATES * head->phones);
+    }
 }
 
 size_t sfe_find_silence(const char *const *names, size_t count) {

@@ -4,8 +4,17 @@
 
 #include <stdlib.h>
 
-float *sfe_stream_allocate(const sfe_stream *stream, size_t count) {
-    return aligned_alloc(SFE_CACHE_LINE, count * sfe_stream_encoded_stride(stream) * sizeof(float));
+/* It aligns by hand, since glibc does not reuse a freed block for an aligned one of that size. */
+bool sfe_workspace_open(sfe_workspace *space, const sfe_stream *stream, size_t rows, size_t spare,
+                        sfe_error *error) {
+    const size_t encoded = rows * sfe_stream_encoded_stride(stream) * sizeof(float);
+    const size_t scratch = sfe_model_scratch(stream->model, rows);
+    char *block = sfe_allocated(malloc(SFE_CACHE_LINE + encoded + scratch + spare), error);
+    if (!block)
+        return false;
+    char *start = block + SFE_CACHE_LINE - (uintptr_t)block % SFE_CACHE_LINE;
+    *space = (sfe_workspace){block, (float *)start, start + encoded, start + encoded + scratch};
+    return true;
 }
 
 sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count) {
@@ -14,28 +23,31 @@ sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count) {
         .count = count, .in = sfe_context_data(windows), .in_stride = windows->width};
 }
 
-bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, float *encoded,
+bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, const sfe_workspace *space,
                        sfe_error *error) {
     const sfe_model *model = stream->model;
-    batch.out = encoded;
+    batch.scratch = space->scratch;
+    batch.out = space->encoded;
     batch.out_stride = sfe_stream_encoded_stride(stream);
     if (!sfe_encode(model->layers, model->layer_count, SFE_FORM_SIGNED, &batch, error))
         return false;
     if (stream->states == 0)
         return true;
-    batch.in = encoded;
+    batch.in = space->encoded;
     batch.in_stride = batch.out_stride;
     batch.out += stream->encoded_width;
-    return sfe_head_run(&model->head, &batch, error);
+    sfe_head_run(&model->head, &batch);
+    return true;
 }
 
-static bool encode_own(const sfe_stream *stream, size_t count, float *encoded, sfe_error *error) {
+static bool encode_own(const sfe_stream *stream, size_t count, const sfe_workspace *space,
+                       sfe_error *error) {
     char *histories[SFE_ENCODER_ROWS];
     for (size_t t = 0; t < count; t++)
         histories[t] = stream->history;
     sfe_batch batch = sfe_stream_windows(stream, count);
     batch.histories = histories;
-    return sfe_stream_encode(stream, batch, encoded, error);
+    return sfe_stream_encode(stream, batch, space, error);
 }
 
 static void write_stages(const sfe_stream *stream, size_t count, const float *encoded,
@@ -58,12 +70,12 @@ static void write_stages(const sfe_stream *stream, size_t count, const float *en
     }
 }
 
-static bool write_rows(sfe_stream *stream, float *rows, size_t count, float *encoded,
+static bool write_rows(sfe_stream *stream, float *rows, size_t count, const sfe_workspace *space,
                        sfe_error *error) {
-    const bool must_encode = stream->encoded_width > 0 && !stream->encoded;
+    const float *encoded = stream->encoded ? stream->encoded : space->encoded;
     for (size_t row = 0; row < count; row += SFE_ENCODER_ROWS) {
         const size_t part = sfe_min(SFE_ENCODER_ROWS, count - row);
-        if (must_encode && !encode_own(stream, part, encoded, error))
+        if (space->block && !encode_own(stream, part, space, error))
             return false;
         if (stream->decoder && !sfe_stream_decode(stream, part, encoded, error))
             return false;
@@ -85,16 +97,15 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
     *count = 0;
     if (!sfe_front_fill(&stream->front, room, &ready, error))
         return false;
-    float *encoded = stream->encoded;
-    if (encoded) {
+    sfe_workspace space = {0};
+    if (stream->encoded)
         ready = sfe_min(ready, stream->prepared);
-    } else if (ready > 0 && stream->encoded_width > 0) {
-        encoded = sfe_stream_allocate(stream, sfe_min(ready, SFE_ENCODER_ROWS));
-        if (!encoded)
-            return sfe_fail_memory(error);
-    }
-    const bool ok = write_rows(stream, rows, ready, encoded, error);
-    free(encoded);
+    else if (ready > 0 && stream->encoded_width > 0 &&
+             !sfe_workspace_open(&space, stream, sfe_min(ready, SFE_ENCODER_ROWS), 0, error))
+        return false;
+    const bool ok = write_rows(stream, rows, ready, &space, error);
+    free(space.block);
+    free(stream->encoded);
     stream->encoded = NULL;
     stream->prepared = 0;
     *count = ok ? ready : 0;

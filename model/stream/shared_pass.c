@@ -23,7 +23,7 @@ typedef struct {
     sfe_stream *const *alike;
     size_t count;
     size_t span, history_size;
-    float *windows, *encoded;
+    float *windows;
     char *copies;
     char **histories; /* of each row */
 } pass;
@@ -42,12 +42,11 @@ static void gather(const pass *p) {
     }
 }
 
-static void hand_out(const pass *p) {
-    const float *encoded = p->encoded;
+static void hand_out(const pass *p, const float *encoded) {
     for (size_t i = 0; i < p->count; i++) {
         sfe_stream *stream = p->alike[i];
         const size_t floats = stream->prepared * sfe_stream_encoded_stride(stream);
-        stream->encoded = sfe_stream_allocate(stream, stream->prepared);
+        stream->encoded = malloc(floats * sizeof *encoded);
         if (stream->encoded)
             memcpy(stream->encoded, encoded, floats * sizeof *encoded);
         if (stream->encoded && p->history_size)
@@ -68,19 +67,20 @@ static void encode_alike(sfe_stream *const *alike, size_t count) {
               .span = sfe_frontend_span(&model->frontend),
               .history_size = model->history_size,
               .histories = histories};
-    p.windows = malloc(rows * p.span * sizeof *p.windows);
-    p.encoded = sfe_stream_allocate(alike[0], rows);
-    p.copies = malloc(count * p.history_size + 1);
-    if (p.windows && p.encoded && p.copies) {
-        const sfe_batch batch = {
-            .count = rows, .in = p.windows, .in_stride = p.span, .histories = histories};
-        gather(&p);
-        if (sfe_stream_encode(alike[0], batch, p.encoded, &(sfe_error){0}))
-            hand_out(&p);
-    }
-    free(p.windows);
-    free(p.encoded);
-    free(p.copies);
+    const size_t windows_size = rows * p.span * sizeof *p.windows;
+    sfe_workspace space;
+    sfe_error ignored;
+    if (!sfe_workspace_open(&space, alike[0], rows, windows_size + count * p.history_size,
+                            &ignored))
+        return;
+    p.copies = space.spare;
+    p.windows = (float *)(p.copies + count * p.history_size);
+    const sfe_batch batch = {
+        .count = rows, .in = p.windows, .in_stride = p.span, .histories = histories};
+    gather(&p);
+    if (sfe_stream_encode(alike[0], batch, &space, &ignored))
+        hand_out(&p, space.encoded);
+    free(space.block);
 }
 
 void sfe_streams_encode(sfe_stream *const *streams, size_t count) {

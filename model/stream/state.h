@@ -25,14 +25,25 @@ static inline size_t sfe_stream_encoded_stride(const sfe_stream *stream) {
     return sfe_round_up(stream->encoded_width + stream->states, SFE_PANEL);
 }
 
-/* Returns room for `count` encoded rows, which the caller frees; or NULL. */
-float *sfe_stream_allocate(const sfe_stream *stream, size_t count);
+/* The memory of a pass, in one block. glibc hands several back to Linux as they are freed, and
+ * keeps one for the next pass. Each part starts a cache line. */
+typedef struct {
+    void *block; /* which the caller frees */
+    float *encoded;
+    void *scratch;
+    void *spare;
+} sfe_workspace;
+
+/* Makes room for `rows` encoded rows, their scratch, and `spare` bytes. */
+bool sfe_workspace_open(sfe_workspace *space, const sfe_stream *stream, size_t rows, size_t spare,
+                        sfe_error *error);
 
 /* Returns a batch whose input is the windows of the next `count` rows. */
 sfe_batch sfe_stream_windows(const sfe_stream *stream, size_t count);
 
 /* Runs windows, with their histories, through the encoder and, if the stream needs it, the head. */
-bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, float *encoded, sfe_error *error);
+bool sfe_stream_encode(const sfe_stream *stream, sfe_batch batch, const sfe_workspace *space,
+                       sfe_error *error);
 
 bool sfe_stream_open_decoder(sfe_stream *stream, sfe_error *error);
 

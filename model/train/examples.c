@@ -20,9 +20,12 @@ bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, siz
     float *out = sfe_buffer_room(&sample->values, total * width * sizeof *out, error);
     if (!out)
         return false;
+    void *scratch = below ? sfe_allocate_lines(sfe_model_scratch(below, total), error) : NULL;
+    if (below && !scratch)
+        return false;
     sample->width = sample->step = width;
-    size_t seen = 0;
-    for (size_t tile = 0; tile < sfe_examples_tile_count(examples); tile++) {
+    bool ok = true;
+    for (size_t tile = 0, seen = 0; ok && tile < sfe_examples_tile_count(examples); tile++) {
         size_t count;
         const float *rows = sfe_examples_tile(examples, tile, &count);
         const size_t skipped = sfe_round_up(seen, stride) - seen;
@@ -33,14 +36,17 @@ bool sfe_examples_sample(sfe_examples *sample, const sfe_examples *examples, siz
                                  .in = rows + skipped * examples->step,
                                  .in_stride = stride * examples->step,
                                  .out = out,
-                                 .out_stride = width};
-        if (below &&
-            !sfe_encode(below->layers, below->layer_count, SFE_FORM_ABSOLUTE, &batch, error))
-            return false;
+                                 .out_stride = width,
+                                 .scratch = scratch};
+        if (below)
+            ok = sfe_encode(below->layers, below->layer_count, SFE_FORM_ABSOLUTE, &batch, error);
         for (size_t i = 0; !below && i < batch.count; i++)
             memcpy(out + i * width, batch.in + i * batch.in_stride, width * sizeof *out);
         out += batch.count * width;
     }
+    free(scratch);
+    if (!ok)
+        return false;
     sfe_buffer_keep(&sample->values, total * width * sizeof *out);
     return sfe_examples_declare(sample, 0, total, error);
 }

@@ -91,7 +91,11 @@ static bool label_frames(void *user, size_t worker SFE_UNUSED, size_t number, sf
         ok = sfe_arena_check(&r.arena, error);
     for (size_t t = 0; ok && t < r.stored.count; t += SFE_TILE_ROWS) {
         const size_t count = sfe_min(SFE_TILE_ROWS, r.stored.count - t);
-        const sfe_batch batch = {count, r.statics + t * cepstra, cepstra, scores, clusters, NULL};
+        const sfe_batch batch = {.count = count,
+                                 .in = r.statics + t * cepstra,
+                                 .in_stride = cepstra,
+                                 .out = scores,
+                                 .out_stride = clusters};
         sfe_affine_run(run->nearness, &batch);
         for (size_t i = 0; i < count; i++) {
             const float *row = scores + i * clusters;

@@ -3,7 +3,6 @@
  *
  *     sharing AUDIO.s16le */
 #include "common/files.h"
-#include "common/heap.h"
 #include "model/stream/stream.h"
 #include "tests/bench/harness.h"
 
@@ -50,7 +49,6 @@ int main(int argc, char **argv) {
         return fputs("usage: sharing AUDIO\n", stderr), 2;
     sfe_error error;
     sfe_buffer audio = {0};
-    sfe_keep_working_memory();
     sfe_model *model = sfe_model_load(NULL, &error);
     check(model && sfe_file_read(argv[1], 1 << 30, &audio, &error), &error);
     for (int round = 0; round < ROUNDS; round++) {

@@ -5,6 +5,7 @@
 #include "common/sizes.h"
 #include "model/encoder/kernel/kernel.h"
 
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,18 +64,24 @@ static size_t count_wrong_int8(const sfe_kernel *kernel, size_t rows, size_t col
                                sfe_random *random) {
     enum { INT8_DEPTH = 32 };
     const int step = rows % 2 ? 127 : 1;
-    int8_t x[ROWS * INT8_DEPTH], w[2 * INT8_DEPTH * COLUMNS];
+    alignas(SFE_CACHE_LINE) int8_t packed[8 * INT8_DEPTH * COLUMNS] = {0};
+    int8_t x[ROWS * INT8_DEPTH], w[INT8_DEPTH][2][COLUMNS];
     int32_t out[ROWS * COLUMNS] = {0}, plain[ROWS * COLUMNS] = {0};
     max_align_t scratch[ROWS * INT8_DEPTH];
+    const sfe_int8_weights weights = {INT8_DEPTH, columns, packed};
     for (size_t i = 0; i < sizeof x; i++)
         x[i] = (int8_t)draw(random, 127, step);
-    for (size_t i = 0; i < sizeof w; i++)
-        w[i] = (int8_t)draw(random, 127, step);
-    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, INT8_DEPTH, columns, x, w, out, scratch});
+    for (size_t k = 0; k < INT8_DEPTH; k++) {
+        for (size_t i = 0; i < 2 * columns; i++) {
+            w[k][i % 2][i / 2] = (int8_t)draw(random, 127, step);
+            kernel->set_int8(&weights, k, i % 2, i / 2, w[k][i % 2][i / 2]);
+        }
+    }
+    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, x, weights, out, scratch});
     for (size_t i = 0; i < rows * columns; i++) {
         const int8_t *row = x + i / columns * INT8_DEPTH;
         for (size_t k = 0; k < INT8_DEPTH; k++)
-            plain[i] += abs(row[k]) * w[kernel->int8_index(INT8_DEPTH, k, row[k] < 0, i % columns)];
+            plain[i] += abs(row[k]) * w[k][row[k] < 0][i % columns];
     }
     return memcmp(out, plain, sizeof out) != 0;
 }

@@ -66,41 +66,54 @@ TEST(kernels_give_the_plain_sum_and_the_same_bits_in_any_pieces) {
     }
 }
 
-static int random_byte(sfe_random *random, bool is_extreme) {
-    return (int)(is_extreme ? 254 * pick(random, 2) : pick(random, 255)) - 127;
+/* With only the extreme values, a kernel could saturate or overflow. Quiet values with a few loud
+ * ones make the AVX2 kernel take long runs, and find that some are too heavy. */
+typedef enum { ANY, EXTREME, QUIET, FULL, BYTE_KINDS } byte_kind;
+
+static int8_t random_byte(sfe_random *random, byte_kind kind) {
+    if (kind == FULL)
+        return 127;
+    if (kind == QUIET && pick(random, 12) > 0)
+        return (int8_t)((int)pick(random, 41) - 20);
+    return (int8_t)((int)(kind == ANY ? pick(random, 255) : 254 * pick(random, 2)) - 127);
 }
 
-/* Every other round has only the extreme values, where a kernel could saturate. */
-static void check_int8(const sfe_kernel *kernel, sfe_random *random, bool is_extreme) {
-    const size_t rows = 1 + pick(random, 40), depth = SFE_INT8_STEP * (1 + pick(random, 18));
-    const size_t columns = SFE_PANEL * (1 + pick(random, 10));
-    int8_t *left = malloc(rows * depth), *right = malloc(2 * depth * columns);
+static void check_int8(const sfe_kernel *kernel, sfe_random *random, byte_kind values,
+                       byte_kind weights) {
+    const size_t rows = 1 + pick(random, 40), depth = SFE_INT8_STEP * (1 + pick(random, 48));
+    const size_t columns = SFE_PANEL * (1 + pick(random, 11));
+    const sfe_int8_weights right = {depth, columns, calloc(1, kernel->int8_size(depth, columns))};
+    int8_t *left = malloc(rows * depth), *plain = malloc(2 * depth * columns);
     int32_t *out = malloc(rows * columns * sizeof *out);
     void *scratch = malloc(sfe_int8_scratch_size(rows, depth));
-    require(left && right && out && scratch);
+    require(left && right.values && plain && out && scratch);
     for (size_t i = 0; i < rows * depth; i++)
-        left[i] = (int8_t)random_byte(random, is_extreme);
-    for (size_t i = 0; i < 2 * depth * columns; i++)
-        right[i] = (int8_t)random_byte(random, is_extreme);
-    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, depth, columns, left, right, out, scratch});
+        left[i] = random_byte(random, values);
+    for (size_t i = 0; i < 2 * depth * columns; i++) {
+        plain[i] = random_byte(random, weights);
+        kernel->set_int8(&right, i / 2 % depth, i % 2, i / 2 / depth, plain[i]);
+    }
+    kernel->multiply_int8(&(sfe_int8_gemm_args){rows, left, right, out, scratch});
     for (size_t i = 0; i < rows * columns; i++) {
+        const int8_t *row = left + i / columns * depth, *column = plain + i % columns * 2 * depth;
         int32_t sum = 0;
-        for (size_t k = 0, at = i / columns * depth; k < depth; k++, at++)
-            sum += abs(left[at]) * right[kernel->int8_index(depth, k, left[at] < 0, i % columns)];
+        for (size_t k = 0; k < depth; k++)
+            sum += abs(row[k]) * column[2 * k + (row[k] < 0)];
         assert_int_equal(out[i], sum);
     }
     free(left);
-    free(right);
+    free(right.values);
+    free(plain);
     free(out);
     free(scratch);
 }
 
 TEST(integer_kernels_give_the_exact_sum) {
     sfe_random random = {.state = 9};
-    for (int round = 0; round < 20; round++) {
+    for (unsigned round = 0; round < 2 * BYTE_KINDS * BYTE_KINDS; round++) {
         for (const sfe_kernel *const *kernel = sfe_kernels; *kernel; kernel++)
             if ((*kernel)->is_supported())
-                check_int8(*kernel, &random, round % 2);
+                check_int8(*kernel, &random, round % BYTE_KINDS, round / BYTE_KINDS % BYTE_KINDS);
     }
 }
 

@@ -60,9 +60,8 @@ TEST(any_pushes_and_pulls_give_the_same_bytes) {
     sfe_model_free(model);
 }
 
-static bool refuse_to_apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    (void)layer, (void)batch;
-    return sfe_fail(error, SFE_E_MODEL, "the rows were encoded again");
+static void refuse_to_apply(const sfe_layer *layer SFE_UNUSED, const sfe_batch *batch) {
+    fail_msg("%zu rows were encoded again", batch->count);
 }
 
 static sfe_stream *fed_stream(const sfe_model *model, size_t index) {

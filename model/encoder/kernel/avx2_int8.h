@@ -1,97 +1,165 @@
-/* AVX2's 8-bit product. Its blend runs on the same units as its multiplications, and a shuffle of
- * bytes does not. So a shuffle selects the weights: each 16 bytes hold both weights of a group of
- * four values for two columns, and the signs of a pair of rows are the indices into them. */
+/* AVX2's 8-bit product. Without VNNI, choosing weights by sign and widening each product would cost
+ * as much as multiplying. So the weights are a table, with a line for each pair of values and each
+ * pattern of their signs, and the products of a run of pairs are added in 16 bits. */
 
-enum { GROUP = 4, PANEL_VECTORS = 4, TILE_PAIRS = 2 };
+enum {
+    PATTERNS = 4,
+    LONG_RUN = 4, /* pairs */
+    SHORT_RUN = 2,
+    MOST_IN_RUN = INT16_MAX / INT8_MAX, /* the sum of magnitudes that cannot overflow */
+    LONG_RUN_MEAN = 22,                 /* the mean magnitude at which few long runs pass that */
+    BLOCK = 80,                         /* pairs whose lines stay in the cache for all the rows */
+    STRIP = 4,                          /* panels */
+};
 
-/* Two groups of a pair of rows. */
+/* The pairs of a row, or of several. */
 typedef struct {
-    __m128i indices[2];
-    int64_t magnitudes[2]; /* the first row's group, and then the second's */
-} pair_step;
+    uint32_t *offsets;   /* in bytes, of each one's line */
+    int32_t *magnitudes; /* both of them, twice */
+} pairs;
 
-/* The columns are dealt out so that one shuffle of two vectors of sums puts them in order. */
-static size_t int8_index(size_t depth, size_t k, bool is_negative, size_t j) {
-    const size_t group = (j / SFE_PANEL * depth + k) / GROUP;
-    const size_t in_panel = j % SFE_PANEL / 8 * 2 + j % 4 / 2, half = j % 8 / 4;
-    const size_t in_half = (2 * (size_t)is_negative + j % 2) * GROUP + k % GROUP;
-    return ((group * PANEL_VECTORS + in_panel) * 2 + half) * sizeof(__m128i) + in_half;
+static pairs pairs_from(pairs all, size_t first) {
+    return (pairs){all.offsets + first, all.magnitudes + first};
 }
 
-TARGET SFE_INLINE void pack_pair(const int8_t *first, const int8_t *second, size_t depth,
-                                 pair_step *step) {
-    const __m128i positives = _mm_setr_epi8(0, 1, 2, 3, 0, 1, 2, 3, 4, 5, 6, 7, 4, 5, 6, 7);
-    for (size_t k = 0; k < depth; k += (size_t)2 * GROUP, step++) {
-        const __m128i values =
-            _mm_unpacklo_epi32(_mm_loadu_si64(first + k), _mm_loadu_si64(second + k));
-        const __m128i jumps =
-            _mm_cmpgt_epi8(_mm_setzero_si128(), values) & _mm_set1_epi8(2 * GROUP);
-        step->indices[0] = positives | _mm_unpacklo_epi64(jumps, jumps);
-        step->indices[1] = positives | _mm_unpackhi_epi64(jumps, jumps);
-        _mm_storeu_si128((void *)step->magnitudes, _mm_abs_epi8(values));
+/* An odd number of cache lines, so that a strip of the table uses every set of the cache. */
+static size_t line_size(size_t columns) {
+    return (sfe_divide_up(2 * columns, SFE_CACHE_LINE) | 1) * SFE_CACHE_LINE;
+}
+
+static size_t int8_size(size_t depth, size_t columns) {
+    return depth / 2 * PATTERNS * line_size(columns);
+}
+
+/* The middle quarters of a panel change places, since add_widened changes them back. */
+static void set_int8(const sfe_int8_weights *right, size_t k, bool is_negative, size_t j,
+                     int8_t weight) {
+    const size_t place = (j & ~(size_t)12) | (j & 4) << 1 | (j & 8) >> 1;
+    const size_t line = line_size(right->columns);
+    int8_t *first = right->values + k / 2 * PATTERNS * line + 2 * place + k % 2;
+    for (size_t pattern = 0; pattern < PATTERNS; pattern++)
+        if ((pattern >> k % 2 & 1) == is_negative)
+            first[pattern * line] = weight;
+}
+
+/* `wrapped` is a sum modulo 65536, and `high` is the sum of its terms' high bytes. With up to 128
+ * terms, their difference gives the sum of the low bytes. */
+TARGET SFE_INLINE void add_widened(int_vector wrapped, int_vector high, int32_t *out) {
+    const int_vector low = _mm256_sub_epi16(wrapped, _mm256_slli_epi16(high, 8));
+    const int_vector halves[] = {_mm256_unpacklo_epi16(low, high),
+                                 _mm256_unpackhi_epi16(low, high)};
+    UNROLLED for (size_t h = 0; h < 2; h++, out += LANES) {
+        int_store((void *)out,
+                  pair_dot_add(halves[h], int_repeat(1 | 256 << 16), int_load((void *)out)));
     }
 }
 
-/* A vector of sums has two columns in each half, and both rows of each column. */
-TARGET SFE_INLINE void store_pair(const sfe_int8_gemm_args *job, const int_vector *sums, size_t row,
-                                  size_t column) {
-    int32_t *out = job->out + row * job->columns + column;
-    UNROLLED for (size_t v = 0; v < PANEL_VECTORS; v += 2, out += LANES) {
-        const __m256 a = (__m256)sums[v], b = (__m256)sums[v + 1];
-        int_store((void *)out, (int_vector)_mm256_shuffle_ps(a, b, 0x88));
-        if (row + 1 < job->rows)
-            int_store((void *)(out + job->columns), (int_vector)_mm256_shuffle_ps(a, b, 0xdd));
-    }
-}
-
-TARGET SFE_INLINE void add_group(int_vector sums[][MAX_VECTORS], const pair_step *left,
-                                 size_t steps, size_t pairs, size_t group,
-                                 const int_vector *weights) {
-    int_vector indices[TILE_PAIRS], magnitudes[TILE_PAIRS];
-    UNROLLED for (size_t p = 0; p < pairs; p++) {
-        indices[p] = _mm256_broadcastsi128_si256(left[p * steps].indices[group]);
-        magnitudes[p] = _mm256_set1_epi64x(left[p * steps].magnitudes[group]);
-    }
-    UNROLLED for (size_t v = 0; v < PANEL_VECTORS; v++) {
-        int_vector both = int_load(weights + v);
-        /* These keep GCC from loading twice, and from reordering until it runs out of registers. */
-        __asm__ volatile("" : "+x"(both));
-        UNROLLED for (size_t p = 0; p < pairs; p++) {
-            const int_vector chosen = _mm256_shuffle_epi8(both, indices[p]);
-            sums[p][v] = pair_dot_add(_mm256_maddubs_epi16(magnitudes[p], chosen),
-                                      _mm256_set1_epi16(1), sums[p][v]);
-            __asm__ volatile("" : "+x"(sums[p][v]));
+/* Adds the products of `count` pairs to some panels of one row. The empty assembly keeps GCC from
+ * reordering until it runs out of registers, and from indexing each load. */
+TARGET SFE_INLINE void add_pairs(pairs left, size_t count, size_t run, const int8_t *table,
+                                 size_t panels, int32_t *out) {
+    int_vector wrapped[STRIP] = {0}, high[STRIP] = {0};
+    __asm__("" : "+r"(table));
+    for (size_t first = 0; first < count; first += run) {
+        int_vector sums[STRIP];
+        UNROLLED for (size_t p = 0; p < run; p++) {
+            const int_vector magnitudes = int_repeat(left.magnitudes[first + p]);
+            const int_vector *weights = (const void *)(table + left.offsets[first + p]);
+            __asm__("" : "+r"(weights));
+            UNROLLED for (size_t v = 0; v < panels; v++) {
+                const int_vector products = _mm256_maddubs_epi16(magnitudes, int_load(weights + v));
+                sums[v] = p == 0 ? products : _mm256_add_epi16(sums[v], products);
+                __asm__ volatile("" : "+x"(sums[v]));
+            }
+        }
+        UNROLLED for (size_t v = 0; v < panels; v++) {
+            wrapped[v] = _mm256_add_epi16(wrapped[v], sums[v]);
+            high[v] = _mm256_add_epi16(high[v], _mm256_srai_epi16(sums[v], 8));
+            __asm__ volatile("" : "+x"(wrapped[v]), "+x"(high[v]));
         }
     }
-}
-
-TARGET SFE_INLINE void pair_tile(const sfe_int8_gemm_args *job, const pair_step *left, size_t row,
-                                 size_t column, size_t pairs) {
-    const size_t steps = job->depth / GROUP / 2;
-    const int_vector *right = (const void *)(job->right + 2 * column * job->depth);
-    int_vector sums[TILE_PAIRS][MAX_VECTORS];
-    clear_sums(sums, pairs, PANEL_VECTORS);
-    for (size_t s = 0; s < steps; s++)
-        UNROLLED for (size_t group = 0; group < 2; group++, right += PANEL_VECTORS) {
-            add_group(sums, left + s, steps, pairs, group, right);
-        }
-    UNROLLED for (size_t p = 0; p < pairs; p++) {
-        store_pair(job, sums[p], row + 2 * p, column);
+    UNROLLED for (size_t v = 0; v < panels; v++) {
+        add_widened(wrapped[v], high[v], out + v * SFE_PANEL);
     }
 }
 
-/* An odd last row is paired with itself. */
+/* A pair that could make its run overflow is added alone, and then counts as zero. */
+TARGET static void lighten_run(const sfe_int8_weights *right, pairs left, size_t run,
+                               int32_t *out) {
+    int total = 0;
+    for (size_t p = 0; p < run; p++) {
+        const int both = (left.magnitudes[p] & 0xff) + (left.magnitudes[p] >> 24);
+        if (total + both <= MOST_IN_RUN) {
+            total += both;
+            continue;
+        }
+        for (size_t j = 0; j < right->columns; j += SFE_PANEL)
+            add_pairs(pairs_from(left, p), 1, 1, right->values + 2 * j, 1, out + j);
+        left.magnitudes[p] = 0;
+    }
+}
+
+TARGET SFE_INLINE bool has_heavy_run(__m128i magnitudes, size_t run) {
+    const __m128i totals =
+        run == LONG_RUN
+            ? _mm_sad_epu8(magnitudes, _mm_setzero_si128())
+            : _mm_madd_epi16(_mm_maddubs_epi16(magnitudes, _mm_set1_epi8(1)), _mm_set1_epi16(1));
+    return _mm_movemask_epi8(_mm_cmpgt_epi32(totals, _mm_set1_epi32(MOST_IN_RUN))) != 0;
+}
+
+TARGET SFE_INLINE void pair_up(const sfe_int8_weights *right, const int8_t *row, size_t run,
+                               pairs left, int32_t *out) {
+    const int_vector line = int_repeat((int)line_size(right->columns));
+    int_vector first_lines = _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28);
+    for (const int8_t *end = row + right->depth; row < end; row += SFE_INT8_STEP) {
+        const __m128i values = _mm_loadu_si128((const void *)row), sizes = _mm_abs_epi8(values);
+        const int_vector signs = _mm256_srli_epi16(_mm256_cvtepi8_epi16(values), 15);
+        const int_vector lines = pair_dot_add(signs, int_repeat(1 | 2 << 16), first_lines);
+        const int_vector once = _mm256_cvtepu16_epi32(sizes);
+        int_store((void *)left.offsets, _mm256_mullo_epi32(lines, line));
+        int_store((void *)left.magnitudes, once | _mm256_slli_epi32(once, 16));
+        if (has_heavy_run(sizes, run))
+            for (size_t p = 0; p < LANES; p += run)
+                lighten_run(right, pairs_from(left, p), run, out);
+        first_lines = _mm256_add_epi32(first_lines, int_repeat(LANES * PATTERNS));
+        left = pairs_from(left, LANES);
+    }
+}
+
+TARGET SFE_INLINE void add_strip(const sfe_int8_gemm_args *job, pairs left, size_t run,
+                                 size_t column, size_t panels) {
+    const size_t in_row = job->right.depth / 2, columns = job->right.columns, rows = job->rows;
+    const int8_t *table = job->right.values + 2 * column;
+    int32_t *out = job->out + column;
+    for (size_t first = 0; first < in_row; first += BLOCK)
+        for (size_t i = 0; i < rows; i++)
+            add_pairs(pairs_from(left, i * in_row + first), sfe_min(BLOCK, in_row - first), run,
+                      table, panels, out + i * columns);
+}
+
+TARGET SFE_INLINE void multiply_in_runs(const sfe_int8_gemm_args *job, size_t run) {
+    const size_t depth = job->right.depth, columns = job->right.columns;
+    const pairs left = {job->scratch, (int32_t *)job->scratch + job->rows * depth / 2};
+    memset(job->out, 0, job->rows * columns * sizeof *job->out);
+    for (size_t i = 0; i < job->rows; i++)
+        pair_up(&job->right, job->left + i * depth, run, pairs_from(left, i * depth / 2),
+                job->out + i * columns);
+    size_t column = 0;
+    for (; column + STRIP * SFE_PANEL <= columns; column += STRIP * SFE_PANEL)
+        add_strip(job, left, run, column, STRIP);
+    for (; column + 2 * SFE_PANEL <= columns; column += 2 * SFE_PANEL)
+        add_strip(job, left, run, column, 2);
+    if (column < columns)
+        add_strip(job, left, run, column, 1);
+}
+
+/* Either length of run gives the exact sums, so the first row may choose for all. */
 TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
-    const size_t depth = job->depth, steps = depth / GROUP / 2, pairs = sfe_divide_up(job->rows, 2);
-    pair_step *left = job->scratch;
-    for (size_t row = 0; row < job->rows; row += 2)
-        pack_pair(job->left + row * depth, job->left + sfe_min(row + 1, job->rows - 1) * depth,
-                  depth, left + row / 2 * steps);
-    for (size_t column = 0; column < job->columns; column += SFE_PANEL) {
-        size_t p = 0;
-        for (; p + TILE_PAIRS <= pairs; p += TILE_PAIRS)
-            pair_tile(job, left + p * steps, 2 * p, column, TILE_PAIRS);
-        if (p < pairs)
-            pair_tile(job, left + p * steps, 2 * p, column, 1);
-    }
+    int total = 0;
+    for (size_t k = 0; job->rows > 0 && k < job->right.depth; k++)
+        total += abs(job->left[k]);
+    if ((size_t)total <= LONG_RUN_MEAN * job->right.depth)
+        multiply_in_runs(job, LONG_RUN);
+    else
+        multiply_in_runs(job, SHORT_RUN);
 }

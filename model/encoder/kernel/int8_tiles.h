@@ -4,14 +4,19 @@
 
 enum { GROUP = 4, INT8_BLOCK = GROUP * SFE_PANEL }; /* A group is the depth of one dot_add. */
 
-static size_t int8_index(size_t depth, size_t k, bool is_negative, size_t j) {
-    const size_t block = (j / SFE_PANEL * depth + k) / GROUP * 2 + is_negative;
-    return (block * SFE_PANEL + j % SFE_PANEL) * GROUP + k % GROUP;
+static size_t int8_size(size_t depth, size_t columns) {
+    return 2 * depth * columns;
+}
+
+static void set_int8(const sfe_int8_weights *right, size_t k, bool is_negative, size_t j,
+                     int8_t weight) {
+    const size_t block = (j / SFE_PANEL * right->depth + k) / GROUP * 2 + is_negative;
+    right->values[(block * SFE_PANEL + j % SFE_PANEL) * GROUP + k % GROUP] = weight;
 }
 
 /* The scratch holds each value's magnitude, and then each group's signs. */
 static sign_group *signs_of(const sfe_int8_gemm_args *job) {
-    return (sign_group *)((int8_t *)job->scratch + job->rows * job->depth);
+    return (sign_group *)((int8_t *)job->scratch + job->rows * job->right.depth);
 }
 
 TARGET SFE_INLINE void part_signs(const int8_t *values, size_t count, int8_t *magnitudes,
@@ -29,10 +34,10 @@ TARGET SFE_INLINE void part_signs(const int8_t *values, size_t count, int8_t *ma
 TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, size_t rows,
                                  size_t panels) {
     const sfe_int8_gemm_args *job = args;
-    const size_t vectors = PER_PANEL * panels, depth = job->depth, groups = depth / GROUP;
+    const size_t vectors = PER_PANEL * panels, depth = job->right.depth, groups = depth / GROUP;
     const int32_t *magnitudes = (const int32_t *)job->scratch + row * groups;
     const sign_group *signs = signs_of(job) + row * groups;
-    const int8_t *right = job->right + 2 * column * depth;
+    const int8_t *right = job->right.values + 2 * column * depth;
     int_vector sums[MAX_ROWS][MAX_VECTORS];
 
     clear_sums(sums, rows, vectors);
@@ -53,10 +58,11 @@ TARGET SFE_INLINE void int8_tile(const void *args, size_t row, size_t column, si
             }
         }
     }
-    store_sums(sums, rows, vectors, job->out + row * job->columns + column, job->columns);
+    store_sums(sums, rows, vectors, job->out + row * job->right.columns + column,
+               job->right.columns);
 }
 
 TARGET static void multiply_int8(const sfe_int8_gemm_args *job) {
-    part_signs(job->left, job->rows * job->depth, job->scratch, signs_of(job));
-    cover(int8_tile, job, job->rows, job->columns, (tile_shape){INT8_TILE});
+    part_signs(job->left, job->rows * job->right.depth, job->scratch, signs_of(job));
+    cover(int8_tile, job, job->rows, job->right.columns, (tile_shape){INT8_TILE});
 }

@@ -11,9 +11,13 @@
 #define SFE_CACHE_LINE ((size_t)64) /* bytes; a vector that lies across two is slow */
 #define SFE_PANEL ((size_t)16)      /* columns that a kernel takes together */
 
+static inline size_t sfe_whole_lines(size_t size) {
+    return sfe_round_up(size, SFE_CACHE_LINE);
+}
+
 /* Returns memory that starts a cache line, which the caller frees; or NULL. */
 static inline void *sfe_allocate_lines(size_t size, sfe_error *error) {
-    return sfe_allocated(aligned_alloc(SFE_CACHE_LINE, sfe_round_up(size, SFE_CACHE_LINE)), error);
+    return sfe_allocated(aligned_alloc(SFE_CACHE_LINE, sfe_whole_lines(size)), error);
 }
 
 /* An odd number of panels, so that a column's rows do not compete for one set of the cache. */
@@ -44,19 +48,26 @@ typedef struct {
 
 #define SFE_INT8_STEP ((size_t)16) /* The depth of an 8-bit product is a multiple of this. */
 
-/* out = split(left) x right, in integers, so every kernel gives the same result. One half of each
- * split value is zero, so its sign selects one of two weights. `depth` counts signed values, and
- * `columns` is whole panels. All are within +-127, so that two products fit in 16 bits. */
+/* Two weights from each signed value to each column: one for its positive half, one for the other.
+ */
 typedef struct {
-    size_t rows, depth, columns;
-    const int8_t *left;  /* rows x depth */
-    const int8_t *right; /* laid out by the kernel's int8_index */
-    int32_t *out;        /* rows x columns */
-    void *scratch;       /* of sfe_int8_scratch_size bytes, aligned as by malloc */
+    size_t depth, columns; /* `columns` is whole panels. */
+    int8_t *values;        /* of the kernel's int8_size, and zero until its set_int8 */
+} sfe_int8_weights;
+
+/* out = split(left) x right, in integers, so every kernel gives the same result. One half of each
+ * split value is zero, so its sign selects one of two weights. All are within +-127, so that two
+ * products fit in 16 bits. */
+typedef struct {
+    size_t rows;
+    const int8_t *left; /* rows x depth */
+    sfe_int8_weights right;
+    int32_t *out;  /* rows x columns */
+    void *scratch; /* of sfe_int8_scratch_size bytes, aligned as by malloc */
 } sfe_int8_gemm_args;
 
 static inline size_t sfe_int8_scratch_size(size_t rows, size_t depth) {
-    return 3 * (rows + 1) * depth;
+    return 4 * rows * depth;
 }
 
 /* out = left x right, in integers. `depth` is even, and `columns` is whole panels. No value is
@@ -102,8 +113,10 @@ typedef struct {
     void (*multiply_int16)(const sfe_int16_gemm_args *job);
     void (*multiply_int8)(const sfe_int8_gemm_args *job);
 
-    /* Gives the index of the weight from the positive or negative half of value k to column j. */
-    size_t (*int8_index)(size_t depth, size_t k, bool is_negative, size_t j);
+    /* The bytes of 8-bit weights, and the setting of one from a half of value k to column j. */
+    size_t (*int8_size)(size_t depth, size_t columns);
+    void (*set_int8)(const sfe_int8_weights *right, size_t k, bool is_negative, size_t j,
+                     int8_t weight);
 
     /* out = start + left x right */
     void (*multiply_sparse)(const sfe_sparse_args *job);

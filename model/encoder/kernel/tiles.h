@@ -162,5 +162,5 @@ static bool is_supported(void) {
 
 #define TILED_PRODUCTS                                                                             \
     .is_supported = is_supported, .multiply = multiply, .multiply_int16 = multiply_int16,          \
-    .multiply_int8 = multiply_int8, .int8_index = int8_index, .multiply_sparse = multiply_sparse,  \
-    .sample_product = sample_product
+    .multiply_int8 = multiply_int8, .int8_size = int8_size, .set_int8 = set_int8,                  \
+    .multiply_sparse = multiply_sparse, .sample_product = sample_product

@@ -19,6 +19,7 @@ typedef struct {
     sfe_int16_affine *int16_affine;
     sfe_split_affine *split_affine;
     const float *parameters; /* the values of one of its tensors */
+    size_t scratch;          /* the bytes of a batch's scratch that each row needs */
     size_t delay;            /* in frames, of the earlier row that it reads; 0 if it reads none */
     size_t history_offset;   /* in bytes, of its part of a stream's history */
 } sfe_layer;
@@ -44,8 +45,8 @@ struct sfe_layer_kind {
     bool reads_split;
     /* Sets `features` and whatever `apply` needs. */
     bool (*load)(sfe_layer *layer, sfe_layer_source *source, sfe_error *error);
-    /* Writes `features` values a row. Fails only for lack of memory. */
-    bool (*apply)(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error);
+    /* Writes `features` values a row. */
+    void (*apply)(const sfe_layer *layer, const sfe_batch *batch);
 };
 
 extern const sfe_layer_kind sfe_layer_normalised, sfe_layer_normalised_int16, sfe_layer_log,

@@ -51,11 +51,10 @@ static bool load_log(sfe_layer *layer, sfe_layer_source *source, sfe_error *erro
 }
 
 /* Only the log kind keeps its scale; the other has it folded into the projection. */
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error SFE_UNUSED) {
+static void apply(const sfe_layer *layer, const sfe_batch *batch) {
     sfe_affine_run(layer->affine, batch);
     if (layer->parameters)
         compress(batch, layer->parameters, layer->features);
-    return true;
 }
 
 static bool load_int16(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
@@ -64,11 +63,14 @@ static bool load_int16(sfe_layer *layer, sfe_layer_source *source, sfe_error *er
                         source->index, layer->kind->name);
     layer->int16_affine = sfe_int16_affine_open(source->kernel, sfe_frontend_span(source->frontend),
                                                 layer->features, error);
-    return layer->int16_affine && load(layer, source, error);
+    if (!layer->int16_affine)
+        return false;
+    layer->scratch = sfe_int16_affine_scratch(layer->int16_affine);
+    return load(layer, source, error);
 }
 
-static bool apply_int16(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    return sfe_int16_affine_run(layer->int16_affine, batch, error);
+static void apply_int16(const sfe_layer *layer, const sfe_batch *batch) {
+    sfe_int16_affine_run(layer->int16_affine, batch);
 }
 
 static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
@@ -79,14 +81,15 @@ static bool load_split(sfe_layer *layer, sfe_layer_source *source, sfe_error *er
         sfe_split_affine_open(source->kernel, layer->inputs / 2, layer->features, error);
     if (!layer->split_affine)
         return false;
+    layer->scratch = sfe_split_affine_scratch(layer->split_affine);
     const float *weights = source->weights->values;
     for (size_t j = 0; j < layer->features; j++)
         sfe_split_affine_set(layer->split_affine, j, weights + j * layer->inputs, bias[j]);
     return true;
 }
 
-static bool apply_split(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    return sfe_split_affine_run(layer->split_affine, batch, error);
+static void apply_split(const sfe_layer *layer, const sfe_batch *batch) {
+    sfe_split_affine_run(layer->split_affine, batch);
 }
 
 const sfe_layer_kind sfe_layer_normalised = {

@@ -15,10 +15,9 @@ SFE_VECTORISED static void squash(const sfe_batch *batch, size_t features) {
         sfe_map(sfe_sigmoid, batch->out + i * batch->out_stride, features);
 }
 
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error SFE_UNUSED) {
+static void apply(const sfe_layer *layer, const sfe_batch *batch) {
     sfe_affine_run(layer->affine, batch);
     squash(batch, layer->features);
-    return true;
 }
 
 const sfe_layer_kind sfe_layer_sigmoid = {.name = "sigmoid", .load = load, .apply = apply};

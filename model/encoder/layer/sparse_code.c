@@ -4,7 +4,6 @@
 #include "model/encoder/layer/layer.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A gradient step from `ahead`, a soft threshold, and the next point ahead. */
 SFE_VECTORISED static void step_row(const sfe_fista *fista, float momentum,
@@ -59,6 +58,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
         return sfe_fail(error, SFE_E_MODEL, "%s is not a penalty, a step size, and 1 to %d steps",
                         stored->name, SFE_MAX_FISTA_STEPS);
     layer->parameters = settings;
+    layer->scratch = sfe_whole_lines(SFE_FISTA_SCRATCH * features * sizeof(float));
     layer->second_affine = sfe_affine_open(source->kernel, features, features, error);
     if (!layer->second_affine)
         return false;
@@ -68,10 +68,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     return sfe_layer_project(layer, source, NULL, NULL, error);
 }
 
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
-    float *scratch = malloc(SFE_FISTA_SCRATCH * batch->count * layer->features * sizeof *scratch);
-    if (!scratch)
-        return sfe_fail_memory(error);
+static void apply(const sfe_layer *layer, const sfe_batch *batch) {
     const sfe_fista fista = {.gram = layer->second_affine,
                              .features = layer->features,
                              .steps = (size_t)layer->parameters[STEPS],
@@ -81,9 +78,7 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     in_place.in = batch->out;
     in_place.in_stride = batch->out_stride;
     sfe_affine_run(layer->affine, batch);
-    sfe_fista_run(&fista, &in_place, scratch);
-    free(scratch);
-    return true;
+    sfe_fista_run(&fista, &in_place, batch->scratch);
 }
 
 const sfe_layer_kind sfe_layer_sparse_code = {

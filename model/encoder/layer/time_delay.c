@@ -53,6 +53,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     layer->split_affine = sfe_split_affine_open(source->kernel, 2 * padded, layer->features, error);
     if (!layer->split_affine)
         return false;
+    layer->scratch = sfe_split_affine_scratch(layer->split_affine);
     float *joined = sfe_allocated(calloc(4 * padded, sizeof *joined), error);
     if (!joined)
         return false;
@@ -80,16 +81,14 @@ static void pass_through_line(const sfe_layer *layer, char *history, int8_t *row
     line->oldest = line->oldest + 1 < layer->delay ? line->oldest + 1 : 0;
 }
 
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+static void apply(const sfe_layer *layer, const sfe_batch *batch) {
     const size_t below = features_below(layer);
     const float step = fminf(largest_value / sqrtf((float)below), 1) / SFE_LARGEST_INT8;
-    sfe_rounded_rows rounded;
-    if (!sfe_split_affine_round(layer->split_affine, batch, below, step, &rounded, error))
-        return false;
+    const sfe_rounded_rows rounded =
+        sfe_split_affine_round(layer->split_affine, batch, below, step);
     for (size_t i = 0; i < batch->count; i++)
         pass_through_line(layer, batch->histories[i], rounded.values + i * rounded.depth);
     sfe_split_affine_finish(layer->split_affine, &rounded, below == layer->features, batch);
-    return true;
 }
 
 const sfe_layer_kind sfe_layer_time_delay = {.name = "time-delay",

@@ -5,7 +5,6 @@
 #include "dsp/simd.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The second affine map gives |c|^2 - 2 c y for each centroid c. Adding |y|^2 makes that the
  * squared distance from the prepared input y. */
@@ -19,6 +18,7 @@ static bool load(sfe_layer *layer, sfe_layer_source *source, sfe_error *error) {
     if (centroids->rows > SFE_MAX_FEATURES)
         return sfe_fail(error, SFE_E_MODEL, "over the limit of %d centroids", SFE_MAX_FEATURES);
     layer->features = centroids->rows;
+    layer->scratch = sfe_whole_lines(dimensions * sizeof(float));
     layer->second_affine = sfe_affine_open(source->kernel, dimensions, centroids->rows, error);
     if (!layer->second_affine)
         return false;
@@ -47,11 +47,9 @@ SFE_VECTORISED static void activate(const float *prepared, size_t dimensions, fl
         row[j] = mean > row[j] ? mean - row[j] : 0;
 }
 
-static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *error) {
+static void apply(const sfe_layer *layer, const sfe_batch *batch) {
     const size_t dimensions = sfe_affine_outputs(layer->affine);
-    float *prepared = sfe_allocated(malloc(batch->count * dimensions * sizeof *prepared), error);
-    if (!prepared)
-        return false;
+    float *prepared = batch->scratch;
     sfe_batch first = *batch, second = *batch;
     second.in = first.out = prepared;
     second.in_stride = first.out_stride = dimensions;
@@ -60,8 +58,6 @@ static bool apply(const sfe_layer *layer, const sfe_batch *batch, sfe_error *err
     for (size_t i = 0; i < batch->count; i++)
         activate(prepared + i * dimensions, dimensions, batch->out + i * batch->out_stride,
                  layer->features);
-    free(prepared);
-    return true;
 }
 
 const sfe_layer_kind sfe_layer_triangle = {.name = "triangle", .load = load, .apply = apply};

@@ -22,6 +22,7 @@ static bool listen(const sfe_model *model, sfe_stretch stretch, sfe_posterior_si
     const size_t width = sfe_encoder_width(model, SFE_FORM_SIGNED), step = model->frontend.cepstra;
     const size_t stride = width + SFE_PHONE_STATES * model->head.phones;
     float *rows = sfe_arena_allocate(arena, SFE_ENCODER_ROWS * stride, sizeof(float));
+    void *scratch = sfe_arena_allocate(arena, sfe_model_scratch(model, stretch.count), 1);
     char *histories[SFE_ENCODER_ROWS] = {sfe_arena_allocate(arena, model->history_size, 1)};
     const float *input = sfe_stretch_statics(stretch, model->mfcc, &model->frontend,
                                              model->cmvn_prior, arena, error);
@@ -31,12 +32,11 @@ static bool listen(const sfe_model *model, sfe_stretch stretch, sfe_posterior_si
         histories[i] = histories[0];
     for (size_t t = 0; t < stretch.count; t += SFE_ENCODER_ROWS) {
         const size_t count = sfe_min(SFE_ENCODER_ROWS, stretch.count - t);
-        const sfe_batch windows = {count, input + t * step, step, rows, stride, histories};
-        const sfe_batch features = {count, rows, stride, rows + width, stride, NULL};
+        const sfe_batch windows = {count, input + t * step, step, rows, stride, histories, scratch};
+        const sfe_batch features = {count, rows, stride, rows + width, stride, NULL, scratch};
         if (!sfe_encode(model->layers, model->layer_count, SFE_FORM_SIGNED, &windows, error))
             return false;
-        if (!sfe_head_run(&model->head, &features, error))
-            return false;
+        sfe_head_run(&model->head, &features);
         for (size_t i = 0; i < count; i++)
             if (!take(user, t + i, features.out + i * stride, error))
                 return false;

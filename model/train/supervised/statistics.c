@@ -95,6 +95,12 @@ static void set_tensor(sfe_tensor_file *model, const char *name, size_t rows, si
         sfe_tensor_file_add_rounded(model, name, rows, columns, values);
 }
 
+static double choose_silence_bonus(const sfe_head *start, bool has_sounds) {
+    if (start->phones)
+        return start->silence_bonus;
+    return has_sounds ? larger_silence_bonus : usual_silence_bonus;
+}
+
 static void estimate(counts *c, double silence_bonus, sfe_tensor_file *model) {
     const size_t states = SFE_PHONE_STATES * c->phones, pairs = c->phones * c->phones;
     const double more = c->start->phones ? 0.01 : 0.5; /* That head's figures are smooth already. */
@@ -104,8 +110,7 @@ static void estimate(counts *c, double silence_bonus, sfe_tensor_file *model) {
     for (size_t p = 0; p < c->phones; p++)
         smooth(c->bigram + p * c->phones, c->phones, more);
     set_tensor(model, "head.bigram", c->phones, c->phones, c->bigram);
-    const double bonus = c->start->phones ? c->start->silence_bonus : silence_bonus;
-    set_tensor(model, "head.silence_bonus", SFE_VECTOR, 1, &bonus);
+    set_tensor(model, "head.silence_bonus", SFE_VECTOR, 1, &silence_bonus);
     if (!c->trigram)
         return;
     for (size_t a = 0; a < c->phones; a++)
@@ -130,7 +135,7 @@ bool sfe_phone_statistics_store(sfe_sequence_trainer *trainer, const sfe_phone_s
         count_span(&c, sfe_frame_store_targets(&trainer->speech), sfe_frame_set_spans(set)[i]);
     sfe_all_reduce(trainer->parallel, c.priors, states + pairs + triples);
     const bool has_sounds = trainer->recipe->non_speech != NULL;
-    estimate(&c, has_sounds ? larger_silence_bonus : usual_silence_bonus, &trainer->model);
+    estimate(&c, choose_silence_bonus(c.start, has_sounds), &trainer->model);
     sfe_head_store_names(&trainer->model, phones->names, phones->count);
     free(c.priors);
     return true;
