@@ -10,6 +10,7 @@
 enum {
     MAX_FFT = SFE_MAX_FRAME_LENGTH,
     MAX_BINS = MAX_FFT / 2,
+    TOGETHER = 4, /* frames in one DCT, since a lone frame waits on each of its sums */
     /* A bin lies under at most two filters, and each filter is padded to whole vectors. */
     MAX_WEIGHTS = 2 * MAX_BINS + 2 * SFE_MAX_BANDS * SFE_LANES,
 };
@@ -270,35 +271,56 @@ void sfe_mfcc_energies(const sfe_mfcc *mfcc, const float *samples, size_t frames
     measure_frames(mfcc, &work, samples, frames, energies);
 }
 
-SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, const float *logs, float *statics) {
+/* `frames` is a constant at each call, so the sums stay in registers. */
+SFE_INLINE void take_cepstra(const sfe_mfcc *mfcc, float logs[][SFE_MAX_BANDS + SFE_LANES],
+                             size_t frames, float *statics) {
     const size_t bands = mfcc->frontend.bands, count = mfcc->frontend.cepstra;
-    float cepstra[SFE_MAX_CEPSTRA];
+    float cepstra[TOGETHER][SFE_MAX_CEPSTRA];
     for (size_t k = 0; k < count; k += 2 * SFE_LANES) {
-        sfe_vec low = {0}, high = {0};
+        sfe_vec low[TOGETHER] = {0}, high[TOGETHER] = {0};
         for (size_t band = 0; band < bands; band++) {
-            low += logs[band] * sfe_load(mfcc->dct[band] + k);
-            high += logs[band] * sfe_load(mfcc->dct[band] + k + SFE_LANES);
+            for (size_t t = 0; t < frames; t++) {
+                low[t] += logs[t][band] * sfe_load(mfcc->dct[band] + k);
+                high[t] += logs[t][band] * sfe_load(mfcc->dct[band] + k + SFE_LANES);
+            }
         }
-        sfe_store(cepstra + k, low);
-        sfe_store(cepstra + k + SFE_LANES, high);
+        for (size_t t = 0; t < frames; t++) {
+            sfe_store(cepstra[t] + k, low[t]);
+            sfe_store(cepstra[t] + k + SFE_LANES, high[t]);
+        }
     }
-    memcpy(statics, cepstra, count * sizeof *statics);
-    if (!mfcc->frontend.has_c0)
-        statics[0] = logs[bands];
+    for (size_t t = 0; t < frames; t++, statics += count) {
+        memcpy(statics, cepstra[t], count * sizeof *statics);
+        if (!mfcc->frontend.has_c0)
+            statics[0] = logs[t][bands];
+    }
+}
+
+SFE_INLINE void transform_together(const sfe_mfcc *mfcc, const float *energies, size_t frames,
+                                   float noise_power, float *statics) {
+    const size_t width = mfcc->frontend.bands + 1;
+    float logs[TOGETHER][SFE_MAX_BANDS + SFE_LANES];
+    for (size_t t = 0; t < frames; t++) {
+        sfe_store(logs[t] + width - width % SFE_LANES, (sfe_vec){0});
+        memcpy(logs[t], energies + t * width, width * sizeof *energies);
+    }
+    for (size_t i = 0; i < width; i += SFE_LANES) {
+        const sfe_vec noise = noise_power * sfe_load(mfcc->white_noise + i);
+        for (size_t t = 0; t < frames; t++)
+            sfe_store(logs[t] + i, sfe_log_energy(sfe_load(logs[t] + i) + noise));
+    }
+    take_cepstra(mfcc, logs, frames, statics);
 }
 
 SFE_VECTORISED static void transform_frames(const sfe_mfcc *mfcc, const float *energies,
                                             size_t frames, float noise_power, float *statics) {
-    const size_t width = mfcc->frontend.bands + 1;
-    float row[SFE_MAX_BANDS + SFE_LANES] = {0}, logs[SFE_MAX_BANDS + SFE_LANES];
-    for (size_t t = 0; t < frames; t++) {
-        memcpy(row, energies + t * width, width * sizeof *row);
-        for (size_t i = 0; i < width; i += SFE_LANES) {
-            const sfe_vec noise = noise_power * sfe_load(mfcc->white_noise + i);
-            sfe_store(logs + i, sfe_log_energy(sfe_load(row + i) + noise));
-        }
-        take_cepstra(mfcc, logs, statics + t * mfcc->frontend.cepstra);
-    }
+    const size_t width = mfcc->frontend.bands + 1, cepstra = mfcc->frontend.cepstra;
+    size_t t = 0;
+    for (; t + TOGETHER <= frames; t += TOGETHER)
+        transform_together(mfcc, energies + t * width, TOGETHER, noise_power,
+                           statics + t * cepstra);
+    for (; t < frames; t++)
+        transform_together(mfcc, energies + t * width, 1, noise_power, statics + t * cepstra);
 }
 
 void sfe_mfcc_cepstra(const sfe_mfcc *mfcc, const float *energies, size_t frames,

@@ -41,16 +41,18 @@ SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
     return !overflowed;
 }
 
-/* Returns whether the rows were finite. Their gains are found first, so that the processor can work
- * on several rows' sums at once. */
+/* Returns whether the rows were finite. Each step has its own loop, so that the processor can work
+ * on several rows at once. */
 SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
-    float gains[SFE_ENCODER_ROWS];
-    bool are_finite = true;
+    float squares[SFE_ENCODER_ROWS], gains[SFE_ENCODER_ROWS];
+    int overflowed = 0;
     for (size_t i = 0; i < batch->count; i++) {
         const float *row = batch->out + i * batch->out_stride;
-        const float squares = sfe_dot_floats(row, row, features);
-        gains[i] = 1 / sqrtf(squares + 1e-8f);
-        are_finite &= isfinite(squares) != 0;
+        squares[i] = sfe_dot_floats(row, row, features);
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        gains[i] = 1 / sqrtf(squares[i] + 1e-8f);
+        overflowed |= !isfinite(squares[i]);
     }
     for (size_t i = 0; i < batch->count; i++) {
         float *row = batch->out + i * batch->out_stride;
@@ -59,7 +61,7 @@ SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
         for (size_t j = 0; j < features; j++)
             row[j] *= gain;
     }
-    return are_finite;
+    return !overflowed;
 }
 
 /* The floats in a row between two layers. */

@@ -1,6 +1,7 @@
 /* The 8-bit product of tiles.h, for a kernel that has none of its own. Each value's sign selects
  * one of two vectors of weights. The kernel defines INT8_TILE and dot_add; and sign_group, the
- * signs of a group of values, which store_signs makes and by which int_select chooses. */
+ * signs of a group of values, by which int_select chooses, and which spread_signs makes from a byte
+ * of 1 or 0 for each. */
 
 enum { GROUP = 4, INT8_BLOCK = GROUP * SFE_PANEL }; /* A group is the depth of one dot_add. */
 
@@ -19,15 +20,16 @@ static sign_group *signs_of(const sfe_int8_gemm_args *job) {
     return (sign_group *)((int8_t *)job->scratch + job->rows * job->right.depth);
 }
 
-TARGET SFE_INLINE void part_signs(const int8_t *values, size_t count, int8_t *magnitudes,
-                                  sign_group *signs) {
-    typedef int8_t bytes __attribute__((vector_size(SFE_INT8_STEP)));
-    for (size_t i = 0; i < count; i += sizeof(bytes)) {
-        bytes x;
-        memcpy(&x, values + i, sizeof x);
-        const bytes is_negative = x < 0, magnitude = (x ^ is_negative) - is_negative;
-        memcpy(magnitudes + i, &magnitude, sizeof magnitude);
-        store_signs(signs + i / GROUP, is_negative);
+TARGET SFE_INLINE void part_signs(const int8_t *restrict values, size_t count,
+                                  int8_t *restrict magnitudes, sign_group *restrict signs) {
+#pragma omp simd
+    for (size_t i = 0; i < count; i++)
+        magnitudes[i] = (int8_t)abs(values[i]);
+#pragma omp simd
+    for (size_t g = 0; g < count / GROUP; g++) {
+        uint32_t group;
+        memcpy(&group, values + g * GROUP, sizeof group);
+        signs[g] = spread_signs(group >> 7 & 0x01010101);
     }
 }
 

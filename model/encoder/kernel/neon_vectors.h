@@ -20,7 +20,7 @@ typedef int32x4_t int_vector;
 #define bytes_of vreinterpretq_s8_s32
 
 typedef uint32_t sign_group; /* a byte for each value: 255 if it is negative, or 0 */
-#define store_signs(to, is_negative) memcpy(to, &(is_negative), sizeof(is_negative))
+#define spread_signs(ones) ((sign_group)((ones)*255))
 #define int_select(signs, set, clear) vbslq_s32(vdupq_n_u32(signs), set, clear)
 
 static inline int_vector pair_dot_add(int_vector a, int_vector b, int_vector sums) {

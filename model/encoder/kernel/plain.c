@@ -23,7 +23,7 @@ typedef int16_t short_vector __attribute__((vector_size(16)));
 #define int_repeat(x) ((int_vector){x, x, x, x})
 
 typedef int32_t sign_group; /* a byte for each value: 255 if it is negative, or 0 */
-#define store_signs(to, is_negative) memcpy(to, &(is_negative), sizeof(is_negative))
+#define spread_signs(ones) ((sign_group)((ones)*255))
 #define int_select(signs, set, clear) (((set) & (signs)) | ((clear) & ~(signs)))
 
 /* Without an instruction for it, fmaf is far too slow. The product is then rounded before it is
