@@ -1,8 +1,10 @@
 #include "daemon/connection.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -92,6 +94,8 @@ static void on_idle(uv_idle_t *turns) {
         uv_idle_stop(turns);
         return;
     }
+    int unread;
+    c->session.has_read_all = ioctl(c->fd, SIOCOUTQ, &unread) == 0 && unread == 0;
     leave_queue(c);
     take_turn(c);
 }
@@ -191,7 +195,7 @@ static void take_turn(connection *c) {
     c->active_ms = uv_now(&c->owner->loop);
     const uint64_t began = uv_hrtime();
     c->state = session_take_turn(&c->session, replies);
-    c->session.may_share = false;
+    c->session.may_share = c->session.has_read_all = false;
     add_credit(c, -(int64_t)(uv_hrtime() - began));
     if (!send_some(c->fd, replies))
         close_connection(c);

@@ -9,7 +9,7 @@ enum {
     MAX_NAMES_BYTES = sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1),
     /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
     TURN_NS = 500000,
-    TURN_ROWS = 48,
+    TURN_ROWS = SFE_ENCODER_ROWS,
     FIRST_TURN_ROWS = 3,
     TURN_BYTES = 100000,
 };
@@ -268,12 +268,15 @@ static bool take_request(turn *t) {
 static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
     const size_t fitting = sfe_divide_up(rows * TURN_NS, nanoseconds + 1);
     if (rows > 0)
-        s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
+        s->turn_rows =
+            sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), (size_t)2 * TURN_ROWS);
 }
 
+/* Waking the client is much of what a reply costs, so one that keeps up gets two turns' rows. */
 static size_t turn_room(const session *s) {
     const size_t row_bytes = sfe_stream_width(s->stream) * sizeof(float);
-    return sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row_bytes, 1));
+    const size_t rows = sfe_min(TURN_ROWS, TURN_BYTES / sfe_max(row_bytes, 1));
+    return sfe_min(s->turn_rows, s->has_read_all ? 2 * rows : rows);
 }
 
 static bool send_frames(turn *t) {

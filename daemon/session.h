@@ -6,7 +6,7 @@
 #include "daemon/service.h"
 #include "model/stream/stream.h"
 
-enum { SESSION_REPLY_ROOM = 140000 };
+enum { SESSION_REPLY_ROOM = 240000 };
 
 typedef enum {
     SESSION_NEEDS_INPUT, /* everything received has been answered */
@@ -34,6 +34,7 @@ typedef struct {
     bool may_have_rows, is_ending;
     bool is_under_way;  /* The stream has computed a frame, even if it sends none. */
     bool may_share;     /* set by the owner, for a turn that may stop at SESSION_PREPARED */
+    bool has_read_all;  /* set by the owner, for another turn, if the client has read every reply */
     uint64_t shared_ns; /* set by the owner: its part of the pass that encoded its prepared rows */
     uint64_t frames_sent;
     size_t turn_rows;    /* as many as a turn has time for */

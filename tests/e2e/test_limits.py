@@ -241,13 +241,23 @@ def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
             stall.unlink()
 
 
-@pytest.mark.parametrize("row_ns, rows", [(1000, 48), (100000, 5)])
-def test_a_costly_model_gets_fewer_rows_in_a_turn(row_ns, rows):
+@pytest.mark.parametrize("row_ns, turns", [(1000, [96, 48]), (100000, [5, 5])])
+def test_a_turn_has_fewer_rows_for_a_costly_model_or_a_client_that_lags(row_ns, turns):
     with StillDaemon(env={"RIG_ROW_NS": str(row_ns)}) as daemon:
         with Connection(daemon.socket) as client:
+
+            def next_rows():
+                return len(client.receive()[1]) // (4 * client.width)
+
             client.begin(RAW)
-            client.sendall(message(AUDIO, bytes(60000)))
-            assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(4)) == rows
+            client.sendall(message(AUDIO, bytes(32000)))
+            unread = first = 89
+            while unread:
+                unread -= next_rows()
+            with daemon.paused():
+                client.sendall(message(AUDIO, bytes(60000)))
+            wait_until(lambda: daemon.status()["frames"] >= first + sum(turns))
+            assert [next_rows(), next_rows()] == turns
 
 
 def test_the_stream_that_would_pass_the_memory_limit_is_refused():
