@@ -7,7 +7,7 @@
 enum {
     MAX_START_BYTES = 16384,
     MAX_NAMES_BYTES = sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1),
-    /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
+    /* A turn takes about this long at the most, and two usual replies fit a socket's buffer. */
     TURN_NS = 500000,
     TURN_ROWS = SFE_ENCODER_ROWS,
     FIRST_TURN_ROWS = 3,

@@ -12,8 +12,8 @@ typedef struct {
     size_t out_stride;
     /* For layers that remember: the history of each row's stream. A stream's rows are in order. */
     char *const *histories;
-    /* For steps that ask for some bytes a row. It starts a cache line, and their sizes are whole
-     * lines. One block serves a whole pass, since fresh pages can cost as much as the pass. */
+    /* Working memory, which starts a cache line. Each step says how much a row needs. One block
+     * serves a whole pass, since fresh pages can cost as much as the pass. */
     void *scratch;
 } sfe_batch;
 

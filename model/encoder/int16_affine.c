@@ -2,6 +2,7 @@
 
 #include "dsp/simd.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -76,30 +77,22 @@ size_t sfe_int16_affine_scratch(const sfe_int16_affine *affine) {
     return sfe_whole_lines(affine->columns * sizeof(int32_t) + affine->depth * sizeof(int16_t));
 }
 
-/* Rows that overlap are rounded once. Returns the stride of the rounded rows. */
-static size_t round_rows(const sfe_int16_affine *affine, const sfe_batch *batch, int16_t *out) {
-    const bool are_apart = batch->in_stride > affine->inputs;
-    const size_t runs = are_apart ? batch->count : 1;
-    const size_t length = (batch->count - runs) * batch->in_stride + affine->inputs;
-    for (size_t i = 0; i < runs; i++, out += affine->depth) {
-        round_values(batch->in + i * batch->in_stride, length, out);
-        if (affine->depth > affine->inputs)
-            out[length] = 0;
-    }
-    return are_apart ? affine->depth : batch->in_stride;
-}
-
+/* Rows that overlap are rounded once. */
 void sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch) {
+    assert(batch->in_stride <= affine->inputs);
     if (batch->count == 0)
         return;
+    const size_t values = (batch->count - 1) * batch->in_stride + affine->inputs;
     int32_t *sums = batch->scratch;
     int16_t *rounded = (int16_t *)(sums + batch->count * affine->columns);
-    const size_t stride = round_rows(affine, batch, rounded);
+    round_values(batch->in, values, rounded);
+    if (affine->depth > affine->inputs)
+        rounded[values] = 0;
     affine->multiply(&(sfe_int16_gemm_args){.rows = batch->count,
                                             .depth = affine->depth,
                                             .columns = affine->columns,
                                             .left = rounded,
-                                            .left_row = stride,
+                                            .left_row = batch->in_stride,
                                             .right = affine->weights,
                                             .out = sums});
     rescale(affine, sums, batch);

@@ -18,4 +18,5 @@ void sfe_int16_affine_set(sfe_int16_affine *affine, size_t output, const double 
 /* The bytes of a batch's scratch that each row needs. */
 size_t sfe_int16_affine_scratch(const sfe_int16_affine *affine);
 
+/* The input rows must overlap or touch, as the windows of audio do. */
 void sfe_int16_affine_run(const sfe_int16_affine *affine, const sfe_batch *batch);

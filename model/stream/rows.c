@@ -72,10 +72,11 @@ static void write_stages(const sfe_stream *stream, size_t count, const float *en
 
 static bool write_rows(sfe_stream *stream, float *rows, size_t count, const sfe_workspace *space,
                        sfe_error *error) {
+    const bool must_encode = stream->encoded_width > 0 && !stream->encoded;
     const float *encoded = stream->encoded ? stream->encoded : space->encoded;
     for (size_t row = 0; row < count; row += SFE_ENCODER_ROWS) {
         const size_t part = sfe_min(SFE_ENCODER_ROWS, count - row);
-        if (space->block && !encode_own(stream, part, space, error))
+        if (must_encode && !encode_own(stream, part, space, error))
             return false;
         if (stream->decoder && !sfe_stream_decode(stream, part, encoded, error))
             return false;

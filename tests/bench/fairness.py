@@ -13,7 +13,7 @@ from timing import CORES, FESTVOX, main, measured, table
 import reference
 from audio import SPEECH, samples_of, wav
 from live import pinned_daemon
-from programs import SPARSEFEAT
+from programs import SPARSEFEAT, wait_until
 from wire import AUDIO, RAW, Connection, Refused, message, whole_stream
 
 SECONDS = 10
@@ -118,19 +118,29 @@ def latency():
     table(*rows)
 
 
-def memory():
-    """Streams that each hold ten minutes under utterance CMVN, until one is refused."""
-    reference.write_model("m", *reference.random_model(cmvn="utterance"))
+def fill(daemon, stack):
+    """Opens streams that each hold ten minutes, until one is refused. Returns their number."""
     audio, held = message(AUDIO, bytes(2 * 16000 * 599)), 0
-    with pinned_daemon("--model", "m") as daemon, ExitStack() as stack:
-        with suppress(Refused, OSError):
-            while True:
-                client = stack.enter_context(Connection(daemon.socket))
-                client.begin(RAW)
-                client.sendall(audio)
-                held += 1
-        peak = Path(f"/proc/{daemon.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
-    print(f"\n{held} streams of ten minutes were held, in {int(peak) / 1024:.0f} MiB at the most.")
+    with suppress(Refused, OSError):
+        while True:
+            client = stack.enter_context(Connection(daemon.socket))
+            client.begin(RAW)
+            client.sendall(audio)
+            held += 1
+    return held
+
+
+def memory():
+    """Under utterance CMVN. The second filling shows whether the first has fragmented the heap."""
+    reference.write_model("m", *reference.random_model(cmvn="utterance"))
+    with pinned_daemon("--model", "m") as daemon:
+        for _ in range(2):
+            with ExitStack() as stack:
+                held = fill(daemon, stack)
+            wait_until(lambda: daemon.status()["streams_open"] == 0)
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+    peak, left = (int(status.split(name)[1].split()[0]) >> 10 for name in ["VmHWM:", "VmRSS:"])
+    print(f"\n{held} streams of ten minutes were held in {peak} MiB at the most, and left {left}.")
 
 
 if __name__ == "__main__":

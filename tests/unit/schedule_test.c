@@ -25,6 +25,16 @@ TEST(the_depth_and_the_epochs_suit_the_speech) {
     }
 }
 
+TEST(a_shallow_network_gets_more_epochs) {
+    const sfe_recipe recipe = {.frontend = sfe_frontend_defaults(),
+                               .features_given = true,
+                               .layer_count = 4,
+                               .features = {160, 160, 160, 256}};
+    const sfe_plan plan =
+        sfe_plan_make(&recipe, &(sfe_outputs){.count = 120}, (size_t)6000 * 100, 1);
+    assert_int_equal(plan.epochs, 29);
+}
+
 TEST(the_phases_follow_each_other) {
     assert_trains(sfe_schedule_step(&usual, 0), 0, 0, 0);
     assert_trains(sfe_schedule_step(&usual, 119), 3, 3, 29);
@@ -84,6 +94,7 @@ TEST(the_targets_are_replaced_early_and_never_after_three_fifths) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_depth_and_the_epochs_suit_the_speech),
+        cmocka_unit_test(a_shallow_network_gets_more_epochs),
         cmocka_unit_test(the_phases_follow_each_other),
         cmocka_unit_test(the_head_decays_faster_than_the_layers_until_its_refit),
         cmocka_unit_test(the_rate_rises_and_falls_in_the_refit_too),

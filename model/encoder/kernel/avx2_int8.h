@@ -12,6 +12,8 @@ enum {
     STRIP = 4,                          /* panels */
 };
 
+_Static_assert(BLOCK / SHORT_RUN <= 128, "add_widened takes no more terms");
+
 /* The pairs of a row, or of several. */
 typedef struct {
     uint32_t *offsets;   /* in bytes, of each one's line */

@@ -48,8 +48,7 @@ typedef struct {
 
 #define SFE_INT8_STEP ((size_t)16) /* The depth of an 8-bit product is a multiple of this. */
 
-/* Two weights from each signed value to each column: one for its positive half, one for the other.
- */
+/* A weight from each half, positive and negative, of each signed value to each column. */
 typedef struct {
     size_t depth, columns; /* `columns` is whole panels. */
     int8_t *values;        /* of the kernel's int8_size, and zero until its set_int8 */

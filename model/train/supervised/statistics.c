@@ -10,7 +10,7 @@ static const double start_frames = 360000, start_phones = 40000;
 static const double bigram_examples = 30;
 
 /* It removes many of the phones that are heard in other sounds. The larger one can drown a weak
- * model's speech, so it is only for those that were given such sounds to learn. */
+ * model's speech, so it is only for a new head that was given such sounds to learn. */
 static const double usual_silence_bonus = 1, larger_silence_bonus = 2;
 
 typedef struct {
