@@ -86,7 +86,7 @@ void connection_refuse(connection *c, const sfe_error *reason) {
     refuse_after(c, &c->unwritten, reason);
 }
 
-/* Only one turn is taken between polls, so a live client never waits behind more than that. */
+/* Only one connection is served between polls, so a live client never waits behind more. */
 static void on_idle(uv_idle_t *turns) {
     connection_set *set = turns->data;
     connection *c = TAILQ_FIRST(&set->busy);
@@ -94,8 +94,6 @@ static void on_idle(uv_idle_t *turns) {
         uv_idle_stop(turns);
         return;
     }
-    int unread;
-    c->session.has_read_all = ioctl(c->fd, SIOCOUTQ, &unread) == 0 && unread == 0;
     leave_queue(c);
     take_turn(c);
 }
@@ -189,13 +187,24 @@ static void add_credit(connection *c, int64_t nanoseconds) {
     c->credit_ns = MAX(-MAX_CREDIT_NS, MIN(c->credit_ns + nanoseconds, MAX_CREDIT_NS));
 }
 
+/* Waking a client is much of what a reply costs, so two quick turns share one. The socket must be
+ * empty, so that it takes both and the connection holds no more than after one. */
+static bool deserves_second_turn(const connection *c, uint64_t first_ns) {
+    const bool has_more = c->state == SESSION_BUSY && c->session.may_have_rows;
+    int unread;
+    return has_more && first_ns < SESSION_TURN_NS / 2 && ioctl(c->fd, SIOCOUTQ, &unread) == 0 &&
+           unread == 0;
+}
+
 static void take_turn(connection *c) {
     sfe_buffer *replies = &c->owner->replies;
     sfe_error error;
     c->active_ms = uv_now(&c->owner->loop);
     const uint64_t began = uv_hrtime();
     c->state = session_take_turn(&c->session, replies);
-    c->session.may_share = c->session.has_read_all = false;
+    c->session.may_share = false;
+    if (deserves_second_turn(c, uv_hrtime() - began))
+        c->state = session_take_turn(&c->session, replies);
     add_credit(c, -(int64_t)(uv_hrtime() - began));
     if (!send_some(c->fd, replies))
         close_connection(c);

@@ -7,11 +7,9 @@
 enum {
     MAX_START_BYTES = 16384,
     MAX_NAMES_BYTES = sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1),
-    /* A turn takes about this long at the most, and two usual replies fit a socket's buffer. */
-    TURN_NS = 500000,
     TURN_ROWS = SFE_ENCODER_ROWS,
     FIRST_TURN_ROWS = 3,
-    TURN_BYTES = 100000,
+    TURN_BYTES = 100000, /* A socket's buffer takes two such replies. */
 };
 
 /* A step that ends the turn sets `state`, or else fails with `error`. */
@@ -266,17 +264,14 @@ static bool take_request(turn *t) {
 /* The rows of a turn are rounded up, since part of its cost is fixed. They fall by half at the
  * most, since the thread may only have been kept waiting. */
 static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
-    const size_t fitting = sfe_divide_up(rows * TURN_NS, nanoseconds + 1);
+    const size_t fitting = sfe_divide_up(rows * SESSION_TURN_NS, nanoseconds + 1);
     if (rows > 0)
-        s->turn_rows =
-            sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), (size_t)2 * TURN_ROWS);
+        s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
 }
 
-/* Waking the client is much of what a reply costs, so one that keeps up gets two turns' rows. */
 static size_t turn_room(const session *s) {
     const size_t row_bytes = sfe_stream_width(s->stream) * sizeof(float);
-    const size_t rows = sfe_min(TURN_ROWS, TURN_BYTES / sfe_max(row_bytes, 1));
-    return sfe_min(s->turn_rows, s->has_read_all ? 2 * rows : rows);
+    return sfe_min(s->turn_rows, TURN_BYTES / sfe_max(row_bytes, 1));
 }
 
 static bool send_frames(turn *t) {

@@ -6,7 +6,10 @@
 #include "daemon/service.h"
 #include "model/stream/stream.h"
 
-enum { SESSION_REPLY_ROOM = 240000 };
+enum {
+    SESSION_TURN_NS = 500000, /* A turn takes about this long at the most. */
+    SESSION_REPLY_ROOM = 140000,
+};
 
 typedef enum {
     SESSION_NEEDS_INPUT, /* everything received has been answered */
@@ -34,7 +37,6 @@ typedef struct {
     bool may_have_rows, is_ending;
     bool is_under_way;  /* The stream has computed a frame, even if it sends none. */
     bool may_share;     /* set by the owner, for a turn that may stop at SESSION_PREPARED */
-    bool has_read_all;  /* set by the owner, for another turn, if the client has read every reply */
     uint64_t shared_ns; /* set by the owner: its part of the pass that encoded its prepared rows */
     uint64_t frames_sent;
     size_t turn_rows;    /* as many as a turn has time for */
@@ -48,8 +50,8 @@ void session_free(session *s);
 /* Whether all that the next turn has to do is to encode a little audio, as for a live client. */
 bool session_is_light(const session *s);
 
-/* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. If it
- * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */
+/* Does a bounded amount of work, and appends the replies to `replies`. If that has
+ * SESSION_REPLY_ROOM free, an ERROR always fits, even with no memory left. */
 session_state session_take_turn(session *s, sfe_buffer *replies);
 
 /* Ends the session, counts the error, and returns the ERROR to send. */

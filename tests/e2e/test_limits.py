@@ -1,6 +1,7 @@
 """Limits, and clients that do not behave."""
 
 import os
+import re
 import resource
 import struct
 import subprocess
@@ -241,23 +242,25 @@ def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
             stall.unlink()
 
 
-@pytest.mark.parametrize("row_ns, turns", [(1000, [96, 48]), (100000, [5, 5])])
-def test_a_turn_has_fewer_rows_for_a_costly_model_or_a_client_that_lags(row_ns, turns):
-    with StillDaemon(env={"RIG_ROW_NS": str(row_ns)}) as daemon:
+@pytest.mark.parametrize("row_ns, writes", [(1000, [96, 48]), (100000, [5, 5])])
+def test_a_write_has_fewer_rows_for_a_costly_model_or_a_client_that_lags(row_ns, writes):
+    with StillDaemon(env={"RIG_ROW_NS": str(row_ns), "RIG_TRACE": "1"}) as daemon:
         with Connection(daemon.socket) as client:
-
-            def next_rows():
-                return len(client.receive()[1]) // (4 * client.width)
-
             client.begin(RAW)
             client.sendall(message(AUDIO, bytes(32000)))
-            unread = first = 89
+            row_bytes, unread = 4 * client.width, 89
             while unread:
-                unread -= next_rows()
+                unread -= len(client.receive()[1]) // row_bytes
+
+            def written():
+                sizes = re.findall(r"rig: writing (\d+) bytes", daemon.log())
+                return [int(size) // row_bytes for size in sizes]
+
+            before = len(written())
             with daemon.paused():
                 client.sendall(message(AUDIO, bytes(60000)))
-            wait_until(lambda: daemon.status()["frames"] >= first + sum(turns))
-            assert [next_rows(), next_rows()] == turns
+            wait_until(lambda: len(written()) >= before + 2)
+            assert written()[before : before + 2] == writes
 
 
 def test_the_stream_that_would_pass_the_memory_limit_is_refused():

@@ -90,7 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size == 0)
         return 0;
     const size_t chunk = (size_t)data[0] * data[0] + 1;
-    session s = {.service = the_service(), .may_reload = chunk % 2, .has_read_all = chunk % 3 == 2};
+    session s = {.service = the_service(), .may_reload = chunk % 2};
     client c = {0};
     sfe_error error;
     session_state state = SESSION_NEEDS_INPUT;
