@@ -4,6 +4,7 @@
 #include "cli/output/guesses.h"
 #include "cli/output/kaldi_table.h"
 #include "cli/output/partial.h"
+#include "common/heap.h"
 #include "common/parallel.h"
 
 #include <limits.h>
@@ -26,6 +27,7 @@ static bool make_folder(const char *path, sfe_error *error) {
 }
 
 bool batch_open(output_batch *b, sfe_error *error) {
+    sfe_fix_heap_thresholds();
     if (b->to.layout == TO_FILE)
         return true;
     if (b->to.layout == TO_FOLDER)

@@ -1,10 +1,10 @@
 #include "common/files.h"
+#include "common/heap.h"
 #include "daemon/log.h"
 #include "daemon/server.h"
 
 #include <assert.h>
 #include <getopt.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,13 +43,6 @@ static int serve(const command_line *given, bool only_checks) {
         return EXIT_SUCCESS;
     log_line(LOG_ERR, "%s", error.text);
     return error.code == SFE_E_OPTION ? EXIT_USAGE : EXIT_FAILURE;
-}
-
-/* By default, glibc raises these as large blocks are freed. Long utterances would then fragment a
- * worker's heap, and keep more than the memory limit counts. A usual pass stays under both. */
-static void fix_heap_thresholds(void) {
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 
 int main(int argc, char **argv) {
@@ -96,6 +89,6 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    fix_heap_thresholds();
+    sfe_fix_heap_thresholds();
     return serve(&given, only_checks);
 }
