@@ -27,7 +27,7 @@ static bool make_folder(const char *path, sfe_error *error) {
 }
 
 bool batch_open(output_batch *b, sfe_error *error) {
-    sfe_fix_heap_thresholds();
+    sfe_fix_heap_thresholds(4 << 20); /* A pass of a wide model fits in this. */
     if (b->to.layout == TO_FILE)
         return true;
     if (b->to.layout == TO_FOLDER)

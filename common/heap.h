@@ -3,10 +3,11 @@
 
 #include <malloc.h>
 
-/* Call it before any thread starts. By default, glibc moves these thresholds as blocks are freed.
- * Too low, they hand a stream's memory back to Linux after every file. Too high, they let long
- * utterances fragment the heap, and keep more than the daemon's memory limit counts. */
-static inline void sfe_fix_heap_thresholds(void) {
-    mallopt(M_MMAP_THRESHOLD, 1 << 20);
-    mallopt(M_TRIM_THRESHOLD, 2 << 20);
+/* Smaller blocks than `size` bytes come from the heap, which keeps up to twice that free. Call it
+ * before any thread starts. By default, glibc moves both thresholds as blocks are freed. Too low,
+ * they hand a stream's memory back to Linux after every file. Too high, they let long utterances
+ * fragment the heap, and keep more than the daemon's memory limit counts. */
+static inline void sfe_fix_heap_thresholds(int size) {
+    mallopt(M_MMAP_THRESHOLD, size);
+    mallopt(M_TRIM_THRESHOLD, 2 * size);
 }

@@ -1,10 +1,8 @@
 #include "daemon/connection.h"
 
 #include <errno.h>
-#include <linux/sockios.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -86,7 +84,7 @@ void connection_refuse(connection *c, const sfe_error *reason) {
     refuse_after(c, &c->unwritten, reason);
 }
 
-/* Only one connection is served between polls, so a live client never waits behind more. */
+/* Only one turn is taken between polls, so a live client never waits behind more than that. */
 static void on_idle(uv_idle_t *turns) {
     connection_set *set = turns->data;
     connection *c = TAILQ_FIRST(&set->busy);
@@ -187,15 +185,6 @@ static void add_credit(connection *c, int64_t nanoseconds) {
     c->credit_ns = MAX(-MAX_CREDIT_NS, MIN(c->credit_ns + nanoseconds, MAX_CREDIT_NS));
 }
 
-/* Waking a client is much of what a reply costs, so two quick turns share one. The socket must be
- * empty, so that it takes both and the connection holds no more than after one. */
-static bool deserves_second_turn(const connection *c, uint64_t first_ns) {
-    const bool has_more = c->state == SESSION_BUSY && c->session.may_have_rows;
-    int unread;
-    return has_more && first_ns < SESSION_TURN_NS / 2 && ioctl(c->fd, SIOCOUTQ, &unread) == 0 &&
-           unread == 0;
-}
-
 static void take_turn(connection *c) {
     sfe_buffer *replies = &c->owner->replies;
     sfe_error error;
@@ -203,8 +192,6 @@ static void take_turn(connection *c) {
     const uint64_t began = uv_hrtime();
     c->state = session_take_turn(&c->session, replies);
     c->session.may_share = false;
-    if (deserves_second_turn(c, uv_hrtime() - began))
-        c->state = session_take_turn(&c->session, replies);
     add_credit(c, -(int64_t)(uv_hrtime() - began));
     if (!send_some(c->fd, replies))
         close_connection(c);

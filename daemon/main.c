@@ -89,6 +89,6 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    sfe_fix_heap_thresholds();
+    sfe_fix_heap_thresholds(1 << 20);
     return serve(&given, only_checks);
 }

@@ -7,9 +7,11 @@
 enum {
     MAX_START_BYTES = 16384,
     MAX_NAMES_BYTES = sizeof(uint32_t) + SFE_MAX_PHONES * (SFE_MAX_PHONE_BYTES + 1),
-    TURN_ROWS = SFE_ENCODER_ROWS,
+    /* A turn takes about this long at the most, and its reply fits a socket's buffer twice over. */
+    TURN_NS = 500000,
+    TURN_ROWS = 48,
     FIRST_TURN_ROWS = 3,
-    TURN_BYTES = 100000, /* A socket's buffer takes two such replies. */
+    TURN_BYTES = 100000,
 };
 
 /* A step that ends the turn sets `state`, or else fails with `error`. */
@@ -264,7 +266,7 @@ static bool take_request(turn *t) {
 /* The rows of a turn are rounded up, since part of its cost is fixed. They fall by half at the
  * most, since the thread may only have been kept waiting. */
 static void fit_turn(session *s, size_t rows, uint64_t nanoseconds) {
-    const size_t fitting = sfe_divide_up(rows * SESSION_TURN_NS, nanoseconds + 1);
+    const size_t fitting = sfe_divide_up(rows * TURN_NS, nanoseconds + 1);
     if (rows > 0)
         s->turn_rows = sfe_min(sfe_max(fitting, sfe_divide_up(s->turn_rows, 2)), TURN_ROWS);
 }

@@ -6,10 +6,7 @@
 #include "daemon/service.h"
 #include "model/stream/stream.h"
 
-enum {
-    SESSION_TURN_NS = 500000, /* A turn takes about this long at the most. */
-    SESSION_REPLY_ROOM = 140000,
-};
+enum { SESSION_REPLY_ROOM = 140000 };
 
 typedef enum {
     SESSION_NEEDS_INPUT, /* everything received has been answered */
@@ -50,8 +47,8 @@ void session_free(session *s);
 /* Whether all that the next turn has to do is to encode a little audio, as for a live client. */
 bool session_is_light(const session *s);
 
-/* Does a bounded amount of work, and appends the replies to `replies`. If that has
- * SESSION_REPLY_ROOM free, an ERROR always fits, even with no memory left. */
+/* Does a bounded amount of work, and appends the replies to `replies`, which must be empty. If it
+ * has SESSION_REPLY_ROOM, an ERROR always fits, even with no memory left. */
 session_state session_take_turn(session *s, sfe_buffer *replies);
 
 /* Ends the session, counts the error, and returns the ERROR to send. */

@@ -74,7 +74,7 @@ static bool start_thread(worker *w, sfe_error *error) {
     if (w->set.hang_ups < 0 || uv_poll_init(&w->set.loop, &w->hang_up_poll, w->set.hang_ups) != 0)
         return sfe_fail_system(error, "worker", "start");
     uv_poll_start(&w->hang_up_poll, UV_READABLE, on_hang_up);
-    if (!sfe_buffer_room(&w->set.replies, (size_t)2 * SESSION_REPLY_ROOM, error))
+    if (!sfe_buffer_room(&w->set.replies, SESSION_REPLY_ROOM, error))
         return false;
     errno = pthread_create(&w->thread, NULL, run, w);
     return errno == 0 || sfe_fail_system(error, "worker", "start a thread");

@@ -8,7 +8,7 @@ typedef enum { SFE_FORM_SPLIT, SFE_FORM_SIGNED, SFE_FORM_ABSOLUTE } sfe_form;
 extern const char *const sfe_form_names[];
 
 /* Rows go through the layers this many at a time, so that they stay in the cache between steps. */
-enum { SFE_ENCODER_ROWS = 48 };
+enum { SFE_ENCODER_ROWS = 96 };
 
 /* The bytes of scratch that a batch needs for each row, up to SFE_ENCODER_ROWS of them. */
 size_t sfe_encoder_scratch(const sfe_layer *layers, size_t count);

@@ -50,8 +50,8 @@ bool sfe_stream_pull(sfe_stream *stream, float *rows, size_t room, size_t *count
 enum { SFE_STREAMS_AT_ONCE = 24 };
 
 /* These two let up to SFE_STREAMS_AT_ONCE streams share a pass over their model's weights, which
- * changes no bit. Prepare each, encode them, and then pull each with the same `room`, of at most 48
- * rows, with no push or finish in between. */
+ * changes no bit. Prepare each, encode them, and then pull each with the same `room`, of at most
+ * SFE_ENCODER_ROWS, with no push or finish in between. */
 bool sfe_stream_prepare(sfe_stream *stream, size_t room, sfe_error *error);
 void sfe_streams_encode(sfe_stream *const *streams, size_t count);
 

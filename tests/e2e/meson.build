@@ -5,7 +5,6 @@ wrapped = [
   'json_dumps',
   'malloc',
   'realloc',
-  'send',
   'session_take_turn',
   'sfe_encode',
   'uv_hrtime',

@@ -4,7 +4,7 @@
  *   RIG_FAIL=N    the Nth allocation by our code fails, and standard error says so
  *   RIG_COUNT=N   the counters, and each stream's frame index, start at N
  *   RIG_STALL=F   a turn outside a stream, or on one byte, is stuck while the file F exists
- *   RIG_TRACE=1   standard error gives a new socket's mode, and the size of each pass and write
+ *   RIG_TRACE=1   standard error gives the mode of a new socket, and the rows of each pass
  *   RIG_CLOCK=F   the time in milliseconds is the size of the file F; timers still fire
  *   RIG_ROW_NS=N  each row that is encoded adds N nanoseconds to that time */
 #include "daemon/worker.h"
@@ -86,12 +86,6 @@ WRAP(int, bind, int fd, __CONST_SOCKADDR_ARG address, socklen_t size) {
     if (stat(bound.sun_path, &file) == 0)
         fprintf(stderr, "rig: bound with mode %o\n", file.st_mode);
     return status;
-}
-
-WRAP(ssize_t, send, int fd, const void *bytes, size_t size, int flags) {
-    if (number("RIG_TRACE"))
-        fprintf(stderr, "rig: writing %zu bytes\n", size);
-    return __real_send(fd, bytes, size, flags);
 }
 
 static counter encoding_ns;

@@ -1,7 +1,6 @@
 """Limits, and clients that do not behave."""
 
 import os
-import re
 import resource
 import struct
 import subprocess
@@ -242,25 +241,13 @@ def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
             stall.unlink()
 
 
-@pytest.mark.parametrize("row_ns, writes", [(1000, [96, 48]), (100000, [5, 5])])
-def test_a_write_has_fewer_rows_for_a_costly_model_or_a_client_that_lags(row_ns, writes):
-    with StillDaemon(env={"RIG_ROW_NS": str(row_ns), "RIG_TRACE": "1"}) as daemon:
+@pytest.mark.parametrize("row_ns, rows", [(1000, 48), (100000, 5)])
+def test_a_costly_model_gets_fewer_rows_in_a_turn(row_ns, rows):
+    with StillDaemon(env={"RIG_ROW_NS": str(row_ns)}) as daemon:
         with Connection(daemon.socket) as client:
             client.begin(RAW)
-            client.sendall(message(AUDIO, bytes(32000)))
-            row_bytes, unread = 4 * client.width, 89
-            while unread:
-                unread -= len(client.receive()[1]) // row_bytes
-
-            def written():
-                sizes = re.findall(r"rig: writing (\d+) bytes", daemon.log())
-                return [int(size) // row_bytes for size in sizes]
-
-            before = len(written())
-            with daemon.paused():
-                client.sendall(message(AUDIO, bytes(60000)))
-            wait_until(lambda: len(written()) >= before + 2)
-            assert written()[before : before + 2] == writes
+            client.sendall(message(AUDIO, bytes(60000)))
+            assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(4)) == rows
 
 
 def test_the_stream_that_would_pass_the_memory_limit_is_refused():
