@@ -19,7 +19,8 @@ typedef struct {
 bool batch_run_recording(output_batch *b, const sfe_utterance *recording, sfe_error *error);
 
 /* A corpus is opened apart, so that a bad output is found before any long preparation. The caller
- * closes the batch whatever the outcome, which discards a table that is not complete. */
+ * closes the batch whatever the outcome, which discards a table that is not complete. Opening
+ * also sets the thresholds of the whole process's heap. */
 bool batch_open(output_batch *b, sfe_error *error);
 void batch_close(output_batch *b);
 

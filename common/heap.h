@@ -3,7 +3,7 @@
 
 #include <malloc.h>
 
-/* Smaller blocks than `size` bytes come from the heap, which keeps up to twice that free. Call it
+/* Blocks smaller than `size` bytes come from the heap, which keeps up to twice that free. Call it
  * before any thread starts. By default, glibc moves both thresholds as blocks are freed. Too low,
  * they hand a stream's memory back to Linux after every file. Too high, they let long utterances
  * fragment the heap, and keep more than the daemon's memory limit counts. */

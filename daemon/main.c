@@ -89,6 +89,6 @@ int main(int argc, char **argv) {
         log_line(LOG_ERR, "unexpected argument '%s'; try --help", argv[optind]);
         return EXIT_USAGE;
     }
-    sfe_fix_heap_thresholds(1 << 20);
+    sfe_fix_heap_thresholds(1 << 20); /* A usual pass fits in this. */
     return serve(&given, only_checks);
 }

@@ -14,6 +14,8 @@ enum {
     TURN_BYTES = 100000,
 };
 
+_Static_assert((int)TURN_ROWS <= SFE_ENCODER_ROWS, "a shared pass takes no more from a stream");
+
 /* A step that ends the turn sets `state`, or else fails with `error`. */
 typedef struct {
     session *session;

@@ -35,5 +35,6 @@ sfe_model *sfe_model_make_frontend_only(const sfe_frontend *frontend, sfe_error 
 /* The number of features in a row of output. The model must have a layer. */
 size_t sfe_encoder_width(const sfe_model *model, sfe_form form);
 
-/* The bytes of scratch that a batch of `rows` needs for the encoder and the head; never zero. */
+/* The bytes of scratch for a batch of `rows`; never zero. The encoder can take any number of rows
+ * with that, and the head up to SFE_ENCODER_ROWS. */
 size_t sfe_model_scratch(const sfe_model *model, size_t rows);

@@ -4,15 +4,13 @@
 
 #include <stdlib.h>
 
-enum { ROWS_AT_ONCE = 96 };
-
 bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_sink sink,
                    const sfe_monitor *monitor, sfe_error *error) {
     if (model->mfcc)
         return sfe_fail(error, SFE_E_MODEL, "%s: the model takes audio, not a matrix", path);
     const size_t inputs = model->layers[0].inputs, width = sfe_encoder_width(model, form);
-    const size_t out_size = ROWS_AT_ONCE * width * sizeof(float);
-    float *out = sfe_allocate_lines(out_size + sfe_model_scratch(model, ROWS_AT_ONCE), error);
+    const size_t out_size = SFE_ENCODER_ROWS * width * sizeof(float);
+    float *out = sfe_allocate_lines(out_size + sfe_model_scratch(model, SFE_ENCODER_ROWS), error);
     if (!out)
         return false;
     bool ok = false;
@@ -24,8 +22,8 @@ bool sfe_transform(const sfe_model *model, sfe_form form, const char *path, sfe_
                       path, matrix.columns, inputs);
         goto done;
     }
-    for (size_t row = 0; row <= matrix.rows; row += ROWS_AT_ONCE) {
-        const sfe_batch batch = {.count = sfe_min(ROWS_AT_ONCE, matrix.rows - row),
+    for (size_t row = 0; row <= matrix.rows; row += SFE_ENCODER_ROWS) {
+        const sfe_batch batch = {.count = sfe_min(SFE_ENCODER_ROWS, matrix.rows - row),
                                  .in = (float *)sfe_buffer_data(&matrix.values) + row * inputs,
                                  .in_stride = inputs,
                                  .out = out,

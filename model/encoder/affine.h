@@ -17,16 +17,6 @@ typedef struct {
     void *scratch;
 } sfe_batch;
 
-/* Up to `most` of a batch's rows, from `first`. */
-static inline sfe_batch sfe_batch_part(const sfe_batch *batch, size_t first, size_t most) {
-    sfe_batch part = *batch;
-    part.count = sfe_min(most, batch->count - first);
-    part.in += first * batch->in_stride;
-    part.out += first * batch->out_stride;
-    part.histories = batch->histories ? batch->histories + first : NULL;
-    return part;
-}
-
 /* Once its outputs are set, any number of threads may run it. */
 typedef struct sfe_affine sfe_affine;
 

@@ -127,7 +127,11 @@ static bool run_layers(const sfe_layer *layers, size_t count, sfe_form form, con
 bool sfe_encode(const sfe_layer *layers, size_t count, sfe_form form, const sfe_batch *batch,
                 sfe_error *error) {
     for (size_t row = 0; row < batch->count; row += SFE_ENCODER_ROWS) {
-        const sfe_batch part = sfe_batch_part(batch, row, SFE_ENCODER_ROWS);
+        sfe_batch part = *batch;
+        part.count = sfe_min(SFE_ENCODER_ROWS, batch->count - row);
+        part.in += row * batch->in_stride;
+        part.out += row * batch->out_stride;
+        part.histories = batch->histories ? batch->histories + row : NULL;
         if (!run_layers(layers, count, form, &part, error))
             return false;
     }

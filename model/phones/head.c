@@ -156,12 +156,9 @@ float sfe_softmax(float *scores, size_t count) {
 }
 
 void sfe_head_run(const sfe_head *head, const sfe_batch *batch) {
-    for (size_t row = 0; row < batch->count; row += SFE_ENCODER_ROWS) {
-        const sfe_batch part = sfe_batch_part(batch, row, SFE_ENCODER_ROWS);
-        sfe_split_affine_run(head->scores, &part);
-        for (size_t t = 0; t < part.count; t++)
-            softmax(part.out + t * part.out_stride, SFE_PHONE_STATES * head->phones);
-    }
+    sfe_split_affine_run(head->scores, batch);
+    for (size_t t = 0; t < batch->count; t++)
+        softmax(batch->out + t * batch->out_stride, SFE_PHONE_STATES * head->phones);
 }
 
 size_t sfe_find_silence(const char *const *names, size_t count) {

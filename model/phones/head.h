@@ -2,7 +2,7 @@
  * statistics that a decoder needs. Any number of threads may use it. */
 #pragma once
 
-#include "model/encoder/encoder.h"
+#include "model/encoder/layer/layer.h"
 
 enum { SFE_MAX_PHONES = 200, SFE_MAX_PHONE_BYTES = 63, SFE_PHONE_STATES = 3 };
 enum { SFE_MAX_TRIGRAM_PHONES = 64 }; /* Training gives a head with more no trigram. */
@@ -27,8 +27,8 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
                    const sfe_kernel *kernel, sfe_error *error);
 void sfe_head_free(sfe_head *head);
 
-/* Writes each state's posterior, from rows of signed features. The batch needs the scratch of
- * `scores` for up to SFE_ENCODER_ROWS rows. */
+/* Writes each state's posterior, from rows of signed features. Each row needs the scratch of
+ * `scores`. */
 void sfe_head_run(const sfe_head *head, const sfe_batch *batch);
 
 /* The log probability of each phone, after the phones `before` and `last`. */

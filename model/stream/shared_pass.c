@@ -56,12 +56,9 @@ static void hand_out(const pass *p, const float *encoded) {
 }
 
 /* After a failure, each stream's own pull encodes its rows, so only the one at fault fails. */
-static void encode_alike(sfe_stream *const *alike, size_t count) {
+static void encode_alike(sfe_stream *const *alike, size_t count, size_t rows) {
     const sfe_model *model = alike[0]->model;
-    size_t rows = 0;
-    for (size_t i = 0; i < count; i++)
-        rows += alike[i]->prepared;
-    char *histories[SFE_STREAMS_AT_ONCE * SFE_ENCODER_ROWS];
+    char *histories[SFE_ENCODER_ROWS];
     pass p = {.alike = alike,
               .count = count,
               .span = sfe_frontend_span(&model->frontend),
@@ -83,16 +80,21 @@ static void encode_alike(sfe_stream *const *alike, size_t count) {
     free(space.block);
 }
 
+/* More rows than the encoder takes at once would gain nothing, and need more memory. */
 void sfe_streams_encode(sfe_stream *const *streams, size_t count) {
     for (size_t first = 0; first < count; first++) {
         if (!can_share(streams[first]))
             continue;
         sfe_stream *alike[SFE_STREAMS_AT_ONCE];
-        size_t found = 0;
-        for (size_t i = first; i < count; i++)
-            if (can_share(streams[i]) && is_alike(streams[i], streams[first]))
-                alike[found++] = streams[i];
+        size_t found = 0, rows = 0;
+        for (size_t i = first; i < count; i++) {
+            const bool fits = rows + streams[i]->prepared <= SFE_ENCODER_ROWS;
+            if (!fits || !can_share(streams[i]) || !is_alike(streams[i], streams[first]))
+                continue;
+            alike[found++] = streams[i];
+            rows += streams[i]->prepared;
+        }
         if (found > 1)
-            encode_alike(alike, found);
+            encode_alike(alike, found, rows);
     }
 }

@@ -25,8 +25,8 @@ static inline size_t sfe_stream_encoded_stride(const sfe_stream *stream) {
     return sfe_round_up(stream->encoded_width + stream->states, SFE_PANEL);
 }
 
-/* The memory of a pass, in one block. glibc hands several back to Linux as they are freed, and
- * keeps one for the next pass. Each part starts a cache line. */
+/* The memory of a pass. It is one block, which the allocator can reuse for the next pass without
+ * fresh pages. Each part starts a cache line. */
 typedef struct {
     void *block; /* which the caller frees */
     float *encoded;

@@ -140,7 +140,8 @@ def memory():
             wait_until(lambda: daemon.status()["streams_open"] == 0)
         status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     peak, left = (int(status.split(name)[1].split()[0]) >> 10 for name in ["VmHWM:", "VmRSS:"])
-    print(f"\n{held} streams of ten minutes were held in {peak} MiB at the most, and left {left}.")
+    print(f"\n{held} streams of ten minutes were held, in {peak} MiB at the most.")
+    print(f"The daemon kept {left} MiB after them.")
 
 
 if __name__ == "__main__":

@@ -245,7 +245,7 @@ def test_a_live_stream_goes_ahead_of_a_crowd_that_is_starting():
 def test_a_costly_model_gets_fewer_rows_in_a_turn(row_ns, rows):
     with StillDaemon(env={"RIG_ROW_NS": str(row_ns)}) as daemon:
         with Connection(daemon.socket) as client:
-            client.begin(RAW)
+            client.begin(RAW, "form=signed")
             client.sendall(message(AUDIO, bytes(60000)))
             assert max(len(client.receive()[1]) // (4 * client.width) for _ in range(4)) == rows
 

@@ -67,18 +67,18 @@ static void refuse_to_apply(const sfe_layer *layer SFE_UNUSED, const sfe_batch *
 static sfe_stream *fed_stream(const sfe_model *model, size_t index) {
     int16_t samples[SAMPLES];
     make_noise(samples);
-    sfe_stream *stream = open_stream(model, "raw=s16le:16000:1", "stage=features");
-    require(sfe_stream_push(stream, samples + index, 4000 + 320 * index, &(sfe_error){0}));
+    sfe_stream *stream = open_stream(model, "raw=s16le:16000:1", "stage=features,posteriors");
+    require(sfe_stream_push(stream, samples + index, 9000 + 320 * index, &(sfe_error){0}));
     return stream;
 }
 
 TEST(a_shared_pass_leaves_each_stream_its_own_rows_and_nothing_to_encode) {
-    enum { STREAMS = 4, ROOM = 8 };
+    enum { STREAMS = 7, ROOM = 22 }; /* too many rows for one pass */
     static float alone[STREAMS][ROOM * MAX_WIDTH], shared[ROOM * MAX_WIDTH];
     sfe_stream *streams[STREAMS];
     size_t counts[STREAMS], count;
     sfe_error error;
-    sfe_model *model = sfe_model_load("english-1", &error);
+    sfe_model *model = sfe_model_load("english-2", &error);
     require(model);
     for (size_t i = 0; i < STREAMS; i++) {
         sfe_stream *lone = fed_stream(model, i);
@@ -87,6 +87,7 @@ TEST(a_shared_pass_leaves_each_stream_its_own_rows_and_nothing_to_encode) {
         streams[i] = fed_stream(model, i);
         require(sfe_stream_prepare(streams[i], ROOM, &error));
     }
+    assert_true(STREAMS * counts[0] > SFE_ENCODER_ROWS);
     sfe_streams_encode(streams, STREAMS);
     const sfe_layer_kind *kind = model->layers[0].kind;
     sfe_layer_kind refusing = *kind;
