@@ -62,21 +62,14 @@ def save_expected(stage, chunk_ms):
         saved(f"{kind}.f64", np.array(rows if kind in stage else [], float).tobytes())
 
 
-def daemon_counts(daemon):
-    """Its CPU seconds, and its ticks in itself and in Linux."""
-    ticks = Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[13:15]
-    return np.array([daemon_seconds(daemon), *map(int, ticks)])
-
-
 def load(daemon, stage, streams, chunk_ms):
     save_expected(stage, chunk_ms)
     command = f"{BUILD}/tests/bench/load {daemon.socket} {streams} {chunk_ms} {RAW} stage={stage}"
-    before = daemon_counts(daemon)
+    before = daemon_seconds(daemon)
     kept_up, wrong, p50, p99 = map(float, measured(command, CORES[1:2]).output.split())
     assert wrong == 0, "the daemon gave other results than the library"
-    busy, own, linux = daemon_counts(daemon) - before
-    shares = f"{busy / SECONDS:.0%}", f"{linux / max(own + linux, 1):.0%}"
-    return p99, int(kept_up), f"{p50:.2f}", *shares
+    busy = daemon_seconds(daemon) - before
+    return p99, int(kept_up), f"{p50:.2f}", f"{busy / SECONDS:.0%}"
 
 
 def live():
@@ -88,7 +81,7 @@ def live():
     with pinned_daemon("--max-connections", 10000) as daemon:
         rounds = [[load(daemon, *each) for each in loads] for _ in range(3)]
     rows = [["Stage", "Streams", "Chunk, ms", "Kept up", "p99, ms (range)", "p50, ms"]]
-    rows[0] += ["Daemon CPU", "Linux's share of that"]
+    rows[0] += ["Daemon CPU"]
     for each, runs in zip(loads, zip(*rounds)):
         best, median, worst = sorted(runs)
         p99 = f"{median[0]:.2f} ({best[0]:.2f}-{worst[0]:.2f})"
