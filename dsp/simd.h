@@ -39,19 +39,32 @@ SFE_INLINE float sfe_sum(sfe_vec v) {
     return v[0] + v[1];
 }
 
-/* Summed in an order that depends only on the count. */
-SFE_INLINE float sfe_dot_floats(const float *a, const float *b, size_t count) {
-    sfe_vec sums = {0};
-    size_t i = 0;
-    for (; i + SFE_LANES <= count; i += SFE_LANES)
-        sums += sfe_load(a + i) * sfe_load(b + i);
-    float sum = sfe_sum(sums);
-    for (; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
+#define SFE_DOTS_AT_ONCE ((size_t)4) /* A lone product waits on each of its sums. */
+
+/* The products of up to that many pairs of rows, each summed in an order that depends only on the
+ * count. `rows` should be a constant, so that the sums stay in registers. */
+SFE_INLINE void sfe_dot_rows(const float *a, const float *b, size_t stride, size_t rows,
+                             size_t count, float *dots) {
+    const size_t whole = count - count % SFE_LANES;
+    sfe_vec sums[SFE_DOTS_AT_ONCE] = {0};
+    for (size_t i = 0; i < whole; i += SFE_LANES)
+        for (size_t r = 0; r < rows; r++)
+            sums[r] += sfe_load(a + r * stride + i) * sfe_load(b + r * stride + i);
+    for (size_t r = 0; r < rows; r++) {
+        float sum = sfe_sum(sums[r]);
+        for (size_t i = whole; i < count; i++)
+            sum += a[r * stride + i] * b[r * stride + i];
+        dots[r] = sum;
+    }
 }
 
-/* Likewise. */
+SFE_INLINE float sfe_dot_floats(const float *a, const float *b, size_t count) {
+    float dot;
+    sfe_dot_rows(a, b, 0, 1, count, &dot);
+    return dot;
+}
+
+/* Summed in that order too. */
 SFE_INLINE float sfe_sum_floats(const float *values, size_t count) {
     sfe_vec sums = {0};
     size_t i = 0;

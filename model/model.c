@@ -57,7 +57,7 @@ static bool load_layers(sfe_model *model, sfe_error *error) {
     const sfe_layer *top = model->layer_count ? &model->layers[model->layer_count - 1] : NULL;
     if (!sfe_head_load(&model->head, &model->file, top, model->kernel, error))
         return false;
-    source.tensors_used += model->head.tensors;
+    source.tensors_used += sfe_head_tensors(&model->head, &model->file);
     if (source.tensors_used != model->file.count)
         return sfe_fail(error, SFE_E_MODEL, "damaged: it holds tensors that no layer uses");
     return true;

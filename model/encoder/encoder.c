@@ -41,35 +41,20 @@ SFE_VECTORISED static bool is_finite(const sfe_batch *batch, size_t features) {
     return !overflowed;
 }
 
-enum { TOGETHER = 4 }; /* rows in one loop, since a lone row waits on each of its sums */
-
-/* Sums in the order of sfe_dot_floats. `rows` is a constant at each call. */
-SFE_INLINE void sum_squares(const sfe_batch *batch, size_t first, size_t rows, size_t features,
-                            float *squares) {
-    const size_t whole = features - features % SFE_LANES, stride = batch->out_stride;
-    const float *values = batch->out + first * stride;
-    sfe_vec sums[TOGETHER] = {0};
-    for (size_t j = 0; j < whole; j += SFE_LANES)
-        for (size_t i = 0; i < rows; i++)
-            sums[i] += sfe_load(values + i * stride + j) * sfe_load(values + i * stride + j);
-    for (size_t i = 0; i < rows; i++) {
-        float sum = sfe_sum(sums[i]);
-        for (size_t j = whole; j < features; j++)
-            sum += values[i * stride + j] * values[i * stride + j];
-        squares[first + i] = sum;
-    }
-}
-
 /* Returns whether the rows were finite. Each step has its own loop, so that the processor can work
  * on several rows at once. */
 SFE_VECTORISED static bool normalise(const sfe_batch *batch, size_t features) {
     float squares[SFE_ENCODER_ROWS], gains[SFE_ENCODER_ROWS];
     int overflowed = 0;
-    const size_t grouped = batch->count - batch->count % TOGETHER;
-    for (size_t i = 0; i < grouped; i += TOGETHER)
-        sum_squares(batch, i, TOGETHER, features, squares);
-    for (size_t i = grouped; i < batch->count; i++)
-        sum_squares(batch, i, 1, features, squares);
+    const size_t grouped = batch->count - batch->count % SFE_DOTS_AT_ONCE;
+    for (size_t i = 0; i < grouped; i += SFE_DOTS_AT_ONCE) {
+        const float *rows = batch->out + i * batch->out_stride;
+        sfe_dot_rows(rows, rows, batch->out_stride, SFE_DOTS_AT_ONCE, features, squares + i);
+    }
+    for (size_t i = grouped; i < batch->count; i++) {
+        const float *row = batch->out + i * batch->out_stride;
+        squares[i] = sfe_dot_floats(row, row, features);
+    }
     for (size_t i = 0; i < batch->count; i++) {
         gains[i] = 1 / sqrtf(squares[i] + 1e-8f);
         overflowed |= !isfinite(squares[i]);

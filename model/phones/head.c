@@ -107,10 +107,10 @@ static bool load_silence_bonus(sfe_head *head, const sfe_tensor_file *file, sfe_
     return true;
 }
 
-static size_t count_tensors(const sfe_tensor_file *file) {
-    const bool has_trigram = sfe_tensor_file_lookup(file, "head.trigram");
+size_t sfe_head_tensors(const sfe_head *head, const sfe_tensor_file *file) {
+    const bool has_trigram = head->log_trigram;
     const bool has_bonus = sfe_tensor_file_lookup(file, "head.silence_bonus");
-    return (size_t)REQUIRED_TENSORS + has_trigram + has_bonus;
+    return head->phones ? (size_t)REQUIRED_TENSORS + has_trigram + has_bonus : 0;
 }
 
 bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
@@ -123,7 +123,6 @@ bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer 
     if (!load_names(head, names ? names : "", error))
         return false;
     head->silence = sfe_find_silence(head->names, head->phones);
-    head->tensors = count_tensors(file);
     if (!load_statistics(head, file, error) || !load_silence_bonus(head, file, error))
         return false;
     return load_scores(head, file, top->features, kernel, error);

@@ -17,7 +17,6 @@ typedef struct {
     float *log_bigram;   /* row p: of the probability of each phone after phone p */
     float *log_trigram;  /* likewise, with a row for each pair of phones; or NULL */
     float silence_bonus; /* that a decoder adds to the log score of each frame of silence */
-    size_t tensors;      /* how many of its file's it was loaded from */
     struct json_t *name_storage;
 } sfe_head;
 
@@ -26,6 +25,9 @@ typedef struct {
 bool sfe_head_load(sfe_head *head, const sfe_tensor_file *file, const sfe_layer *top,
                    const sfe_kernel *kernel, sfe_error *error);
 void sfe_head_free(sfe_head *head);
+
+/* How many tensors a head was loaded from, given its file. */
+size_t sfe_head_tensors(const sfe_head *head, const sfe_tensor_file *file);
 
 /* Writes each state's posterior, from rows of signed features. Each row needs the scratch of
  * `scores`. */

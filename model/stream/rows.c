@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-/* It aligns by hand, since glibc does not reuse a freed block for an aligned one of that size. */
 bool sfe_workspace_open(sfe_workspace *space, const sfe_stream *stream, size_t rows, size_t spare,
                         sfe_error *error) {
     const size_t encoded = rows * sfe_stream_encoded_stride(stream) * sizeof(float);
@@ -12,7 +11,7 @@ bool sfe_workspace_open(sfe_workspace *space, const sfe_stream *stream, size_t r
     char *block = sfe_allocated(malloc(SFE_CACHE_LINE + encoded + scratch + spare), error);
     if (!block)
         return false;
-    char *start = block + SFE_CACHE_LINE - (uintptr_t)block % SFE_CACHE_LINE;
+    char *start = sfe_next_line(block);
     *space = (sfe_workspace){block, (float *)start, start + encoded, start + encoded + scratch};
     return true;
 }

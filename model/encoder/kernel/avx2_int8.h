@@ -24,9 +24,9 @@ static pairs pairs_from(pairs all, size_t first) {
     return (pairs){all.offsets + first, all.magnitudes + first};
 }
 
-/* An odd number of cache lines, so that a strip of the table uses every set of the cache. */
+/* In bytes. The weights of two columns take the room of one float. */
 static size_t line_size(size_t columns) {
-    return (sfe_divide_up(2 * columns, SFE_CACHE_LINE) | 1) * SFE_CACHE_LINE;
+    return sfe_stride_for(columns / 2) * sizeof(float);
 }
 
 static size_t int8_size(size_t depth, size_t columns) {

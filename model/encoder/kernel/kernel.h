@@ -2,23 +2,14 @@
  * Within one kernel, a row's bits depend only on that row's values. */
 #pragma once
 
+#include "common/cache_lines.h"
 #include "common/error.h"
 
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 
-#define SFE_CACHE_LINE ((size_t)64) /* bytes; a vector that lies across two is slow */
-#define SFE_PANEL ((size_t)16)      /* columns that a kernel takes together */
-
-static inline size_t sfe_whole_lines(size_t size) {
-    return sfe_round_up(size, SFE_CACHE_LINE);
-}
-
-/* Returns memory that starts a cache line, which the caller frees; or NULL. */
-static inline void *sfe_allocate_lines(size_t size, sfe_error *error) {
-    return sfe_allocated(aligned_alloc(SFE_CACHE_LINE, sfe_whole_lines(size)), error);
-}
+#define SFE_PANEL ((size_t)16) /* columns that a kernel takes together */
 
 /* An odd number of panels, so that a column's rows do not compete for one set of the cache. */
 static inline size_t sfe_stride_for(size_t width) {
